@@ -1,0 +1,39 @@
+"""What a loss is given: validated arrays, and the kinds that a loss can ask for."""
+
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+
+
+class Kind(Enum):
+    """What a loss takes the predictions to be."""
+
+    VALUES = "numbers"
+    SCORES = "class scores"
+    PROBABILITIES = "logits or probabilities"
+    MULTILABEL = "one logit or probability a label"
+    LABELS = "predicted labels or class scores"
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """One model's predictions beside their targets, a row a sample.
+
+    Either array is a matrix with a column for each of `names`, or a vector of positions in
+    `names`. One column of class scores is the binary case: it speaks of the second of two names.
+    """
+
+    predictions: NDArray[Any]
+    targets: NDArray[Any]
+    names: tuple[str, ...]
+    logits: bool = False
+
+    def take(self, rows: Integers) -> Self:
+        return replace(self, predictions=self.predictions[rows], targets=self.targets[rows])

@@ -1,0 +1,80 @@
+"""Fixtures that every test can use. Each test runs in an empty folder of its own."""
+
+import json
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from losscli import cli as command_line
+from losscli.losses import registry
+from losscli.sources import cutter, table
+
+ROOT = Path(__file__).parent.parent
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code in (0, 1), self.err
+        return json.loads(self.out)
+
+    @property
+    def refusal(self):
+        """The message of a run that must have been refused, with nothing on stdout."""
+        assert (self.code, self.out) == (2, ""), self.err
+        return self.err
+
+
+@pytest.fixture(autouse=True)
+def _isolated(tmp_path, monkeypatch):
+    (tmp_path / "samples").symlink_to(ROOT / "samples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setattr(registry, "_LOSSES", dict(registry._LOSSES))
+
+
+@pytest.fixture
+def root():
+    return ROOT
+
+
+@pytest.fixture
+def cli(capfd):
+    """Run `losscli ARGUMENTS` in this process, after writing `files` (a name to text or bytes)."""
+
+    def run(arguments, files=None):
+        for name, content in (files or {}).items():
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+        code = command_line.run(shlex.split(arguments))
+        return Outcome(code, *capfd.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def block_size(monkeypatch):
+    """Set the bytes of a text block, and about as many cells for the other formats."""
+
+    def set_to(size):
+        monkeypatch.setattr(cutter, "BLOCK_BYTES", size)
+        monkeypatch.setattr(table, "BLOCK_CELLS", size)
+
+    return set_to
