@@ -1,0 +1,145 @@
+"""What every loss declares: its name, formula, parameters, input kind and domain."""
+
+import inspect
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from enum import Enum
+from typing import Any, ClassVar
+
+import numpy as np
+
+from losscli.core.errors import InputError, Note
+from losscli.core.inputs import Floats, Inputs, Kind
+from losscli.losses.steps import Step
+
+
+@dataclass(frozen=True)
+class Domain:
+    """A set of numbers: how to say it, and an elementwise test."""
+
+    description: str
+    contains: Callable[[Any], Any]
+
+
+ANY_NUMBER = Domain("a number", np.isfinite)
+POSITIVE = Domain("above 0", lambda x: x > 0)
+NON_NEGATIVE = Domain("0 or more", lambda x: x >= 0)
+UNIT = Domain("from 0 to 1", lambda x: (x >= 0) & (x <= 1))
+
+
+class Reduction(Enum):
+    """How per-sample figures become the loss's value."""
+
+    MEAN = "mean"
+    ROOT = "root of the mean"
+    MEDIAN = "median"
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One parameter of a loss. It takes a number in `domain`, or one of `words`."""
+
+    default: float | str
+    help: str
+    domain: Domain | None = ANY_NUMBER
+    words: tuple[str, ...] = ()
+    alias: str | None = None
+
+    @property
+    def accepted(self) -> str:
+        return ", or ".join([*self.words, *([self.domain.description] if self.domain else [])])
+
+    def accepts(self, value: float | str) -> bool:
+        if isinstance(value, str):
+            return value in self.words
+        return bool(self.domain and math.isfinite(value) and self.domain.contains(value))
+
+
+def param(
+    default: float | str,
+    help: str,
+    domain: Domain | None = ANY_NUMBER,
+    *,
+    words: tuple[str, ...] = (),
+    alias: str | None = None,
+) -> Any:
+    """Declare a parameter of a loss: a number in `domain`, or one of `words`."""
+    parameter = Parameter(default, help, domain, words, alias)
+    return field(default=default, metadata={Parameter: parameter})
+
+
+def spelled(value: float | str) -> str:
+    """Write a parameter's value so that it reads back exactly."""
+    return value if isinstance(value, str) else repr(float(value)).removesuffix(".0")
+
+
+@dataclass(frozen=True)
+class Loss(ABC):
+    """A loss with its parameters set. Declare one by subclassing a family, not this."""
+
+    name: ClassVar[str]
+    formula: ClassVar[str]  # of one row
+    kind: ClassVar[Kind]
+    aliases: ClassVar[tuple[str, ...]] = ()
+    equivalents: ClassVar[Mapping[str, str]] = {}  # a framework's function: the spec that equals it
+    reduction: ClassVar[Reduction] = Reduction.MEAN
+    per_sample_name: ClassVar[str | None] = None  # where a row's figure is not the loss itself
+
+    def __post_init__(self) -> None:
+        for key, parameter in self.parameters().items():
+            if not parameter.accepts(value := getattr(self, key)):
+                raise InputError(f"{self.name} cannot take {key}={spelled(value)}.", self.usage())
+
+    @classmethod
+    def parameters(cls) -> dict[str, Parameter]:
+        return {f.name: f.metadata.get(Parameter) or _plain(f.default) for f in fields(cls)}
+
+    @classmethod
+    def usage(cls) -> str:
+        choices = [f"{key} ({each.accepted})" for key, each in cls.parameters().items()]
+        return f"Its parameters are: {'; '.join(choices)}." if choices else "It has no parameters."
+
+    @classmethod
+    def description(cls) -> str:
+        return " ".join(inspect.cleandoc(cls.__doc__ or "").split())
+
+    @property
+    def params(self) -> dict[str, float | str]:
+        return {key: getattr(self, key) for key in self.parameters()}
+
+    @property
+    def spec(self) -> str:
+        """The shortest spec that names this loss."""
+        changed = [
+            f"{key}={spelled(getattr(self, key))}"
+            for key, parameter in self.parameters().items()
+            if getattr(self, key) != parameter.default
+        ]
+        return f"{self.name}:{','.join(changed)}" if changed else self.name
+
+    @property
+    def prediction_domain(self) -> Domain | None:
+        return None
+
+    @property
+    def target_domain(self) -> Domain | None:
+        return None
+
+    @abstractmethod
+    def evaluate(self, inputs: Inputs) -> Floats:
+        """Return each row's loss: a vector, or a matrix with a column for each output."""
+
+    @abstractmethod
+    def steps(self, sample: Inputs) -> Iterator[Step]:
+        """Work out the loss of one row by hand. The last step ends in that loss."""
+
+    def caveats(self, inputs: Inputs) -> Mapping[Note, int]:
+        """Count the rows that the formula could not take as they were, by what it did instead."""
+        return {}
+
+
+def _plain(default: Any) -> Parameter:
+    """Describe a field that was declared without `param`."""
+    return Parameter(default, "")

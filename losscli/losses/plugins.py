@@ -1,0 +1,85 @@
+"""Losses of the user's own, from files and from installed packages."""
+
+import hashlib
+import os
+import sys
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+
+from losscli.core.errors import InputError, Place
+from losscli.losses import registry
+from losscli.losses.base import Loss
+
+ENTRY_POINTS = "losscli.losses"
+MODULE_PREFIX = "losscli_plugin_"
+
+
+def load_files(paths: Iterable[str | os.PathLike[str]]) -> None:
+    """Run each Python file, so that it registers its losses."""
+    for path in map(Path, paths):
+        module = ModuleType(MODULE_PREFIX + hashlib.sha256(bytes(path.absolute())).hexdigest()[:12])
+        module.__file__ = str(path)
+        sys.modules[module.__name__] = module
+        with _blaming(str(path), "the plug-in could not be loaded"):
+            exec(compile(path.read_bytes(), path, "exec"), vars(module))
+        if not any(loss.__module__ == module.__name__ for loss in registry.declarations()):
+            raise InputError(
+                "the plug-in registers no loss.",
+                "Put @losscli.register above the class.",
+                Place(str(path)),
+            )
+
+
+@cache
+def load_installed() -> None:
+    """Import what packages advertise under the entry-point group."""
+    from importlib.metadata import entry_points
+
+    for entry in entry_points(group=ENTRY_POINTS):
+        with _blaming(entry.value, f"the installed plug-in {entry.name} could not be loaded"):
+            entry.load()
+
+
+def loss_of(spec: str | Loss) -> Loss:
+    """Parse a spec. Installed plug-ins are slow to find, so only an unknown name loads them."""
+    if isinstance(spec, Loss):
+        return spec
+    if not registry.is_known(spec):
+        load_installed()
+    return registry.parse(spec)
+
+
+def loaded_files() -> list[ModuleType]:
+    return [module for name, module in sys.modules.items() if name.startswith(MODULE_PREFIX)]
+
+
+def is_built_in(loss: Loss) -> bool:
+    return type(loss).__module__.startswith(f"{__package__}.")
+
+
+@contextmanager
+def running(loss: Loss) -> Iterator[None]:
+    """Report an exception in a plug-in's formula as its fault, and not as a bug in losscli."""
+    if is_built_in(loss):
+        yield
+        return
+    module = type(loss).__module__
+    origin = getattr(sys.modules.get(module), "__file__", None) or module
+    with _blaming(origin, f"the plug-in loss {loss.name} failed"):
+        yield
+
+
+@contextmanager
+def _blaming(origin: str, problem: str) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == origin]
+        cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        place = Place(origin, lines[-1] if lines else None)
+        raise InputError(f"{problem}: {cause}", place=place) from error

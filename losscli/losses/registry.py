@@ -1,0 +1,84 @@
+"""Every known loss by name, and the specs that choose one."""
+
+import inspect
+from dataclasses import MISSING, dataclass, fields
+from typing import TypeVar, dataclass_transform
+
+from losscli.core.errors import InputError, quoted, suggestion
+from losscli.losses.base import Loss
+
+Declaration = TypeVar("Declaration", bound=type[Loss])
+
+_LOSSES: dict[str, type[Loss]] = {}
+
+
+@dataclass_transform(frozen_default=True)
+def register(declaration: Declaration) -> Declaration:
+    """Make a loss known to every command. Its annotated fields become its parameters."""
+    if inspect.get_annotations(declaration) and "__dataclass_fields__" not in vars(declaration):
+        dataclass(frozen=True)(declaration)
+    lacking = [key for key in ("name", "formula") if not hasattr(declaration, key)]
+    lacking += sorted(declaration.__abstractmethods__)
+    lacking += [f"a default for {f.name}" for f in fields(declaration) if f.default is MISSING]
+    if lacking:
+        raise InputError(f"the loss {declaration.__name__} lacks {', '.join(lacking)}.")
+    # A loss that builds on another does not thereby answer to its names, or equal its peers.
+    declaration.aliases = vars(declaration).get("aliases", ())
+    declaration.equivalents = vars(declaration).get("equivalents", {})
+    for name in map(_normal, (declaration.name, *declaration.aliases)):
+        # The same class again is an edited file or a notebook cell that was run twice.
+        if _origin(_LOSSES.get(name, declaration)) != _origin(declaration):
+            raise InputError(f"there already is a loss called {quoted(name)}.", "Rename yours.")
+        _LOSSES[name] = declaration
+    return declaration
+
+
+def declarations() -> list[type[Loss]]:
+    """Return every loss once: those on numbers, then those on classes, each by name."""
+    return sorted(set(_LOSSES.values()), key=lambda loss: (loss.kind.name != "VALUES", loss.name))
+
+
+def is_known(spec: str) -> bool:
+    return _normal(spec.partition(":")[0]) in _LOSSES
+
+
+def find(name: str) -> type[Loss]:
+    if _normal(name) not in _LOSSES:
+        raise InputError(
+            f"there is no loss called {quoted(name)}.{suggestion(_normal(name), _LOSSES)}",
+            "losscli list shows them all.",
+        )
+    return _LOSSES[_normal(name)]
+
+
+def parse(spec: str) -> Loss:
+    """Make the loss that `name` or `name:key=value,key=value` describes."""
+    name, _, settings = spec.partition(":")
+    declaration = find(name)
+    keys = {
+        _normal(spelling): key
+        for key, parameter in declaration.parameters().items()
+        for spelling in (key, parameter.alias or key)
+    }
+    values: dict[str, float | str] = {}
+    for setting in filter(str.strip, settings.split(",")):
+        spelling, _, text = setting.partition("=")
+        key = keys.get(_normal(spelling))
+        if key is None or key in values:
+            problem = "was given twice" if key else "has no parameter"
+            raise InputError(
+                f"{declaration.name} {problem} {quoted(spelling)}.", declaration.usage()
+            )
+        try:
+            values[key] = float(text)
+        except ValueError:
+            values[key] = text.strip().lower()
+    return declaration(**values)
+
+
+def _normal(name: str) -> str:
+    return name.strip().lower().replace("_", "-")
+
+
+def _origin(declaration: type[Loss]) -> tuple[str, str]:
+    return declaration.__module__, declaration.__qualname__

@@ -1,0 +1,65 @@
+"""Arithmetic written out for a person to follow."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+MAX_WRITTEN_TERMS = 8
+
+
+@dataclass(frozen=True)
+class Term:
+    """One line of arithmetic: `working` equals `value`, and `reason` says why it applies."""
+
+    label: str
+    value: float
+    working: str = ""
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    terms: Sequence[Term]
+
+
+def given(number: float) -> str:
+    """Write a number of the user's as their file has it."""
+    return f"{number + 0.0:.15g}"
+
+
+def derived(number: float) -> str:
+    """Write an intermediate result, to as many digits as anyone would copy."""
+    return f"{number + 0.0:.6g}"
+
+
+def fill(formula: str, numbers: Mapping[str, str]) -> str:
+    """Put numbers in place of a formula's symbols, bracketing negative ones where needed."""
+
+    def substitute(symbol: re.Match[str]) -> str:
+        number = numbers.get(symbol[0], symbol[0])
+        before, after = formula[: symbol.start()].rstrip(), formula[symbol.end() :]
+        opens = not before or before[-1] in "(|,"
+        needs_brackets = number.startswith("-") and (not opens or after.startswith("^"))
+        return f"({number})" if needs_brackets else number
+
+    return re.sub(r"\b[A-Za-z_]\w*", substitute, formula)
+
+
+def joined(values: Iterable[float], separator: str = " + ") -> str:
+    """Write out the operands of a sum or a maximum, unless there are too many to read."""
+    numbers = [derived(value) for value in values]
+    if len(numbers) > MAX_WRITTEN_TERMS:
+        numbers = [*numbers[:2], "...", numbers[-1]]
+    return separator.join(numbers)
+
+
+def listing(name: str, labels: Iterable[str], values: Iterable[float]) -> Step:
+    """Make a step that shows numbers without working on them."""
+    pairs = zip(labels, values, strict=True)
+    return Step(name, [Term(label, float(value)) for label, value in pairs])
+
+
+def averaged(name: str, values: Sequence[float]) -> Step:
+    working = f"({joined(values)}) / {len(values)}"
+    return Step(name, [Term("", sum(values) / len(values), working)])

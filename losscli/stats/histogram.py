@@ -1,0 +1,78 @@
+"""A histogram that merges, and so needs neither the range in advance nor the values afterwards.
+
+Values are counted between neighbouring numbers of two significant digits. Any bins with such
+round edges are then exact sums of those counts.
+"""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from losscli.core.inputs import Floats
+
+MOST_BINS = 12
+
+
+@dataclass(frozen=True)
+class Bin:
+    """The rows from `low` up to, but not including, `high`; or exactly there, if the two agree."""
+
+    low: float
+    high: float
+    rows: int
+
+
+@cache
+def _fine_edges() -> Floats:
+    rounded = [
+        float(f"{digits}e{power}") for power in range(-300, 300) for digits in range(10, 100)
+    ]
+    return np.array([-np.inf, 0, 5e-324, *rounded, np.inf])
+
+
+def fine_counts(values: Floats) -> Counter[float]:
+    """Count values by the lower edge of their fine bin."""
+    edges = _fine_edges()
+    counts = np.bincount(np.searchsorted(edges, values, side="right") - 1)
+    filled = np.flatnonzero(counts)
+    return Counter(dict(zip(edges[filled].tolist(), counts[filled].tolist(), strict=True)))
+
+
+def bins(counts: Counter[float]) -> list[Bin]:
+    """Choose even bins, or growing ones where most rows would share the first even one."""
+    positive = {edge: rows for edge, rows in counts.items() if 0 < edge < math.inf}
+    found = [Bin(-math.inf, 0, counts[-math.inf]), Bin(0, 0, counts[0])]
+    found = [each for each in found if each.rows]
+    if positive:
+        chosen = _binned(positive, _even_edges(min(positive), max(positive)))
+        if chosen[0].low == 0 and chosen[0].rows > 0.6 * sum(positive.values()):
+            chosen = _binned(positive, _growing_edges(min(positive), max(positive)))
+        found += chosen
+    return found + ([Bin(math.inf, math.inf, counts[math.inf])] if counts[math.inf] else [])
+
+
+def _binned(counts: dict[float, int], edges: list[float]) -> list[Bin]:
+    totals = np.bincount(np.searchsorted(edges, list(counts), "right") - 1, list(counts.values()))
+    return [Bin(edges[i], edges[i + 1], int(rows)) for i, rows in enumerate(totals)]
+
+
+def _even_edges(low: float, high: float) -> list[float]:
+    digits, _, exponent = f"{high:.1e}".partition("e")
+    power, top = int(exponent) - 1, int(digits.replace(".", ""))
+    bottom = max(n for n in range(top + 1) if float(f"{n}e{power}") <= low)
+    step = next(step for step in (1, 2, 5, 10) if top // step - bottom // step < MOST_BINS)
+    return [float(f"{n * step}e{power}") for n in range(bottom // step, top // step + 2)]
+
+
+def _growing_edges(low: float, high: float) -> list[float]:
+    top = int(f"{high:.1e}".partition("e")[2])
+    multiples = (1, 2, 5) if high < 1e4 * low else (1,)
+    edges = [float(f"{m}e{power}") for power in range(top - MOST_BINS, top + 2) for m in multiples]
+    last = next(i for i, edge in enumerate(edges) if edge > high)
+    first = max((i for i, edge in enumerate(edges) if edge <= low), default=-1)
+    if first >= 0 and last - first <= MOST_BINS:
+        return edges[first : last + 1]
+    return [0, *edges[last - MOST_BINS + 1 : last + 1]]

@@ -1,0 +1,91 @@
+"""Weighted means and variances by group, in a form that merges without losing digits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from losscli.core.inputs import Floats, Integers
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Which of `count` groups each row is in. Without `codes`, all rows are one group."""
+
+    codes: Integers | None = None
+    count: int = 1
+
+    def sum(self, values: Floats) -> Floats:
+        """Add up a matrix's rows, group by group."""
+        if self.codes is None:
+            total: Floats = values.sum(axis=0, keepdims=True, dtype=np.float64)
+            return total
+        return np.stack([np.bincount(self.codes, column, self.count) for column in values.T], 1)
+
+    def spread(self, by_group: Floats) -> Floats:
+        """Give each row its group's values."""
+        return by_group if self.codes is None else by_group.take(self.codes, axis=0)
+
+    def sizes(self, rows: int) -> Floats:
+        counts = [rows] if self.codes is None else np.bincount(self.codes, minlength=self.count)
+        return np.array(counts, np.float64)[:, None]
+
+
+@dataclass(frozen=True)
+class Moments:
+    """A row for each group and a column for each series; `weight` has one column for all.
+
+    `squares` is centred, as a raw sum of squares cancels to noise on values near 1e9.
+    Infinite values are counted apart, and otherwise stand in as 0.
+    """
+
+    weight: Floats
+    finite_mean: Floats
+    squares: Floats
+    infinite: Floats
+
+    @classmethod
+    def of(cls, values: Floats, weights: Floats | None, groups: Groups) -> Self:
+        """Summarise a matrix with a row for each sample."""
+        column = None if weights is None else weights[:, None]
+        is_infinite = np.isinf(values)
+        infinite = np.zeros((groups.count, values.shape[1]))
+        if is_infinite.any():
+            infinite = groups.sum(is_infinite * (1.0 if column is None else column > 0))
+            values = np.where(is_infinite, 0, values)
+        weight = groups.sizes(len(values)) if column is None else groups.sum(column)
+
+        def total(terms: Floats) -> Floats:
+            return groups.sum(terms if column is None else terms * column)
+
+        divisor = np.where(weight > 0, weight, 1)
+        mean = total(values) / divisor
+        deviations = values - groups.spread(mean)
+        # The deviations' own mean is the first mean's rounding error; equal values then give
+        # exactly that value, and no spread.
+        error = total(deviations) / divisor
+        deviations -= groups.spread(error)
+        squares = total(np.square(deviations, out=deviations))
+        return cls(weight, mean + np.nan_to_num(error), squares, infinite)
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self], groups: Groups) -> Self:
+        """Combine parts. `groups` says where each of their rows, one part after another, goes."""
+        means = np.concatenate([part.finite_mean for part in parts])
+        between = cls.of(means, np.concatenate([part.weight[:, 0] for part in parts]), groups)
+        within = groups.sum(np.concatenate([part.squares for part in parts]))
+        infinite = groups.sum(np.concatenate([part.infinite for part in parts])) + between.infinite
+        return cls(between.weight, between.finite_mean, between.squares + within, infinite)
+
+    @property
+    def mean(self) -> Floats:
+        """NaN for a group without weight."""
+        mean = np.where(self.infinite > 0, np.inf, self.finite_mean)
+        return np.where(self.weight > 0, mean, np.nan)
+
+    @property
+    def std(self) -> Floats:
+        """Divides by the weights' sum. NaN where a value is infinite, or its square is."""
+        std = np.sqrt(self.squares / self.weight)
+        return np.where((self.infinite > 0) | np.isinf(std), np.nan, std)

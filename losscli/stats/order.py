@@ -1,0 +1,53 @@
+"""Statistics that depend on the order of values: medians, quantiles, the largest few."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from losscli.core.inputs import Floats, Integers
+from losscli.stats.moments import Groups
+
+
+def medians(values: Floats, weights: Floats | None, groups: Groups) -> Floats:
+    """Return each group's weighted median, NaN if it has no weight.
+
+    Where half the weight lies exactly below one value and half above the next, the two average.
+    """
+    if weights is None and groups.codes is None:
+        return np.array([np.median(values)])
+    weights = np.ones(len(values)) if weights is None else weights
+    codes = np.zeros(len(values), np.intp) if groups.codes is None else groups.codes
+    order = np.lexsort((values, codes))
+    order = order[weights[order] > 0]
+    values, weights, codes = values[order], weights[order], codes[order]
+    sizes = np.bincount(codes, minlength=groups.count)
+    present = np.flatnonzero(sizes)
+    # As shares, so that the running sum gives a light group as many digits as a heavy one.
+    reached = np.cumsum(weights / np.bincount(codes, weights)[codes])
+    half = np.append(0, reached)[(np.cumsum(sizes) - sizes)[present]] + 0.5
+    rounding = np.spacing(half + 0.5) * sizes[present]
+    lower = values[np.searchsorted(reached, half - rounding)]
+    upper = values[np.searchsorted(reached, half + rounding)]
+    result = np.full(groups.count, np.nan)
+    result[present] = lower / 2 + upper / 2
+    return result
+
+
+def quantiles(values: Floats, levels: Sequence[float]) -> list[float]:
+    """Interpolate linearly, as numpy does, but without turning an infinite value into NaN."""
+    position = np.array(levels) * (len(values) - 1)
+    below, above = np.floor(position).astype(int), np.ceil(position).astype(int)
+    values.partition(np.union1d(below, above))
+    low, high = values[below], values[above]
+    result = np.where(low == high, low, low + (position - below) * (high - low))
+    return [float(value) for value in result]
+
+
+def largest(values: Floats, count: int) -> Integers:
+    """Return the positions of the `count` largest values. Of equal ones, the first are taken."""
+    if not 0 < count < len(values):
+        return np.arange(min(count, len(values)))
+    # Each slice's maximum is a different value, so the least of them bounds the answer cheaply.
+    slices = values[: len(values) // count * count].reshape(count, -1)
+    near = np.flatnonzero(values >= slices.max(axis=1).min())
+    return near[np.argsort(-values[near], kind="stable")[:count]]
