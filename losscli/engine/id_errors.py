@@ -1,0 +1,79 @@
+"""Say exactly what is wrong with the ids. Pairing only detects it, so this reads them again."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from losscli.core import arrays
+from losscli.core.errors import InputError, Place, counted, listed, quoted
+from losscli.engine.id_index import SEPARATOR, Hashes, hashes_of, ids_of
+from losscli.sources.block import Block, Field
+from losscli.sources.head import Column
+from losscli.sources.table import Table
+
+TOTALS = frozenset({"grand total", "sum", "total", "totals"})
+
+
+class Keyed(NamedTuple):
+    table: Table
+    columns: Sequence[Column]
+
+
+def refuse_duplicates(file: Keyed, suspects: Hashes | None = None) -> pa.Array:
+    """Raise if an id occurs twice, and else return the ids: all, or those with these hashes."""
+    fields = list(map(Field.text, file.columns))
+    parts, blocks = [], []
+    for block in file.table.blocks(fields):
+        if suspects is not None:
+            hashes = hashes_of(ids_of(block, file.columns))
+            block = block.take(np.flatnonzero(np.isin(hashes, suspects)))
+        parts.append(ids_of(block, file.columns))
+        blocks.append(block)
+    ids = arrays.concatenate_large(parts)
+    codes, distinct = arrays.encode(ids)
+    if len(distinct) == len(ids):
+        return ids
+    # Codes count up from 0 as new ids appear, so the first to break the count is a repeat.
+    again = arrays.first(codes != np.arange(len(codes)))
+    whole = Block.concatenate(blocks)
+    first = replace(whole.place(fields[0], int(codes[again])), column=None)
+    place = whole.place(fields[0], again)
+    earlier = f"{first.unit} {first.line}" if first.file == place.file else str(first)
+    raise InputError(
+        f"duplicate id {_shown(ids, again)}, as on {earlier}; "
+        f"{counted(len(ids) - len(distinct), 'row')} in all repeat an id.",
+        "Name columns that are unique together with --id, or pair by position with --by-order.",
+        place,
+    )
+
+
+def unmatched(predictions: Keyed, other: Keyed, allows_extra: bool) -> InputError:
+    ours, theirs = refuse_duplicates(predictions), refuse_duplicates(other)
+    files = predictions.table.head.file, other.table.head.file
+    lacking = _absent(ours, theirs)
+    extra = theirs[:0] if allows_extra else _absent(theirs, ours)
+    problems = [
+        f"{counted(len(ids), 'id')} of {here} not in {there} "
+        f"({listed(_shown(ids, row) for row in range(min(len(ids), 3)))})"
+        for ids, here, there in ((lacking, *files), (extra, *reversed(files)))
+        if len(ids)
+    ]
+    hint = "Ids are compared as text. Choose others with --id, or pair by position with --by-order."
+    if not len(lacking):
+        hint = "If only some of the targets were predicted, add --subset."
+    column = ", ".join(column.title for column in predictions.columns)
+    place = Place(files[0], column=column)
+    return InputError(f"the ids do not match: {'; '.join(problems)}.", hint, place)
+
+
+def _absent(ids: pa.Array, others: pa.Array) -> pa.Array:
+    absent = ids.filter(pc.invert(pc.is_in(ids, value_set=others)))
+    return absent[:-1] if len(absent) and absent[-1].as_py().lower() in TOTALS else absent
+
+
+def _shown(ids: pa.Array, row: int) -> str:
+    return quoted(arrays.text_at(ids, row).replace(SEPARATOR, ","))

@@ -1,0 +1,51 @@
+"""What the user can say about the input."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from losscli.core.errors import InputError
+from losscli.sources.options import FileOptions
+
+# One string may list several columns, separated by commas. In a sequence, each item is one.
+Names: TypeAlias = str | Sequence[str]
+
+HEADERS = ("both", "pred", "target", "none")
+SCALES = ("logits", "probs")
+
+
+@dataclass(frozen=True)
+class ReadOptions(FileOptions):
+    pred: Names | None = None
+    pred_b: Names | None = None
+    target: Names | None = None
+    id: Names | None = None
+    subset: bool = False
+    by_order: bool = False
+    classes: tuple[str, ...] | None = None
+    positive: str | None = None
+    from_: str | None = None
+    normalize: bool = False
+    weight: str | None = None
+    class_weight: Mapping[str, float] = field(default_factory=dict)
+    by: tuple[str, ...] = ()
+    drop_missing: bool = False
+    ignore_label: tuple[str, ...] = ()
+    header: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.header not in (None, *HEADERS):
+            raise InputError(f"--header takes one of: {', '.join(HEADERS)}.")
+        if self.from_ not in (None, *SCALES):
+            raise InputError("--from takes logits or probs.")
+        if self.normalize and self.from_ == "logits":
+            raise InputError("--normalize rescales probabilities, so it excludes --from logits.")
+        if self.by_order and (self.id or self.subset):
+            raise InputError("--by-order pairs by position, so it excludes --id and --subset.")
+        for label, weight in self.class_weight.items():
+            if not 0 <= weight < math.inf:
+                raise InputError(
+                    f"--class-weight {label}={weight:g}: weights cannot be negative or infinite."
+                )

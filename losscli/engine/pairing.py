@@ -1,0 +1,154 @@
+"""Put the rows of several files side by side, by position or by id, in the first file's order."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from losscli.core import arrays
+from losscli.core.errors import InputError, Note, Place, counted
+from losscli.core.parallel import ordered_map
+from losscli.engine.id_errors import TOTALS, Keyed, unmatched
+from losscli.engine.id_index import Hashes, IdIndex, hashes_of, ids_of
+from losscli.engine.plan import Plan
+from losscli.sources.block import Block, Field
+from losscli.sources.head import Column
+from losscli.sources.table import Table
+
+
+@dataclass
+class Ledger:
+    """What pairing found along the way."""
+
+    notes: list[Note] = field(default_factory=list)
+    is_shuffled: bool = False
+    unused: list[Hashes] = field(default_factory=list)  # targets that --subset left out
+
+
+def paired(plan: Plan, tables: Sequence[Table], ledger: Ledger) -> Iterator[Block]:
+    streams = [
+        _without_totals(table.blocks(plan.fields(file)), plan.totals[file], ledger)
+        for file, table in enumerate(tables)
+    ]
+    blocks = streams[0]
+    for file in range(1, len(tables)):
+        ours, theirs = _Cursor(blocks), _Cursor(streams[file])
+        if plan.join is None:
+            blocks = _by_position(ours, theirs, tables[0].head.file, tables[file].head.file)
+        else:
+            first, other = (Keyed(tables[i], plan.join.columns[i]) for i in (0, file))
+            allows_extra = plan.options.subset and file == plan.target_file
+            blocks = _by_id(ours, theirs, first, other, allows_extra, ledger)
+    return blocks
+
+
+def _without_totals(
+    blocks: Iterator[Block], column: Column | None, ledger: Ledger
+) -> Iterator[Block]:
+    """Leave out empty blocks, and a file's last row if it is a spreadsheet's total."""
+    blocks = (block for block in blocks if block.rows)
+    if column is None:
+        yield from blocks
+        return
+    label = Field.text(column)
+    block = next(blocks, None)
+    while block is not None:
+        following = next(blocks, None)
+        last = block.rows - 1
+        if arrays.text_at(block[label], last).lower().rstrip(":") in TOTALS:
+            place = block.place(label, last)
+            if following is None or following.place(label, 0).file != place.file:
+                ledger.notes.append(Note("totals-row", f"Left out a row of totals: {place}."))
+                block = block.slice(0, last)
+        if block.rows:
+            yield block
+        block = following
+
+
+class _Cursor:
+    """A stream of blocks that can be consumed a few rows at a time."""
+
+    def __init__(self, blocks: Iterator[Block]) -> None:
+        self._blocks = blocks
+        self._block: Block | None = None
+        self._start = 0
+        self.rows_taken = 0
+
+    def available(self) -> int:
+        """Return the rows left in the current block; 0 only at the end."""
+        if self._block is None or self._start == self._block.rows:
+            self._block, self._start = next(self._blocks, None), 0
+        return self._block.rows - self._start if self._block else 0
+
+    def peek(self, rows: int) -> Block:
+        assert self._block is not None
+        return self._block.slice(self._start, self._start + rows)
+
+    def take(self, rows: int) -> Block:
+        block = self.peek(rows)
+        self._start += rows
+        self.rows_taken += rows
+        return block
+
+    def rest(self) -> Iterator[Block]:
+        while rows := self.available():
+            yield self.take(rows)
+
+
+def _by_position(ours: _Cursor, theirs: _Cursor, file: str, other: str) -> Iterator[Block]:
+    while rows := min(ours.available(), theirs.available()):
+        yield ours.take(rows) | theirs.take(rows)
+    counts = [cursor.rows_taken + sum(b.rows for b in cursor.rest()) for cursor in (ours, theirs)]
+    if counts[0] != counts[1]:
+        hint = "Rows pair by position, so the counts must agree; --id pairs them by a column."
+        if abs(counts[0] - counts[1]) == 1:
+            hint = "Was a header read as data, or data as a header? --header says which have one."
+        problem = f"it has {counted(counts[0], 'row')}, but {other} has {counts[1]:,}."
+        raise InputError(problem, hint, Place(file))
+
+
+def _by_id(
+    ours: _Cursor, theirs: _Cursor, first: Keyed, other: Keyed, allows_extra: bool, ledger: Ledger
+) -> Iterator[Block]:
+    """Walk both files together while their ids agree, then index the rest of the other."""
+    while rows := min(ours.available(), theirs.available()):
+        our_ids = ids_of(ours.peek(rows), first.columns)
+        if not our_ids.equals(ids_of(theirs.peek(rows), other.columns)):
+            break
+        yield ours.take(rows) | theirs.take(rows)
+    if not theirs.available():
+        if ours.available():
+            raise unmatched(first, other, allows_extra)
+        return
+
+    ledger.is_shuffled = True
+    held, index, hashes = _indexed(theirs.rest(), other.columns)
+    is_used = np.zeros(held.rows, bool)
+
+    def joined(block: Block) -> Block | None:
+        rows = index.find(ids_of(block, first.columns))
+        if rows.min() < 0:
+            return None
+        is_used[rows] = True
+        return block | held.take(rows)
+
+    for block in ordered_map(joined, ours.rest()):
+        if block is None:
+            raise unmatched(first, other, allows_extra)
+        yield block
+    if not is_used.all():
+        if not allows_extra:
+            raise unmatched(first, other, allows_extra)
+        ledger.unused.append(hashes[~is_used])
+
+
+def _indexed(blocks: Iterator[Block], columns: Sequence[Column]) -> tuple[Block, IdIndex, Hashes]:
+    def hashed(block: Block) -> tuple[Block, arrays.Texts, Hashes]:
+        ids = ids_of(block, columns)
+        return block, ids, hashes_of(ids)
+
+    parts, ids, hashes = zip(*ordered_map(hashed, blocks), strict=True)
+    held = Block.concatenate(parts)
+    all_ids = held[Field.text(columns[0])] if len(columns) == 1 else arrays.concatenate_large(ids)
+    all_hashes = np.concatenate(hashes)
+    return held, IdIndex(all_ids, all_hashes), all_hashes

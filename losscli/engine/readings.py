@@ -1,0 +1,260 @@
+"""How a block's cells become a loss's inputs. What the first rows suggested is enforced here."""
+
+from abc import ABC, abstractmethod
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from losscli.core import arrays
+from losscli.core.errors import InputError, Note, Place, listed, quoted
+from losscli.core.inputs import Floats, Inputs, Integers, Mask
+from losscli.core.names import is_missing, label_key
+from losscli.engine.roles.classes import ClassList, TwoClasses
+from losscli.engine.roles.scores import is_distribution
+from losscli.engine.roles.selection import pasted
+from losscli.sources.block import Block, Field
+from losscli.sources.values import number_of
+
+# Counts by topic, for what can be judged only once every row is in. Tallies merge by adding.
+Tally: TypeAlias = defaultdict[str, Counter[Any]]
+
+
+def refuse_cells(block: Block, field: Field, is_bad: Mask, problem: str, hint: str = "") -> None:
+    """Raise for the first bad cell of a numeric field, whose value replaces `{}` in `problem`."""
+    if is_bad.any():
+        row, part = np.argwhere(is_bad)[0].tolist()
+        value = f"{block[field][row, part]:.15g}"
+        raise InputError(problem.replace("{}", value), hint, block.place(field, row, part))
+
+
+def refuse_infinity(block: Block, field: Field) -> None:
+    refuse_cells(block, field, np.isinf(block[field]), "{} is not a finite number.")
+
+
+def distinct_labels(block: Block, field: Field, seen: Counter[str]) -> tuple[Integers, list[str]]:
+    codes, distinct = arrays.encode(block[field])
+    labels = distinct.to_pylist()
+    seen.update(labels)
+    return codes, labels
+
+
+def place_of(field: Field) -> Place:
+    column = field.columns[0]
+    return Place(column.file, column=column.title if len(field.columns) == 1 else None)
+
+
+@dataclass(frozen=True)
+class Reading(ABC):
+    """One model's predictions and their targets, as one kind of loss wants them."""
+
+    predictions: Field
+    targets: Field | None
+    names: tuple[str, ...]
+
+    @abstractmethod
+    def inputs(self, block: Block, tally: Tally) -> Inputs:
+        """Validate rows that have no missing cell."""
+
+    def audit(self, tally: Tally) -> Iterator[Note]:
+        """Judge what only the whole file shows."""
+        return iter(())
+
+    def is_missing(self, label: str) -> bool:
+        return is_missing(label)
+
+    def class_of(self, label: str) -> str | None:
+        """Return the name of the class that a label stands for, if classes have names."""
+        return None
+
+
+@dataclass(frozen=True)
+class Values(Reading):
+    targets: Field
+    order: tuple[int, ...]  # of the targets' columns, to match the predictions'
+    is_inferred: bool
+
+    def inputs(self, block: Block, tally: Tally) -> Inputs:
+        refuse_infinity(block, self.predictions)
+        refuse_infinity(block, self.targets)
+        predictions, targets = block[self.predictions], block[self.targets]
+        if len(self.names) > 1:
+            targets = targets[:, self.order]
+            tally["differs"].update(np.flatnonzero((predictions != targets).any(axis=0)).tolist())
+        return Inputs(predictions, targets, self.names)
+
+    def audit(self, tally: Tally) -> Iterator[Note]:
+        columns = self.predictions.columns
+        differing = [column for i, column in enumerate(columns) if tally["differs"][i]]
+        if self.is_inferred and 0 < len(differing) < len(columns) == len(self.names):
+            same = next(column for column in columns if column not in differing)
+            raise InputError(
+                f"column {same.title} is identical in both files, like a feature, not an output.",
+                f"Name the outputs, as in {pasted('--pred', differing)}.",
+                Place(same.file),
+            )
+        return iter(())
+
+
+@dataclass(frozen=True)
+class Scores(Reading):
+    """Class scores, against labels (with `classes`) or a matrix of targets (with `order`)."""
+
+    scale: str  # "logits", "probabilities", or "scores" for a loss that need not know
+    independent: bool  # each column is a yes/no question of its own
+    normalize: bool = False
+    may_be_confidence: bool = False
+    classes: ClassList | TwoClasses | None = None
+    order: tuple[int, ...] = ()
+
+    def inputs(self, block: Block, tally: Tally) -> Inputs:
+        scores = self._scores(block, tally)
+        targets = self._targets(block, tally)
+        if self.may_be_confidence:
+            tally["found"]["low"] += int((scores < 0.5).any())
+            tally["found"]["positive"] += int((targets > 0.5).any())
+            tally["found"]["negative"] += int((targets < 0.5).any())
+        return Inputs(scores, targets, self.names, logits=self.scale != "probabilities")
+
+    def is_missing(self, label: str) -> bool:
+        return is_missing(label) and (self.classes is None or self.classes.index(label) is None)
+
+    def class_of(self, label: str) -> str | None:
+        index = self.classes.index(label) if self.classes else None
+        return None if index is None else self.names[index]
+
+    def audit(self, tally: Tally) -> Iterator[Note]:
+        if self.classes and self.targets:
+            yield from self.classes.audit(tally["labels"], place_of(self.targets))
+        found = tally["found"]
+        if found["positive"] and found["negative"] and not found["low"]:
+            raise InputError(
+                "no score is below 0.5, so these may be the confidence of the predicted class.",
+                f"If they are the probability of {self.names[1]}, add --from probs.",
+                place_of(self.predictions),
+            )
+        if self.scale == "probabilities" and not found["soft"]:
+            message = "The predictions are all 0 or 1, like decisions and not probabilities."
+            yield Note("hard-predictions", message)
+
+    def _scores(self, block: Block, tally: Tally) -> Floats:
+        field, scores = self.predictions, block[self.predictions]
+        if self.scale != "probabilities":
+            if not self.independent and np.isinf(scores).any():
+                ties = (scores == scores.max(axis=1, keepdims=True)) & np.isinf(scores)
+                ties &= ties.sum(axis=1, keepdims=True) > 1
+                refuse_cells(block, field, ties, "several classes tie at {}, so none is likelier.")
+        elif self.normalize:
+            refuse_infinity(block, field)
+            refuse_cells(block, field, scores < 0, "{} is negative, so it cannot be normalised.")
+            sums = scores.sum(axis=1, keepdims=True)
+            refuse_cells(block, field, sums == 0, "the row sums to 0, so it cannot be normalised.")
+            scores = scores / sums
+        else:
+            hint = "For logits, add --from logits."
+            self._require_probabilities(
+                block, field, hint + " To rescale rows, add --normalize." * (not self.independent)
+            )
+        if self.scale == "probabilities":
+            tally["found"]["soft"] += int(((scores > 0) & (scores < 1)).any())
+        return np.asarray(scores)
+
+    def _require_probabilities(self, block: Block, field: Field, hint: str) -> None:
+        rows = block[field]
+        refuse_cells(block, field, (rows < 0) | (rows > 1), "{} is not a probability.", hint)
+        if not self.independent and not (fits := is_distribution(rows)).all():
+            row = arrays.first(~fits)
+            problem = f"the row sums to {rows[row].sum():.6g}, but probabilities sum to 1."
+            raise InputError(problem, hint, block.place(field, row))
+
+    def _targets(self, block: Block, tally: Tally) -> Floats | Integers:
+        if self.targets is None:
+            return np.zeros(block.rows, np.intp)
+        if self.classes is None:
+            hint = "" if self.independent else "For several labels a row, use --loss bce."
+            self._require_probabilities(block, self.targets, hint)
+            return np.asarray(block[self.targets][:, self.order])
+        codes, labels = distinct_labels(block, self.targets, tally["labels"])
+        indexes = [self.classes.index(label) for label in labels]
+        if None in indexes:
+            code = indexes.index(None)
+            place = block.place(self.targets, arrays.first(codes == code))
+            raise self.classes.unknown(labels[code], place)
+        if isinstance(self.classes, TwoClasses):
+            return np.array(indexes, np.float64)[codes, None]
+        return np.array(indexes, np.intp)[codes]
+
+
+@dataclass(frozen=True)
+class Labels(Reading):
+    """Predicted labels against true ones. `names` are those of --classes, if it was given."""
+
+    targets: Field
+    is_case_sensitive: bool  # where classes differ by case alone, as a and A do
+    allows_fractions: bool
+
+    def is_missing(self, label: str) -> bool:
+        return is_missing(label) and label.lower() != "none" and label not in self.names
+
+    def class_of(self, label: str) -> str | None:
+        """Return the one spelling that all the labels of a class share."""
+        if not self.names:
+            is_word = self.is_case_sensitive and label_key(label) == label.casefold()
+            return label if is_word else label_key(label)
+        for classes in (ClassList(self.names, False), ClassList(self.names, True)):
+            if (index := classes.index(label)) is not None:
+                return self.names[index]
+            if any(name.isdigit() for name in self.names):
+                break
+        return None
+
+    def inputs(self, block: Block, tally: Tally) -> Inputs:
+        positions: dict[str, int] = {}
+        names: list[str] = []
+        columns = []
+        for topic, field in (("labels", self.targets), ("predicted", self.predictions)):
+            codes, labels = distinct_labels(block, field, tally[topic])
+            indexes = []
+            for code, label in enumerate(labels):
+                if (name := self.class_of(label)) is None or self._is_score(label):
+                    raise self._unknown(label, block.place(field, arrays.first(codes == code)))
+                if name not in positions:
+                    positions[name] = len(names)
+                    names.append(name if self.names else label)
+                indexes.append(positions[name])
+            columns.append(np.array(indexes, np.intp)[codes])
+        return Inputs(columns[1], columns[0], tuple(names))
+
+    def _is_score(self, label: str) -> bool:
+        number = None if self.allows_fractions else number_of(label)
+        return number is not None and number % 1 > 0
+
+    def _unknown(self, label: str, place: Place) -> InputError:
+        if self.names:
+            return ClassList(self.names, False).unknown(label, place)
+        problem = f"{quoted(label)} is a score, but the first rows hold labels."
+        return InputError(problem, "For scores, add --from probs or --from logits.", place)
+
+    def audit(self, tally: Tally) -> Iterator[Note]:
+        true = {self.class_of(label): label for label in tally["labels"]}
+        predicted = {self.class_of(label): label for label in tally["predicted"]}
+        if len(true) > 1 and true.keys().isdisjoint(predicted):
+            raise InputError(
+                f"the predicted labels ({listed(predicted.values(), 4)}) "
+                f"share no value with the targets ({listed(true.values(), 4)}).",
+                "If one side counts the classes from 0, name them in that order with --classes.",
+                place_of(self.predictions),
+            )
+        if not self.names and not self.is_case_sensitive and has_case_twins(tally["labels"]):
+            problem = "some labels differ only by case, which the first rows did not show."
+            hint = "Spell each class one way, or list the classes with --classes."
+            raise InputError(problem, hint, place_of(self.targets))
+        if strangers := sorted(label for name, label in predicted.items() if name not in true):
+            yield Note("unused-class", f"Predicted, but never a target: {listed(strangers)}.")
+
+
+def has_case_twins(labels: Iterable[str]) -> bool:
+    words = {label for label in labels if label_key(label) == label.casefold()}
+    return len({word.casefold() for word in words}) < len(words)

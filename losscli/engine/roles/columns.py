@@ -1,0 +1,158 @@
+"""Which columns hold the targets, and which the predictions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from losscli.core.errors import InputError, Note, Place
+from losscli.core.inputs import Kind
+from losscli.core.names import PREDICTIONS, SCORES, TARGETS, folded, label_key
+from losscli.engine.roles.affixes import match_names, stems
+from losscli.engine.roles.selection import named, pasted, undecided, with_usual_name
+from losscli.sources.head import Column, Head
+
+
+@dataclass(frozen=True)
+class Side:
+    """One file's part in a role: the columns still free for it, and any that an option chose."""
+
+    head: Head
+    free: Sequence[Column]
+    chosen: Sequence[Column] = ()
+
+    def without(self, columns: Sequence[Column]) -> "Side":
+        taken = set(columns)
+        return Side(self.head, [c for c in self.free if c not in taken], self.chosen)
+
+    @property
+    def numeric(self) -> list[Column]:
+        return [column for column in self.free if column.is_numeric]
+
+
+def find_targets(targets: Side, predictions: Side, kind: Kind, notes: list[Note]) -> list[Column]:
+    if targets.chosen:
+        return list(targets.chosen)
+    is_one_file = targets.head is predictions.head
+    if not is_one_file and (twins := _named_like_predictions(targets, predictions, kind)):
+        return twins
+    free = list(targets.free)
+    if is_one_file and not predictions.chosen:
+        free = list(targets.without(with_usual_name(free, PREDICTIONS | SCORES)).free)
+    if len(free) == 1 and (not is_one_file or predictions.chosen or len(targets.free) > 1):
+        return free
+    if usual := with_usual_name(free, TARGETS):
+        if len(usual) > 1:
+            raise undecided(targets.head, "target", "--target", usual)
+        return usual
+    scores = predictions.chosen or predictions.numeric
+    is_unnamed = not any(column.name for column in free) or not any(c.name for c in scores)
+    width = sum(len(column.parts or [""]) for column in scores)
+    if not is_one_file and is_unnamed and len(targets.numeric) == len(free) == width > 1:
+        return free
+    fitting = [c for c in free if c.is_numeric] if kind is Kind.VALUES else _labels(free, scores)
+    if len(fitting) != 1 or (is_one_file and kind is Kind.VALUES and len(targets.numeric) < 2):
+        raise undecided(targets.head, "target", "--target", free if len(targets.free) > 1 else [])
+    notes.append(_assumed(fitting[0], "target", "--target"))
+    return fitting
+
+
+def _named_like_predictions(targets: Side, predictions: Side, kind: Kind) -> list[Column]:
+    """Find several outputs, or one-hot or soft targets, by the prediction columns' names."""
+    if not predictions.chosen and with_usual_name(predictions.free, PREDICTIONS):
+        return []
+    scores = predictions.chosen or predictions.numeric
+    names = [name for column in scores for name in column.parts or [column.name]]
+    candidates = targets.numeric if len(names) > 1 else targets.free
+    pairs = match_names(names, [column.name for column in candidates])
+    if len(names) == 1 and with_usual_name(targets.free, TARGETS):
+        return []  # a single score may be named after a class, or after a feature by chance
+    is_independent = kind in (Kind.VALUES, Kind.MULTILABEL) and len(pairs) > 1
+    if len(pairs) == len(names) or (is_independent and len(pairs) == len(candidates)):
+        return [candidates[position] for position in pairs.values()]
+    return []
+
+
+def _labels(columns: Sequence[Column], scores: Sequence[Column]) -> list[Column]:
+    """Return the text columns whose values are the names of score columns."""
+    names = [name for column in scores for name in column.parts or [column.name]]
+    classes = {label_key(name) for name in (*names, *stems(names))}
+    return [
+        column
+        for column in columns
+        if not column.is_numeric
+        and 2 * sum(label_key(cell) in classes for cell in column.present) > len(column.present)
+    ]
+
+
+def own_columns(predictions: Side, targets: Side, chosen_targets: Sequence[Column]) -> Side:
+    """Set aside what a prediction file merely repeats: the target, and features."""
+    own = predictions.without(chosen_targets)
+    if predictions.head is targets.head:
+        return own
+    repeated = {folded(column.name) for column in targets.without(chosen_targets).free}
+    for target in chosen_targets if len(chosen_targets) == 1 else ():
+        # With the target's name, other fractions are a class or the prediction, and not a copy.
+        twins = named(own.free, target.name)
+        if all(not twin.has_fractions or twin.cells == target.cells for twin in twins):
+            repeated.add(folded(target.name))
+    repeated.discard("")
+    usual = set(with_usual_name(own.free, PREDICTIONS))
+    spare = [
+        column for column in own.free if folded(column.name) in repeated and column not in usual
+    ]
+    if len(spare) == len(own.free) > 1:
+        raise undecided(own.head, "prediction", "--pred", own.free)
+    return own if len(spare) == len(own.free) else own.without(spare)
+
+
+def find_prediction(predictions: Side, is_one_file: bool, notes: list[Note]) -> Column:
+    """Find the one column of predicted values or labels."""
+    usual = with_usual_name(predictions.free, PREDICTIONS)
+    candidates = usual or predictions.numeric or predictions.free
+    if len(candidates) != 1:
+        raise undecided(predictions.head, "prediction", "--pred", candidates)
+    if not usual and (is_one_file or len(predictions.free) > 1):
+        notes.append(_assumed(candidates[0], "prediction", "--pred"))
+    return candidates[0]
+
+
+def find_outputs(predictions: Side, names: Sequence[str]) -> list[Column]:
+    """Find the predictions for several targets: a vector, the columns so named, or all left."""
+    vectors = [column for column in predictions.free if column.parts]
+    if len(vectors) == 1:
+        return vectors
+    pairs = match_names(names, [column.name for column in predictions.free])
+    if len(pairs) == len(names):
+        return [predictions.free[position] for position in sorted(pairs.values())]
+    if not predictions.numeric:
+        raise undecided(predictions.head, "prediction", "--pred", predictions.free)
+    return predictions.numeric
+
+
+def refuse_disguised_outputs(
+    head: Head, predictions: Sequence[Column], targets: Sequence[Column]
+) -> None:
+    """Refuse inferred outputs that are more likely a row number, or the halves of 1,5."""
+    first, twin = predictions[0], targets[0]
+    if len(predictions) < 2 or first.has_fractions or twin.has_fractions:
+        return
+    columns = [*predictions, *targets]
+    is_distinct = len(set(first.cells)) == len(first.cells) > 2
+    is_shuffled = set(first.cells) == set(twin.cells)
+    if is_distinct and (is_shuffled or any(column.has_fractions for column in predictions)):
+        raise InputError(
+            f"column {first.title} could be an id, or one of several outputs.",
+            f"Use {pasted('--id', [first])}, or {pasted('--pred', predictions)}.",
+            Place(first.file),
+        )
+    is_bare = head.format == "CSV" and not any(c.name or c.has_fractions for c in columns)
+    if is_bare and len(columns) == 4 and all(map(str.isdigit, predictions[1].cells)):
+        raise InputError(
+            "rows such as 1,5 could be two outputs, or one number with a decimal comma.",
+            f"Use --decimal , or {pasted('--pred', predictions)}.",
+            Place(first.file),
+        )
+
+
+def _assumed(column: Column, role: str, option: str) -> Note:
+    message = f"Took {column.title} in {column.file} as the {role}; {option} chooses another."
+    return Note("column-assumed", message)

@@ -1,0 +1,145 @@
+"""Which columns hold class scores, and whether those are logits or probabilities."""
+
+from collections.abc import Collection, Sequence
+from itertools import compress
+
+import numpy as np
+
+from losscli.core.errors import InputError, Note, Place
+from losscli.core.inputs import Floats, Mask
+from losscli.core.names import BOOKKEEPING, PREDICTIONS, SCORES, TARGETS, label_key, usual_form
+from losscli.engine.options import ReadOptions
+from losscli.engine.roles.affixes import Affix, revealing
+from losscli.engine.roles.columns import Side
+from losscli.engine.roles.selection import pasted, undecided, with_usual_name
+from losscli.sources.block import Field
+from losscli.sources.head import Column
+
+SUM_TOLERANCE = 0.02 + 1e-9  # text rounds probabilities, often to two places
+_NOT_CLASSES = PREDICTIONS | SCORES | TARGETS | BOOKKEEPING
+
+
+def find_scores(predictions: Side, labels: Collection[str]) -> list[Column]:
+    """Find the class scores, given the labels that the first rows hold."""
+    head, free, numeric = predictions.head, predictions.free, predictions.numeric
+    if vectors := [column for column in numeric if column.parts]:
+        usual = with_usual_name(vectors, PREDICTIONS | SCORES)
+        rivals = usual or [c for c in numeric if c.parts or c.has_fractions]
+        if len(rivals) > 1:
+            raise undecided(head, "scores", "--pred", rivals)
+        return rivals
+    if not numeric:
+        raise InputError(
+            "this loss needs class scores, and no column of numbers is left for them.",
+            "Name them with --pred, or score predicted labels with --loss zero-one.",
+            Place(head.file),
+        )
+    affixes = revealing([column.name for column in free], labels)
+    families = [[column for column in free if affix.fits(column.name)] for affix in affixes]
+    if len(families) > 1:
+        choices = " or ".join(pasted("--pred", family) for family in families[:2])
+        raise InputError(
+            "several sets of columns name the classes.", f"Use {choices}.", Place(head.file)
+        )
+    if affixes and affixes != [Affix()]:
+        return families[0]
+    # A class column is one even where it is spoilt, so that reading reports the bad cell.
+    keys = {label_key(label) for label in labels}
+    named = {column for column in free if label_key(column.name) in keys}
+    scores = [column for column in free if column.is_numeric or column in named]
+    _refuse_strays(scores, named)
+    return scores
+
+
+def _refuse_strays(scores: Sequence[Column], named: Collection[Column]) -> None:
+    """Refuse a column that no label names and that looks like something other than a class."""
+    if len(scores) < 2:
+        return
+    has_fractions = any(column.has_fractions for column in scores)
+    has_names = any(column.name for column in scores)
+    spoilers = _spoilers(scores)
+    strays = [
+        column
+        for column in scores
+        if column not in named
+        and (
+            usual_form(column.name) in _NOT_CLASSES
+            or (has_fractions and not column.has_fractions and _is_count(column, has_names))
+            or column in spoilers
+        )
+    ]
+    if strays:
+        rest = [column for column in scores if column not in strays]
+        rest = rest or [column for column in scores if column.has_fractions][-1:] or strays[-1:]
+        stray = next(column for column in strays if column not in rest)
+        raise InputError(
+            f"column {stray.title} is among the scores, but does not look like a class.",
+            f"Name the scores, as in {pasted('--pred', rest)}.",
+            Place(stray.file),
+        )
+
+
+def _is_count(column: Column, has_names: bool) -> bool:
+    """Tell whole numbers from a class that is masked out, or written as 2.0 in a tiny file."""
+    is_written_whole = all(cell.lstrip("+-").isdigit() for cell in column.present)
+    if not has_names:
+        return is_written_whole and len(set(column.cells)) == len(column.cells) > 2
+    return bool(np.nan_to_num(column.numbers, neginf=0).any() or is_written_whole)
+
+
+def _spoilers(scores: Sequence[Column]) -> list[Column]:
+    """Return the columns without which the rest would be probabilities, if they are not now."""
+    sample = _complete(Field.numbers(*scores).sample)
+    if len(scores) < 3 or len(sample) < 2 or is_distribution(sample).mean() > 0.5:
+        return []
+    outside = (sample < 0) | (sample > 1)
+    rest_inside = outside.sum(axis=1, keepdims=True) == outside
+    rest_sums_to_one = np.abs(sample.sum(axis=1, keepdims=True) - sample - 1) <= SUM_TOLERANCE
+    return list(compress(scores, (rest_inside & rest_sums_to_one).all(axis=0)))
+
+
+def is_distribution(rows: Floats) -> Mask:
+    inside = (rows.min(axis=1) >= 0) & (rows.max(axis=1) <= 1)
+    fits: Mask = inside & (np.abs(rows.sum(axis=1) - 1) <= SUM_TOLERANCE)
+    return fits
+
+
+def _complete(sample: Floats) -> Floats:
+    complete: Floats = sample[~np.isnan(sample).any(axis=1)]
+    return complete
+
+
+def look_like_probabilities(scores: Field, independent: bool) -> bool:
+    sample = _complete(scores.sample)
+    if not len(sample):
+        return False
+    if independent:
+        return bool(sample.min() >= 0 and sample.max() <= 1)
+    return bool(is_distribution(sample).mean() > 0.5)
+
+
+def are_logits(scores: Field, independent: bool, options: ReadOptions, notes: list[Note]) -> bool:
+    """Decide what scores are. `independent` columns are each a yes/no question of their own."""
+    place = Place(scores.columns[0].file)
+    looks_like = look_like_probabilities(scores, independent)
+    if options.from_ == "logits" and looks_like:
+        message = f"The scores in {place} look like probabilities, but were read as logits."
+        notes.append(Note("from-logits", message))
+    if options.from_ or options.normalize or independent or looks_like:
+        return options.from_ == "logits"
+    sample = _complete(scores.sample)
+    hint = "Use --normalize to rescale each row to probabilities, or --from logits."
+    if not len(sample):
+        problem = "the first rows are all missing a score, so their kind is unknown."
+        raise InputError(problem, "Add --from logits or --from probs, and --drop-missing.", place)
+    if sample.min() >= 0 and sample.max() <= 1:
+        raise InputError("the scores lie between 0 and 1, but rows do not sum to 1.", hint, place)
+    if is_distribution(sample).mean() == 0.5:
+        problem = "half of the rows are probabilities, and half are not."
+        raise InputError(problem, "Say which with --from logits or --from probs.", place)
+    sums = sample.sum(axis=1)
+    share_a_sum = np.abs(sums / np.median(sums) - 1) <= SUM_TOLERANCE
+    if len(sample) > 1 and sample.min() >= 0 and share_a_sum.mean() > 0.8:
+        problem = f"the rows each sum to {np.median(sums):.4g}, like percentages or votes."
+        raise InputError(problem, hint, place)
+    return True
