@@ -1,0 +1,46 @@
+"""A loss calculator: a right number, or a refusal that says what to do.
+
+The names in `__all__` are the whole public surface. Every submodule is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from losscli.api.check import CheckResult, check
+    from losscli.api.compare import CompareResult, compare
+    from losscli.api.compute import ComputeResult, compute, per_sample
+    from losscli.api.explain import ExplainResult, explain
+    from losscli.api.fit import FitResult, fit
+    from losscli.core.errors import InputError
+    from losscli.losses.base import NON_NEGATIVE, POSITIVE, UNIT, Domain, param
+    from losscli.losses.categorical import ProbabilityLoss, ScoreLoss
+    from losscli.losses.distributions import Classes, Probabilities
+    from losscli.losses.numeric import MEstimator, RegressionLoss, ResidualLoss
+    from losscli.losses.registry import register
+
+__all__ = [
+    "NON_NEGATIVE", "POSITIVE", "UNIT", "CheckResult", "Classes", "CompareResult", "ComputeResult",
+    "Domain", "ExplainResult", "FitResult", "InputError", "MEstimator", "Probabilities",
+    "ProbabilityLoss", "RegressionLoss", "ResidualLoss", "ScoreLoss", "check", "compare",
+    "compute", "explain", "fit", "param", "per_sample", "register",
+]  # fmt: skip
+
+# Searched in this order, cheapest first, so that `import losscli` itself loads nothing.
+_MODULES = (
+    "core.errors", "losses.base", "losses.registry", "losses.numeric", "losses.categorical",
+    "api.compute", "api.explain", "api.compare", "api.check", "api.fit",
+)  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    modules = (import_module(f"{__name__}.{module}") for module in _MODULES)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""The verbs: Python values in, frozen results out. Nothing here prints or exits."""

@@ -1,0 +1,76 @@
+"""The command line: a thin layer over the API, and the one place where errors become exit codes."""
+
+import sys
+import traceback
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from losscli import __version__
+from losscli.core.errors import InputError
+from losscli.core.text import printable
+
+GATE_FAILED, BAD_INPUT, BUG, INTERRUPTED = 1, 2, 3, 130
+COMMANDS = ("compute", "explain", "compare", "check", "fit", "entropy", "shape", "curve", "list")
+
+
+class _Commands(click.Group):
+    """Imports only the command that runs, as a small run is mostly import time."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*COMMANDS]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            ctx.fail(f"there is no command {cmd_name!r}; the commands are {', '.join(COMMANDS)}.")
+        command: click.Command = import_module(f"{__name__}.commands.{cmd_name}").command
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="losscli", message="%(prog)s %(version)s")
+def group() -> None:
+    """\b
+    Example: losscli compute --loss hinge preds.csv labels.csv
+
+    How wrong is the model, on which rows, why, and should CI fail?
+    """
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Return the exit code. click's `main` would exit 1 on errors, which means a failed gate."""
+    try:
+        with group.make_context("losscli", [*arguments] or ["--help"]) as context:
+            return GATE_FAILED if group.invoke(context) is False else 0
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.UsageError as error:
+        path = error.ctx.command_path if error.ctx else "losscli"
+        return _refuse(InputError(error.format_message(), f"See {path} --help."))
+    except InputError as error:
+        return _refuse(error)
+    except MemoryError:
+        hint = "Shuffled ids, k=auto, median-ae and --quantiles keep something of every row."
+        return _refuse(InputError("there is not enough memory.", hint))
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        return 0  # only --help gets here, as reports outlive a closed pipe by themselves
+    except Exception:
+        traceback.print_exc()
+        click.echo("This is a bug in losscli. Please report it, with the lines above.", err=True)
+        return BUG
+
+
+def _refuse(error: InputError) -> int:
+    problem = f"{error.place}: {error.problem}" if error.place else error.problem
+    click.echo(f"Error: {printable(problem)}", err=True)
+    if error.hint:
+        click.echo(f"  {printable(error.hint)}", err=True)
+    return BAD_INPUT
+
+
+def main() -> NoReturn:
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,56 @@
+"""A progress bar on stderr, for work that lasts over a second on a terminal."""
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from losscli.core.progress import listener
+
+DELAY_SECONDS = 1.0
+
+
+@contextmanager
+def progress_bar() -> Iterator[None]:
+    if not sys.stderr.isatty():
+        yield
+        return
+    bar = _Bar()
+    token = listener.set(bar.advance)
+    bar.start()
+    try:
+        yield
+    finally:
+        listener.reset(token)
+        bar.stop()
+
+
+class _Bar(threading.Thread):
+    """Draws from a thread of its own, so that it also appears while the work is silent."""
+
+    def __init__(self) -> None:
+        super().__init__(daemon=True)
+        self._stopped = threading.Event()
+        self._state: tuple[int, float | None] = (0, None)
+
+    def advance(self, rows: int, share: float | None) -> None:
+        self._state = (rows, share)
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self.join()
+
+    def run(self) -> None:
+        if self._stopped.wait(DELAY_SECONDS):
+            return
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+        columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}")
+        console = Console(stderr=True)
+        with Progress(*columns, console=console, transient=True, redirect_stdout=False) as progress:
+            task = progress.add_task("", total=None)
+            while not self._stopped.wait(0.1):
+                rows, share = self._state
+                total = None if share is None else 1
+                progress.update(task, description=f"{rows:,} rows", completed=share, total=total)

@@ -1,0 +1,1 @@
+"""Reports to text and images, and per-sample rows to files."""

@@ -1,0 +1,95 @@
+"""Where per-sample rows go: CSV, JSON Lines, Parquet, or memory."""
+
+import json
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.csv as arrow_csv
+
+from losscli.core.errors import InputError, Place
+from losscli.engine.fold import RowSink
+from losscli.render.files import staged
+from losscli.render.spreadsheet import as_csv, inert_texts
+
+
+class _FileSink:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    def encode(self, rows: pa.RecordBatch) -> Any:
+        return rows
+
+    def write(self, encoded: Any) -> None:
+        self._file.write(encoded)
+
+    def close(self) -> None:
+        pass
+
+
+class _Csv(_FileSink):
+    def encode(self, rows: pa.RecordBatch) -> tuple[list[str], pa.Buffer]:
+        columns = [inert_texts(c) if pa.types.is_string(c.type) else c for c in rows.columns]
+        buffer = pa.BufferOutputStream()
+        batch = pa.RecordBatch.from_arrays(columns, rows.column_names)
+        arrow_csv.write_csv(batch, buffer, arrow_csv.WriteOptions(include_header=False))
+        return rows.column_names, buffer.getvalue()
+
+    def write(self, encoded: tuple[list[str], pa.Buffer]) -> None:
+        names, body = encoded
+        if not self._file.tell():
+            self._file.write(as_csv([names]).encode())
+        self._file.write(body)
+
+
+class _JsonLines(_FileSink):
+    def encode(self, rows: pa.RecordBatch) -> bytes:
+        strict = (
+            {k: "inf" if v == math.inf else v for k, v in row.items()} for row in rows.to_pylist()
+        )
+        return "".join(f"{json.dumps(row)}\n" for row in strict).encode()
+
+
+class _Parquet(_FileSink):
+    _writer: Any = None
+
+    def write(self, encoded: pa.RecordBatch) -> None:
+        import pyarrow.parquet as pq
+
+        self._writer = self._writer or pq.ParquetWriter(self._file, encoded.schema)
+        self._writer.write_batch(encoded)
+
+    def close(self) -> None:
+        if self._writer:
+            self._writer.close()
+
+
+class Collected:
+    def __init__(self) -> None:
+        self.batches: list[pa.RecordBatch] = []
+
+    def encode(self, rows: pa.RecordBatch) -> pa.RecordBatch:
+        return rows
+
+    def write(self, encoded: pa.RecordBatch) -> None:
+        self.batches.append(encoded)
+
+
+_SINKS = {"": _Csv, ".csv": _Csv, ".jsonl": _JsonLines, ".parquet": _Parquet}
+
+
+@contextmanager
+def sample_writer(path: str) -> Iterator[RowSink]:
+    """Yield a sink for `path`, which gets its rows only if the block succeeds."""
+    if (suffix := Path(path).suffix.lower()) not in _SINKS:
+        hint = "It writes .csv, .jsonl or .parquet; with - it prints CSV."
+        raise InputError("--per-sample cannot write this kind of file.", hint, Place(path))
+    with staged(path) as file:
+        sink = _SINKS[suffix](file)
+        try:
+            yield sink
+        finally:
+            sink.close()
