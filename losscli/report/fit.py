@@ -1,0 +1,78 @@
+"""The report of `fit`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from losscli.core.errors import counted, listed
+from losscli.core.inputs import Floats
+from losscli.engine.fit import Fitted
+from losscli.engine.job import SHOWN_OF_MANY
+from losscli.report.model import Cell, Chart, Part, Report, Series, Table, Text
+
+_LEAST_SQUARES = "least squares"
+
+
+def report(result: Fitted) -> Report:
+    features = listed(result.features) or "a constant"
+    facts = [counted(result.rows, "row"), *[f"{result.dropped:,} dropped"] * bool(result.dropped)]
+    parts: list[Part] = [
+        Text(f"{result.target} on {features} in {result.file}: {', '.join(facts)}", "muted")
+    ]
+    if result.points is not None:
+        parts.append(_chart(result, result.points))
+    if result.trace:
+        parts.append(_trace(result))
+    if result.downweighted:
+        parts.append(_downweighted(result))
+    cells = [
+        (each.name, each.estimate, each.std_error, each.ols_estimate, each.ols_std_error)
+        for each in result.coefficients
+    ]
+    columns = ("term", result.loss, "std error", _LEAST_SQUARES, "std error")
+    parts += [Table("Coefficients", columns, cells).without_empty_columns(), _conclusion(result)]
+    main = Table(None, ("name", "estimate", "std_error", "ols_estimate", "ols_std_error"), cells)
+    return Report(result, parts, main)
+
+
+def _chart(result: Fitted, points: Floats) -> Chart:
+    x, y = points
+    across = np.array([x.min(), x.max()])
+
+    def line(name: str, coefficients: Sequence[float]) -> Series:
+        *intercept, slope = coefficients
+        return Series(name, across, sum(intercept) + slope * across)
+
+    rows = "rows" if len(x) == result.rows else f"{len(x):,} of the rows"
+    series = [
+        line(result.loss, [each.estimate for each in result.coefficients]),
+        line(_LEAST_SQUARES, [each.ols_estimate for each in result.coefficients]),
+        Series(rows, x, y, is_line=False),
+    ]
+    title = f"{result.target} against {result.features[0]}"
+    return Chart(title, result.features[0], result.target, series)
+
+
+def _trace(result: Fitted) -> Table:
+    columns = ("step", *(each.name for each in result.coefficients), "scale", "change")
+    cells = [(each.iteration, *each.coefficients, each.scale, each.change) for each in result.trace]
+    caption = "Step 0 is least squares. The change is the fit's, as a share of the scale."
+    return Table("Iterations", columns, cells, caption)
+
+
+def _downweighted(result: Fitted) -> Table:
+    shown = result.downweighted[:SHOWN_OF_MANY]
+    cells = [(each.row, each.id, each.target, each.residual, each.weight) for each in shown]
+    hidden = result.downweighted_rows - len(shown)
+    caption = f"{hidden:,} more; --per-sample writes every row's weight" if hidden else None
+    columns = ("row", "id", "target", "residual", "weight")
+    return Table("Down-weighted rows", columns, cells, caption).without_empty_columns()
+
+
+def _conclusion(result: Fitted) -> Text:
+    k = result.params.get("k")
+    threshold: tuple[str | float, ...] = (", k ", k) if isinstance(k, float) else ()
+    verdict = "Converged" if result.converged else "Did not converge"
+    iterations = counted(result.iterations, "iteration")
+    content: Cell = (f"{verdict} in {iterations}: scale ", result.scale, *threshold)
+    return Text(content, "strong" if result.converged else "bad")
