@@ -117,7 +117,7 @@ def fitted(
         downweighted=_downweighted(data, outcome),
         trace=_trace(problem, path) if trace else (),
         points=points,
-        notes=(*data.notes, *_notes(norm, path, outcome)),
+        notes=(*data.notes, *_near_dependence(problem, start, names), *_notes(norm, path, outcome)),
     )
 
 
@@ -136,7 +136,7 @@ def _least_squares(problem: Regression, names: Sequence[str], file: str) -> Solu
             message = f"the column {involved} is 0 in every row."
             raise InputError(message, "Leave it out with --features.", Place(file)) from None
         message = f"these are linearly dependent, so no one fit is best: {involved}."
-        hint = "Leave one of them out with --features."
+        hint = "Leave out those that repeat the others, with --features."
         if names[error.positions[0]] is INTERCEPT:
             hint = "A column, or a sum of them, is constant. Use --features or --no-intercept."
         raise InputError(message, hint, Place(file)) from None
@@ -222,6 +222,13 @@ def _write_rows(sink: RowSink, data: Observations, predictions: Floats, outcome:
     table = pa.Table.from_arrays(list(columns.values()), list(columns))
     for batch in table.to_batches(_WRITTEN_AT_ONCE):
         sink.write(sink.encode(batch))
+
+
+def _near_dependence(problem: Regression, start: Solution, names: Sequence[str]) -> Iterator[Note]:
+    if positions := problem.nearly_dependent(start.triangle):
+        involved = listed(quoted(names[i]) for i in positions)
+        message = f"These are nearly dependent, so their coefficients are unstable: {involved}."
+        yield Note("nearly-dependent", message)
 
 
 def _notes(norm: LossNorm, path: irls.Path, outcome: _Outcome) -> Iterator[Note]:

@@ -16,7 +16,9 @@ from losscli.stats import irls
 from losscli.stats.properties import SIZES, derivative
 
 _PROBES = SIZES[SIZES > 1e-2]
-_NEAR_ZERO = 1e-6  # of the spread: a smaller residual is weighed as if it were this large
+# A residual below this share of the spread is weighed as if it were that large. That gives the
+# limit at 0, and keeps a row with a huge weight from pinning the fit so that it looks settled.
+_NEAR_ZERO = 1e-6
 
 
 @dataclass(frozen=True)
@@ -63,14 +65,14 @@ class LossNorm:
 
     def weights(self, residuals: Floats, spread: float) -> Floats:
         profile = self.at(spread)
-        sizes = np.maximum(np.abs(residuals), _NEAR_ZERO * self._detail(spread))
+        sizes = np.maximum(np.abs(residuals), _NEAR_ZERO * spread)
         weights = profile.weight(np.copysign(sizes, residuals), self._detail(spread))
         if not np.isfinite(weights.max()):
             raise InputError(
                 f"the loss {profile.loss.name} has no finite slope at "
                 f"r = {residuals[~np.isfinite(weights)][0]:g}."
             )
-        return np.maximum(weights, 0, out=weights)
+        return np.where(weights > 0, weights, 0)  # rounding can take one below 0
 
     def relative_weights(self, residuals: Floats, spread: float) -> Floats:
         """Compare each weight with that at 0 or, where that is infinite, at one spread."""

@@ -11,6 +11,7 @@ from losscli.engine.job import SHOWN_OF_MANY
 from losscli.report.model import Cell, Chart, Part, Report, Series, Table, Text
 
 _LEAST_SQUARES = "least squares"
+_TRACED_TERMS = 3  # as many as fit in 80 columns
 
 
 def report(result: Fitted) -> Report:
@@ -54,9 +55,12 @@ def _chart(result: Fitted, points: Floats) -> Chart:
 
 
 def _trace(result: Fitted) -> Table:
-    columns = ("step", *(each.name for each in result.coefficients), "scale", "change")
-    cells = [(each.iteration, *each.coefficients, each.scale, each.change) for each in result.trace]
+    shown = slice(_TRACED_TERMS)
+    columns = ("step", *(each.name for each in result.coefficients[shown]), "scale", "change")
+    cells = [(i.iteration, *i.coefficients[shown], i.scale, i.change) for i in result.trace]
     caption = "Step 0 is least squares. The change is the fit's, as a share of the scale."
+    if len(result.coefficients) > _TRACED_TERMS:
+        caption += " The other coefficients are in --format json."
     return Table("Iterations", columns, cells, caption)
 
 

@@ -13,6 +13,7 @@ _TILE_CELLS = 6144
 _TILES_A_TASK = 64
 _SAMPLED_ROWS = 1001
 _DEPENDENT = 1e-12  # the smallest singular value of columns that have length 1
+_NEARLY_DEPENDENT = 1e-4
 _ROUNDING = 16 * float(np.finfo(float).eps)
 
 
@@ -40,6 +41,7 @@ class Regression:
 
     def __init__(self, terms: Floats, target: Floats, has_intercept: bool) -> None:
         self.terms, self.target, self.rows = terms, target, len(target)
+        self._has_intercept = has_intercept
         stride = max(self.rows // _SAMPLED_ROWS, 1)
         self._sizes = np.array([_typical(term[::stride]) for term in terms])
         self._target_size = _typical(target[::stride])
@@ -74,7 +76,7 @@ class Regression:
         triangle, projection = factor[:-1, :-1], factor[:-1, -1]
         self._require_independent(triangle)
         change = math.hypot(*projection) / math.sqrt(weights.sum())
-        return Solution(-np.linalg.solve(triangle, projection), change, triangle)
+        return Solution(np.linalg.solve(triangle, -projection).astype(float), change, triangle)
 
     def uncentred(self, coefficients: Floats, is_exact: bool = False) -> Floats:
         """Convert to the data's own origin. In an exact fit, what is only rounding becomes 0."""
@@ -90,6 +92,13 @@ class Regression:
         inverse[0] -= self._centres @ inverse
         errors: Floats = np.hypot.reduce(inverse, axis=1, initial=0)
         return errors
+
+    def nearly_dependent(self, triangle: Floats) -> list[int]:
+        """Find the features of which the other terms explain all but a tiny share."""
+        first = int(self._has_intercept)
+        lengths = np.hypot.reduce(triangle[first:], axis=0, initial=0)  # about their means
+        inflation = self.unit_errors(triangle) * lengths
+        return np.flatnonzero(inflation > 1 / _NEARLY_DEPENDENT).tolist()
 
     def _require_independent(self, triangle: Floats) -> None:
         # Judged before centring, as that is the size at which the values were rounded.
@@ -117,8 +126,9 @@ def _weighted_triangle(terms: Floats, last: Floats, weights: Floats) -> Floats:
         padded = np.zeros((width, -(-len(roots) // height) * height))
         np.multiply(terms[:, rows], roots, out=padded[:-1, : len(roots)])
         np.multiply(last[rows], roots, out=padded[-1, : len(roots)])
-        stack = np.linalg.qr(padded.reshape(width, -1, height).transpose(1, 2, 0), mode="r")
-        return _merged(stack)
+        # Rows of zeros are the pivots, as a wild outlier in that place would spoil the rest.
+        tiles = np.pad(padded.reshape(width, -1, height), ((0, 0), (0, 0), (width, 0)))
+        return _merged(np.asarray(np.linalg.qr(tiles.transpose(1, 2, 0), mode="r")))
 
     starts = range(0, len(last), height * _TILES_A_TASK)
     return _merged(np.array(list(ordered_map(reduce, starts))))
