@@ -68,7 +68,7 @@ def _plot(
     is_unicode = (sys.stdout.encoding or "").lower().startswith("utf")
 
     grid = np.full((rows, columns), " ", object)
-    layers = []
+    layers: list[tuple[int, int, Grid]] = []
     for position, (each, y) in enumerate(zip(series, heights, strict=True)):
         x, y = x_axis.cell(each.x, columns), y_axis.cell(y, rows)
         layers += _layers(x, y, grid.shape, each.is_line, is_unicode, position, len(series))
@@ -97,7 +97,7 @@ def _layers(
     position: int,
     count: int,
 ) -> Iterator[tuple[int, int, Grid]]:
-    """Yield a series' grids, each after its depth: points lie below lines, and those below marks."""
+    """Yield the grids of a series, each with its depth: points, then lines, then marks."""
     mark = _MARKS[position % len(_MARKS)]
     if not is_line:
         points, shown = np.full(shape, " "), ~np.isnan(y)

@@ -72,6 +72,7 @@ def _chart(axes: Axes, chart: Chart) -> None:
             )  # fmt: skip
     if chart.log_y and any(np.isfinite(each.y).any() for each in series):
         _log_scale(axes)
+    axes.ticklabel_format(axis="x", scilimits=(-5, 8))
     if all(np.array_equal(each.x, np.round(each.x), equal_nan=True) for each in series):
         axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
     axes.set_xlabel("\n".join(filter(None, [_text(chart.x_label), caption])))

@@ -1,0 +1,1 @@
+"""From the logs that training libraries write, to curves."""

@@ -1,0 +1,55 @@
+"""Open a log as a table. Its records are sparse, so a key may first appear in any of them."""
+
+from pathlib import Path
+from typing import Any
+
+from losscli.core.errors import InputError, Note
+from losscli.engine.opening import open_tables
+from losscli.engine.options import ReadOptions
+from losscli.sources import cutter
+from losscli.sources.json_document import document_table
+from losscli.sources.json_text import parse_json
+from losscli.sources.options import check_document_size
+from losscli.sources.stream import Stream
+from losscli.sources.table import Columns, Table
+
+_JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
+_HISTORY_KEYS = ("log_history", "history")
+
+
+def open_log(path: str, options: ReadOptions) -> tuple[Table, list[Note]]:
+    if options.input_format:
+        is_json = options.input_format in ("json", "jsonl")
+    else:
+        is_json = Path(path).is_file() and bool(
+            _JSON_SUFFIXES & {*Path(path.lower()).suffixes[-2:]}
+        )
+    if not is_json:
+        [table], notes = open_tables({path: path}, options)
+        return table, notes
+    stream = Stream(path, options.encoding)
+    document = _parsed(stream)
+    if isinstance(document, dict):
+        document = next((document[key] for key in _HISTORY_KEYS if key in document), document)
+    if not (isinstance(document, list) and all(isinstance(row, dict) for row in document)):
+        return document_table(document, stream.name, "JSON"), []
+    keys = {key: None for record in document for key in record}
+    columns = [(key, [record.get(key) for record in document]) for key in keys]
+    return Columns(stream.name, "records", columns), []
+
+
+def _parsed(stream: Stream) -> Any:
+    """Parse one document or, if the first line is a whole value and more follow, one a line."""
+    data = bytearray()
+    for chunk in stream.text(cutter.BLOCK_BYTES, last_pass=True):
+        data += chunk
+        check_document_size(len(data), stream.name)
+    lines = [(n, line) for n, line in enumerate(bytes(data).split(b"\n"), 1) if line.strip()]
+    if not lines:
+        return []
+    try:
+        first = parse_json(lines[0][1], stream.name)
+    except InputError:
+        return parse_json(bytes(data), stream.name)
+    rest = [parse_json(line, stream.name, number) for number, line in lines[1:]]
+    return [first, *rest] if rest else first

@@ -1,0 +1,154 @@
+"""Each log is laid out as its library writes it."""
+
+import gzip
+import json
+
+import pytest
+
+
+@pytest.fixture
+def read(cli):
+    """Return each series as (name, points, last, best, best_at), and the notes' codes."""
+
+    def run(content, name="log.csv", options=""):
+        found = cli(f"curve {name} -f json {options}", {name: content}).json
+        keys = ("name", "points", "last", "best", "best_at")
+        series = [tuple(each[key] for key in keys) for each in found["series"]]
+        return series, [note["code"] for note in found["notes"]]
+
+    return run
+
+
+def test_keras_csv_logger_writes_na_between_validations(read):
+    log = "epoch,accuracy,loss,val_loss\r\n0,0.4,2.0,NA\r\n1,0.5,1.5,1.7\r\n2,0.6,1.25,NA\r\n"
+    assert read(log) == ([("loss", 3, 1.25, 1.25, 2), ("val_loss", 1, 1.7, 1.7, 1)], [])
+
+
+def test_keras_history_counts_rows_from_one(read):
+    history = {"loss": [2.0, 1.0, 0.5], "accuracy": [0.1, 0.2, 0.3], "val_loss": [2.0, 1.1, 1.15]}
+    expected = [("loss", 3, 0.5, 0.5, 3), ("val_loss", 3, 1.15, 1.1, 2)], []
+    assert read(json.dumps(history), "history.json") == expected
+    assert read(json.dumps({"history": history, "epoch": [0, 1, 2]}), "h.json") == expected
+    by_column = {name: dict(enumerate(values)) for name, values in history.items()}
+    assert read(gzip.compress(json.dumps(by_column).encode()), "frame.json.gz") == expected
+
+
+def test_lightning_with_a_validation_column_that_starts_late(read, block_size):
+    block_size(4096)
+    rows = [f"0,,{step},{3000 - step},\n,0.01,{step},,\n" for step in range(1500)]
+    log = f"epoch,lr-Adam,step,train_loss,val_loss\n{''.join(rows)}0,,1499,,1600.5\n"
+    series = [("train_loss", 1500, 1501, 1501, 1499), ("val_loss", 1, 1600.5, 1600.5, 1499)]
+    assert read(log, "metrics.csv") == (series, [])
+
+
+def test_lightning_validation_steps_are_no_resumption(read):
+    log = "step,train_loss,val_loss_step\n49,3,\n99,2,\n0,,2.5\n1,,2.4\n149,1,\n"
+    assert read(log) == ([("train_loss", 3, 1, 1, 149), ("val_loss_step", 2, 2.4, 2.4, 1)], [])
+
+
+@pytest.mark.parametrize("as_lines", [False, True])
+def test_trainer_state_with_a_late_key_and_a_closing_summary(read, as_lines):
+    records = [
+        {"epoch": step / 1200, "grad_norm": 1.5, "loss": 2000.0 - step, "step": step}
+        for step in range(1, 1201)
+    ]
+    records += [
+        {"epoch": 1.0, "eval_loss": 0.75, "eval_runtime": 3.2, "step": 1200},
+        {
+            "epoch": 1.0,
+            "step": 1200,
+            "total_flos": 1e15,
+            "train_loss": 1399.5,
+            "train_runtime": 9.0,
+        },
+    ]
+    state = {"best_metric": None, "epoch": 1.0, "global_step": 1200, "log_history": records}
+    log = "\n".join(map(json.dumps, records)) if as_lines else json.dumps(state, indent=2)
+    series = [("loss", 1200, 800, 800, 1200), ("eval_loss", 1, 0.75, 0.75, 1200)]
+    assert read(log, "trainer_state.json") == (series, [])
+    assert read(log, "unnamed") == (series[:1], ["keys-sampled"])
+    assert read(log, "unnamed", "--input-format json") == (series, [])
+
+
+def test_tensorboard_names_its_values_in_the_file_name(read):
+    log = "Wall time,Step,Value\n1700000000.25,10,0.9\n1700000009.5,20,0.4\n1700000019.5,30,0.6\n"
+    assert read(log, "run-train-tag-epoch_loss.csv") == ([("Value", 3, 0.6, 0.4, 20)], [])
+    assert read(log, "run-train-tag-accuracy.csv") == ([("Value", 3, 0.6, 0.9, 10)], [])
+    assert read(log, "csv.csv") == ([("Value", 3, 0.6, 0.4, 20)], ["loss-assumed"])
+
+
+@pytest.mark.parametrize("options", ["", "--y '*loss*'"])
+def test_a_wandb_export_holds_several_runs(cli, options):
+    names = [
+        f"{run} - train/loss{end}" for run in ("sun-1", "fog-2") for end in ("", "__MIN", "__MAX")
+    ]
+    rows = [["Step", *names], ["0", *"333", *"444"], ["1", *"222", "", "", ""]]
+    log = "\n".join(",".join(f'"{cell}"' for cell in row) for row in rows)
+    series = cli(f"curve export.csv -f json {options}", {"export.csv": log}).json["series"]
+    found = [(each["run"], each["name"], each["points"], each["last"]) for each in series]
+    assert found == [("sun-1", "train/loss", 2, 2), ("fog-2", "train/loss", 1, 4)]
+
+
+def test_ultralytics_pads_names_and_cells(read):
+    rows = [
+        ("epoch", "train/box_loss", "metrics/mAP50(B)", "val/box_loss", "lr/pg0"),
+        (1, 1.5, 0.2, "nan", 0.003),
+        (2, 1.25, 0.4, 1.4, 0.006),
+    ]
+    log = "".join(",".join(f"{cell:>23}" for cell in row) + "\n" for row in rows)
+    series = [("train/box_loss", 2, 1.25, 1.25, 2), ("val/box_loss", 2, 1.4, 1.4, 2)]
+    assert read(log, "results.csv") == (series, ["not-finite"])
+    assert read(log, "results.csv", "--y '*mAP*'") == ([("metrics/mAP50(B)", 2, 0.4, 0.4, 2)], [])
+
+
+@pytest.mark.parametrize(
+    ("rest", "best_at"),
+    [
+        ("epoch,loss\n4,2\n5,1\n", 5),
+        ("epoch,loss\n1,2\n2,1\n", 5),
+        ("1,2\n2,1\n", 5),
+        ("2,2\n3,1\n", 3),  # from a checkpoint
+    ],
+)
+def test_a_resumed_log_keeps_every_point(read, rest, best_at):
+    assert read(f"epoch,loss\n1,5\n2,4\n3,3\n{rest}") == (
+        [("loss", 5, 1, 1, best_at)],
+        ["log-resumed"],
+    )
+
+
+def test_a_log_in_reverse_is_sorted(read):
+    assert read("step,loss\n3,1\n2,2\n1,3\n") == ([("loss", 3, 1, 1, 3)], ["log-sorted"])
+
+
+def test_nan_is_a_point_and_an_empty_cell_is_not(read):
+    log = "step,loss,loss_scale,val_loss,test_loss\n1,2,64,3,\n2,nan,32,,\n"
+    assert read(log) == ([("loss", 2, None, 2, 1), ("val_loss", 1, 3, 3, 1)], ["not-finite"])
+
+
+def test_decimal_commas_and_bare_values(read):
+    assert read("epoch;loss\n1;2,5\n2;1,5\n") == ([("loss", 2, 1.5, 1.5, 2)], [])
+    assert read("2.5\n1.5\n") == ([("@1", 2, 1.5, 1.5, 2)], ["loss-assumed"])
+
+
+@pytest.mark.parametrize(
+    ("name", "log", "words"),
+    [
+        ("a.csv", "", "no rows"),
+        (
+            "a.csv",
+            "epoch,loss\n1,2\n2,oops\n3,1\n",
+            'line 3, column "loss": "oops" is not a number',
+        ),
+        ("a.csv", "epoch,loss\n1,2\n,1.5\n3,1\n", 'line 3, column "epoch"'),
+        ("a.csv", "epoch,loss\n1,nan\n2,nan\n", "no finite number"),
+        ("a.csv", "epoch,a,b\n1,2,3\n", "--y b"),
+        ("a.csv", "epoch,loss,acc\n1,2,.1\n2,1,.2\nepoch,acc,loss\n3,.3,.5\n", "line 4"),
+        ("a.csv", "epoch,phase,loss\n1,train,2\n1,val,3\n", 'several curves: "train", "val"'),
+        ("a.json", '{"log_history": []}', "no rows"),
+        ("a.json", '{"loss": [1, 2], "val_loss": [1]}', "differ in length"),
+        ("a.jsonl", '{"loss": 1}\n{"loss": ', "line 2"),
+    ],
+)
+def test_refusals(cli, name, log, words):
+    assert words in cli(f"curve {name}", {name: log}).refusal
