@@ -14,6 +14,7 @@ import numpy as np
 from losscli.core.inputs import Floats
 
 MOST_BINS = 12
+_LOWEST_TOP = 1e-300  # far below it, neighbouring round numbers are one float
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,9 @@ class Bin:
 @cache
 def _fine_edges() -> Floats:
     rounded = [
-        float(f"{digits}e{power}") for power in range(-300, 300) for digits in range(10, 100)
+        float(f"{digits}e{power}") for power in range(-325, 308) for digits in range(10, 100)
     ]
-    return np.array([-np.inf, 0, 5e-324, *rounded, np.inf])
+    return np.unique([-np.inf, *rounded])  # which run from 0 to infinity
 
 
 def fine_counts(values: Floats) -> Counter[float]:
@@ -47,9 +48,10 @@ def bins(counts: Counter[float]) -> list[Bin]:
     found = [Bin(-math.inf, 0, counts[-math.inf]), Bin(0, 0, counts[0])]
     found = [each for each in found if each.rows]
     if positive:
-        chosen = _binned(positive, _even_edges(min(positive), max(positive)))
+        low, high = min(positive), max(*positive, _LOWEST_TOP)
+        chosen = _binned(positive, _even_edges(low, high))
         if chosen[0].low == 0 and chosen[0].rows > 0.6 * sum(positive.values()):
-            chosen = _binned(positive, _growing_edges(min(positive), max(positive)))
+            chosen = _binned(positive, _growing_edges(low, high))
         found += chosen
     return found + ([Bin(math.inf, math.inf, counts[math.inf])] if counts[math.inf] else [])
 

@@ -22,12 +22,19 @@ def medians(values: Floats, weights: Floats | None, groups: Groups) -> Floats:
     values, weights, codes = values[order], weights[order], codes[order]
     sizes = np.bincount(codes, minlength=groups.count)
     present = np.flatnonzero(sizes)
-    # As shares, so that the running sum gives a light group as many digits as a heavy one.
-    reached = np.cumsum(weights / np.bincount(codes, weights)[codes])
-    half = np.append(0, reached)[(np.cumsum(sizes) - sizes)[present]] + 0.5
-    rounding = np.spacing(half + 0.5) * sizes[present]
-    lower = values[np.searchsorted(reached, half - rounding)]
-    upper = values[np.searchsorted(reached, half + rounding)]
+    starts = (np.cumsum(sizes) - sizes)[present]
+    # As shares, and with the running sum taken back to 0 after each group, so that every group
+    # has all the digits: a light one, and the last of many.
+    shares = weights / np.bincount(codes, weights)[codes]
+    steps = shares.copy()
+    steps[starts[1:]] -= 1
+    reached = np.cumsum(steps)
+    reached -= np.repeat(reached[starts] - shares[starts], sizes[present])
+    rounding = np.spacing(1.0) * sizes[codes]
+    lower, upper = (
+        values[starts + np.bincount(codes[reached < half], minlength=groups.count)[present]]
+        for half in (0.5 - rounding, 0.5 + rounding)
+    )
     result = np.full(groups.count, np.nan)
     result[present] = lower / 2 + upper / 2
     return result

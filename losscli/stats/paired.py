@@ -8,6 +8,7 @@ from losscli.core.inputs import Floats
 from losscli.stats.moments import Moments
 
 CONFIDENCE = 0.95
+LEAST_WEIGHT = 1e-120  # below it, w² · (d - m)² may round to 0 and feign certainty
 
 
 class PairedTest(NamedTuple):
@@ -28,7 +29,7 @@ def paired_test(weighted: Moments, square_weighted: Moments, rows: Floats) -> Pa
     mean = weighted.mean[:, 0]
     shift = square_weighted.finite_mean[:, 0] - mean
     squares = square_weighted.squares[:, 0] + square_weighted.weight[:, 0] * shift**2
-    freedom = np.where(rows > 1, rows - 1, np.nan)
+    freedom = np.where((rows > 1) & (weighted.weight[:, 0] >= LEAST_WEIGHT), rows - 1, np.nan)
     error = np.sqrt(rows / freedom * squares) / weighted.weight[:, 0]
     t = np.where(mean == 0, 0, np.abs(mean) / error)
     distinct, position = np.unique(freedom, return_inverse=True)
