@@ -42,6 +42,8 @@ def entropy(
         raise InputError("entropy takes either a file or --probs, as in --probs 1/2,1/4,1/4.")
     if (probs is not None or options.target) and (quantiles or histogram or per_sample):
         raise InputError("one distribution has no rows for --per-sample, --quantiles or a chart.")
+    if probs is not None and (options.pred or options.target or options.weight or options.by):
+        raise InputError("--probs has no columns for --pred, --target, --weight or --by.")
     if probs is not None:
         result = engine.of_typed(comma_separated(probs), base, options)
     elif options.target:

@@ -74,7 +74,7 @@ def of_typed(texts: Sequence[str], base: str, options: ReadOptions) -> Uncertain
     total = math.fsum(shares)
     names = options.classes or [str(number) for number in range(1, len(shares) + 1)]
     if len(names) != len(shares):
-        raise InputError(f"--classes has {len(names)} names for {len(shares)} probabilities.")
+        raise InputError(f"--classes has {counted(len(names), 'name')}, and --probs {len(shares)}.")
     notes = []
     if options.normalize and total > 0:
         shares = [share / total for share in shares]

@@ -6,6 +6,8 @@ import numpy as np
 
 from losscli.core.errors import InputError, counted, quoted
 from losscli.engine.describe import Cell, Read, describe, id_of, target_of
+from losscli.engine.plan import Plan
+from losscli.engine.readings import Scores
 from losscli.engine.results import Result
 from losscli.engine.run import Run
 from losscli.engine.summary import Entry
@@ -20,6 +22,7 @@ class ExplainedStep:
     """Parallel lists, with an entry for each line of arithmetic."""
 
     name: str
+    rule: str
     values: tuple[float, ...]
     labels: tuple[str, ...]
     working: tuple[str, ...]
@@ -82,16 +85,25 @@ def _sample(run: Run, number: int, entry: Entry) -> Sample:
         name=measure.label,
         row=entry.row,
         id=id_of(entry),
-        target=target_of(entry, run.job.plan),
+        target=_target(entry, run.job.plan),
         loss=float(entry.losses[0, number][entry.position]),
         per_sample=measure.loss.per_sample_name or measure.label,
         steps=steps,
     )
 
 
+def _target(entry: Entry, plan: Plan) -> Cell:
+    """Call a class what the steps call it, though its label may be a position."""
+    target = target_of(entry, plan)
+    if isinstance(target, str) and isinstance(plan.main, Scores):
+        return plan.main.class_of(target) or target
+    return target
+
+
 def _step(step: Step) -> ExplainedStep:
     return ExplainedStep(
         step.name,
+        step.rule,
         tuple(term.value + 0.0 for term in step.terms),
         tuple(term.label for term in step.terms),
         tuple(term.working for term in step.terms),

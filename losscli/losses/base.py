@@ -49,7 +49,8 @@ class Parameter:
 
     @property
     def accepted(self) -> str:
-        return ", or ".join([*self.words, *([self.domain.description] if self.domain else [])])
+        *others, last = [*self.words, *([self.domain.description] if self.domain else [])]
+        return f"{', '.join(others)} or {last}" if others else last
 
     def accepts(self, value: float | str) -> bool:
         if isinstance(value, str):
@@ -73,6 +74,13 @@ def param(
 def spelled(value: float | str) -> str:
     """Write a parameter's value so that it reads back exactly."""
     return value if isinstance(value, str) else repr(float(value)).removesuffix(".0")
+
+
+def read_only(values: Floats) -> Floats:
+    """Lend an array to a formula. Other losses share it, so writing to it must fail."""
+    view = values.view()
+    view.flags.writeable = False
+    return view
 
 
 @dataclass(frozen=True)

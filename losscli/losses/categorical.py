@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from losscli.core.inputs import Floats, Inputs, Kind
-from losscli.losses.base import Domain, Loss
+from losscli.losses.base import Domain, Loss, read_only
 from losscli.losses.distributions import Classes, Probabilities
 from losscli.losses.steps import Step, Term, derived, fill, given, joined, listing
 
 HARD_TARGETS = Domain("0 or 1", lambda t: (t == 0) | (t == 1))
-LARGEST_SAFE_EXPONENT = 700
+LARGEST_SAFE_EXPONENT = 600  # exp overflows at 709, and a sum of many sooner
 
 
 class ScoreLoss(Loss):
@@ -25,7 +25,7 @@ class ScoreLoss(Loss):
         """Return the loss of each row of scores."""
 
     def evaluate(self, inputs: Inputs) -> Floats:
-        return self.per_sample(inputs.predictions, Classes.of(inputs))
+        return self.per_sample(read_only(inputs.predictions), Classes.of(inputs))
 
     def steps(self, sample: Inputs) -> Iterator[Step]:
         scores = sample.predictions[0]
@@ -47,14 +47,14 @@ class ProbabilityLoss(Loss):
         """Return the loss of each row of probabilities."""
 
     def evaluate(self, inputs: Inputs) -> Floats:
-        return self.per_sample(Probabilities(inputs.predictions, inputs.logits), Classes.of(inputs))
+        predicted = Probabilities(read_only(inputs.predictions), inputs.logits)
+        return self.per_sample(predicted, Classes.of(inputs))
 
     def steps(self, sample: Inputs) -> Iterator[Step]:
         predicted = Probabilities(sample.predictions, sample.logits)
+        yield class_scores(sample)
         if sample.logits:
             yield from _softmax_steps(sample.names, predicted.scores[0])
-        else:
-            yield listing("probabilities", sample.names, predicted.p[0])
         yield from self.working(sample, predicted, Classes.of(sample))
 
     def working(self, sample: Inputs, predicted: Probabilities, target: Classes) -> Iterator[Step]:
@@ -66,30 +66,33 @@ def _by_formula(loss: Loss, sample: Inputs) -> Step:
     return Step("loss", [Term("", float(loss.evaluate(sample)[0]), loss.formula)])
 
 
+def class_scores(sample: Inputs) -> Step:
+    """Show a score for every class, and where the other one comes from if the file has one."""
+    name = "scores" if sample.logits else "probabilities"
+    other = "a score of 0" if sample.logits else "the rest"
+    is_binary = sample.predictions.shape[1] == 1
+    rule = f"the file has one, so the other class gets {other}" if is_binary else ""
+    scores = Probabilities(sample.predictions, sample.logits).scores[0]
+    return listing(name, sample.names, scores, rule)
+
+
 def _softmax_steps(names: tuple[str, ...], scores: Floats) -> Iterator[Step]:
-    yield listing("scores", names, scores)
-    top = scores.max()
-    if abs(top) > LARGEST_SAFE_EXPONENT:
-        shifted = np.where(scores == top, 0, scores - top)
-        yield Step(
-            "less the largest score, which keeps exp in range and changes no probability",
-            [
-                Term(name, float(value), fill("z - top", {"z": given(z), "top": given(top)}))
-                for name, z, value in zip(names, scores, shifted, strict=True)
-            ],
-        )
-        scores = shifted
+    top, written = scores.max(), list(map(given, scores))
+    lowest = scores[np.isfinite(scores)].min(initial=0)
+    if top > LARGEST_SAFE_EXPONENT or (top < 0 and lowest < -LARGEST_SAFE_EXPONENT):
+        scores = np.where(scores == top, 0, scores - top)
+        workings = [fill("z - top", {"z": z, "top": given(top)}) for z in written]
+        terms = list(map(Term, names, scores.tolist(), workings))
+        yield Step("less the largest score", terms, "this avoids overflow, and changes nothing")
+        written = [f"{z:.10g}" for z in scores]  # without the subtraction's rounding
     powers = np.exp(scores)
     total = float(powers.sum())
-    exponentials = [
-        Term(name, float(power), f"exp({given(z)})")
-        for name, z, power in zip(names, scores, powers, strict=True)
-    ]
-    yield Step("exponentiated", exponentials)
     yield Step(
-        f"normalised by their sum, {joined(powers)} = {derived(total)}",
-        [
-            Term(term.label, term.value / total, f"{derived(term.value)} / {derived(total)}")
-            for term in exponentials
-        ],
+        "exponentiated", list(map(Term, names, powers.tolist(), map("exp({})".format, written)))
+    )
+    shares = [f"{derived(power)} / {derived(total)}" for power in powers]
+    yield Step(
+        "normalised",
+        list(map(Term, names, (powers / total).tolist(), shares)),
+        f"divide by their sum, {joined(powers)} = {derived(total)}",
     )

@@ -6,15 +6,15 @@ import numpy as np
 
 from losscli.core.inputs import Floats, Inputs, Integers, Kind
 from losscli.losses.base import NON_NEGATIVE, POSITIVE, Loss, param
-from losscli.losses.categorical import HARD_TARGETS, ProbabilityLoss, ScoreLoss
+from losscli.losses.categorical import HARD_TARGETS, ProbabilityLoss, ScoreLoss, class_scores
 from losscli.losses.distributions import Classes, Probabilities
 from losscli.losses.registry import register
-from losscli.losses.steps import Step, Term, averaged, derived, fill, given, joined, listing
+from losscli.losses.steps import Step, Term, averaged, derived, fill, given, joined, probability
 
 
 @register
 class Hinge(ScoreLoss):
-    """Charge every wrong class that scores within the margin of the true one."""
+    """The SVM loss. It charges every wrong class within the margin of the true one."""
 
     name = "hinge"
     aliases = ("svm",)
@@ -58,7 +58,8 @@ class Hinge(ScoreLoss):
         if len(scores) == 1:
             y = "1" if true else "-1"
             working = fill("max(0, margin - y * z)", margin | {"y": y, "z": given(scores[0])})
-            yield Step(f"loss, with y = {y}", [Term("", charges[0], working + power)])
+            rule = f"max(0, margin - y * score){power}, with y = {y} for class {sample.names[true]}"
+            yield Step("loss", [Term("", charges[0], working + power)], rule)
             return
         numbers = margin | {"true": given(scores[true])}
         terms = [
@@ -66,18 +67,20 @@ class Hinge(ScoreLoss):
             for name, z, charge in zip(sample.names, scores, charges, strict=True)
         ]
         del terms[true], charges[true]
-        yield Step("each wrong class against the true one", terms)
+        rule = f"max(0, its score - true score + margin){power}"
+        yield Step("each wrong class", terms, rule)
         working = {
             "sum": joined(charges),
             "max": f"max({joined(charges, ', ')})",
             "mean": f"({joined(charges)}) / {len(scores)}",
         }[self.over]
-        yield Step(self.over, [Term("", float(self.evaluate(sample)[0]), working)])
+        rule = "divide by the number of classes" if self.over == "mean" else ""
+        yield Step(self.over, [Term("", float(self.evaluate(sample)[0]), working)], rule)
 
 
 @register
 class Brier(ProbabilityLoss):
-    """The squared error of the probabilities."""
+    """Squared probability error."""
 
     name = "brier"
     formula = "sum over classes of (p - t)^2, halved for two classes"
@@ -94,9 +97,10 @@ class Brier(ProbabilityLoss):
 
     def working(self, sample: Inputs, predicted: Probabilities, target: Classes) -> Iterator[Step]:
         squares = self._squares(predicted, target)[0].tolist()
-        pairs = zip(predicted.p[0], target.distribution[0], strict=True)
-        workings = [f"({derived(p)} - {derived(t)})^2" for p, t in pairs]
-        yield Step("squared errors", list(map(Term, sample.names, squares, workings)))
+        pairs = zip(predicted.log()[0], target.distribution[0], strict=True)
+        workings = [f"({probability(log_p)} - {derived(t)})^2" for log_p, t in pairs]
+        terms = list(map(Term, sample.names, squares, workings))
+        yield Step("squared errors", terms, "(probability - target)^2")
         if target.count == 2:
             yield averaged("sum, halved for two classes", squares)
         else:
@@ -105,7 +109,7 @@ class Brier(ProbabilityLoss):
 
 @register
 class ZeroOne(Loss):
-    """The share of rows that are classified wrongly. Of tied scores, the first class wins."""
+    """The share of wrong classes. Of tied scores, the first class wins."""
 
     name = "zero-one"
     kind = Kind.LABELS
@@ -125,9 +129,8 @@ class ZeroOne(Loss):
 
     def steps(self, sample: Inputs) -> Iterator[Step]:
         if sample.predictions.ndim == 2:
-            scores = Probabilities(sample.predictions, sample.logits).scores[0]
-            yield listing("scores", sample.names, scores)
+            yield class_scores(sample)
         loss = float(self.evaluate(sample)[0])
-        reason = f"as it is {'not ' if loss else ''}the target"
         predicted = sample.names[self._predicted(sample)[0]]
-        yield Step("the predicted class", [Term(predicted, loss, reason=reason)])
+        reason = f"as the predicted class, {predicted}, is {'not ' if loss else ''}the target"
+        yield Step("loss", [Term("", loss, reason=reason)])

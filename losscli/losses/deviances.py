@@ -19,7 +19,7 @@ def deviance(mu: Floats, y: Floats, power: float) -> Floats:
     The textbook formula cancels to noise where mu is near y, and where the power is near 1 or 2.
     Written in a = 2 - power and u = ln(y / mu), it has forms that do neither.
     """
-    a = 2 - power
+    a = np.float64(2 - power)  # whose powers overflow to infinity, where a float's raise
     u = log_ratio(y, mu, y - mu)
     if abs(a) < 0.5:
         closed = (_growth(mu, y, u, a) - mu ** (a - 1) * (y - mu)) / (a - 1)
@@ -44,7 +44,7 @@ def _growth(mu: Floats, y: Floats, u: Floats, exponent: float) -> Floats:
 
 @register
 class Poisson(RegressionLoss):
-    """Poisson deviance, for counts. torch and Keras report a likelihood instead."""
+    """Poisson deviance. It suits counts; torch and Keras report a likelihood instead."""
 
     name = "poisson"
     formula = "2 * (target * ln(target / prediction) - target + prediction)"
@@ -61,7 +61,7 @@ class Poisson(RegressionLoss):
 
 @register
 class Gamma(RegressionLoss):
-    """Gamma deviance, for positive amounts. It depends on relative errors alone."""
+    """Gamma deviance. It suits positive amounts, and depends on relative errors alone."""
 
     name = "gamma"
     formula = "2 * (ln(prediction / target) + target / prediction - 1)"

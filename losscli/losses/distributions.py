@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from losscli.core.inputs import Floats, Inputs, Integers
+from losscli.losses.base import read_only
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Classes:
         targets = inputs.targets
         if targets.shape[1:] == (1,):
             return cls(np.hstack([1 - targets, targets]), 2)
-        return cls(targets, len(inputs.names))
+        return cls(read_only(targets), len(inputs.names))
 
     @property
     def index(self) -> Integers:

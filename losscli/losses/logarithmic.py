@@ -10,10 +10,21 @@ import numpy as np
 from losscli.core.errors import Note
 from losscli.core.inputs import Floats, Inputs, Kind
 from losscli.losses.base import NON_NEGATIVE, POSITIVE, UNIT, Domain, param
-from losscli.losses.categorical import HARD_TARGETS, ProbabilityLoss
+from losscli.losses.categorical import HARD_TARGETS, LARGEST_SAFE_EXPONENT, ProbabilityLoss
 from losscli.losses.distributions import Classes, Probabilities
 from losscli.losses.registry import register
-from losscli.losses.steps import Step, Term, averaged, derived, fill, given, joined, listing
+from losscli.losses.steps import (
+    Step,
+    Term,
+    abridged,
+    averaged,
+    derived,
+    fill,
+    given,
+    joined,
+    listing,
+    probability,
+)
 
 EPSILON = float(np.finfo(np.float64).eps)
 
@@ -38,24 +49,21 @@ class _Logarithmic(ProbabilityLoss):
     def caveats(self, inputs: Inputs) -> Mapping[Note, int]:
         if inputs.logits:
             return {}
-        message = f"a probability was clipped, up to {self.clip:.3g}. With clip=0 it is not."
+        message = f"a probability was clipped to {self.clip:.3g}; clip=0 turns that off."
         return {Note("clipped", message): int(np.count_nonzero(self._clipped(inputs)))}
 
-    def _log_of(self, predicted: Probabilities, column: int, log: str = "ln") -> tuple[str, str]:
+    def _log_of(self, log_p: float, from_logits: bool, log: str = "ln") -> tuple[str, str]:
         """Write out the log of one probability, with the reason if it is not the one given."""
-        p = predicted.p[0, column]
-        if predicted.from_logits and p == 0:
-            return f"{log}(exp({derived(predicted.log()[0, column])}))", "as p is too small to show"
-        if not predicted.from_logits and p < self.clip:
-            return f"{log}({derived(self.clip)})", f"as {derived(p)} is clipped"
-        if 0.999 < p <= 1 and (rest := -np.expm1(predicted.log()[0, column])):
-            return f"{log}(1 - {derived(rest)})", ""
-        return f"{log}({derived(p)})", ""
+        if not from_logits and log_p < np.log(self.clip):
+            return f"{log}({derived(self.clip)})", f"as {probability(log_p)} is clipped"
+        if -math.inf < log_p < -LARGEST_SAFE_EXPONENT and from_logits:
+            return f"{log}(exp({derived(log_p)}))", "as a tiny p is exp(score - ln(sum))"
+        return f"{log}({probability(log_p)})", ""
 
 
 @register
 class CrossEntropy(_Logarithmic):
-    """How surprised the model is by the target. It takes labels, one-hot or soft targets."""
+    """Surprise at the target. It takes labels, one-hot or soft targets."""
 
     name = "cross-entropy"
     aliases: ClassVar[tuple[str, ...]] = ("log-loss", "ce")
@@ -65,6 +73,7 @@ class CrossEntropy(_Logarithmic):
         "torch.nn.functional.cross_entropy": "cross-entropy",
         "torch.nn.functional.nll_loss": "cross-entropy:clip=0",
         "keras.losses.CategoricalCrossentropy": "cross-entropy:clip=1e-7",
+        "keras.losses.SparseCategoricalCrossentropy": "cross-entropy:clip=1e-7",
         "lightgbm multi_logloss": "cross-entropy:clip=1e-15",
     }
 
@@ -92,10 +101,10 @@ class CrossEntropy(_Logarithmic):
 
     def working(self, sample: Inputs, predicted: Probabilities, target: Classes) -> Iterator[Step]:
         shares = self._target(sample).distribution[0]
-        logs = predicted.log(self.clip)[0] / self._unit
+        logs, unclipped = predicted.log(self.clip)[0] / self._unit, predicted.log()[0]
         terms = []
         for column in np.flatnonzero(shares).tolist():
-            log, reason = self._log_of(predicted, column, self._log)
+            log, reason = self._log_of(unclipped[column], sample.logits, self._log)
             factor = "" if shares[column] == 1 else f"{derived(shares[column])} * "
             value = float(-shares[column] * logs[column])
             terms.append(Term(sample.names[column], value, f"-{factor}{log}", reason))
@@ -103,13 +112,17 @@ class CrossEntropy(_Logarithmic):
             yield Step("negative log of the true class", terms)
             return
         values = [term.value for term in terms]
-        yield Step("negative log of each class, times its share of the target", terms)
+        rule = f"-t * {self._log}(p), where t is its share of the target"
+        if self.smoothing:
+            smoothing = given(self.smoothing)
+            rule += f", smoothed to (1 - {smoothing}) * t + {smoothing} / {target.count}"
+        yield Step("negative log of each class", terms, rule)
         yield Step("sum", [Term("", sum(values), joined(values))])
 
 
 @register
 class BinaryCrossEntropy(CrossEntropy):
-    """Cross-entropy for multi-label data: each column is its own yes/no question."""
+    """Multi-label cross-entropy. Each column is its own yes/no question."""
 
     name = "binary-cross-entropy"
     aliases = ("bce",)
@@ -134,7 +147,8 @@ class BinaryCrossEntropy(CrossEntropy):
             yield from super().steps(sample)
             return
         questions = _questions(sample)
-        p = Probabilities(questions.predictions, sample.logits).p[:, 1]
+        predicted = Probabilities(questions.predictions, sample.logits)
+        p, logs = predicted.p[:, 1], predicted.log()
         t = self._target(questions).distribution[:, 1]
         losses = self.evaluate(sample)[0].tolist()
         yield listing(
@@ -143,18 +157,23 @@ class BinaryCrossEntropy(CrossEntropy):
         if sample.logits:
             sigmoids = [fill("1 / (1 + exp(-z))", {"z": given(z)}) for z in sample.predictions[0]]
             yield Step("probabilities", list(map(Term, sample.names, p.tolist(), sigmoids)))
-        terms = []
-        for column, name in enumerate(sample.names):
-            predicted = Probabilities(questions.predictions[[column]], sample.logits)
-            parts = [
-                (derived(share), *self._log_of(predicted, answer, self._log))
-                for answer, share in ((1, t[column]), (0, 1 - t[column]))
-                if share
-            ]
-            working = " + ".join(f"{share} * {log}" for share, log, _ in parts)
-            terms.append(Term(name, losses[column], f"-({working})", parts[0][2] or parts[-1][2]))
-        yield Step("negative log of the right answer's probability", terms)
+        terms = [
+            Term(name, loss, *self._answer(share, log_p, sample.logits))
+            for name, loss, share, log_p in zip(sample.names, losses, t, logs, strict=True)
+        ]
+        rule = f"-(t * {self._log}(p) + (1 - t) * {self._log}(1 - p)), where t is its target"
+        yield Step("each column", terms, rule)
         yield averaged("mean over the columns", losses)
+
+    def _answer(self, t: float, log_p: Floats, from_logits: bool) -> tuple[str, str]:
+        """Write out one column's loss from the logs of its no and its yes, with the reason."""
+        no, yes = (self._log_of(each, from_logits, self._log) for each in log_p)
+        if log_p.min() > math.log(max(0.001, self.clip)):
+            no = f"{self._log}(1 - {probability(log_p[1])})", ""
+        parts = [(share, *written) for share, written in ((t, yes), (1 - t, no)) if share]
+        working = " + ".join(f"{derived(share)} * {log}" for share, log, _ in parts)
+        clipped = "" if from_logits else parts[0][2] or parts[-1][2]
+        return f"-({working})", clipped or f"as t = {derived(t)}"
 
 
 def _questions(inputs: Inputs) -> Inputs:
@@ -168,7 +187,7 @@ def _questions(inputs: Inputs) -> Inputs:
 
 @register
 class KullbackLeibler(CrossEntropy):
-    """Kullback-Leibler divergence: cross-entropy less the target's own entropy."""
+    """Kullback-Leibler divergence. It is cross-entropy less the target's own entropy."""
 
     name = "kl"
     formula = "sum over classes of t * ln(t / p)"
@@ -188,16 +207,17 @@ class KullbackLeibler(CrossEntropy):
         target = self._target(sample)
         entropy = float(-target.expect(np.log(target.distribution))[0] / self._unit)
         shares = [derived(t) for t in target.distribution[0] if t]
-        parts = [f"{t} * {self._log}({t})" for t in shares]
-        working = f"-({' + '.join(parts)})" if len(parts) <= 8 else f"-sum of t * {self._log}(t)"
-        yield Step("the target's entropy", [Term("", entropy, working)])
+        working = f"-({abridged([f'{t} * {self._log}({t})' for t in shares])})"
+        yield Step(
+            "the target's entropy", [Term("", entropy, working)], f"-sum of t * {self._log}(t)"
+        )
         working = f"{derived(cross_entropy.terms[0].value)} - {derived(entropy)}"
         yield Step("difference", [Term("", float(self.evaluate(sample)[0]), working)])
 
 
 @register
 class Focal(_Logarithmic):
-    """Cross-entropy that all but ignores the rows that the model already gets right."""
+    """Cross-entropy of hard rows. It all but ignores those that the model gets right."""
 
     name = "focal"
     formula = "-alpha * (1 - p[true])^gamma * ln(p[true])"
@@ -213,8 +233,8 @@ class Focal(_Logarithmic):
 
     def working(self, sample: Inputs, predicted: Probabilities, target: Classes) -> Iterator[Step]:
         true = int(target.index[0])
-        log, reason = self._log_of(predicted, true)
+        log, reason = self._log_of(predicted.log()[0, true], sample.logits)
         doubt = derived(-np.expm1(predicted.log(self.clip)[0, true]))
         working = f"-{given(self.alpha)} * {doubt}^{given(self.gamma)} * {log}"
         term = Term(sample.names[true], float(self.evaluate(sample)[0]), working, reason)
-        yield Step(f"loss of the true class, where 1 - p = {doubt}", [term])
+        yield Step("loss", [term], f"-alpha * (1 - p)^gamma * ln(p), where 1 - p = {doubt}")

@@ -10,8 +10,8 @@ import numpy as np
 
 from losscli.core.errors import InputError
 from losscli.core.inputs import Floats, Inputs, Kind
-from losscli.losses.base import POSITIVE, Loss, param
-from losscli.losses.steps import Step, Term, averaged, derived, fill, given
+from losscli.losses.base import POSITIVE, Loss, param, read_only
+from losscli.losses.steps import Step, Term, averaged, derived, fill, given, listing, symbols
 
 NORMAL_MAD = 0.6744897501960817  # the median of |x| for a standard normal x
 
@@ -26,7 +26,7 @@ class RegressionLoss(Loss):
         """Return the loss of each element."""
 
     def evaluate(self, inputs: Inputs) -> Floats:
-        return self.per_sample(inputs.predictions, inputs.targets)
+        return self.per_sample(read_only(inputs.predictions), read_only(inputs.targets))
 
     def row_formula(self, prediction: float, target: float) -> str:
         """Return the piece of the formula that applies here, as `EXPRESSION [if CONDITION]`."""
@@ -36,19 +36,36 @@ class RegressionLoss(Loss):
         labels = sample.names if len(sample.names) > 1 else ("",)
         losses = self.evaluate(sample)[0].tolist()
         outputs = zip(labels, sample.predictions[0], sample.targets[0], losses, strict=True)
-        residuals, terms = [], []
+        params = {k: derived(v) for k, v in self.params.items() if not isinstance(v, str)}
+        residuals, terms, rules = [], [], []
         for label, prediction, target, loss in outputs:
             r = float(prediction - target)
-            numbers = {k: derived(v) for k, v in self.params.items() if not isinstance(v, str)}
-            numbers |= {"prediction": given(prediction), "target": given(target), "r": derived(r)}
-            expression, _, condition = self.row_formula(prediction, target).partition(" if ")
-            reason = condition and f"as {fill(condition, numbers)}"
+            numbers = {"prediction": given(prediction), "target": given(target), "r": derived(r)}
+            expression, condition = _split(self.row_formula(prediction, target))
+            reason = condition and f"as {fill(condition, params | numbers)}"
             residuals.append(Term(label, r, fill("prediction - target", numbers)))
-            terms.append(Term(label, loss, fill(expression, numbers), reason))
-        yield Step("residual r", residuals)
-        yield Step(self.per_sample_name or "loss", terms)
+            terms.append(Term(label, loss, fill(expression, params | numbers), reason))
+            rules.append(expression)
+        rule = ", or ".join(dict.fromkeys(rules))
+        if "r" in symbols(rule) or "r" in symbols(self.formula):
+            yield Step("residual", residuals, "r = prediction - target")
+        else:
+            yield listing("prediction", labels, sample.predictions[0])
+            yield listing("target", labels, sample.targets[0])
+        settings = " and ".join(f"{k} = {v}" for k, v in params.items() if k in symbols(rule))
+        yield Step(
+            self.per_sample_name or "loss", terms, rule + (settings and f", with {settings}")
+        )
         if len(losses) > 1:
             yield averaged("mean over the outputs", losses)
+
+
+def _split(formula: str) -> tuple[str, str]:
+    """Part an expression from its condition. A formula that still has a choice stays whole."""
+    expression, _, condition = formula.partition(" if ")
+    return (
+        (formula, "") if ";" in formula or "else" in symbols(formula) else (expression, condition)
+    )
 
 
 class ResidualLoss(RegressionLoss):

@@ -1,10 +1,12 @@
 """Every known loss by name, and the specs that choose one."""
 
 import inspect
+import re
 from dataclasses import MISSING, dataclass, fields
 from typing import TypeVar, dataclass_transform
 
 from losscli.core.errors import InputError, quoted, suggestion
+from losscli.core.inputs import Kind
 from losscli.losses.base import Loss
 
 Declaration = TypeVar("Declaration", bound=type[Loss])
@@ -16,26 +18,39 @@ _LOSSES: dict[str, type[Loss]] = {}
 def register(declaration: Declaration) -> Declaration:
     """Make a loss known to every command. Its annotated fields become its parameters."""
     if inspect.get_annotations(declaration) and "__dataclass_fields__" not in vars(declaration):
+        description = declaration.__doc__
         dataclass(frozen=True)(declaration)
+        declaration.__doc__ = description  # or else it would be the signature
+    _require_complete(declaration)
+    # A loss that builds on another does not thereby answer to its names, or equal its peers.
+    declaration.aliases = vars(declaration).get("aliases", ())
+    declaration.equivalents = vars(declaration).get("equivalents", {})
+    names = [_normal(name) for name in (declaration.name, *declaration.aliases)]
+    for name in names:
+        if not re.fullmatch(r"[\w.-]+", name):
+            raise InputError(f"{quoted(name)} cannot name a loss.", "Use letters, digits and -.")
+        # The same class again is an edited file or a notebook cell that was run twice.
+        if _origin(_LOSSES.get(name, declaration)) != _origin(declaration):
+            raise InputError(f"there already is a loss called {quoted(name)}.", "Rename yours.")
+    _LOSSES.update(dict.fromkeys(names, declaration))
+    return declaration
+
+
+def _require_complete(declaration: type[Loss]) -> None:
     lacking = [key for key in ("name", "formula") if not hasattr(declaration, key)]
     lacking += sorted(declaration.__abstractmethods__)
     lacking += [f"a default for {f.name}" for f in fields(declaration) if f.default is MISSING]
     if lacking:
         raise InputError(f"the loss {declaration.__name__} lacks {', '.join(lacking)}.")
-    # A loss that builds on another does not thereby answer to its names, or equal its peers.
-    declaration.aliases = vars(declaration).get("aliases", ())
-    declaration.equivalents = vars(declaration).get("equivalents", {})
-    for name in map(_normal, (declaration.name, *declaration.aliases)):
-        # The same class again is an edited file or a notebook cell that was run twice.
-        if _origin(_LOSSES.get(name, declaration)) != _origin(declaration):
-            raise InputError(f"there already is a loss called {quoted(name)}.", "Rename yours.")
-        _LOSSES[name] = declaration
-    return declaration
+    if reserved := declaration.parameters().keys() & inspect.get_annotations(Loss).keys():
+        problem = f"{min(reserved)} has a type annotation, which makes it a parameter."
+        raise InputError(problem, "Remove the annotation.")
+    declaration()  # refuses a default outside its own domain
 
 
 def declarations() -> list[type[Loss]]:
-    """Return every loss once: those on numbers, then those on classes, each by name."""
-    return sorted(set(_LOSSES.values()), key=lambda loss: (loss.kind.name != "VALUES", loss.name))
+    """Return every loss once, as declared: those on numbers, then those on classes."""
+    return sorted(dict.fromkeys(_LOSSES.values()), key=lambda loss: loss.kind is not Kind.VALUES)
 
 
 def is_known(spec: str) -> bool:
@@ -65,10 +80,8 @@ def parse(spec: str) -> Loss:
         spelling, _, text = setting.partition("=")
         key = keys.get(_normal(spelling))
         if key is None or key in values:
-            problem = "was given twice" if key else "has no parameter"
-            raise InputError(
-                f"{declaration.name} {problem} {quoted(spelling)}.", declaration.usage()
-            )
+            problem = f"was given {key} twice" if key else f"has no parameter {quoted(spelling)}"
+            raise InputError(f"{declaration.name} {problem}.", declaration.usage())
         try:
             values[key] = float(text)
         except ValueError:

@@ -40,7 +40,7 @@ class SquaredError(ResidualLoss):
 
 @register
 class RootSquaredError(SquaredError):
-    """Root mean squared error, in the targets' units."""
+    """Root mean squared error. It is in the targets' units."""
 
     name = "rmse"
     reduction = Reduction.ROOT
@@ -80,7 +80,7 @@ class MedianAbsoluteError(AbsoluteError):
 
 @register
 class RelativeError(RegressionLoss):
-    """Mean absolute percentage error, as a fraction. Keras reports 100 times as much."""
+    """Mean relative error. It is a fraction, where Keras reports a percentage."""
 
     name = "mape"
     formula = "|r| / |target|"
@@ -93,7 +93,7 @@ class RelativeError(RegressionLoss):
 
 @register
 class SquaredLogError(RegressionLoss):
-    """Mean squared logarithmic error, for targets that span orders of magnitude."""
+    """Mean squared log error. It suits targets that span orders of magnitude."""
 
     name = "msle"
     formula = "(ln(1 + prediction) - ln(1 + target))^2"
@@ -106,7 +106,7 @@ class SquaredLogError(RegressionLoss):
 
 @register
 class RootSquaredLogError(SquaredLogError):
-    """Root mean squared logarithmic error."""
+    """Root mean squared log error."""
 
     name = "rmsle"
     reduction = Reduction.ROOT
@@ -116,7 +116,7 @@ class RootSquaredLogError(SquaredLogError):
 
 @register
 class LogCosh(ResidualLoss):
-    """Half the squared error near 0, and the absolute error far from it."""
+    """A smooth absolute error. Near 0, it is half the squared error."""
 
     name = "log-cosh"
     formula = "ln(cosh(r))"
@@ -134,7 +134,7 @@ class LogCosh(ResidualLoss):
 
 @register
 class Pinball(ResidualLoss):
-    """The loss that the q-th quantile minimises."""
+    """Quantile loss. The q-th quantile minimises it."""
 
     name = "pinball"
     formula = "q * max(-r, 0) + (1 - q) * max(r, 0)"
@@ -151,7 +151,7 @@ class Pinball(ResidualLoss):
 
 @register
 class SmoothL1(ResidualLoss):
-    """Absolute error with a rounded tip: Huber's loss with k = beta, divided by beta."""
+    """Absolute error, rounded at 0. It is Huber's loss with k = beta, divided by beta."""
 
     name = "smooth-l1"
     formula = "r^2 / (2 * beta) if |r| <= beta; |r| - beta / 2 if |r| > beta"

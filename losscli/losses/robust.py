@@ -9,7 +9,7 @@ from losscli.losses.registry import register
 
 @register
 class Huber(MEstimator):
-    """Squared up to k and linear beyond, so an outlier pulls with a bounded force."""
+    """Squared, then linear. Beyond k, an outlier pulls with a bounded force."""
 
     name = "huber"
     formula = "r^2 / 2 if |r| <= k; k * |r| - k^2 / 2 if |r| > k"
@@ -31,7 +31,7 @@ class Huber(MEstimator):
 
 @register
 class Bisquare(MEstimator):
-    """Tukey's loss. Flat beyond k, so an outlier does not pull at all."""
+    """Squared, then flat. In Tukey's loss, an outlier beyond k does not pull at all."""
 
     name = "bisquare"
     aliases = ("tukey",)
@@ -52,7 +52,7 @@ class Bisquare(MEstimator):
 
 @register
 class Cauchy(MEstimator):
-    """Grows as a logarithm beyond k, so an outlier's pull fades."""
+    """Squared, then logarithmic. Beyond k, an outlier's pull fades."""
 
     name = "cauchy"
     formula = "k^2 / 2 * ln(1 + (r / k)^2)"
@@ -69,7 +69,7 @@ class Cauchy(MEstimator):
 
 @register
 class Andrews(MEstimator):
-    """One wave of a cosine, flat beyond pi times k."""
+    """A cosine wave, then flat. Beyond pi times k, an outlier does not pull at all."""
 
     name = "andrews"
     formula = "k^2 * (1 - cos(r / k)) if |r| <= pi * k; 2 * k^2 if |r| > pi * k"
@@ -86,7 +86,7 @@ class Andrews(MEstimator):
 
 @register
 class Hampel(MEstimator):
-    """Squared up to k, linear up to 2k, and levelling off to flat at 4k."""
+    """Squared, linear, then flat. It turns linear at k, and levels off from 2k to 4k."""
 
     name = "hampel"
     formula = (
@@ -104,4 +104,5 @@ class Hampel(MEstimator):
 
     def psi(self, r: Floats, k: float) -> Floats:
         size = np.abs(r)
-        return np.copysign(np.clip(np.minimum(size, 2 * k - size / 2), 0, k), r)
+        pull: Floats = np.copysign(np.clip(np.minimum(size, 2 * k - size / 2), 0, k), r)
+        return pull

@@ -1,10 +1,12 @@
 """Arithmetic written out for a person to follow."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-MAX_WRITTEN_TERMS = 8
+MAX_WRITTEN_TERMS = 10
+_SYMBOL = re.compile(r"\b[A-Za-z_]\w*")
 
 
 @dataclass(frozen=True)
@@ -19,8 +21,11 @@ class Term:
 
 @dataclass(frozen=True)
 class Step:
+    """`rule` says in symbols or words what the terms do with numbers."""
+
     name: str
     terms: Sequence[Term]
+    rule: str = ""
 
 
 def given(number: float) -> str:
@@ -33,6 +38,13 @@ def derived(number: float) -> str:
     return f"{number + 0.0:.6g}"
 
 
+def probability(log_p: float) -> str:
+    """Write a probability from its log. One near 1 is written by what it lacks, as digits count."""
+    if -0.001 < log_p < 0:
+        return f"1 - {derived(-math.expm1(log_p))}"
+    return derived(math.exp(log_p))
+
+
 def fill(formula: str, numbers: Mapping[str, str]) -> str:
     """Put numbers in place of a formula's symbols, bracketing negative ones where needed."""
 
@@ -43,21 +55,28 @@ def fill(formula: str, numbers: Mapping[str, str]) -> str:
         needs_brackets = number.startswith("-") and (not opens or after.startswith("^"))
         return f"({number})" if needs_brackets else number
 
-    return re.sub(r"\b[A-Za-z_]\w*", substitute, formula)
+    return _SYMBOL.sub(substitute, formula)
+
+
+def abridged(operands: Sequence[str], separator: str = " + ") -> str:
+    """Write out the operands of a sum or a maximum, unless there are too many to read."""
+    if len(operands) > MAX_WRITTEN_TERMS:
+        operands = [*operands[:2], "...", operands[-1]]
+    return separator.join(operands)
 
 
 def joined(values: Iterable[float], separator: str = " + ") -> str:
-    """Write out the operands of a sum or a maximum, unless there are too many to read."""
-    numbers = [derived(value) for value in values]
-    if len(numbers) > MAX_WRITTEN_TERMS:
-        numbers = [*numbers[:2], "...", numbers[-1]]
-    return separator.join(numbers)
+    return abridged([derived(value) for value in values], separator)
 
 
-def listing(name: str, labels: Iterable[str], values: Iterable[float]) -> Step:
+def symbols(formula: str) -> set[str]:
+    return set(_SYMBOL.findall(formula))
+
+
+def listing(name: str, labels: Iterable[str], values: Iterable[float], rule: str = "") -> Step:
     """Make a step that shows numbers without working on them."""
     pairs = zip(labels, values, strict=True)
-    return Step(name, [Term(label, float(value)) for label, value in pairs])
+    return Step(name, [Term(label, float(value)) for label, value in pairs], rule)
 
 
 def averaged(name: str, values: Sequence[float]) -> Step:

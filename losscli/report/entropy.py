@@ -23,7 +23,9 @@ def report(result: Uncertainty) -> Report:
         ]
         main = Table(None, columns, cells)
         shown, more = cells[: common.SHOWN_GROUPS], common.more_groups(len(cells))
-        parts.append(Table("Surprise is log(1 / probability)", columns, shown, more))
+        log = "ln" if result.base == "e" else f"log{result.base}"
+        parts += [Text(f"Counted {counted(result.rows, 'label')}", "muted")] if result.rows else []
+        parts.append(Table(f"Surprise is {log}(1 / probability)", columns, shown, more))
     else:
         main = Table(None, ("entropy", "base", "rows"), [(result.value, result.base, result.rows)])
         parts += common.how_read(result.read, result.rows, result.dropped)

@@ -25,9 +25,9 @@ def report(result: Explained) -> Report:
 def _heading(sample: Sample) -> Text:
     id = "" if sample.id is None else f", id {sample.id}"
     target = () if sample.target is None else (", target ", sample.target)
-    return Text(
-        (f"Row {sample.row}{id}", *target, f": {sample.per_sample} = ", sample.loss), "strong"
-    )
+    purpose = "" if sample.per_sample == sample.name else f" (for {sample.name})"
+    figure = f": {sample.per_sample}{purpose} = "
+    return Text((f"Row {sample.row}{id}", *target, figure, sample.loss), "strong")
 
 
 def _step(number: int, step: ExplainedStep, sample: Sample) -> Table:
@@ -38,7 +38,8 @@ def _step(number: int, step: ExplainedStep, sample: Sample) -> Table:
     lines = [(step.labels[i] or None, _arithmetic(step, i)) for i in sorted(order[:SHOWN_TERMS])]
     hidden = len(order) - SHOWN_TERMS
     caption = f"and {hidden:,} smaller ones, in --format json" if hidden > 0 else None
-    return Table(f"{number}. {step.name}", (), lines, caption).without_empty_columns()
+    title = f"{number}. {step.name}{step.rule and ': '}{step.rule}"
+    return Table(title, (), lines, caption).without_empty_columns()
 
 
 def _arithmetic(step: ExplainedStep, line: int) -> Cell:

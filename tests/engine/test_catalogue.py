@@ -1,0 +1,25 @@
+from losscli.losses import registry
+
+
+def test_every_loss_is_listed_within_80_columns(cli):
+    lines = cli("list").out.splitlines()
+    assert max(map(len, lines)) <= 80
+    names = {line.split()[1] for line in lines if line.startswith("│")}
+    assert names == {"name", *(loss.name for loss in registry.declarations())}
+
+
+def test_one_loss_by_any_of_its_names(cli):
+    [loss] = cli("list SVM:over=max -f json").json["losses"]
+    defaults = {key: each["default"] for key, each in loss["params"].items()}
+    assert (loss["name"], defaults) == ("hinge", {"margin": 1, "over": "sum", "power": 1})
+    assert loss["equivalents"]["sklearn.metrics.hinge_loss"] == "hinge:over=max"
+
+
+def test_details_give_the_notation_and_the_domain(cli):
+    out = cli("list mape").out
+    assert "r = prediction - target" in out
+    assert "must be other than 0" in out
+
+
+def test_an_unknown_name_suggests_the_nearest(cli):
+    assert 'Did you mean "hinge"' in cli("list hing").refusal

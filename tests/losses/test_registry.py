@@ -1,0 +1,41 @@
+import pytest
+
+from losscli import InputError
+from losscli.losses import registry
+
+
+@pytest.mark.parametrize(
+    ("typed", "spec"),
+    [
+        ("L2", "mse"),
+        (" Cross_Entropy ", "cross-entropy"),
+        ("SVM: Over=MAX, margin=2.0", "hinge:margin=2,over=max"),
+        ("tukey:delta=1e0", "bisquare:k=1"),
+        ("huber:k=auto,", "huber"),
+        ("bce:base=E", "binary-cross-entropy"),
+    ],
+)
+def test_spellings(typed, spec):
+    assert registry.parse(typed).spec == spec
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [
+        ("hubber", 'Did you mean "huber"'),
+        ("mse:k=1", "It has no parameters"),
+        ("hinge:marign=1", r"margin \(0 or more\); over \(sum, max or mean\)"),
+        ("hinge:over=2", "cannot take over=2"),
+        ("huber:k=0", r"k \(auto or above 0\)"),
+        ("huber:k=inf", "cannot take k=inf"),
+        ("huber:k=nan", "cannot take k=nan"),
+        ("huber:k", "cannot take k="),
+        ("huber:k=1,delta=2", "was given k twice"),
+        ("pinball:q=1.5", "from 0 to 1"),
+        ("tweedie:power=0.5", "0 or less, or 1 or more"),
+        ("ce:base=1", "e or above 1"),
+    ],
+)
+def test_a_bad_spec_says_what_is_valid(typed, message):
+    with pytest.raises(InputError, match=message):
+        registry.parse(typed)
