@@ -1,7 +1,8 @@
 """A saved `compute` result, read back to hold a new run against. This is a stored format."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,8 +12,7 @@ from losscli.engine.job import Measure
 from losscli.engine.options import ReadOptions
 from losscli.engine.results import SCHEMA
 from losscli.losses import registry
-from losscli.losses.base import Loss
-from losscli.losses.numeric import MEstimator, is_automatic
+from losscli.losses.numeric import is_automatic
 from losscli.sources.json_document import load_json
 from losscli.sources.stream import Stream
 
@@ -42,7 +42,7 @@ def load_baseline(
         raise InputError(problem, "Upgrade losscli, or save the baseline again.", place)
     if document["schema"] < 1 or document.get("command") != "compute":
         raise InputError("this is not a result of losscli compute.", _HOW, place)
-    try:
+    with _reading(place):
         _require_same_weights(document.get("read") or {}, options, place)
         saved = [_saved(measure, document["losses"], place) for measure in measures]
         resolved = [
@@ -50,11 +50,19 @@ def load_baseline(
         ]
         values = [_value(entry, place) for entry in saved]
         return Baseline(file, int(document["rows"]), resolved, values)
-    except InputError:
-        raise
+
+
+@contextmanager
+def _reading(place: Place) -> Iterator[None]:
+    """Blame the file for whatever its contents make go wrong, unless that is already done."""
+    try:
+        yield
     except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
-        problem = f"the baseline is damaged ({type(error).__name__}: {error})."
-        raise InputError(problem, _HOW, place) from error
+        if isinstance(error, InputError) and error.place:
+            raise
+        cause = error.problem if isinstance(error, InputError) else f"{error}."
+        cause = f"it lacks {cause}" if isinstance(error, KeyError) else cause
+        raise InputError(f"the baseline is damaged: {cause}", _HOW, place) from error
 
 
 def _saved(
@@ -62,9 +70,11 @@ def _saved(
 ) -> Mapping[str, Any]:
     """Find the same loss: by its spec however spelt, or by the parameters that it resolved to."""
     loss = measure.loss
+    if not entries:
+        raise ValueError("it has no losses")
     for entry in entries:
         if entry["name"] == loss.name and (
-            entry["params"] == loss.params or _is_spec_of(entry["spec"], loss)
+            entry["params"] == loss.params or registry.parse(entry["spec"]) == loss
         ):
             return entry
     raise InputError(
@@ -74,16 +84,13 @@ def _saved(
     )
 
 
-def _is_spec_of(spec: str, loss: Loss) -> bool:
-    return spec == loss.spec or (registry.is_known(spec) and registry.parse(spec) == loss)
-
-
 def _with_params(measure: Measure, params: Mapping[str, Any]) -> Measure:
-    loss = measure.loss
-    # A perfect model saved k=0, and is beaten by no other whatever k is.
-    if isinstance(loss, MEstimator) and is_automatic(loss) and params["k"] != 0:
-        return replace(measure, loss=replace(loss, k=float(params["k"])))
-    return measure
+    """Reuse every saved parameter, as a default may have changed since."""
+    loss, reused = measure.loss, dict(params)
+    if is_automatic(loss):
+        # A perfect model saved k=0, and is beaten by no other whatever k is.
+        reused["k"] = float(params["k"]) or "auto"
+    return replace(measure, loss=replace(loss, **reused))
 
 
 def _value(entry: Mapping[str, Any], place: Place) -> float:
@@ -104,10 +111,8 @@ def _require_same_weights(read: Mapping[str, Any], options: ReadOptions, place: 
     ours = options.weight or ""
     is_same = folded(saved or "") == folded(ours) or (saved and ours.startswith("@"))
     if not is_same or by_key(classes) != by_key(options.class_weight):
-        used = [f"--weight {saved}"] * bool(saved)
-        used += [f"--class-weight {','.join(f'{k}={v:g}' for k, v in classes.items())}"] * bool(
-            classes
-        )
+        pairs = ",".join(f"{label}={weight:g}" for label, weight in classes.items())
+        used = [f"--weight {saved}"] * bool(saved) + [f"--class-weight {pairs}"] * bool(pairs)
         raise InputError(
             f"it was made with other weights: {' '.join(used) or 'none'}.",
             "Weigh the rows in the same way, or save the baseline again.",

@@ -1,17 +1,18 @@
 """Run `check`: refuse gates that could pass by accident, score the rows, and judge the rest."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from losscli.core.errors import InputError, Note, counted
 from losscli.engine import gates
 from losscli.engine.baseline import Baseline
 from losscli.engine.compare import compared
-from losscli.engine.compute import LossResult, computed
+from losscli.engine.compute import Computed, LossResult, computed
 from losscli.engine.fold import RowSink
-from losscli.engine.gates import Checked, with_rounding
+from losscli.engine.gates import Checked, Gate, with_rounding
 from losscli.engine.job import Wanted
 from losscli.engine.limits import Limits, Tolerance
-from losscli.engine.run import Request, execute
+from losscli.engine.run import Request, Run, execute
 from losscli.losses.numeric import is_automatic
 
 
@@ -32,42 +33,60 @@ def run_check(
         replace(request, measures=baseline.measures) if baseline else request, wanted, sink
     )
     result = computed(run)
-    losses, tolerance = result.losses, limits.tolerance or Tolerance()
-    for number in sorted(limits.limited):
-        if is_automatic(request.measures[number].loss):
-            raise _automatic_limit(losses[number])
-
-    above = run.summary.tallies[None]["rows above"]
-    judged = [gates.value_gate(losses[i], limit) for i, limit in limits.values]
-    judged += [
-        gates.row_gate(losses[i], limit, above[i, with_rounding(limit)]) for i, limit in limits.rows
-    ]
-    judged += [gates.group_gate(losses[i], limit, limits.min_group) for i, limit in limits.groups]
-    if baseline:
-        saved = zip(losses, baseline.values, strict=True)
-        judged += [
-            gates.baseline_gate(loss, value, baseline.file, tolerance) for loss, value in saved
-        ]
-    if has_old_model:
-        judged += [gates.paired_gate(contrast, tolerance) for contrast in compared(run).losses]
-    if limits.expect_rows is not None:
-        judged.append(gates.count_gate(result, limits.expect_rows))
+    for number, loss in enumerate(result.losses):
+        if _is_unanchored(number, request, limits, baseline):
+            raise _automatic_limit(loss)
+    judged = list(_gates(run, result, limits, baseline))
     if all(gate.passed for gate in judged):
-        judged += gates.infinity_gates(losses)
+        judged += gates.infinity_gates(result.losses)
+    passed = all(gate.passed for gate in judged)
+    notes = (*result.notes, *_remarks(result, limits, baseline, has_reference))
+    return Checked(
+        passed, tuple(judged), result.rows, result.dropped, result.read, result.losses, notes=notes
+    )
 
-    notes = list(result.notes)
+
+def _gates(run: Run, result: Computed, limits: Limits, baseline: Baseline | None) -> Iterator[Gate]:
+    losses, tolerance = result.losses, limits.tolerance or Tolerance()
+    above = run.summary.tallies[None]["rows above"]
+    for number, limit in limits.values:
+        yield gates.value_gate(losses[number], limit)
+    for number, limit in limits.rows:
+        yield gates.row_gate(losses[number], limit, above[number, with_rounding(limit)])
+    for number, limit in limits.groups:
+        yield gates.group_gate(losses[number], limit, limits.min_group)
+    if baseline:
+        for loss, saved in zip(losses, baseline.values, strict=True):
+            yield gates.baseline_gate(loss, saved, baseline.file, tolerance)
+    if run.job.wanted.contrast:
+        for contrast in compared(run).losses:
+            yield gates.paired_gate(contrast, tolerance)
+    if limits.expect_rows is not None:
+        yield gates.count_gate(result, limits.expect_rows)
+
+
+def _remarks(
+    result: Computed, limits: Limits, baseline: Baseline | None, has_reference: bool
+) -> Iterator[Note]:
     if baseline and baseline.rows != result.rows:
         message = (
             f"The baseline scored {counted(baseline.rows, 'row')}, and this run {result.rows:,}."
         )
-        notes.append(Note("baseline-rows", f"{message} --expect-rows makes that a gate."))
-    idle = [loss.label for number, loss in enumerate(losses) if number not in limits.limited]
+        yield Note("baseline-rows", f"{message} --expect-rows makes that a gate.")
+    idle = [loss.label for number, loss in enumerate(result.losses) if number not in limits.limited]
     if idle and not has_reference:
-        notes.append(Note("no-gate", f"No limit was given for {', '.join(idle)}."))
-    passed = all(gate.passed for gate in judged)
-    return Checked(
-        passed, tuple(judged), result.rows, result.dropped, result.read, losses, notes=tuple(notes)
-    )
+        yield Note("no-gate", f"No limit was given for {', '.join(idle)}.")
+
+
+def _is_unanchored(
+    number: int, request: Request, limits: Limits, baseline: Baseline | None
+) -> bool:
+    """Tell whether a limit is a fixed number, while the loss's scale follows the model."""
+    if number in limits.limited:
+        return is_automatic(request.measures[number].loss)
+    # A perfect baseline has no k to lend, so a tolerance above its 0 is such a number too.
+    has_room = limits.tolerance is not None and limits.tolerance.limit(0) > 0
+    return has_room and baseline is not None and is_automatic(baseline.measures[number].loss)
 
 
 def _refuse_idle(limits: Limits, has_reference: bool, request: Request) -> None:

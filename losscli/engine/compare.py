@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from losscli.core import arrays
+from losscli.core.errors import InputError
 from losscli.engine.compute import output_values, resolved_params, worst_first
 from losscli.engine.describe import Cell, Read, describe, id_of, target_of
 from losscli.engine.results import Result, optional
 from losscli.engine.run import Run
 from losscli.losses.base import Reduction
-from losscli.stats.paired import paired_test
+from losscli.stats.paired import LEAST_WEIGHT, paired_test
 
 # A difference below this share of the losses is rounding, as from summing in another order.
 ROUNDING = 1e-12
@@ -69,6 +70,9 @@ class Compared(Result):
 
 
 def compared(run: Run) -> Compared:
+    if run.summary.breakdowns[0].moments["difference", 0].weight[0, 0] < LEAST_WEIGHT:
+        problem = f"the weights sum to less than {LEAST_WEIGHT:g}, too little for an interval."
+        raise InputError(problem, "Multiply them all by one factor, which changes no result.")
     with np.errstate(all="ignore"):
         losses = tuple(_loss_contrast(run, number) for number in range(len(run.job.measures)))
     return Compared(run.summary.rows, run.dropped, describe(run.job.plan), losses, notes=run.notes)

@@ -24,7 +24,7 @@ class Gate:
     margin: float
     passed: bool
     detail: str = ""
-    per_sample: str = ""  # what the loss of one of `rows` is called
+    figure: str = ""  # what the numbers in `rows` or `groups` are called
     rows: tuple[Row, ...] = ()
     groups: tuple[Group, ...] = ()
     regressed: tuple[Change, ...] = ()
@@ -58,7 +58,7 @@ def _gate(name: str, value: float, limit: float, detail: str = "", **culprits: A
 
 
 def value_gate(loss: LossResult, limit: float, name: str = "max", detail: str = "") -> Gate:
-    culprits = {"per_sample": loss.per_sample, "rows": loss.worst}
+    culprits = {"figure": loss.per_sample, "rows": loss.worst}
     return _gate(f"{loss.label} {name}", loss.value, limit, detail, **culprits)
 
 
@@ -67,21 +67,22 @@ def row_gate(loss: LossResult, limit: float, count: int) -> Gate:
     figure = "" if loss.per_sample == loss.label else f" in {loss.per_sample}"
     detail = f"{counted(count, 'row')} over the limit{figure}" if count or figure else ""
     return _gate(
-        f"{loss.label} max-row", loss.max, limit, detail, per_sample=loss.per_sample, rows=above
+        f"{loss.label} max-row", loss.max, limit, detail, figure=loss.per_sample, rows=above
     )
 
 
 def group_gate(loss: LossResult, limit: float, min_rows: int) -> Gate:
     judged = [(g.value, g) for g in loss.groups if g.rows >= min_rows and g.value is not None]
     if not judged:
-        problem = f"--max-group has nothing to judge: no group has {counted(min_rows, 'row')}."
+        least = counted(min_rows, "row")
+        problem = f"--max-group has nothing to judge: no group with any weight has {least}."
         raise InputError(problem, "Lower --min-group.")
     above = tuple(group for value, group in judged if not _passes(value, limit))
     detail = f"{len(above):,} of {counted(len(judged), 'group')} over the limit"
     if skipped := len(loss.groups) - len(judged):
         detail += f"; {skipped:,} too small to judge"
     worst = max(value for value, _ in judged)
-    return _gate(f"{loss.label} max-group", worst, limit, detail, groups=above)
+    return _gate(f"{loss.label} max-group", worst, limit, detail, figure=loss.label, groups=above)
 
 
 def baseline_gate(loss: LossResult, saved: float, file: str, tolerance: Tolerance) -> Gate:
@@ -100,7 +101,7 @@ def paired_gate(contrast: LossContrast, tolerance: Tolerance) -> Gate:
             name, new, tolerance.limit(old), "a loss is infinite", regressed=contrast.regressed
         )
     low, high = contrast.interval
-    detail = f"the old model has {old:.6g}; the change is {low:+.3g} to {high:+.3g} (95% interval)"
+    detail = f"was {old:.6g}; 95% interval of the change {low:+.3g} to {high:+.3g}"
     gate = _gate(name, new, tolerance.limit(old), detail, regressed=contrast.regressed)
     if gate.passed or contrast.verdict == "worse":
         return gate

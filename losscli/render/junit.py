@@ -39,4 +39,5 @@ def _plain(table: Table, precision: int) -> str:
     rows = [
         "\t".join(written(cell, precision) for cell in row) for row in (table.columns, *table.rows)
     ]
-    return "\n".join([written(table.title, precision), *rows])
+    lines = [written(table.title, precision), *rows, written(table.caption, precision)]
+    return "\n".join(filter(None, lines))

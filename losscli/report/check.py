@@ -29,11 +29,9 @@ def _message(gate: Gate) -> tuple[str | float, ...]:
 
 
 def _culprits(gate: Gate) -> list[Table]:
-    tables = list(common.groups_tables(gate.name, gate.groups))
+    tables = list(common.groups_tables(gate.figure, gate.groups))
     if gate.rows:
-        tables.append(
-            common.rows_table(f"{gate.name}: rows to look at", gate.per_sample, gate.rows)
-        )
+        tables.append(common.rows_table(f"{gate.name}: rows to look at", gate.figure, gate.rows))
     if gate.regressed:
         title = f"{gate.name}: most regressed"
         tables.append(common.changes_table(title, ("old", "new"), gate.regressed))

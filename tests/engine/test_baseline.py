@@ -1,0 +1,111 @@
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from scipy.special import huber
+
+import losscli
+
+STORED = (Path(__file__).parent.parent / "fixtures/baseline_schema1.json").read_text()
+ZEROS = [0.0] * 3
+
+
+@pytest.fixture
+def check(cli):
+    def run(options, baseline=STORED, model="new"):
+        data = f"samples/{model}_model.csv samples/prices.csv"
+        return cli(f"check {data} --baseline b.json -f json {options}", {"b.json": baseline})
+
+    return run
+
+
+def edited(**changes):
+    """The stored file, with keys changed wherever they occur: at the top, or in its losses."""
+    document = json.loads(STORED)
+    for part in (document, *document["losses"]):
+        part |= {key: value for key, value in changes.items() if key in part}
+    return json.dumps(document)
+
+
+def test_a_stored_schema_1_file_lends_its_k_and_its_values(check):
+    target = pd.read_csv("samples/prices.csv").target
+    old, new = (
+        pd.read_csv(f"samples/{age}_model.csv").prediction - target for age in ("old", "new")
+    )
+    k = 1.345 * old.abs().median() / 0.6744897501960817
+    gates = check("-l huber -l L1").json["gates"]
+    assert [(gate["value"], gate["limit"]) for gate in gates] == [
+        pytest.approx((huber(k, new).mean(), huber(k, old).mean())),
+        pytest.approx((new.abs().mean(), old.abs().mean())),
+    ]
+
+
+def test_a_model_passes_its_own_baseline(check):
+    k = json.loads(STORED)["losses"][1]["params"]["k"]
+    assert check(f"-l mae -l huber -l huber:k={k}", model="old").code == 0
+
+
+@pytest.mark.parametrize(
+    ("tolerance", "passed"),
+    [(None, False), (0.09, False), (0.1, True), ("4%", False), ("5%", True)],
+)
+def test_tolerance(tolerance, passed):
+    saved = losscli.compute(predictions=[1.0, 2, 3], targets=ZEROS, loss="mae").to_dict()
+    result = losscli.check(
+        predictions=[1, 2, 3.3], targets=ZEROS, loss="mae", baseline=saved, tolerance=tolerance
+    )
+    assert result.passed is passed
+
+
+def test_a_perfect_baseline_has_no_k_to_anchor_a_tolerance():
+    saved = losscli.compute(predictions=ZEROS, targets=ZEROS, loss="huber").to_dict()
+    common = {"targets": ZEROS, "loss": "huber", "baseline": saved}
+    assert losscli.check(predictions=ZEROS, **common)
+    assert not losscli.check(predictions=[1e-9, 1e-9, 1000], **common)
+    with pytest.raises(losscli.InputError, match="needs a fixed k"):
+        losscli.check(predictions=[1e-9, 1e-9, 1000], tolerance=0.01, **common)
+
+
+def test_other_rows_get_a_note(check):
+    notes = check("-l mae", edited(rows=120)).json["notes"]
+    assert [note["code"] for note in notes] == ["baseline-rows"]
+
+
+@pytest.mark.parametrize("loss", ["mse", "huber:k=1", "huber:scale=std"])
+def test_another_spec_is_refused(check, loss):
+    assert f"b.json: it was made with mae, huber, not {loss}" in check(f"-l {loss}").refusal
+
+
+def test_other_weights_are_refused(check):
+    assert "other weights: none" in check("-l mae --weight target").refusal
+    weighted = edited(read={"weight": "w", "class_weight": {"a": 2}})
+    assert "other weights: --weight w --class-weight a=2" in check("-l mae", weighted).refusal
+
+
+UNUSABLE = [
+    (edited(schema=2), "Upgrade losscli"),
+    (edited(schema="1"), "no schema"),
+    ("[1, 2]", "no schema"),
+    (STORED[:200], "line"),
+    ("", "b.json"),
+    (edited(command="check"), "not a result of losscli compute"),
+    (edited(value="inf"), "any model would pass"),
+    (edited(value=None), "damaged"),
+    (edited(value=True), "damaged"),
+    (edited(value=float("nan")), "damaged"),
+    (edited(losses=[]), "damaged"),
+    (edited(losses=7), "damaged"),
+    (edited(rows=None), "damaged"),
+    (edited(params={}), "damaged: it lacks 'k'"),
+    (edited(params={"k": -1}), "damaged"),
+    (edited(params={"k": 1, "colour": 2}), "damaged"),
+    (edited(spec="huber:k"), "damaged"),
+]
+
+
+@pytest.mark.parametrize(("baseline", "message"), UNUSABLE, ids=range(len(UNUSABLE)))
+def test_an_unusable_file_is_refused_by_name(check, baseline, message):
+    refusal = check("-l huber", baseline).refusal
+    assert "b.json" in refusal
+    assert message in refusal

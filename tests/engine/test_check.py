@@ -1,0 +1,143 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import losscli
+
+# The absolute errors are 1, 2, 3 and 6; by group, 2 for a (three rows) and 6 for b.
+FILES = {"d.csv": "id,g,pred,target\nw,a,11,10\nx,a,8,10\ny,a,13,10\nz,b,16,10\n"}
+
+
+@pytest.fixture
+def check(cli):
+    return lambda options, files=FILES: cli(f"check d.csv -f json {options}", files)
+
+
+@pytest.mark.parametrize(
+    ("options", "value", "limit", "passed"),
+    [
+        ("--max 3", 3, 3, True),
+        ("--max 2.9999999", 3, 2.9999999, False),
+        ("--max L1=4", 3, 4, True),
+        ("--max-row 6", 6, 6, True),
+        ("--max-row 5", 6, 5, False),
+        ("--by g --max-group 5", 6, 5, False),
+        ("--by g --max-group 5 --min-group 3", 2, 5, True),
+        ("--expect-rows 4", 4, 4, True),
+        ("--expect-rows 3", 4, 3, False),
+        ("--expect-rows 5", 4, 5, False),
+    ],
+)
+def test_each_gate(check, options, value, limit, passed):
+    outcome = check(f"-l mae {options}")
+    [gate] = outcome.json["gates"]
+    assert (gate["value"], gate["limit"], gate["passed"]) == (value, limit, passed)
+    assert (gate["margin"] >= 0, outcome.json["passed"], outcome.code == 0) == (passed,) * 3
+
+
+def test_rounding_does_not_fail_a_value_equal_to_its_limit():
+    assert losscli.check(predictions=[0.1 + 0.2], targets=[0.0], loss="mae", max=0.3, max_row=0.3)
+
+
+def test_every_gate_is_judged_and_a_failure_names_its_culprits(check):
+    outcome = check("-l mae --by g --max 1 --max-row 2.5 --max-group 2 --expect-rows 4")
+    value, row, group, count = outcome.json["gates"]
+    assert [each["id"] for each in value["rows"]] == ["z", "y", "x", "w"]
+    assert [each["id"] for each in row["rows"]] == ["z", "y"]
+    assert row["detail"] == "2 rows over the limit"
+    assert [each["key"] for each in group["groups"]] == ["b"]
+    assert count["passed"]
+
+
+def test_limits_go_to_the_loss_that_they_name(check):
+    losses = "-l mse -l huber:k=1 -l huber:k=9 -l mae"
+    result = check(f"{losses} --max mse=12 --max huber:delta=9=7 --max huber:k=1=2.5").json
+    assert [(gate["name"], gate["value"], gate["passed"]) for gate in result["gates"]] == [
+        ("mse max", 12.5, False),
+        ("huber:k=9 max", 6.25, True),
+        ("huber:k=1 max", 2.5, True),
+    ]
+    assert [note["message"] for note in result["notes"]] == ["No limit was given for mae."]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("-l mae", "no gate"),
+        ("-l mae --max nan", "finite number"),
+        ("-l mae --max inf", "finite number"),
+        ("-l mae --max-row ''", "finite number"),
+        ("-l mae -l mse --max 1", "--max mae=1"),
+        ("-l mae --max mse=1", "not a --loss"),
+        ("-l huber:k=1 -l huber:k=2 --max huber=1", "must say which"),
+        ("-l mae --max-group 1", "--by"),
+        ("-l mae --by g --max-group 1 --min-group 4", "nothing to judge"),
+        ("-l mae --max 9 --tolerance 1%", "--baseline and --against"),
+        ("-l mae --against d.csv --tolerance=-1", "negative"),
+        ("-l mae --against d.csv --tolerance lots", "finite number"),
+        ("-l median-ae --against d.csv", "--loss mae"),
+        ("-l huber --max 9", f"huber:k={1.345 * 2.5 / 0.6744897501960817:.6g}"),
+        ("-l huber --max-row 9", "needs a fixed k"),
+        ("-l huber --by g --max-group 9", "needs a fixed k"),
+    ],
+)
+def test_what_cannot_be_judged_is_refused_and_leaves_no_report(check, options, message):
+    assert message in check(f"{options} -o report.xml").refusal
+    assert not Path("report.xml").exists()
+
+
+def test_missing_rows_cannot_pass_by_accident(check):
+    files = {"d.csv": FILES["d.csv"].replace("16", "NaN")}
+    assert "line 5" in check("-l mae --max 9", files).refusal
+    [_, count] = check("-l mae --max 9 --drop-missing --expect-rows 4", files).json["gates"]
+    assert (count["passed"], count["detail"]) == (False, "1 row dropped")
+
+
+@pytest.mark.parametrize("gate", ["--max 1e308", "--expect-rows 2", "--against d.csv"])
+def test_an_infinite_loss_fails_whatever_the_gate(check, gate):
+    assert check(f"-l ce:clip=0 {gate}", {"d.csv": "pred,target\n0,1\n0.4,0\n"}).code == 1
+
+
+@pytest.mark.parametrize(
+    ("new", "tolerance", "passed"),
+    [
+        ([2.0, 3.1, 3.9, 5.0], None, False),
+        ([2.0, 3.1, 3.9, 5.0], 0.9, False),
+        ([2.0, 3.1, 3.9, 5.0], 1, True),
+        ([2.0, 3.1, 3.9, 5.0], "39%", False),
+        ([2.0, 3.1, 3.9, 5.0], "40%", True),
+        ([4.0, 0.1, 6.9, 3.0], None, True),  # as much worse, but it may be noise
+        ([1.0, 2.0, 3.0, 4.0], None, True),
+        ([0.5, 1.0, 2.0, 3.0], None, True),
+    ],
+)
+def test_against_fails_only_what_is_surely_worse(new, tolerance, passed):
+    old = {"against": [1.0, 2.0, 3.0, 4.0], "tolerance": tolerance}
+    result = losscli.check(predictions=new, targets=[0.0] * 4, loss="mae", **old)
+    assert (bool(result), bool(result.gates[0].regressed)) == (passed, not passed)
+
+
+def test_against_takes_k_from_the_old_model():
+    result = losscli.check(
+        predictions=[50, 60, 70], against=[1, 2, 3], targets=[0] * 3, loss="huber"
+    )
+    assert result.losses[0].params["k"] == pytest.approx(1.345 * 2 / 0.6744897501960817)
+    assert not result
+
+
+def test_against_an_infinite_loss_passes():
+    assert losscli.check(predictions=[0.4, 0.2], against=[0, 0.1], targets=[1, 0], loss="ce:clip=0")
+
+
+def test_against_needs_two_rows():
+    with pytest.raises(losscli.InputError, match="at least 2 rows"):
+        losscli.check(predictions=[9.0], against=[1.0], targets=[0.0], loss="mae")
+
+
+def test_reports_are_written_when_a_gate_fails(cli):
+    outcome = cli("check d.csv -l mae --max 2 -o r.json -o r.md -o r.xml", FILES)
+    assert (outcome.code, outcome.out.splitlines()[-1]) == (1, "Failed 1 of 1 gate.")
+    assert json.loads(Path("r.json").read_text())["passed"] is False
+    assert "| mae max | 3 | 2 | -1 | FAIL |" in Path("r.md").read_text()
+    assert "<failure" in Path("r.xml").read_text()
