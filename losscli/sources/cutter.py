@@ -71,6 +71,8 @@ def first_lines(stream: Stream, at_least: int) -> list[str]:
         lines += piece.data.decode().split("\n")[:-1]
         if len(lines) >= at_least:
             break
+    if lines and "\0" in lines[0]:  # as in UTF-16 without a BOM, which is also valid UTF-8
+        raise undecodable(Place(stream.name))
     return lines
 
 
@@ -134,8 +136,6 @@ def _piece(data: bytes, first_line: int, file: str) -> Piece:
             data.decode()
     except UnicodeDecodeError as error:
         raise undecodable(_place(file, first_line, data, error.start)) from error
-    if (zero := data.find(b"\0")) >= 0:
-        raise undecodable(_place(file, first_line, data, zero))
     return Piece(data, first_line, int(np.count_nonzero(np.frombuffer(data, np.uint8) == NEWLINE)))
 
 

@@ -1,15 +1,22 @@
-"""Find where the table starts in delimited text, below any title, comments or export details."""
+"""Find where the table starts in delimited text, below any title, comments or export details.
+
+Only what lies above the header is skipped. A strange line below it stays, to be refused as a row.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import takewhile
+from typing import TypeAlias
 
 from losscli.core.names import USUAL, is_missing, usual_form
 from losscli.sources.dialect import records
 from losscli.sources.head import DATE, is_meant_as_number
 
-SEARCHED_LINES = 200
+Cells: TypeAlias = Sequence[str]
+
+SEARCHED_LINES = 500
+SEARCHED_FOR_NAMES = 30
 
 
 @dataclass(frozen=True)
@@ -22,117 +29,140 @@ class Layout:
 
 
 def find_layout(lines: Sequence[str], delimiter: str) -> Layout:
-    lines = lines[:SEARCHED_LINES]
-    body = _Body(lines, delimiter)
-    rows = [_cells(line, delimiter) for line in lines]
-    header = body.last_names_above_data(rows)
-    start = 0
-    while start < len(rows) - 1 and _is_preamble(start, rows, header, body):
-        start += 1
-    if not rows:
-        return Layout(1, 0)
-
-    if body.is_comment(rows[start]):
-        start += 1
-    above = lines[start - 1] if start else ""
-    if above.startswith("#") and (header is None or header < start):
-        names = _cells(above.lstrip("# "), delimiter)
-        if len(names) == body.width and (body.numeric or body.has_usual_name(names)):
-            return Layout(start + 1, body.width, tuple(names))
-
-    table = list(islice(records(lines[start:], delimiter), SEARCHED_LINES))
-    first = table[0][1] if table else []
-    below = [cells for _, cells in table[1:] if any(cells)]
-    if _is_one_name_short(first, below):
-        return Layout(start + 1 + table[1][0], len(first) + 1, ("", *first))
-    return Layout(start + 1, len(first))
-
-
-def _cells(line: str, delimiter: str) -> list[str]:
-    return next(records([line], delimiter))[1]
-
-
-def _filled(cells: Sequence[str]) -> int:
-    return sum(map(bool, cells))
+    # A quote in a comment must not open a field.
+    inert = [line.replace('"', "") if line[:1] == "#" else line for line in lines[:SEARCHED_LINES]]
+    found = list(records(inert, delimiter))
+    offsets, rows = [offset for offset, _ in found], [cells for _, cells in found]
+    body = _Body(rows)
+    header = _header(rows, body)
+    start = _first_row(rows, body) if header is None else header
+    if start is None:
+        return Layout(len(lines) + 1, 0)
+    if header is None and start and rows[start - 1] and body.is_comment(rows[start - 1]):
+        [(_, names)] = records([inert[offsets[start - 1]].lstrip("# ")], delimiter)
+        if len(names) == body.width and (body.numeric or _has_usual_name(names)):
+            return Layout(offsets[start] + 1, body.width, tuple(names))
+    if _is_one_name_short(rows[start], [cells for cells in rows[start + 1 :] if any(cells)]):
+        return Layout(offsets[start + 1] + 1, len(rows[start]) + 1, ("", *rows[start]))
+    return Layout(offsets[start] + 1, len(rows[start]))
 
 
 class _Body:
-    """What the table's rows look like, judged by the later half of the lines."""
+    """What the table's rows look like, judged by the last of those seen."""
 
-    def __init__(self, lines: Sequence[str], delimiter: str) -> None:
-        uncommented = [line for line in lines if not line.startswith("#")] or lines
-        rows = [cells for _, cells in records(uncommented, delimiter) if any(cells)]
-        later = rows[len(rows) // 2 :][-10:]
-        self.width = max(Counter(map(len, reversed(later))).most_common(1) or [(0, 0)])[0]
-        later = [cells for cells in later if len(cells) == self.width][-3:]
-        columns = enumerate(zip(*later, strict=True))
-        self.numeric = [i for i, cells in columns if any(map(is_meant_as_number, cells))]
+    def __init__(self, rows: Sequence[Cells]) -> None:
+        filled = [cells for cells in rows if any(cells)]
+        filled = [cells for cells in filled if not cells[0].startswith("#")] or filled
+        later = filled[len(filled) // 2 :][-10:]
+        [(self.width, _)] = Counter(map(len, reversed(later))).most_common(1) or [(0, 0)]
+        columns = list(zip(*[cells for cells in later if len(cells) == self.width], strict=True))
+        self.filled = sum(map(any, columns))
+        self.numeric = [i for i, cells in enumerate(columns) if any(map(is_meant_as_number, cells))]
 
-    def is_data(self, cells: Sequence[str]) -> bool:
-        values = [cells[i] for i in self.numeric if i < len(cells) and not is_missing(cells[i])]
-        return len(cells) >= self.width and bool(values) and all(map(is_meant_as_number, values))
+    def _values(self, cells: Cells) -> list[bool]:
+        """Tell, for each cell present in a numeric column, whether it is a number."""
+        present = (cells[i] for i in self.numeric if i < len(cells) and not is_missing(cells[i]))
+        return list(map(is_meant_as_number, present))
 
-    def is_comment(self, cells: Sequence[str]) -> bool:
-        """`#` alone may name a column, and `#12` may be an id."""
-        if not cells or not cells[0].startswith("#"):
+    def is_data(self, cells: Cells) -> bool:
+        return len(cells) >= self.width and set(self._values(cells)) == {True}
+
+    def is_names(self, cells: Cells) -> bool:
+        if self.is_comment(cells) or all(map(is_missing, cells)):
             return False
-        return not (len(cells) == self.width and self.is_data(cells) and cells[0] != "#")
+        if _has_usual_name(cells) and len(cells) >= self.width - 1 and not _is_detail(cells):
+            return usual_form(cells[0]) in USUAL or not any(self._values(cells))
+        return bool(self.numeric) and not any(self._values(cells))
 
-    def has_usual_name(self, cells: Sequence[str]) -> bool:
-        return any(usual_form(cell) in USUAL for cell in cells)
-
-    def last_names_above_data(self, rows: Sequence[list[str]]) -> int | None:
-        """Return the line that would be the header if every line above it were skipped."""
-        if not self.numeric:
-            named = (i for i, cells in enumerate(rows[:10]) if self.has_usual_name(cells))
-            return next(named, None)
-        found = None
-        for i, cells in enumerate(rows):
-            if self.is_comment(cells) or not any(cells):
-                continue
-            if (
-                self.has_usual_name(cells)
-                and len(cells) >= self.width - 1
-                and cells[-1][-1:] != ":"
-            ):
-                found = i
-            elif self.is_data(cells) and not _is_detail(cells):
-                break
-            elif not any(is_meant_as_number(cells[j]) for j in self.numeric if j < len(cells)):
-                found = i
-        return found
+    def is_comment(self, cells: Cells) -> bool:
+        """`#12` may be an id."""
+        return cells[0].startswith("#") and not (len(cells) == self.width and self.is_data(cells))
 
 
-def _is_detail(cells: Sequence[str]) -> bool:
-    return cells[0].endswith(":")
+def _header(rows: Sequence[Cells], body: _Body) -> int | None:
+    """Return the likeliest line of names above the data."""
+    filled = [i for i, cells in enumerate(rows) if any(cells) and not body.is_comment(cells)]
+    if body.numeric:
+        above = list(takewhile(lambda i: not body.is_data(rows[i]), filled))
+    else:
+        above = list(takewhile(lambda i: _is_remark(i, rows, body), filled[:SEARCHED_FOR_NAMES]))
+    above += _hidden_header(filled[len(above) : SEARCHED_FOR_NAMES], rows, body)
+
+    def likelihood(i: int) -> tuple[int, ...]:
+        cells = rows[i]
+        is_usual = _has_usual_name(cells)
+        return (
+            not any(cells[body.width :]),
+            len(set(filter(None, cells))),
+            is_usual,
+            not _is_detail(cells),
+            all(any(row) for row in rows[i : above[-1]]),
+            not any(" " in cell for cell in cells),
+            i if is_usual else -i,
+        )
+
+    names = [i for i in above if body.is_names(rows[i]) and not _is_title(i, rows, body)]
+    return max(names, key=likelihood, default=None)
 
 
-def _is_preamble(line: int, rows: Sequence[list[str]], header: int | None, body: _Body) -> bool:
-    """Skip only what plainly is no header, as skipping a header would make a bad row one."""
-    cells = rows[line]
-    if not any(cells) or body.is_comment(cells):
+def _hidden_header(lines: Sequence[int], rows: Sequence[Cells], body: _Body) -> list[int]:
+    """Look into what seems data: `id,0,1,2` does, and so does `Rows,100` above a blank line."""
+    for i in lines:
+        cells = rows[i]
+        if (
+            (i == lines[0] or not any(rows[i - 1]))
+            and _has_usual_name(cells)
+            and body.is_names(cells)
+        ):
+            return [i]
+        if not body.numeric or _count(cells) > 2 or is_meant_as_number(cells[0]):
+            break
+    return []
+
+
+def _first_row(rows: Sequence[Cells], body: _Body) -> int | None:
+    """Return the start of a table that has no sure header."""
+    filled = [i for i, cells in enumerate(rows) if any(cells) and not body.is_comment(cells)]
+    return next((i for i in filled if not _is_title(i, rows, body)), filled[0] if filled else None)
+
+
+def _is_title(i: int, rows: Sequence[Cells], body: _Body) -> bool:
+    """Recognise a line that can be neither the header nor a row."""
+    cells = rows[i]
+    is_set_apart = i + 1 < len(rows) and not any(rows[i + 1])
+    if not cells[0] or is_meant_as_number(cells[0]) or is_missing(cells[0]) or body.is_data(cells):
+        return False
+    if _count(cells) == 1 and body.filled > 2:
         return True
-    is_lone = _filled(cells) == 1 and bool(cells[0]) and not body.is_data(cells)
-    if header is None or header <= line:
-        has_room = sum(any(row[i : i + 1] != [""] for row in rows) for i in range(body.width)) > 2
-        return is_lone and has_room and not body.has_usual_name(cells)
-    text = " ".join(cells)
-    return (
-        _filled(cells) != _filled(rows[header])
-        or not all(any(row) for row in rows[line:header])
-        or bool(DATE.search(text) or ":" in text)
-        or (is_lone and " " in text)
-    )
+    if body.filled == 1:
+        return is_set_apart and " " in cells[0] and not body.numeric
+    return is_set_apart and (len(cells) != body.width or _count(cells) == 1 or _is_detail(cells))
 
 
-def _is_one_name_short(names: Sequence[str], rows: Sequence[list[str]]) -> bool:
+def _is_remark(i: int, rows: Sequence[Cells], body: _Body) -> bool:
+    """Where no number tells a row from a remark, only its looks can."""
+    is_phrase = _count(rows[i]) == 1 and (" " in rows[i][0] or body.filled > 1)
+    return is_phrase or _is_detail(rows[i]) or _is_title(i, rows, body)
+
+
+def _is_detail(cells: Cells) -> bool:
+    return _count(cells) <= 2 and any(":" in cell or DATE.search(cell) for cell in cells)
+
+
+def _count(cells: Cells) -> int:
+    return sum(map(bool, cells))
+
+
+def _has_usual_name(cells: Cells) -> bool:
+    return any(usual_form(cell) in USUAL for cell in cells)
+
+
+def _is_one_name_short(names: Cells, rows: Sequence[Cells]) -> bool:
     """Recognise R's header, which has no name for the row names."""
     if not rows or any(len(cells) != len(names) + 1 for cells in rows[:-1] or rows):
         return False
     labels = [cells[0] for cells in rows]
-    are_labels = len(set(labels)) == len(labels) and not any(
-        is_meant_as_number(label) and not label.isdigit() for label in labels
-    )
-    return (
-        are_labels and any(cells[-1] for cells in rows) and not all(map(is_meant_as_number, names))
-    )
+    has_fractions = any(is_meant_as_number(label) and not label.isdigit() for label in labels)
+    are_labels = len(set(labels)) == len(labels) and not has_fractions
+    has_last_column = any(cells[-1] for cells in rows)
+    return are_labels and has_last_column and not all(map(is_meant_as_number, names))

@@ -27,6 +27,7 @@ _EXTENSIONS = {
 }
 _UNSUPPORTED = {".feather", ".h5", ".npz", ".ods", ".pickle", ".pkl", ".pt", ".xls", ".xz", ".zip"}
 _SIGNATURES = {b"PAR1": "parquet", b"\x93NUMPY": "npy", b"PK\x03\x04": "xlsx"}
+_RECORDS_START = re.compile(rb"\s*\[\s*\{")
 _JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*([-\d"\[\]{]|true|false|null|NaN|$))')
 
 
@@ -76,6 +77,8 @@ def _format_of(path: str, stream: Stream) -> str:
     if suffix in _UNSUPPORTED:
         hint = f"Save it as one of: {', '.join(FORMATS)}."
         raise InputError(f"losscli does not read {suffix} files.", hint, Place(stream.name))
+    if suffix == ".jsonl" and _RECORDS_START.match(next(stream.text(HEAD_BYTES))):
+        suffix = ".json"
     if suffix in _EXTENSIONS:
         return _EXTENSIONS[suffix]
     start = stream.first_bytes(8)

@@ -66,10 +66,10 @@ def _unwrapped(text: str) -> str:
 
 
 def _parsed(text: str) -> Any:
-    if text[:1] + text[-1:] not in ("[]", "()", "{}"):
+    if text[:1] + text[-1:] not in ("[]", "{}", "()" if "," in text else "[]"):
         return None
     if "{" not in text:
-        inside = text.strip("[]() ,\n")
+        inside = text.strip("[]() ,\n").replace('"', "")
         return re.split(r"\s*,\s*|\s+", inside) if inside else []
     for parse in (json.loads, ast.literal_eval):
         try:

@@ -1,0 +1,152 @@
+"""Delimited text as people save it. Every table holds the residuals 0.5, -1 and 3."""
+
+import bz2
+import gzip
+
+import pyarrow as pa
+import pytest
+
+MSE = (0.25 + 1 + 9) / 3
+CLEAN = "y,pred\n1,1.5\n2,1\n4,7\n"
+ROWS = CLEAN.partition("\n")[2]
+
+SAVED = {
+    "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "csv module on windows": CLEAN.replace("\n", "\r\r\n"),
+    "no last line end": CLEAN.strip(),
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", " | "),
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "aligned": "   y  pred\n 1.0   1.5\n 2.0   1.0\n 4.0   7.0\n",
+    "padded and quoted": 'note, y, pred\n"a, b", 1, 1.5\n"c", 2, 1\n"d", 4, 7\n',
+    "quote after padding": 'y, pred, note\n1, 1.5, "a, b"\n2, 1, "c"\n4, 7, "d"\n',
+    "all quoted": '"y","pred"\n"1","1.5"\n"2","1"\n"4","7"\n',
+    "title": "Predictions\n\n" + CLEAN,
+    "title without a gap": "Validation run 3\n" + CLEAN,
+    "title with a comma": "Run 3, second try\n" + CLEAN,
+    "padded title": "Results,\n,\n" + CLEAN,
+    "export details": "Exported:,2024-01-05\nModel,resnet\nRows,3\n\n" + CLEAN,
+    "details that look like rows": "Rows,3\n\nid,y,pred\na,1,1.5\nb,2,1\nc,4,7\n",
+    "group names": "Data,Data,Model\nid,y,pred\na,1,1.5\nb,2,1\nc,4,7\n",
+    "comments": '# seed 1, "best\n# more\n' + CLEAN,
+    "commented header": "# made by hand\n# y,pred\n" + ROWS,
+    "excel's separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "empty rows": "y,pred\n\n1,1.5\n,\n2,1\n  \n4,7\n,\n,\n\n",
+    "empty columns": ",y,,pred,\n,1,,1.5,\n,2,,1,\n,4,,7,\n",
+    "trailing comma on rows": "y,pred\n1,1.5,\n2,1,\n4,7,\n",
+    "pandas index": ",y,pred\n0,1,1.5\n1,2,1\n2,4,7\n",
+    "pandas index saved twice": "Unnamed: 0,y,pred\n0,1,1.5\n1,2,1\n2,4,7\n",
+    "r row names": '"y" "pred"\n"1" 1 1.5\n"2" 2 1\n"3" 4 7\n',
+    "line breaks and stray quotes": 'note,y,pred\n"two\nlines",1,1.5\n5" nail,2,1\n"""q""\n\n",4,7\n',
+    "pipes in every note": "y,pred,tags\n1,1.5,a|b\n2,1,c|d\n4,7,e|f\n",
+    "ids like comments": "id,y,pred\n#1,1,1.5\n#2,2,1\n#3,4,7\n",
+    "printed scalars": "y,pred\n+1,tensor(1.5)\n2e0,np.float32(1.0)\n4.,7\n",
+    "totals": "id,y,pred\na,1,1.5\nb,2,1\nc,4,7\nTotal,7,9.5\n\n",
+    "a nul in an unused cell": "y,pred,note\n1,1.5,a\0\n2,1,b\n4,7,c\n",
+}
+
+
+@pytest.mark.parametrize("size", [7, 1 << 20])
+@pytest.mark.parametrize("text", SAVED.values(), ids=SAVED)
+def test_gives_the_clean_number(cli, block_size, text, size):
+    block_size(size)
+    result = cli("compute -l mse p.csv -f json", {"p.csv": text}).json
+    assert (result["rows"], result["losses"][0]["value"]) == (3, pytest.approx(MSE))
+
+
+REFUSED = {
+    "word": ("y,pred\n1,1\n2,oops\n", 'p.csv, line 3, column "pred": "oops" is not a number'),
+    "word in the first row": ("y,pred\nx,oops\n2,1\n3,1\n4,1\n", "line 2"),
+    "units": ("y,pred\nkg,kg\n1,2\n3,4\n5,6\n", 'line 2, column "pred": "kg"'),
+    "after a line break": ('n,y,pred\n"a\nb",1,1\n\nc,2,NaN\n', 'line 5, column "pred"'),
+    "infinity": ("y,pred\n1,1\n1e999,2\n", "line 3"),
+    "extra field": ("y,pred\n1,1\n1,200,3\n4,4\n", "line 3: this row has 3 fields"),
+    "cut short": ("y,pred,note\n1,1,a\n2,2,b\n3,9", "line 4: this row has 2 fields"),
+    "repeated header": (CLEAN + CLEAN, "header is repeated"),
+    "unclosed quote": ('y,pred,n\n1,1,a\n2,4,"open\n3,9,b\n', "line 3: a quote"),
+    "two stray quotes": ('y,pred,n\n2,4,"open\n3,9,b\n4,4,"c" d\n', "line 2: a quote"),
+    "thousands": ('y,pred\n"1,200",1\n900,2\n', "--decimal"),
+    "thousands points": ("y;pred\n1.200;1.250\n900;1.000\n", "--decimal"),
+    "percent": ("y,pred\n45%,40%\n5%,6%\n", "percentages"),
+    "accounting": ("y,pred\n1,1\n(2.5),2\n", '"(2.5)" is not a number'),
+    "empty": ("", "no rows"),
+    "only a header": ("y,pred\n", "no rows"),
+    "only comments": ("# nothing\n# here\n", "no rows"),
+    "latin-1": ("y,pred,n\n1,1,a\n2,2,é\n".encode("latin-1"), "line 3: this is not UTF-8"),
+    "utf-16": (CLEAN.encode("utf-16-le"), "--encoding"),
+}
+
+
+@pytest.mark.parametrize("size", [7, 1 << 20])
+@pytest.mark.parametrize(("text", "message"), REFUSED.values(), ids=REFUSED)
+def test_names_the_cause(cli, block_size, text, message, size):
+    block_size(size)
+    assert message in cli("compute -l mse p.csv", {"p.csv": text}).refusal
+
+
+@pytest.mark.parametrize("text", ["pred\n1,5\n2,25\n3,5\n", "pred\n1 200\n2 400\n3 100\n"])
+def test_one_column_is_not_split_into_row_names_and_values(cli, text):
+    files = {"p.csv": text, "t.csv": "y\n1\n2\n3\n"}
+    assert "line 2" in cli("compute -l mae p.csv t.csv", files).refusal
+
+
+def test_decimal_option_leaves_the_other_file_its_points(cli):
+    files = {"p.csv": "pred\n1,5\n2,25\n", "t.csv": "y\n1.25\n2.5\n"}
+    assert cli("compute -l mae p.csv t.csv --decimal , -f value", files).json == 0.25
+
+
+@pytest.mark.parametrize("size", [3, 1 << 20])
+@pytest.mark.parametrize("gap", ["", '""', "  "])
+def test_a_gap_in_one_column_keeps_its_place(cli, block_size, gap, size):
+    block_size(size)
+    files = {"p.csv": f"pred\n1\n{gap}\n3\n9\n\n\n", "t.csv": "y\n1\n2\n\n4\n"}
+    result = cli("compute -l mae p.csv t.csv --drop-missing -f json", files).json
+    assert (result["dropped"], result["losses"][0]["value"]) == (2, 2.5)
+
+
+@pytest.mark.parametrize("top", ["", "label\n", "Test labels\n\nlabel\n", "# label\n", "animal\n"])
+def test_labels_with_spaces_are_one_column(cli, top):
+    files = {"p.csv": "red fox,grey wolf\n2,-1\n2,-1\n", "t.csv": f"{top}red fox\ngrey wolf\n"}
+    assert cli("compute -l hinge p.csv t.csv -f value", files).json == 2
+
+
+def test_libsvm_features_are_not_columns(cli):
+    files = {"p.txt": "1.5\n-0.5\n", "t.txt": "1 1:0.5 7:1\n-1 2:0.25\n"}
+    assert cli("compute -l hinge p.txt t.txt -f value", files).json == 0.25
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_encoding(cli, encoding):
+    files = {"p.csv": "label,café,thé\r\nthé,2.5,1\r\n".encode(encoding)}
+    assert cli(f"compute -l hinge p.csv --encoding {encoding} -f value", files).json == 2.5
+
+
+COMPRESSORS = {
+    "gz": gzip.compress,
+    "bz2": bz2.compress,
+    "zst": lambda data: pa.compress(data, "zstd", asbytes=True),
+}
+
+
+@pytest.mark.parametrize("suffix", COMPRESSORS)
+def test_compressed(cli, suffix):
+    data, name = COMPRESSORS[suffix](CLEAN.encode()), f"p.csv.{suffix}"
+    assert cli(f"compute -l mse {name} -f value", {name: data}).json == pytest.approx(MSE)
+    assert cli("compute -l mse bare -f value", {"bare": data}).json == pytest.approx(MSE)
+    assert (
+        f"{name}: the file is truncated" in cli(f"compute -l mse {name}", {name: data[:-5]}).refusal
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "limit"),
+    [
+        (lambda: b"y,pred\n1," + b"1" * (65 << 20), "64 MiB"),
+        (lambda: b'y,pred\n1,"' + b"123456789,1\n" * (6 << 20), "64 MiB"),
+        (lambda: b"1," * 300_000 + b"1\n", "300,000"),
+    ],
+)
+def test_limits(cli, text, limit):
+    assert limit in cli("compute -l mse p.csv", {"p.csv": text()}).refusal

@@ -1,0 +1,55 @@
+import pandas as pd
+import pytest
+
+SHARDS = {
+    "s/part-0.csv": "",
+    "s/part-1.csv": "y,pred\n0,1\n0,1\n0,1\n",
+    "s/part-2.csv": "y,pred\n",
+    "s/part-3.csv": "Pred,Y\n5,0\n",
+    "s/_SUCCESS": "",
+    "s/.part-1.csv.crc": "x",
+}
+
+
+@pytest.mark.parametrize("path", ["s", "'s/*'", "'s/part-?.csv'"])
+def test_shards_read_as_one_table(cli, path):
+    [loss] = cli(f"compute -l mse {path} -f json", SHARDS).json["losses"]
+    assert (loss["value"], loss["worst"][0]["row"]) == (7, 4)
+
+
+def test_shards_pair_with_one_file_and_may_differ_in_format(cli):
+    files = {"s/a.csv": "id,pred\nb,3\n", "t.csv": "id,y\na,0\nb,0\n"}
+    cli("list", files)
+    pd.DataFrame({"pred": [1.0], "id": ["a"]}).to_parquet("s/b.parquet")
+    assert cli("compute -l mse s t.csv -f value").json == 5
+
+
+def test_the_first_shard_settles_the_decimal_mark(cli):
+    files = {
+        "s/a.csv": "y;pred\n0;1,5\n",
+        "s/b.csv": "y;pred\n0;2\n",
+        "s/c.csv": "y;pred\n0;0,25\n",
+    }
+    assert cli("compute -l mae s -f value", files).json == 1.25
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("y,pred\n0,1\n0,x\n", 's/part-4.csv, line 3, column "pred"'),
+        ("y,other\n0,1\n", "s/part-4.csv: its columns are y, other"),
+        ("0,1\n", "s/part-4.csv: its columns are 0, 1"),
+    ],
+)
+def test_a_bad_shard_is_named(cli, text, message):
+    assert message in cli("compute -l mse s", SHARDS | {"s/part-4.csv": text}).refusal
+
+
+def test_a_folder_within_is_not_passed_over(cli):
+    assert "s/day=2" in cli("compute -l mse s", SHARDS | {"s/day=2/a.csv": "y,pred\n0,9\n"}).refusal
+
+
+def test_a_path_that_exists_is_no_glob(cli):
+    files = {"run[1].csv": "y,pred\n1,3\n", "run1.csv": "y,pred\n1,9\n"}
+    assert cli("compute -l mse 'run[1].csv' -f value", files).json == 4
+    assert "no such files" in cli("compute -l mse 'other*.csv'").refusal
