@@ -79,7 +79,8 @@ class LossNorm:
         is_bounded = self.at(spread).weight_at_zero() < math.inf
         below, above = self.weights(np.array([-spread, spread]) * (not is_bounded), spread)
         full = np.where(residuals < 0, below, above)
-        return np.minimum(self.weights(residuals, spread) / full, 1)
+        shares: Floats = np.minimum(self.weights(residuals, spread) / full, 1)
+        return shares
 
     def deviation(self, residuals: Floats, spread: float, terms: int) -> float:
         """Return the factor of the standard errors, or NaN where the loss gives none."""
