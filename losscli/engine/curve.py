@@ -12,7 +12,7 @@ from losscli.engine.logs.columns import Metric
 from losscli.engine.logs.reading import Log, read_log
 from losscli.engine.options import ReadOptions
 from losscli.engine.results import Result, optional
-from losscli.stats.curves import Curve, diverged_at, overfit_at, plateau_at
+from losscli.stats.curves import REBOUND, Curve, diverged_at, has_rebounded, overfit_at, plateau_at
 
 Run: TypeAlias = Mapping[Metric, Curve]
 
@@ -62,6 +62,7 @@ def review(paths: Sequence[str], x: str | None, y: str | None, options: ReadOpti
             series += [_summary(name, metric, curve, log.x_name) for metric, curve in run.items()]
             if training := _training_losses(run):
                 findings += _findings(name, run, training)
+                notes += _rebounds(name, run, training)
                 judged.append(name)
     return Training(tuple(series), tuple(findings), tuple(judged), notes=tuple(notes))
 
@@ -111,6 +112,15 @@ def _findings(name: str, run: Run, training: Sequence[Metric]) -> list[Finding]:
         at, series = min(overfit)
         findings.append(Finding(name, "overfit", _position(at), series))
     return findings
+
+
+def _rebounds(name: str, run: Run, training: Sequence[Metric]) -> list[Note]:
+    """Point out a loss that climbs again, which is no divergence until it passes its start."""
+    return [
+        Note("loss-rose", f"{each.name} of {name} ends over {REBOUND:.0%} above its best.")
+        for each in training
+        if has_rebounded(run[each]) and diverged_at(run[each]) is None
+    ]
 
 
 def _validating(training: Metric, run: Run, is_only: bool) -> list[Metric]:

@@ -97,12 +97,14 @@ def _layers(
     position: int,
     count: int,
 ) -> Iterator[tuple[int, int, Grid]]:
-    """Yield the grids of a series, each with its depth: points, then lines, then marks."""
+    """Yield the grids of a series, each with its depth. The highest is drawn last."""
     mark = _MARKS[position % len(_MARKS)]
     if not is_line:
         points, shown = np.full(shape, " "), ~np.isnan(y)
         points[shape[0] - 1 - np.rint(y[shown]).astype(int), np.rint(x[shown]).astype(int)] = mark
-        yield 0, position, points
+        # A cloud would hide the lines, and a line would hide the few points along it.
+        is_cloud = np.count_nonzero(points != " ") > shape[1]
+        yield 0 if is_cloud else 2, position, points
         return
     line = _line(x, y, shape)
     yield 1, position, line if is_unicode else np.where(line == " ", " ", mark)
@@ -112,7 +114,7 @@ def _layers(
     for column in crossed[spacing * (2 * position + 1) // (2 * count) :: spacing]:
         rows = np.flatnonzero(line[:, column] != " ")
         marks[rows[len(rows) // 2], column] = mark
-    yield 2, position, marks
+    yield 3, position, marks
 
 
 def _line(x: Floats, y: Floats, shape: tuple[int, ...]) -> Grid:

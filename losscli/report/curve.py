@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from losscli.engine.curve import CurveSummary, Training
 from losscli.report.model import Chart, Report, Series, Table, Text
-from losscli.stats.curves import OVERFIT_RISE, PLATEAU_GAIN
+from losscli.stats.curves import PLATEAU_GAIN, REBOUND
 
 _WORDING = {
     "diverged": ("diverged at", "From there on, {} is NaN or above where it began."),
     "plateau": ("plateau from", f"After that, {{}} makes under {PLATEAU_GAIN:.0%} of its fall."),
     "overfit": (
         "overfitting after",
-        f"{{}} is best there and ends over {OVERFIT_RISE:.0%} higher, while training loss fell.",
+        f"{{}} is best there and ends over {REBOUND:.0%} higher, while training loss fell.",
     ),
 }
 

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from losscli.core.inputs import Floats, Mask
 
 PLATEAU_GAIN = 0.02  # of the whole fall
-OVERFIT_RISE = 0.1  # of the best validation loss
+REBOUND = 0.1  # of the best loss
 
 _WINDOW = 1 / 20  # of the points
 _FEWEST_SMOOTHED = 12
@@ -89,15 +89,18 @@ def plateau_at(curve: Curve) -> float | None:
 
 def overfit_at(training: Curve, validation: Curve) -> float | None:
     """Return where validation loss was best, if it then rose clearly while training loss fell."""
-    y = validation.smooth.y
-    best, rise = float(y.min()), float(y[-1] - y.min())
-    points = len(validation.finite.y)
-    error = validation.noise * _MEDIAN_ERROR / math.sqrt(_reach(points) + 1)
-    if rise <= max(OVERFIT_RISE * abs(best), 5 * error):
+    if not has_rebounded(validation):
         return None
     at = float(validation.finite.x[validation.finite.y.argmin()])
     then = training.smooth.y[np.abs(training.smooth.x - at).argmin()]
     return at if training.smooth.y[-1] < then else None
+
+
+def has_rebounded(curve: Curve) -> bool:
+    """Tell whether the curve ends well above its best, and by more than noise explains."""
+    y = curve.smooth.y
+    error = curve.noise * _MEDIAN_ERROR / math.sqrt(_reach(len(curve.finite.y)) + 1)
+    return bool(y[-1] - y.min() > max(REBOUND * abs(y.min()), 5 * error))
 
 
 def _risen_at(curve: Curve, fewest: int) -> float | None:

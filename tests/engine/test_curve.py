@@ -33,6 +33,15 @@ def test_which_series_are_judged(cli, columns, expected):
     assert [(each["kind"], each["at"], each["name"]) for each in findings] == expected
 
 
+@pytest.mark.parametrize(
+    ("loss", "codes"),
+    [(np.where(EPOCHS < 25, FALLING, 3), ["loss-rose"]), (np.where(EPOCHS < 25, FALLING, 9), [])],
+)
+def test_a_rise_short_of_divergence_gets_a_note(cli, loss, codes):
+    pd.DataFrame({"epoch": EPOCHS, "loss": loss}).to_csv("run.csv", index=False)
+    assert [note["code"] for note in cli("curve run.csv -f json").json["notes"]] == codes
+
+
 def test_one_sample_learns_and_one_stalls(cli):
     runs = ["samples/learning.csv", "samples/stalled.csv"]
     found = cli(f"curve {' '.join(runs)} -f json").json

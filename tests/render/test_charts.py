@@ -42,6 +42,14 @@ def test_series_are_told_apart_without_colour_even_where_they_coincide():
     assert text.split()[-7:] == ["across", "-o-", "a", "-x-", "b", "+", "c"]
 
 
+def test_a_line_neither_hides_a_few_points_nor_is_hidden_by_a_cloud():
+    line = Series("line", X, X)
+    few = "".join(plot_rows(draw(chart(line, Series("few", X, X, False)), 80, False)))
+    assert few.count("x") >= 9
+    cloud = Series("cloud", *np.random.default_rng(0).uniform(0, 10, (2, 10**5)), False)
+    assert len(re.findall(BRAILLE, draw(chart(line, cloud), 80, False))) > 60
+
+
 def test_colour_is_all_that_colour_adds():
     two = chart(Series("a", X, X), Series("b", X, -X))
     colored, plain = draw(two, 80, True), draw(two, 80, False)

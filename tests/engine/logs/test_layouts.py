@@ -71,10 +71,10 @@ def test_trainer_state_with_a_late_key_and_a_closing_summary(read, as_lines):
 
 
 def test_tensorboard_names_its_values_in_the_file_name(read):
-    log = "Wall time,Step,Value\n1700000000.25,10,0.9\n1700000009.5,20,0.4\n1700000019.5,30,0.6\n"
-    assert read(log, "run-train-tag-epoch_loss.csv") == ([("Value", 3, 0.6, 0.4, 20)], [])
-    assert read(log, "run-train-tag-accuracy.csv") == ([("Value", 3, 0.6, 0.9, 10)], [])
-    assert read(log, "csv.csv") == ([("Value", 3, 0.6, 0.4, 20)], ["loss-assumed"])
+    log = "Wall time,Step,Value\n1700000000.25,10,0.9\n1700000009.5,20,0.4\n1700000019.5,30,0.42\n"
+    assert read(log, "run-train-tag-epoch_loss.csv") == ([("Value", 3, 0.42, 0.4, 20)], [])
+    assert read(log, "run-train-tag-accuracy.csv") == ([("Value", 3, 0.42, 0.9, 10)], [])
+    assert read(log, "csv.csv") == ([("Value", 3, 0.42, 0.4, 20)], ["loss-assumed"])
 
 
 @pytest.mark.parametrize("options", ["", "--y '*loss*'"])
