@@ -16,7 +16,14 @@ from losscli.core.names import label_key, whole_number
 from losscli.engine.agreement import audit_agreement, check_agreement
 from losscli.engine.id_index import ids_of
 from losscli.engine.plan import Plan, ReadingKey
-from losscli.engine.readings import Reading, Scores, Tally, refuse_cells
+from losscli.engine.readings import (
+    Reading,
+    Scores,
+    Tally,
+    dropped_note,
+    refuse_cells,
+    refuse_missing,
+)
 from losscli.sources.block import Block, Field
 
 Tallies: TypeAlias = defaultdict[Hashable, Tally]  # by reading, and by None for the rest
@@ -82,7 +89,7 @@ def audit(plan: Plan, tallies: Tallies) -> Iterator[Note]:
     for key, reading in plan.readings.items():
         yield from reading.audit(tallies[key])
     if rows := tally["dropped"]["missing"]:
-        yield Note("dropped-missing", f"Dropped {counted(rows, 'row')} with a missing value.")
+        yield dropped_note(rows)
     if plan.options.ignore_label:
         rows, ignored = tally["dropped"]["ignored"], listed(plan.options.ignore_label)
         yield Note("ignored-label", f"Ignored {counted(rows, 'row')} labelled {ignored}.")
@@ -150,12 +157,7 @@ def _dropped(plan: Plan, block: Block, tally: Tally) -> Mask:
         if not gaps.any() or not (incomplete := gaps.any(axis=1) & ~dropped).any():
             continue
         if not plan.options.drop_missing:
-            row = arrays.first(incomplete)
-            raise InputError(
-                "the value is missing (empty, NaN, NA or the like).",
-                "Fill it in, or leave such rows out with --drop-missing.",
-                block.place(field, row, arrays.first(gaps[row])),
-            )
+            refuse_missing(block, field, gaps & incomplete[:, None])
         tally["dropped"]["missing"] += int(incomplete.sum())
         dropped |= incomplete
     return dropped

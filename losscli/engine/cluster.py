@@ -1,7 +1,9 @@
 """Fold shards on a Dask cluster, one task a shard."""
 
+import asyncio
 import pickle
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 from losscli.core import progress
@@ -31,20 +33,14 @@ def fold_on_cluster(job: Job, tables: Sequence[Table], address: str) -> Summary:
     payload = cloudpickle.dumps((job, shards))
     count = len(shards[0].shards)
     try:
+        _require_answer(address)
         with closing(
             distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         ) as client:
             client.wait_for_workers(1, timeout=WORKER_SECONDS)
             shared = client.submit(bytes, payload, pure=False)
             tasks = [client.submit(_fold_shard, shared, i, pure=False) for i in range(count)]
-            total = Summary()
-            for done in range(1, count + 1):
-                part = tasks.pop(0).result()
-                if isinstance(part, InputError):
-                    raise part
-                total = Summary.merge(job, [total, part.shifted(total.rows_read)])
-                progress.advance(total.rows_read, done / count)
-            return total
+            return _merged(job, (tasks.pop(0).result() for _ in range(count)), count)
     except InputError:
         raise
     except (
@@ -54,10 +50,34 @@ def fold_on_cluster(job: Job, tables: Sequence[Table], address: str) -> Summary:
         distributed.KilledWorker,
         distributed.CancelledError,
     ) as error:
+        cause = str(error).partition("\n")[0] or "no answer"
         raise InputError(
-            f"the cluster at {address} failed: {str(error).partition(chr(10))[0]}",
+            f"the cluster at {address} failed: {cause}",
             "Check that the scheduler answers there, and has workers with losscli installed.",
         ) from error
+
+
+def _require_answer(address: str) -> None:
+    """A client waits for ever on a port that accepts a connection and then says nothing."""
+    from distributed import rpc
+
+    async def ask() -> None:
+        async with rpc(address) as scheduler:
+            await asyncio.wait_for(scheduler.identity(), CONNECT_SECONDS)
+
+    # In a thread of its own, as a notebook's already runs an event loop.
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(asyncio.run, ask()).result()
+
+
+def _merged(job: Job, parts: Iterable[Summary | InputError], count: int) -> Summary:
+    total = Summary()
+    for done, part in enumerate(parts, 1):
+        if isinstance(part, InputError):
+            raise part
+        total = Summary.merge(job, [total, part.shifted(total.rows_read)])
+        progress.advance(total.rows_read, done / count)
+    return total
 
 
 def _as_shards(job: Job, tables: Sequence[Table]) -> list[Shards]:

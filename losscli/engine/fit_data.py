@@ -8,16 +8,16 @@ import numpy as np
 import pyarrow as pa
 
 from losscli.core import progress
-from losscli.core.errors import InputError, Note, Place, counted, listed
+from losscli.core.errors import InputError, Note, Place, listed
 from losscli.core.inputs import Floats, Integers
 from losscli.core.names import TARGETS, folded, is_id_name
 from losscli.engine.id_index import ids_of
 from losscli.engine.opening import open_tables
 from losscli.engine.options import Names, ReadOptions
-from losscli.engine.pairing import Ledger, _without_totals
-from losscli.engine.readings import refuse_cells, refuse_infinity
+from losscli.engine.readings import dropped_note, refuse_cells, refuse_infinity, refuse_missing
 from losscli.engine.roles import selection
 from losscli.engine.roles.ids import own_id, totals_column
+from losscli.engine.totals import without_totals
 from losscli.sources.block import Block, Field
 from losscli.sources.head import Column, Head
 from losscli.sources.table import Table
@@ -57,8 +57,8 @@ def observations(
     field = Field.numbers(target, *chosen)
     ids = own_id(head, field.columns)
 
-    ledger, parts, rows_read = Ledger(notes), [], 0
-    for block in _blocks(table, field, ids, ledger):
+    parts, rows_read = [], 0
+    for block in _blocks(table, field, ids, notes):
         kept = _complete_rows(block, field, options.drop_missing)
         whole = block if len(kept) == block.rows else block.take(kept)
         parts.append((whole[field], kept + rows_read + 1, ids_of(whole, ids, ",") if ids else None))
@@ -67,8 +67,7 @@ def observations(
     if not (count := sum(len(part[1]) for part in parts)):
         raise InputError("no rows are left to fit.", "", Place(head.file))
     if dropped := rows_read - count:
-        message = f"Dropped {counted(dropped, 'row')} with a missing value."
-        notes.append(Note("dropped-missing", message))
+        notes.append(dropped_note(dropped))
     cells, rows, texts = zip(*parts, strict=True)
     return Observations(
         head.file,
@@ -130,10 +129,12 @@ def _names(column: Column) -> list[str]:
     return parts or [column.option]
 
 
-def _blocks(table: Table, field: Field, ids: Sequence[Column], ledger: Ledger) -> Iterator[Block]:
+def _blocks(
+    table: Table, field: Field, ids: Sequence[Column], notes: list[Note]
+) -> Iterator[Block]:
     totals = totals_column(table.head, ids, field.columns)
     texts = dict.fromkeys(Field.text(column) for column in (*ids, totals) if column)
-    return _without_totals(table.blocks([field, *texts]), totals, ledger)
+    return without_totals(table.blocks([field, *texts]), totals, notes)
 
 
 def _complete_rows(block: Block, field: Field, drop_missing: bool) -> Integers:
@@ -142,9 +143,7 @@ def _complete_rows(block: Block, field: Field, drop_missing: bool) -> Integers:
         return np.arange(block.rows)
     gaps = np.isnan(cells)
     if not drop_missing:
-        problem = "the value is missing (empty, NaN, NA or the like)."
-        hint = "Fill it in, or leave such rows out with --drop-missing."
-        refuse_cells(block, field, gaps, problem, hint)
+        refuse_missing(block, field, gaps)
     kept = np.flatnonzero(~gaps.any(axis=1))
     whole = block.take(kept)
     refuse_infinity(whole, field)

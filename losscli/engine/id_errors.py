@@ -11,11 +11,10 @@ import pyarrow.compute as pc
 from losscli.core import arrays
 from losscli.core.errors import InputError, Place, counted, listed, quoted
 from losscli.engine.id_index import SEPARATOR, Hashes, hashes_of, ids_of
+from losscli.engine.totals import is_total
 from losscli.sources.block import Block, Field
 from losscli.sources.head import Column
 from losscli.sources.table import Table
-
-TOTALS = frozenset({"grand total", "sum", "total", "totals"})
 
 
 class Keyed(NamedTuple):
@@ -72,7 +71,7 @@ def unmatched(predictions: Keyed, other: Keyed, allows_extra: bool) -> InputErro
 
 def _absent(ids: pa.Array, others: pa.Array) -> pa.Array:
     absent = ids.filter(pc.invert(pc.is_in(ids, value_set=others)))
-    return absent[:-1] if len(absent) and absent[-1].as_py().lower() in TOTALS else absent
+    return absent[:-1] if len(absent) and is_total(absent[-1].as_py()) else absent
 
 
 def _shown(ids: pa.Array, row: int) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from losscli.core.errors import InputError, Note
+from losscli.core.names import TARGETS, usual_form
 from losscli.engine.options import ReadOptions
 from losscli.engine.roles.headers import Verdict, decide_header
 from losscli.sources.opening import open_table
@@ -42,9 +43,10 @@ def _keyed(table: Table, tables: Sequence[Table]) -> Table:
     """Read an object of lists as rows, where its keys are another file's ids."""
     if not table.may_be_keyed:
         return table
-    for other in tables:
-        if not other.may_be_keyed:
-            for column in other.head.columns:
-                if (keyed := table.keyed_by(column.cells)) is not table:
-                    return keyed
+    for head in (other.head for other in tables if not other.may_be_keyed):
+        keys = [column for column in head.columns if column.is_keys]
+        for column in keys or (head.columns if len(head.columns) > 1 else ()):
+            is_label = usual_form(column.name or "".join(column.cells[:1])) in TARGETS
+            if not is_label and (keyed := table.keyed_by(column.cells)) is not table:
+                return keyed
     return table

@@ -8,9 +8,10 @@ import numpy as np
 from losscli.core import arrays
 from losscli.core.errors import InputError, Note, Place, counted
 from losscli.core.parallel import ordered_map
-from losscli.engine.id_errors import TOTALS, Keyed, unmatched
+from losscli.engine.id_errors import Keyed, unmatched
 from losscli.engine.id_index import Hashes, IdIndex, hashes_of, ids_of
 from losscli.engine.plan import Plan
+from losscli.engine.totals import without_totals
 from losscli.sources.block import Block, Field
 from losscli.sources.head import Column
 from losscli.sources.table import Table
@@ -27,7 +28,7 @@ class Ledger:
 
 def paired(plan: Plan, tables: Sequence[Table], ledger: Ledger) -> Iterator[Block]:
     streams = [
-        _without_totals(table.blocks(plan.fields(file)), plan.totals[file], ledger)
+        without_totals(table.blocks(plan.fields(file)), plan.totals[file], ledger.notes)
         for file, table in enumerate(tables)
     ]
     blocks = streams[0]
@@ -40,29 +41,6 @@ def paired(plan: Plan, tables: Sequence[Table], ledger: Ledger) -> Iterator[Bloc
             allows_extra = plan.options.subset and file == plan.target_file
             blocks = _by_id(ours, theirs, first, other, allows_extra, ledger)
     return blocks
-
-
-def _without_totals(
-    blocks: Iterator[Block], column: Column | None, ledger: Ledger
-) -> Iterator[Block]:
-    """Leave out empty blocks, and a file's last row if it is a spreadsheet's total."""
-    blocks = (block for block in blocks if block.rows)
-    if column is None:
-        yield from blocks
-        return
-    label = Field.text(column)
-    block = next(blocks, None)
-    while block is not None:
-        following = next(blocks, None)
-        last = block.rows - 1
-        if arrays.text_at(block[label], last).lower().rstrip(":") in TOTALS:
-            place = block.place(label, last)
-            if following is None or following.place(label, 0).file != place.file:
-                ledger.notes.append(Note("totals-row", f"Left out a row of totals: {place}."))
-                block = block.slice(0, last)
-        if block.rows:
-            yield block
-        block = following
 
 
 class _Cursor:

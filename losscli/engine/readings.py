@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from losscli.core import arrays
-from losscli.core.errors import InputError, Note, Place, listed, quoted
+from losscli.core.errors import InputError, Note, Place, counted, listed, quoted
 from losscli.core.inputs import Floats, Inputs, Integers, Mask
 from losscli.core.names import is_missing, label_key
 from losscli.engine.roles.classes import ClassList, TwoClasses
@@ -32,6 +32,19 @@ def refuse_cells(block: Block, field: Field, is_bad: Mask, problem: str, hint: s
 
 def refuse_infinity(block: Block, field: Field) -> None:
     refuse_cells(block, field, np.isinf(block[field]), "{} is not a finite number.")
+
+
+def refuse_missing(block: Block, field: Field, gaps: Mask) -> None:
+    if gaps.any():
+        raise InputError(
+            "the value is missing (empty, NaN, NA or the like).",
+            "Fill it in, or leave such rows out with --drop-missing.",
+            block.place(field, *np.argwhere(gaps)[0].tolist()),
+        )
+
+
+def dropped_note(rows: int) -> Note:
+    return Note("dropped-missing", f"Dropped {counted(rows, 'row')} with a missing value.")
 
 
 def distinct_labels(block: Block, field: Field, seen: Counter[str]) -> tuple[Integers, list[str]]:

@@ -66,6 +66,9 @@ def execute(request: Request, wanted: Wanted, sink: RowSink | None = None) -> Ru
     _refuse_duplicate_ids(job, tables, summary)
     _refuse_emptiness(job, summary)
     notes += [*plan.notes, *audit(plan, summary.tallies), *_remarks(job, request, summary)]
+    for measure in job.measures if sink else ():
+        if figure := measure.loss.per_sample_name:
+            notes.append(Note("per-sample", f"A row's {measure.label} column is its {figure}."))
     return Run(job, summary, tuple(dict.fromkeys(notes)))
 
 

@@ -71,7 +71,9 @@ class _Body:
         if self.is_comment(cells) or all(map(is_missing, cells)):
             return False
         if _has_usual_name(cells) and len(cells) >= self.width - 1 and not _is_detail(cells):
-            return usual_form(cells[0]) in USUAL or not any(self._values(cells))
+            numbers = [cell for cell in cells if is_meant_as_number(cell)]
+            is_numbered = usual_form(cells[0]) in USUAL and all(map(str.isdigit, numbers))
+            return (is_numbered and len(numbers) > 1) or not any(self._values(cells))
         return bool(self.numeric) and not any(self._values(cells))
 
     def is_comment(self, cells: Cells) -> bool:
@@ -86,7 +88,8 @@ def _header(rows: Sequence[Cells], body: _Body) -> int | None:
         above = list(takewhile(lambda i: not body.is_data(rows[i]), filled))
     else:
         above = list(takewhile(lambda i: _is_remark(i, rows, body), filled[:SEARCHED_FOR_NAMES]))
-    above += _hidden_header(filled[len(above) : SEARCHED_FOR_NAMES], rows, body)
+    if not any(_is_full_header(rows[i], body) for i in above):
+        above += _hidden_header(filled[len(above) : SEARCHED_FOR_NAMES], rows, body)
 
     def likelihood(i: int) -> tuple[int, ...]:
         cells = rows[i]
@@ -103,6 +106,11 @@ def _header(rows: Sequence[Cells], body: _Body) -> int | None:
 
     names = [i for i in above if body.is_names(rows[i]) and not _is_title(i, rows, body)]
     return max(names, key=likelihood, default=None)
+
+
+def _is_full_header(cells: Cells, body: _Body) -> bool:
+    """Below such a line, `true,1` or `y,5` is a row, though it holds a usual name."""
+    return body.is_names(cells) and _count(cells) >= body.filled and not _is_detail(cells)
 
 
 def _hidden_header(lines: Sequence[int], rows: Sequence[Cells], body: _Body) -> list[int]:

@@ -44,6 +44,7 @@ SAVED = {
     "ids like comments": "id,y,pred\n#1,1,1.5\n#2,2,1\n#3,4,7\n",
     "printed scalars": "y,pred\n+1,tensor(1.5)\n2e0,np.float32(1.0)\n4.,7\n",
     "totals": "id,y,pred\na,1,1.5\nb,2,1\nc,4,7\nTotal,7,9.5\n\n",
+    "a first row with a usual name": "ok,y,pred\ntrue,1,1.5\nfalse,2,1\nfalse,4,7\n",
     "a nul in an unused cell": "y,pred,note\n1,1.5,a\0\n2,1,b\n4,7,c\n",
 }
 

@@ -63,6 +63,7 @@ def common(names: Sequence[str]) -> Affix:
     for name in names[1:4]:  # so that the cut falls between words in the others too
         cuts = {affix for affix, _ in splits(name)}
         candidates = [affix for affix in candidates if affix in cuts]
+    candidates = [a for a in candidates if all(any(map(str.isalnum, a.stem(n))) for n in names[:4])]
     return max(candidates, key=lambda affix: len("".join(affix)), default=Affix())
 
 

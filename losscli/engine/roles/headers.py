@@ -48,14 +48,15 @@ def _bodies(head: Head) -> list[Column]:
 def _has_names(head: Head) -> bool:
     """Recognise a header that needs no other file as evidence."""
     columns = [column for column in head.columns if not column.is_empty]
-    for column, body in zip(columns, _bodies(head), strict=True):
-        top = column.cells[0]
-        is_value = is_missing(top) or replace(column, cells=[top]).is_numeric
-        if not is_value and body.is_numeric:
+    tops = [replace(column, cells=column.cells[:1]) for column in columns]
+    may_be_names = not any(top.has_fractions for top in tops)
+    for column, top, body in zip(columns, tops, _bodies(head), strict=True):
+        [name] = top.cells
+        if body.is_numeric and not (is_missing(name) or top.is_numeric):
             return True
-        is_usual = usual_form(top) in USUAL or is_id_name(top)
-        is_boolean = top.lower() in BOOLEANS and body.is_numeric and not body.has_fractions
-        if is_usual and top not in column.cells[1:] and not (is_boolean and len(columns) == 1):
+        is_usual = may_be_names and (usual_form(name) in USUAL or is_id_name(name))
+        is_answer = {cell.lower() for cell in (name, *body.present)} <= {*BOOLEANS, "y", "n"}
+        if is_usual and name not in column.cells[1:] and not (is_answer and body.present):
             return True
     return _has_default_names(head)
 

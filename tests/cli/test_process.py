@@ -1,0 +1,130 @@
+"""What only a real process shows: pipes, signals, exit codes and imports."""
+
+import os
+import pty
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from losscli.cli import COMMANDS
+from losscli.engine import run
+
+LOSSCLI = f"{sys.executable} -m losscli"
+EXAMPLE = "-l hinge samples/preds.csv samples/labels.csv"
+
+
+def shell(command):
+    return subprocess.run(["bash", "-c", command], capture_output=True, text=True, timeout=60)
+
+
+def test_pipes_are_replayed_for_a_second_pass():
+    # The residuals 1 to 200,000 outgrow the first block. Their median is 100,000.5.
+    done = shell(f"seq 200000 | gzip | {LOSSCLI} compute -l huber - <(yes 0.0 | head -200000)")
+    assert f"k={1.345 * 100_000.5 / 0.6744897501960817:.6g}" in done.stdout, done.stderr
+
+
+def test_parquet_from_a_pipe():
+    pd.DataFrame({"y": [1], "pred": [4]}).to_parquet("p.parquet")
+    assert shell(f"cat p.parquet | {LOSSCLI} compute -l mse - -f value").stdout == "9.0\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code"),
+    [("compute -l mse n n --per-sample - -q", 0), (f"check {EXAMPLE} --max 1", 1), ("--help", 0)],
+)
+def test_a_closed_pipe_is_quiet_and_changes_no_verdict(arguments, code):
+    done = shell(f"seq 99999 >n; {LOSSCLI} {arguments} | true; exit ${{PIPESTATUS[0]}}")
+    assert (done.returncode, done.stderr) == (code, "")
+
+
+def test_a_pipe_gets_no_escape_codes():
+    output = shell(f"FORCE_COLOR=1 {LOSSCLI} compute {EXAMPLE}").stdout
+    assert "3.72" in output
+    assert "\x1b" not in output
+
+
+def test_redirected_input_is_not_replaced():
+    done = shell(f"printf 'y,pred\\n1,2\\n' >p.csv; {LOSSCLI} compute -l mse - -o p.csv <p.csv")
+    assert (done.returncode, Path("p.csv").read_text()) == (2, "y,pred\n1,2\n")
+
+
+def test_slow_work_shows_progress_and_ctrl_c_leaves_nothing():
+    ours, terminal = pty.openpty()
+    command = [*LOSSCLI.split(), "compute", "-l", "mse", "-", "--per-sample", "out.csv"]
+    environment = os.environ | {"TERM": "xterm"}
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stderr=terminal, env=environment
+    ) as child:
+        os.close(terminal)
+        child.stdin.write(b"y,pred\n" + b"1,2\n" * 500_000)
+        child.stdin.flush()
+        shown = b""
+        while b" rows" not in shown:
+            shown += os.read(ours, 1000)
+        child.send_signal(signal.SIGINT)
+        with suppress(OSError):
+            while os.read(ours, 1000):
+                pass
+        assert child.wait(30) == 130
+    os.close(ours)
+    assert [path.name for path in Path().iterdir()] == ["samples"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        f"compute {EXAMPLE} --by label --histogram --per-sample out.csv",
+        "compute -l huber p.parquet t.jsonl --drop-missing",
+        f"check {EXAMPLE} --max 4 -o out.xml",
+    ],
+)
+def test_a_small_run_imports_nothing_heavy(arguments):
+    pd.DataFrame({"id": list("abc"), "pred": [1, 2, None]}).to_parquet("p.parquet")
+    pd.DataFrame({"id": list("cba"), "y": 0}).to_json("t.jsonl", orient="records", lines=True)
+    done = shell(f"{sys.executable} -X importtime -m losscli {arguments}")
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert (done.returncode, "pyarrow" in imported) == (0, True)
+    assert not imported & {"pandas", "scipy", "matplotlib"}
+
+
+def test_importing_the_package_loads_nothing():
+    done = shell(f"{sys.executable} -c 'import losscli, sys; print(\"numpy\" in sys.modules)'")
+    assert done.stdout == "False\n"
+
+
+@pytest.mark.parametrize("command", ["", *COMMANDS])
+def test_help_starts_with_an_example(cli, command):
+    usage, example = cli(f"{command} --help").out.split("\n\n")[:2]
+    assert example.strip().startswith(f"Example: losscli {command}"), usage
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("comput", "compute"),
+        ("compute samples/preds.csv", "--loss"),
+        (f"compute {EXAMPLE} --wrost 3", "--worst"),
+        (f"compute {EXAMPLE} --quantiles 50", "from 0 to 1"),
+        (f"compute {EXAMPLE} --delimiter ab", "one ASCII character"),
+        (f"compute {EXAMPLE} --encoding nope", "not a text encoding"),
+        (f"compute {EXAMPLE} --class-weight dog", "dog=2"),
+        ("compute -l mse nope.csv", "nope.csv: no such file"),
+        ("compute -l mse - -", "only one file"),
+    ],
+)
+def test_bad_usage_is_one_short_message(cli, arguments, message):
+    refusal = cli(arguments).refusal
+    assert message in refusal
+    assert len(refusal.splitlines()) <= 2
+
+
+def test_a_bug_exits_3(cli, monkeypatch):
+    monkeypatch.setattr(run, "fold", lambda *_: 1 / 0)
+    outcome = cli(f"compute {EXAMPLE}")
+    assert (outcome.code, outcome.out) == (3, "")
+    assert "bug in losscli" in outcome.err

@@ -1,0 +1,88 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import losscli
+from losscli.engine import id_index
+
+
+def mae(cli, predictions, targets, options=""):
+    return cli(f"compute -l mae p t {options} -f json", {"p": predictions, "t": targets})
+
+
+@pytest.mark.parametrize("size", [5, 1 << 20])
+@pytest.mark.parametrize(
+    ("predictions", "targets", "options"),
+    [
+        ("id,pred\n7,6\n007,2\n", "id,y\n007,1\n7,5\n", ""),
+        ("file,pred\na,2\nb,3\nc,4\n", "file,y\na,1\nc,3\nb,2\n", ""),
+        ("a_id,b_id,pred\n1,11,2\n11,1,6\n", "b_id,a_id,y\n1,11,5\n11,1,1\n", ""),
+        ("a_id,pred\n1,2\n1,6\n", "a_id,y\n1,1\n1,5\n", ""),
+        ("q,pred\n1,2\n2,6\n", "r,y\n2,5\n1,1\n", "--id q=r"),
+        ("id,pred\n1,2\n2,6\n", "id,y\n2,1\n1,5\n", "--by-order"),
+        ("id,pred\nc,6\n", "id,y\na,\nb,2\nc,5\n", "--subset"),
+        (",pred\n0,2\n1,6\n", ",y\n17,1\n4,5\n", ""),
+        ("day,pred\n1,2\n1,6\n", "day,y\n1.0,1\n1.0,5\n", ""),
+        ("id,pred\na,2\nb,6\nTotal,8\n", "id,y\nb,5\na,1\n", ""),
+        ('{"id": 7, "pred": 2}\n{"id": 3, "pred": 6}', '{"3": 5, "7": 1}', ""),
+        ('{"pred": {"0": 2, "1": 6}}', "id,y\n101,1\n102,5\n", ""),
+    ],
+)
+def test_each_prediction_meets_its_own_target(cli, block_size, predictions, targets, options, size):
+    block_size(size)
+    [loss] = mae(cli, predictions, targets, options).json["losses"]
+    assert (loss["min"], loss["max"]) == (1, 1)
+
+
+@pytest.mark.parametrize("size", [5, 1 << 20])
+@pytest.mark.parametrize(
+    ("predictions", "targets", "options", "message"),
+    [
+        ("pred\n1\n2\n3\n", "y\n1\n", "", "3 rows, but t has 1"),
+        ("pred\n1\n", "y\n1\n2\n", "", "--header"),
+        ("id,pred\na,1\nb,1\na,1\n", "id,y\na,1\nb,1\na,1\n", "", 'line 4, column "id": duplicate'),
+        ("id,pred\na,1\nb,1\nb,1\n", "id,y\nb,1\na,1\n", "", 'duplicate id "b", as on line 3'),
+        ("id,pred\na,1\nb,1\n", "id,y\nb,1\na,1\nb,2\n", "", "t, line 4"),
+        ("id,pred\na,1\n", "id,y\na,1\nb,1\na,2\n", "--subset", "t, line 4"),
+        ("a_id,pred\n1,1\n1,1\n2,1\n", "a_id,y\n1,1\n2,1\n1,1\n", "", "duplicate"),
+        ("id,pred\na,1\nx,1\n", "id,y\na,1\nb,1\n", "", '1 id of p not in t ("x")'),
+        ("id,pred\na,1\nx,1\n", "id,y\na,1\n", "--subset", '("x")'),
+        ("id,pred\na,1\n", "id,y\na,1\nb,1\n", "", "--subset"),
+        ("id,pred\na,1\nb,1\n", "id,y\nb,1\na,NA\n", "", 't, line 3, column "y"'),
+        ("q,pred\n1,1\n2,1\n", "q,y\n2,1\n1,1\n", "", "--id q,"),
+        ("q,pred\n1,1\n2,1\n", "r,y\n2,1\n1,1\n", "", "--id q=r"),
+        (",pred\n0,1\n1,1\n", ",y\n1,1\n0,1\n", "", "in another order"),
+        ("pred\n1\n", "y\n1\n", "--subset", "--id"),
+    ],
+)
+def test_refusals(cli, block_size, predictions, targets, options, message, size):
+    block_size(size)
+    assert message in mae(cli, predictions, targets, options).refusal
+
+
+@pytest.mark.parametrize("kept_bits", [0xFFFF_FFFF_FFFF_FFFF, 0xF000_0000_0000_0000, 0])
+def test_a_join_equals_pandas_even_where_hashes_collide(monkeypatch, block_size, kept_bits):
+    mixed = id_index._mixed
+    monkeypatch.setattr(id_index, "_mixed", lambda hashes: mixed(hashes) & np.uint64(kept_bits))
+    block_size(200)
+    random = np.random.default_rng(0)
+    ids = [f"{'é' * (i % 19)}k{i}" for i in range(255)]
+    predictions = pd.DataFrame({"id": ids, "pred": random.normal(size=255)})
+    targets = pd.DataFrame({"id": ids[:50] + ids[:49:-1], "y": random.normal(size=255)})
+    rows = losscli.per_sample(predictions=predictions, targets=targets, loss="mae")
+    joined = predictions.merge(targets, on="id")
+    assert rows["id"].tolist() == ids
+    assert rows["mae"].tolist() == (joined.pred - joined.y).abs().tolist()
+
+
+def test_two_models_meet_on_ids_in_three_orders(cli):
+    files = {"a": "id,pred\nx,2\ny,6\n", "b": "id,pred\ny,8\nx,4\n", "t": "id,y\nz,0\ny,5\nx,1\n"}
+    assert cli("compare -l mae a b t --subset -f json", files).json["losses"][0]["interval"] == [
+        2,
+        2,
+    ]
+
+
+def test_targets_that_both_models_hold_must_agree(cli):
+    files = {"a": "y,pred\n1,2\n5,6\n", "b": "y,pred\n5,6\n1,2\n"}
+    assert "the targets differ" in cli("compare -l mae a b", files).refusal
