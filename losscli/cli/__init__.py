@@ -1,5 +1,7 @@
 """The command line: a thin layer over the API, and the one place where errors become exit codes."""
 
+import gc
+import os
 import sys
 import traceback
 from collections.abc import Sequence
@@ -73,4 +75,15 @@ def _refuse(error: InputError) -> int:
 
 
 def main() -> NoReturn:
-    sys.exit(run(sys.argv[1:]))
+    """Run as the whole process, which may then be tuned in ways that a library must not be."""
+    # OpenBLAS starts threads that spin on the cores that the parser wants.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # One allocator for Arrow, numpy and Python lets each reuse what the others have freed.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Imports make many objects and no garbage; collecting them would be a tenth of a small run.
+    gc.set_threshold(200_000)
+    # Freeing one large buffer makes glibc reuse the blocks' memory, not map it afresh for each.
+    bytes(16 << 20)
+    code = run(sys.argv[1:])
+    gc.freeze()  # or the collector would go through every object once more at exit
+    sys.exit(code)

@@ -5,6 +5,7 @@ pandas takes longer to import than a whole small run, and pyarrow imports it sil
 """
 
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +15,16 @@ from numpy.typing import NDArray
 from losscli.core.inputs import Integers, Mask
 
 Texts: TypeAlias = pa.Array  # of strings, without nulls
+
+
+class _Kernels:
+    """`pyarrow.compute`, imported on first use: it is slow to load, and plain numbers need none."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(import_module("pyarrow.compute"), name)
+
+
+pc = _Kernels()
 
 
 def to_numpy(array: pa.Array) -> NDArray[Any]:

@@ -1,5 +1,7 @@
 """Work on a stream in threads, in order and in bounded memory."""
 
+import threading
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,14 +16,17 @@ Result = TypeVar("Result")
 MAX_THREADS = 8
 
 
+_shared = threading.local()
+
+
 def ordered_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, but a few items ahead. Arrow and numpy release the GIL, so threads do help.
 
-    `items` is advanced only by the caller's thread, so no worker ever waits on a pipe.
+    `items` is advanced only by the caller's thread, so no worker waits on a pipe or on another.
     """
     threads = min(pa.cpu_count(), MAX_THREADS)
+    pool = _pool(threads)
     pending: deque[Future[Result]] = deque()
-    pool = ThreadPoolExecutor(threads)
     try:
         for item in items:
             pending.append(pool.submit(work, item))
@@ -30,4 +35,16 @@ def ordered_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
         while pending:
             yield pending.popleft().result()
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        for future in pending:
+            future.cancel()
+
+
+def _pool(threads: int) -> ThreadPoolExecutor:
+    """Let the stages of a pipeline share threads, each of which keeps a heap of its own.
+
+    The reference is weak, so the threads end with the last stage.
+    """
+    pool: ThreadPoolExecutor | None = _shared.pool() if hasattr(_shared, "pool") else None
+    pool = pool or ThreadPoolExecutor(threads)
+    _shared.pool = weakref.ref(pool)
+    return pool

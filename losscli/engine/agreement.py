@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pyarrow.compute as pc
 
 from losscli.core import arrays
+from losscli.core.arrays import pc
 from losscli.core.errors import InputError, Note, Place, quoted
 from losscli.core.names import is_missing, label_key
 from losscli.engine.id_index import hashes_of

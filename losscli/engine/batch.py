@@ -152,6 +152,8 @@ def _dropped(plan: Plan, block: Block, tally: Tally) -> Mask:
     if plan.weight:
         needed[Field.numbers(plan.weight)] = plan.main
     for field, reading in needed.items():
+        if field.numeric and block.is_finite(field):
+            continue
         cells = block[field]
         gaps = np.isnan(cells) if field.numeric else _by_label(cells, reading.is_missing)[:, None]
         if not gaps.any() or not (incomplete := gaps.any(axis=1) & ~dropped).any():

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from losscli.core import arrays
+from losscli.core.arrays import pc
 from losscli.core.errors import InputError
 from losscli.core.inputs import Floats, Integers
 from losscli.engine.describe import Cell, Read, describe, id_of, prediction_of, target_of

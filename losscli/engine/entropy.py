@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import pyarrow.compute as pc
-
+from losscli.core.arrays import pc
 from losscli.core.errors import InputError, Note, Place, counted, quoted
 from losscli.core.names import is_missing, label_key
 from losscli.engine.compute import Group, Row, computed

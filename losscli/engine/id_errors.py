@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from losscli.core import arrays
+from losscli.core.arrays import pc
 from losscli.core.errors import InputError, Place, counted, listed, quoted
 from losscli.engine.id_index import SEPARATOR, Hashes, hashes_of, ids_of
 from losscli.engine.totals import is_total

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from losscli.core import arrays
-from losscli.core.arrays import Texts
+from losscli.core.arrays import Texts, pc
 from losscli.core.inputs import Integers
 from losscli.sources.block import Block, Field
 from losscli.sources.head import Column

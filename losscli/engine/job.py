@@ -106,9 +106,10 @@ def _figures(loss: Loss, inputs: Inputs, reading: Reading, block: Block) -> Figu
     if figures.shape != shape:
         raise InputError(f"the loss {loss.name} returned the shape {figures.shape}, not {shape}.")
     outputs = figures.reshape(block.rows, -1)
-    if not outputs.min() > -np.inf:
+    if not (least := outputs.min()) > -np.inf:
         row = arrays.first(~(outputs.min(axis=1) > -np.inf))
         problem = f"the loss {loss.name} gave NaN or minus infinity for this row."
         raise InputError(problem, "", block.place(reading.predictions, row))
-    outputs = outputs + 0.0  # no -0 in any output
+    if least <= 0:
+        outputs = outputs + 0.0  # no -0 in any output
     return Figures(outputs[:, 0] if outputs.shape[1] == 1 else outputs.mean(axis=1), outputs)

@@ -102,13 +102,16 @@ def _by_id(
     ledger.is_shuffled = True
     held, index, hashes = _indexed(theirs.rest(), other.columns)
     is_used = np.zeros(held.rows, bool)
+    # Matched ids are equal, so ours can stand in for theirs, which are slow to gather.
+    ids = {Field.text(a): Field.text(b) for a, b in zip(other.columns, first.columns, strict=True)}
+    held = held.renamed({field: field for field in held.cells if field not in ids})
 
     def joined(block: Block) -> Block | None:
         rows = index.find(ids_of(block, first.columns))
         if rows.min() < 0:
             return None
         is_used[rows] = True
-        return block | held.take(rows)
+        return block | block.renamed(ids) | held.take(rows)
 
     for block in ordered_map(joined, ours.rest()):
         if block is None:

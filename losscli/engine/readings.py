@@ -31,7 +31,8 @@ def refuse_cells(block: Block, field: Field, is_bad: Mask, problem: str, hint: s
 
 
 def refuse_infinity(block: Block, field: Field) -> None:
-    refuse_cells(block, field, np.isinf(block[field]), "{} is not a finite number.")
+    if not block.is_finite(field):
+        refuse_cells(block, field, np.isinf(block[field]), "{} is not a finite number.")
 
 
 def refuse_missing(block: Block, field: Field, gaps: Mask) -> None:

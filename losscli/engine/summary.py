@@ -7,10 +7,9 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from losscli.core import arrays
-from losscli.core.arrays import Texts
+from losscli.core.arrays import Texts, pc
 from losscli.core.errors import InputError
 from losscli.core.inputs import Floats, Integers
 from losscli.engine.batch import Batch, Tallies, new_tally

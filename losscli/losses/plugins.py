@@ -1,6 +1,5 @@
 """Losses of the user's own, from files and from installed packages."""
 
-import hashlib
 import os
 import sys
 import traceback
@@ -21,7 +20,7 @@ MODULE_PREFIX = "losscli_plugin_"
 def load_files(paths: Iterable[str | os.PathLike[str]]) -> None:
     """Run each Python file, so that it registers its losses."""
     for path in map(Path, paths):
-        module = ModuleType(MODULE_PREFIX + hashlib.sha256(bytes(path.absolute())).hexdigest()[:12])
+        module = ModuleType(MODULE_PREFIX + bytes(path.absolute()).hex())
         module.__file__ = str(path)
         sys.modules[module.__name__] = module
         with _blaming(str(path), "the plug-in could not be loaded"):

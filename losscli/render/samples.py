@@ -35,7 +35,8 @@ class _Csv(_FileSink):
         columns = [inert_texts(c) if pa.types.is_string(c.type) else c for c in rows.columns]
         buffer = pa.BufferOutputStream()
         batch = pa.RecordBatch.from_arrays(columns, rows.column_names)
-        arrow_csv.write_csv(batch, buffer, arrow_csv.WriteOptions(include_header=False))
+        options = arrow_csv.WriteOptions(include_header=False, batch_size=1 << 14)
+        arrow_csv.write_csv(batch, buffer, options)
         return rows.column_names, buffer.getvalue()
 
     def write(self, encoded: tuple[list[str], pa.Buffer]) -> None:

@@ -5,9 +5,7 @@ import io
 import re
 from collections.abc import Iterable
 
-import pyarrow.compute as pc
-
-from losscli.core.arrays import Texts
+from losscli.core.arrays import Texts, pc
 from losscli.report.model import Cell, Report
 
 _FORMULA = r"^[-=+@\t\r]"

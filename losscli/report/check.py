@@ -3,6 +3,7 @@
 from losscli.core.errors import counted
 from losscli.engine.gates import Checked, Gate
 from losscli.report import common
+from losscli.report.compare import changes_table
 from losscli.report.model import Case, Part, Report, Table, Text
 
 
@@ -34,5 +35,5 @@ def _culprits(gate: Gate) -> list[Table]:
         tables.append(common.rows_table(f"{gate.name}: rows to look at", gate.figure, gate.rows))
     if gate.regressed:
         title = f"{gate.name}: most regressed"
-        tables.append(common.changes_table(title, ("old", "new"), gate.regressed))
+        tables.append(changes_table(title, ("old", "new"), gate.regressed))
     return tables

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from losscli.core.errors import counted, listed
-from losscli.engine.compare import Change
 from losscli.engine.compute import Group, Row
 from losscli.engine.describe import Columns, Read
 from losscli.report.model import Bars, Cell, Table, Text
@@ -42,11 +41,6 @@ def named_with_k(label: str, params: Mapping[str, float | str]) -> Cell:
 def rows_table(title: str, figure: str, rows: Sequence[Row]) -> Table:
     cells = [(row.row, row.id, row.target, row.prediction, row.loss) for row in rows]
     return Table(title, ("row", "id", "target", "predicted", figure), cells).without_empty_columns()
-
-
-def changes_table(title: str, names: tuple[str, str], changes: Sequence[Change]) -> Table:
-    cells = [(each.row, each.id, each.target, each.a, each.b, each.b - each.a) for each in changes]
-    return Table(title, ("row", "id", "target", *names, "change"), cells).without_empty_columns()
 
 
 def groups_tables(label: str, groups: Sequence[Group]) -> Iterator[Table]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from losscli.core.errors import listed
-from losscli.engine.compare import Compared, Contrast, LossContrast
+from losscli.engine.compare import Change, Compared, Contrast, LossContrast
 from losscli.engine.describe import Read
 from losscli.report import common
 from losscli.report.model import Cell, Part, Report, Table, Text, Tone
@@ -19,7 +19,7 @@ def report(result: Compared) -> Report:
         for title, changes in (("regressed", loss.regressed), ("improved", loss.improved)):
             if changes:
                 title = f"Most {title} in {loss.per_sample}"
-                parts.append(common.changes_table(title, ("A", "B"), changes))
+                parts.append(changes_table(title, ("A", "B"), changes))
         parts += _groups(loss)
     cells = [
         (common.named_with_k(loss.label, loss.params), *_cells(loss), _rounded(loss.p))
@@ -34,6 +34,11 @@ def _who_is_who(read: Read) -> Text:
     a, b = read.predictions[0], read.predictions[-1]
     names = (listed(a.columns, 4), listed(b.columns, 4)) if a.file == b.file else (a.file, b.file)
     return Text("A is {}, and B is {}".format(*names), "muted")
+
+
+def changes_table(title: str, names: tuple[str, str], changes: Sequence[Change]) -> Table:
+    cells = [(each.row, each.id, each.target, each.a, each.b, each.b - each.a) for each in changes]
+    return Table(title, ("row", "id", "target", *names, "change"), cells).without_empty_columns()
 
 
 def _rounded(number: float | None) -> float | None:

@@ -59,6 +59,16 @@ class Block:
     def __getitem__(self, field: Field) -> Any:
         return self.cells[field]
 
+    def is_finite(self, field: Field) -> bool:
+        """Tell that a numeric field has nothing missing or infinite, looking only once."""
+        if field not in self._finite:
+            self._finite[field] = bool(np.isfinite(self.cells[field]).all())
+        return self._finite[field]
+
+    @cached_property
+    def _finite(self) -> dict[Field, bool]:
+        return {}
+
     def __or__(self, other: "Block") -> "Block":
         """Put another file's fields, for the same rows, beside these."""
         return Block(self.rows, {**self.cells, **other.cells}, {**self.locators, **other.locators})
@@ -69,6 +79,11 @@ class Block:
         if part is None and len(field.columns) > 1:
             return place
         return replace(place, column=field.owners[part or 0].title)
+
+    def renamed(self, sources: Mapping[Field, Field]) -> "Block":
+        """Return a block with the keys of `sources`, each holding the cells of its value."""
+        cells = {field: self.cells[source] for field, source in sources.items()}
+        return Block(self.rows, cells, {f: self.locators[source] for f, source in sources.items()})
 
     def slice(self, start: int, stop: int) -> "Block":
         if (start, stop) == (0, self.rows):

@@ -12,10 +12,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from losscli.core import arrays
-from losscli.core.arrays import Texts
+from losscli.core.arrays import Texts, pc
 from losscli.core.errors import InputError, Place, listed, quoted
 from losscli.core.inputs import Floats
 from losscli.core.names import is_missing
@@ -45,7 +44,7 @@ def as_texts(raw: Raw) -> Texts:
         raw = arrays.from_numpy(raw)
     if isinstance(raw, pa.Array):
         with suppress(*_ARROW_REJECTS):
-            texts = raw.cast(pa.string())
+            texts = raw if pa.types.is_string(raw.type) else raw.cast(pa.string())
             if pa.types.is_timestamp(raw.type):  # as pandas writes them to CSV
                 texts = pc.replace_substring_regex(texts, r"( 00:00:00)?(\.0+)?$", "")
             if texts.null_count:
@@ -99,7 +98,7 @@ def _numbers(raw: Raw, column: Column, locate: Locator) -> Floats:
 def _arrow_numbers(array: pa.Array, decimal: str = ".") -> Floats:
     if pa.types.is_string(array.type) and decimal != ".":
         raise pa.ArrowInvalid("a cast knows no decimal comma")
-    floats = array.cast(pa.float64(), safe=False)
+    floats = array if _is_arrow_float(array) else array.cast(pa.float64(), safe=False)
     return _tensor([floats]) if floats.null_count else arrays.to_numpy(floats)[:, None]
 
 

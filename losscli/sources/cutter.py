@@ -11,8 +11,9 @@ from losscli.core.inputs import Integers
 from losscli.sources.options import MAX_LINE_BYTES
 from losscli.sources.stream import Stream, undecodable
 
-BLOCK_BYTES = 1 << 20
-HEAD_BYTES = 1 << 18
+BLOCK_BYTES = 4 << 20
+BLOCK_LINES = 200_000
+HEAD_BYTES = 1 << 16
 NEWLINE, QUOTE, SPACE = b'\n" '
 
 
@@ -48,7 +49,7 @@ def cut(
         length += len(waiting[-1])
         if chunk is not None and length < retry_at:
             continue
-        data = b"".join(waiting)
+        data = b"".join(filter(None, waiting))
         end, open_quote = _end_of_records(data, separator, stream.name, first_line)
         if open_quote is not None and (chunk is None or length - end > MAX_LINE_BYTES):
             raise _unclosed(_place(stream.name, first_line, data, open_quote))
@@ -64,7 +65,12 @@ def cut(
         retry_at = min(2 * length, MAX_LINE_BYTES + 1)
 
 
-def first_lines(stream: Stream, at_least: int) -> list[str]:
+def block_bytes(line_length: float) -> int:
+    """Arrow pays for each block, so they are large; but short lines grow when they are parsed."""
+    return min(BLOCK_BYTES, int(BLOCK_LINES * max(line_length, 1)))
+
+
+def first_lines(stream: Stream, at_least: int, at_most: int) -> list[str]:
     """Return the lines that a format is recognised by."""
     lines: list[str] = []
     for piece in cut(stream, HEAD_BYTES):
@@ -73,7 +79,7 @@ def first_lines(stream: Stream, at_least: int) -> list[str]:
             break
     if lines and "\0" in lines[0]:  # as in UTF-16 without a BOM, which is also valid UTF-8
         raise undecodable(Place(stream.name))
-    return lines
+    return lines[:at_most]
 
 
 def record_lines(piece: Piece, delimiter: str) -> Integers:

@@ -7,9 +7,9 @@ from functools import partial
 from itertools import islice
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
+from losscli.core.arrays import pc
 from losscli.core.errors import InputError, Place, counted
 from losscli.core.parallel import ordered_map
 from losscli.sources import cutter
@@ -17,7 +17,7 @@ from losscli.sources.block import Block, Field, locator
 from losscli.sources.cells import build_block
 from losscli.sources.cutter import Piece
 from losscli.sources.dialect import NO_DELIMITER, SPACES, records, sniff_decimal, sniff_delimiter
-from losscli.sources.head import MIN_HEAD_ROWS, Column, Head, head_rows, marking_index
+from losscli.sources.head import HEAD_ROWS, MIN_HEAD_ROWS, Column, Head, head_rows, marking_index
 from losscli.sources.layout import find_layout
 from losscli.sources.options import DELIMITER_NAMES, FileOptions
 from losscli.sources.stream import Stream
@@ -25,8 +25,6 @@ from losscli.sources.table import Table
 
 # Only a shortcut: any other spelling of "missing" is accepted cell by cell.
 _ARROW_NULLS = ["", "NA", "N/A", "n/a", "NULL", "null", "?"]
-# Arrow pays for every column of every block, so wide files get larger blocks.
-_WIDE = 100
 
 
 class Delimited(Table):
@@ -34,7 +32,8 @@ class Delimited(Table):
         """`sheet` names the sheet of a workbook that the text was made from."""
         self._stream = stream
         self._unit = "row" if sheet else "line"
-        lines = cutter.first_lines(stream, MIN_HEAD_ROWS)
+        lines = cutter.first_lines(stream, MIN_HEAD_ROWS, at_most=HEAD_ROWS)
+        self._line_length = sum(map(len, lines)) / max(len(lines), 1)
         self.delimiter = sniff_delimiter(lines, options, stream.name)
         layout = find_layout(lines, self.delimiter)
         self._first_line, self._width = layout.first_line, layout.width
@@ -62,7 +61,7 @@ class Delimited(Table):
         return self._stream.progress
 
     def blocks(self, fields: Sequence[Field]) -> Iterator[Block]:
-        size = cutter.BLOCK_BYTES * (4 if self._width > _WIDE else 1)
+        size = cutter.block_bytes(self._line_length)
         pieces = cutter.cut(self._stream, size, self._first_line, self.delimiter, last_pass=True)
         return ordered_map(partial(self._parse, fields, self._conversion(fields)), pieces)
 

@@ -15,7 +15,6 @@ from losscli.sources.head import DATE, is_meant_as_number
 
 Cells: TypeAlias = Sequence[str]
 
-SEARCHED_LINES = 500
 SEARCHED_FOR_NAMES = 30
 
 
@@ -30,7 +29,7 @@ class Layout:
 
 def find_layout(lines: Sequence[str], delimiter: str) -> Layout:
     # A quote in a comment must not open a field.
-    inert = [line.replace('"', "") if line[:1] == "#" else line for line in lines[:SEARCHED_LINES]]
+    inert = [line.replace('"', "") if line[:1] == "#" else line for line in lines]
     found = list(records(inert, delimiter))
     offsets, rows = [offset for offset, _ in found], [cells for _, cells in found]
     body = _Body(rows)

@@ -95,9 +95,7 @@ class Shards(Table):
             twin = self._matched(table.head)
             own = [replace(f, columns=tuple(map(twin, f.columns))) for f in fields]
             for block in table.blocks(own):
-                pairs = list(zip(fields, own, strict=True))
-                cells = {theirs: block[ours] for theirs, ours in pairs}
-                yield Block(block.rows, cells, {f: block.locators[ours] for f, ours in pairs})
+                yield block.renamed(dict(zip(fields, own, strict=True)))
 
     def _is_empty(self, head: Head) -> bool:
         """A lone line that is not the header is a row, in a shard that lacks the header."""

@@ -51,7 +51,8 @@ class Stream:
     def text(self, size: int, last_pass: bool = False) -> Iterator[bytes]:
         """Yield UTF-8 in pieces of about `size`, with no BOM and with every line end a newline."""
         with self._open(record=self._keeps or not last_pass) as file:
-            chunks: Iterator[bytes] = iter(partial(file.read, size), b"")
+            read = partial(_whole_lines, file) if file.seekable() else file.read
+            chunks: Iterator[bytes] = iter(partial(read, size), b"")
             if self._encoding:
                 chunks = (text.encode() for text in codecs.iterdecode(chunks, self._encoding))
             yield from _with_newlines(chunks)
@@ -115,6 +116,15 @@ def undecodable(place: Place, encoding: str | None = None) -> InputError:
     )
 
 
+def _whole_lines(file: IO[bytes], size: int) -> bytes:
+    """Read on to the end of a line, if one is near, so that cutting there copies nothing."""
+    start = file.tell()
+    file.seek(start + size)
+    overhang = len(file.readline(size))
+    file.seek(start)
+    return file.read(size + overhang)
+
+
 def _with_newlines(chunks: Iterator[bytes]) -> Iterator[bytes]:
     held = next(chunks, b"").removeprefix(codecs.BOM_UTF8)
     for chunk in chunks:
@@ -143,7 +153,7 @@ class _Measured(io.FileIO):
 
     def readinto(self, buffer: Any) -> int:
         count = super().readinto(buffer) or 0
-        self._stream.progress = self.tell() / self._size
+        self._stream.progress = min(self.tell() / self._size, 1)
         return count
 
 

@@ -5,13 +5,16 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+import pyarrow as pa
+
 from losscli.core.errors import InputError, Place, listed
 from losscli.sources.block import Block, Field, locator
 from losscli.sources.cells import Raw, as_texts, build_block
 from losscli.sources.head import Column, Head, head_rows, marking_index
 from losscli.sources.options import check_width
+from losscli.sources.values import text_of
 
-BLOCK_CELLS = 1 << 18
+BLOCK_CELLS = 400_000
 
 
 class Table(ABC):
@@ -61,9 +64,7 @@ class ColumnarTable(Table):
         positions = range(len(self._names))
         piece = next(self._pieces(positions, head_rows(len(positions))), {})
         columns = [
-            Column(
-                self._file, position, name.strip(), as_texts(piece.get(position, [])).to_pylist()
-            )
+            Column(self._file, position, name.strip(), _sample(piece.get(position, [])))
             for position, name in enumerate(self._names)
         ]
         named = any(self._names)
@@ -87,6 +88,12 @@ class ColumnarTable(Table):
     @property
     def progress(self) -> float:
         return self._rows_read / max(self._rows, 1)
+
+
+def _sample(raw: Raw) -> list[str]:
+    if isinstance(raw, pa.DoubleArray):  # spares a file of plain numbers the import of `pc`
+        return list(map(text_of, raw.to_pylist()))
+    return list(as_texts(raw).to_pylist())
 
 
 class Columns(ColumnarTable):

@@ -49,25 +49,27 @@ class Moments:
     def of(cls, values: Floats, weights: Floats | None, groups: Groups) -> Self:
         """Summarise a matrix with a row for each sample."""
         column = None if weights is None else weights[:, None]
-        is_infinite = np.isinf(values)
-        infinite = np.zeros((groups.count, values.shape[1]))
-        if is_infinite.any():
-            infinite = groups.sum(is_infinite * (1.0 if column is None else column > 0))
-            values = np.where(is_infinite, 0, values)
         weight = groups.sizes(len(values)) if column is None else groups.sum(column)
+        divisor = np.where(weight > 0, weight, 1)
 
         def total(terms: Floats) -> Floats:
             return groups.sum(terms if column is None else terms * column)
 
-        divisor = np.where(weight > 0, weight, 1)
         mean = total(values) / divisor
+        infinite = np.zeros_like(mean)
+        if not np.isfinite(mean).all():
+            is_infinite = np.isinf(values)
+            infinite = groups.sum(is_infinite * (1.0 if column is None else column > 0))
+            values = np.where(is_infinite, 0, values)
+            mean = total(values) / divisor
         deviations = values - groups.spread(mean)
-        # The deviations' own mean is the first mean's rounding error; equal values then give
-        # exactly that value, and no spread.
-        error = total(deviations) / divisor
-        deviations -= groups.spread(error)
         squares = total(np.square(deviations, out=deviations))
-        return cls(weight, mean + np.nan_to_num(error), squares, infinite)
+        if (squares < 1e-16 * weight * mean**2).any():
+            # So little spread may be the mean's own rounding error, which the deviations reveal.
+            # Equal values then give exactly that value, and no spread.
+            mean = mean + total(values - groups.spread(mean)) / divisor
+            squares = total((values - groups.spread(mean)) ** 2)
+        return cls(weight, mean, squares, infinite)
 
     @classmethod
     def merge(cls, parts: Sequence[Self], groups: Groups) -> Self:

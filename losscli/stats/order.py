@@ -56,5 +56,8 @@ def largest(values: Floats, count: int) -> Integers:
         return np.arange(min(count, len(values)))
     # Each slice's maximum is a different value, so the least of them bounds the answer cheaply.
     slices = values[: len(values) // count * count].reshape(count, -1)
-    near = np.flatnonzero(values >= slices.max(axis=1).min())
+    bound = slices.max(axis=1).min()
+    near = np.flatnonzero(values >= bound)
+    is_above = values[near] > bound
+    near = np.append(near[is_above], near[~is_above][:count])  # ties may be most of the rows
     return near[np.argsort(-values[near], kind="stable")[:count]]

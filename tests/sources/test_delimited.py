@@ -39,7 +39,7 @@ SAVED = {
     "pandas index": ",y,pred\n0,1,1.5\n1,2,1\n2,4,7\n",
     "pandas index saved twice": "Unnamed: 0,y,pred\n0,1,1.5\n1,2,1\n2,4,7\n",
     "r row names": '"y" "pred"\n"1" 1 1.5\n"2" 2 1\n"3" 4 7\n',
-    "line breaks and stray quotes": 'note,y,pred\n"two\nlines",1,1.5\n5" nail,2,1\n"""q""\n\n",4,7\n',
+    "breaks, stray quotes": 'note,y,pred\n"two\nlines",1,1.5\n5" nail,2,1\n"""q""\n\n",4,7\n',
     "pipes in every note": "y,pred,tags\n1,1.5,a|b\n2,1,c|d\n4,7,e|f\n",
     "ids like comments": "id,y,pred\n#1,1,1.5\n#2,2,1\n#3,4,7\n",
     "printed scalars": "y,pred\n+1,tensor(1.5)\n2e0,np.float32(1.0)\n4.,7\n",

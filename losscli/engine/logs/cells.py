@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from losscli.core import arrays
+from losscli.core.arrays import pc
 from losscli.core.errors import InputError, Place, listed, quoted
 from losscli.core.inputs import Floats, Mask
 from losscli.sources.block import Block, Field
