@@ -11,6 +11,7 @@ from typing import NoReturn
 import click
 
 from losscli import __version__
+from losscli.cli.messages import say
 from losscli.core.errors import InputError
 from losscli.core.text import printable
 
@@ -68,9 +69,9 @@ def run(arguments: Sequence[str]) -> int:
 
 def _refuse(error: InputError) -> int:
     problem = f"{error.place}: {error.problem}" if error.place else error.problem
-    click.echo(f"Error: {printable(problem)}", err=True)
+    say(f"Error: {problem}")
     if error.hint:
-        click.echo(f"  {printable(error.hint)}", err=True)
+        say(f"  {error.hint}")
     return BAD_INPUT
 
 

@@ -10,10 +10,10 @@ import click
 
 from losscli.api.keywords import several
 from losscli.api.result import Presentable
+from losscli.cli.messages import say
 from losscli.cli.options import Decorator, together
 from losscli.cli.progress import progress_bar
 from losscli.core.errors import InputError
-from losscli.core.text import printable
 from losscli.render import formats
 from losscli.render.files import require_safe_outputs, staged, tolerating_closed_stdout
 from losscli.render.text import DEFAULT_PRECISION
@@ -43,7 +43,7 @@ def reporting(*, value: bool = False, suffixes: Sequence[str] = ()) -> Decorator
                 report = verb(**keywords)._report()
             _write_files(report, output, precision)
             for note in () if quiet else report.result.notes:
-                click.echo(f"Note: {printable(note.message)}", err=True)
+                say(f"Note: {note.message}")
             if not prints_rows:
                 _print(formats.as_text(report, format, precision), format)
             return all(case.passed for case in report.cases)

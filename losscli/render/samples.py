@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
-import pyarrow.csv as arrow_csv
 
 from losscli.core.errors import InputError, Place
 from losscli.engine.fold import RowSink
 from losscli.render.files import staged
-from losscli.render.spreadsheet import as_csv, inert_texts
+from losscli.render.spreadsheet import as_csv, csv_lines
 
 
 class _FileSink:
@@ -32,18 +31,16 @@ class _FileSink:
 
 class _Csv(_FileSink):
     def encode(self, rows: pa.RecordBatch) -> tuple[list[str], pa.Buffer]:
-        columns = [inert_texts(c) if pa.types.is_string(c.type) else c for c in rows.columns]
-        buffer = pa.BufferOutputStream()
-        batch = pa.RecordBatch.from_arrays(columns, rows.column_names)
-        options = arrow_csv.WriteOptions(include_header=False, batch_size=1 << 14)
-        arrow_csv.write_csv(batch, buffer, options)
-        return rows.column_names, buffer.getvalue()
+        return rows.column_names, csv_lines(rows)
 
     def write(self, encoded: tuple[list[str], pa.Buffer]) -> None:
-        names, body = encoded
+        names, lines = encoded
         if not self._file.tell():
-            self._file.write(as_csv([names]).encode())
-        self._file.write(body)
+            self._file.write(as_csv([names]).removesuffix("\n").encode())
+        self._file.write(lines)
+
+    def close(self) -> None:
+        self._file.write(b"\n")
 
 
 class _JsonLines(_FileSink):

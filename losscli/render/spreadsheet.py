@@ -5,7 +5,10 @@ import io
 import re
 from collections.abc import Iterable
 
-from losscli.core.arrays import Texts, pc
+import numpy as np
+import pyarrow as pa
+
+from losscli.core.arrays import Texts, pc, text_scalar
 from losscli.report.model import Cell, Report
 
 _FORMULA = r"^[-=+@\t\r]"
@@ -29,10 +32,36 @@ def _inert(cell: Cell) -> Cell:
     return f"'{cell}" if is_formula else cell
 
 
-def inert_texts(texts: Texts) -> Texts:
+def csv_lines(rows: pa.RecordBatch) -> pa.Buffer:
+    """Return the rows, each after a newline. Arrow's own writer is slower, and quotes all text."""
+    first, *rest = (
+        _quoted(_inert_texts(column))
+        if pa.types.is_string(column.type)
+        else column.cast(pa.string())
+        for column in rows.columns
+    )
+    lines = pc.binary_join_element_wise(_prefixed(first, "\n"), *rest, text_scalar(","))
+    _, offsets, data = lines.buffers()
+    return data[: int(np.frombuffer(offsets, np.int32)[len(lines)])]
+
+
+def _prefixed(texts: Texts, prefix: str) -> Texts:
+    return pc.binary_replace_slice(texts, 0, 0, prefix)
+
+
+def _quoted(texts: Texts) -> Texts:
+    needs_quotes = pc.match_substring_regex(texts, '[",\r\n]')
+    if not needs_quotes.true_count:
+        return texts
+    quote, doubled = text_scalar('"'), pc.replace_substring(texts, '"', '""')
+    enclosed = pc.binary_join_element_wise(quote, doubled, quote, text_scalar(""))
+    return pc.if_else(needs_quotes, enclosed, texts)
+
+
+def _inert_texts(texts: Texts) -> Texts:
     """Put an apostrophe before each text that would run as a formula."""
     is_formula = pc.match_substring_regex(texts, _FORMULA)
     if not is_formula.true_count:
         return texts
     is_formula = pc.and_not(is_formula, pc.match_substring_regex(texts, _NUMBER))
-    return pc.if_else(is_formula, pc.binary_replace_slice(texts, 0, 0, "'"), texts)
+    return pc.if_else(is_formula, _prefixed(texts, "'"), texts)

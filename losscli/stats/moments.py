@@ -46,6 +46,7 @@ class Moments:
     infinite: Floats
 
     @classmethod
+    @np.errstate(all="ignore")
     def of(cls, values: Floats, weights: Floats | None, groups: Groups) -> Self:
         """Summarise a matrix with a row for each sample."""
         column = None if weights is None else weights[:, None]

@@ -3,17 +3,15 @@
 Run: python tests/benchmarks/curve.py. It fails if losscli takes over twice as long.
 """
 
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from timing import race
 
 STEPS = 1_000_000
-REPEATS = 5
 LIMIT = 2
 
 
@@ -26,12 +24,6 @@ def write_log(path, validate_every):
     pd.DataFrame({"step": step, "loss": loss, "val_loss": validation}).to_csv(path, index=False)
 
 
-def seconds(*arguments):
-    start = time.perf_counter()
-    subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
-
-
 def main():
     ratios = []
     with tempfile.TemporaryDirectory() as folder:
@@ -39,11 +31,8 @@ def main():
         for validate_every in (1, 1000):
             write_log(path, validate_every)
             read = f"import pandas; pandas.read_csv({path!r})"
-            times = [
-                (seconds("-m", "losscli", "curve", path), seconds("-c", read))
-                for _ in range(REPEATS)
-            ]
-            ours, theirs = np.min(times, axis=0)
+            commands = (["-m", "losscli", "curve", path], ["-c", read])
+            ours, theirs = (timing.seconds for timing in race(commands, folder))
             ratios.append(ours / theirs)
             print(
                 f"validation every {validate_every:>4} steps: losscli {ours:.2f} s, "

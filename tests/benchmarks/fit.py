@@ -5,17 +5,16 @@ third of the time.
 """
 
 import json
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv
+from timing import race
 
-ROWS, FEATURES, REPEATS, LIMIT = 1_000_000, 10, 3, 1 / 3
+ROWS, FEATURES, LIMIT = 1_000_000, 10, 1 / 3
 
 # Its stopping rule is set to about ours; the default one depends on the units.
 REFERENCE = """
@@ -40,11 +39,8 @@ def write_problem(path):
     csv.write_csv(pa.table({**columns, "y": y.round(6)}), path)
 
 
-def timed(arguments):
-    start = time.perf_counter()
-    output = subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.PIPE).stdout
-    seconds = time.perf_counter() - start
-    return seconds, [(c["estimate"], c["std_error"]) for c in json.loads(output)["coefficients"]]
+def answer(timing):
+    return [(c["estimate"], c["std_error"]) for c in json.loads(timing.output)["coefficients"]]
 
 
 def main():
@@ -52,14 +48,11 @@ def main():
         path = Path(folder, "problem.csv")
         write_problem(path)
         commands = (["-m", "losscli", "fit", path, "-f", "json"], ["-c", REFERENCE, path])
-        runs = [[timed(command) for command in commands] for _ in range(REPEATS)]
-    (ours, our_answer), (theirs, their_answer) = map(min, zip(*runs, strict=True))
-    np.testing.assert_allclose(our_answer, their_answer, rtol=1e-6)
-    print(f"huber on {ROWS:,} rows by {FEATURES} features, best of {REPEATS}")
-    print(f"losscli               {ours:6.2f} s")
-    print(f"pandas + statsmodels  {theirs:6.2f} s")
-    print(f"ratio                 {ours / theirs:6.2f} (at most {LIMIT:.2f})")
-    return ours / theirs > LIMIT
+        ours, theirs = race(commands, folder, repeats=3)
+    np.testing.assert_allclose(answer(ours), answer(theirs), rtol=1e-6)
+    ratio = ours.seconds / theirs.seconds
+    print(f"losscli {ours.seconds:.2f} s, statsmodels {theirs.seconds:.2f} s, ratio {ratio:.2f}")
+    return ratio > LIMIT
 
 
 if __name__ == "__main__":

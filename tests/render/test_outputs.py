@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-IDS = ["[/x]", "[bold]a", "\x1b[31m", "a|b", "<b>&", "=1+1", "-5", "*a*", "two\nlines"]
+IDS = ["[/x]", "[bold]a", "\x1b[31m", "a|b", "<b>&", "=1+1", "-5", "*a*", "two\nlines", 'a,"b"']
 EXAMPLE = "compute -l hinge samples/preds.csv samples/labels.csv"
 
 

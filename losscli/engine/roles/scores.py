@@ -69,14 +69,26 @@ def _refuse_strays(scores: Sequence[Column], named: Collection[Column]) -> None:
         )
     ]
     if strays:
-        rest = [column for column in scores if column not in strays]
-        rest = rest or [column for column in scores if column.has_fractions][-1:] or strays[-1:]
+        rest = _likeliest([column for column in scores if column not in strays], strays)
         stray = next(column for column in strays if column not in rest)
         raise InputError(
             f"column {stray.title} is among the scores, but does not look like a class.",
             f"Name the scores, as in {pasted('--pred', rest)}.",
             Place(stray.file),
         )
+
+
+def _likeliest(rest: list[Column], strays: Sequence[Column]) -> list[Column]:
+    """Choose the columns to suggest: several classes, or else the best single score."""
+    if len(rest) > 1:
+        return rest
+
+    def merit(column: Column) -> tuple[bool, ...]:
+        is_usual = usual_form(column.name) in SCORES
+        is_probability = look_like_probabilities(Field.numbers(column), independent=True)
+        return column.has_fractions, is_usual, column in rest, is_probability
+
+    return [max([*rest, *strays], key=merit)]
 
 
 def _is_count(column: Column, has_names: bool) -> bool:

@@ -174,6 +174,7 @@ def test_scores(text, labels, expected):
         ("dog,cat,split / .5,2.5,1", "--pred dog,cat"),
         ("dog,cat,loss / .5,2.5,.1", "--pred dog,cat"),
         ("dog,cat,age / .5,.5,3.5 / .1,.9,7.5", "--pred dog,cat"),
+        ("Score,Probability,Log-loss / 2.5,.9,.1", "--pred Probability"),
         ("y_pred,y_prob / 1,.9", "--pred y_prob"),
         ("p_dog,p_cat,z_dog,z_cat / .5,.5,1.5,1.5", "--pred p_dog,p_cat or --pred z_dog,z_cat"),
     ],

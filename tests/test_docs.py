@@ -1,0 +1,74 @@
+"""The manual's commands run, and print what it says they do."""
+
+import doctest
+import re
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import softmax
+from sklearn.metrics import log_loss
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def fenced(text, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```console" in page.read_text()], ids=lambda page: page.name
+)
+def test_console_blocks(cli, page):
+    for block in fenced(page.read_text(), "console"):
+        for session in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
+            command, _, shown = session.partition("\n")
+            outcome = cli(command.removeprefix("losscli"))
+            assert outcome.code in (0, 1), outcome.err
+            assert doctest.OutputChecker().check_output(shown, outcome.out, doctest.ELLIPSIS), (
+                f"{command}\n{outcome.out}"
+            )
+
+
+def test_python_page():
+    [block] = fenced((ROOT / "docs/python.md").read_text(), "pycon")
+    test = doctest.DocTestParser().get_doctest(block, {}, "python.md", None, 0)
+    failed, attempted = doctest.DocTestRunner().run(test)
+    assert (failed, attempted) == (0, block.count(">>>"))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+class Tensor:
+    """Stands in for torch, which is too large to install for two lines."""
+
+    def __init__(self, array):
+        self.numpy = lambda: array
+        self.detach = self.float = self.cpu = lambda: self
+
+
+@pytest.mark.parametrize("framework", ["scikit-learn", "PyTorch", "Keras", "Hugging Face"])
+def test_saving_recipes(cli, framework):
+    logits, labels = np.random.default_rng(0).normal(size=(6, 3)), np.arange(6) % 3
+    p, names = softmax(logits, axis=1), np.array(["oak", "elm", "ash"])
+    output = SimpleNamespace(predictions=logits, label_ids=labels)
+    model = SimpleNamespace(predict_proba=lambda _: p, predict=lambda _: p, classes_=names)
+    scope = {
+        "np": np,
+        "pd": pd,
+        "model": model,
+        "trainer": SimpleNamespace(predict=lambda _: output),
+    }
+    scope |= {"logits": Tensor(logits), "labels": Tensor(labels), "y": names[labels]}
+    scope |= {"y_test": np.eye(3)[labels], "X": None, "x_test": None, "dataset": None}
+    section = (ROOT / "docs/saving.md").read_text().split(f"## {framework}\n")[1]
+    exec(fenced(section, "python")[0], scope)
+    command = fenced(section, "sh")[0].strip().removeprefix("losscli")
+    assert cli(f"{command} -f value").json == pytest.approx(log_loss(labels, p))
