@@ -59,7 +59,7 @@ def check(
         None if tolerance is None else Tolerance.parse(tolerance),
     )
     source = os.fspath(baseline) if isinstance(baseline, os.PathLike) else baseline
-    saved = None if source is None else load_baseline(source, asked, options)
+    saved = None if source is None else load_baseline(source, asked)
     models = {"predictions": predictions} | ({} if against is None else {"against": against})
     request = Request(models, targets, asked, options, scheduler)
     with per_sample_sink(per_sample, predictions, targets, baseline, against) as sink:

@@ -46,6 +46,9 @@ class InputKeywords(FileKeywords, total=False):
     ignore_label: Label | Sequence[Label]
 
 
+_SINGLE_NAMES = {"weight", "sheet", "delimiter", "encoding"}
+
+
 def several(value: Any) -> tuple[Any, ...]:
     """Take one value, several, or None for none."""
     if value is None:
@@ -61,8 +64,8 @@ def comma_separated(value: Any) -> tuple[str, ...]:
 def number(text: Any, option: str) -> float:
     try:
         return float(text)
-    except ValueError:
-        raise InputError(f"{option} needs a number, not {quoted(text)}.") from None
+    except (TypeError, ValueError):
+        raise InputError(f"{option} needs a number, not {quoted(str(text))}.") from None
 
 
 def read_options(keywords: Mapping[str, Any], **more: Any) -> ReadOptions:
@@ -70,6 +73,9 @@ def read_options(keywords: Mapping[str, Any], **more: Any) -> ReadOptions:
     if unknown := keywords.keys() - InputKeywords.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     given = {key: value for key, value in {**keywords, **more}.items() if value is not None}
+    for key in given.keys() & _SINGLE_NAMES:
+        if not (isinstance(given[key], str) and given[key]):
+            raise InputError(f"{key} takes a name.", "Values go in a column of the data.")
     plugins.load_files(several(given.pop("plugin", None)))
     for key in given.keys() & {"by", "ignore_label"}:
         given[key] = tuple(map(str, several(given[key])))
@@ -86,9 +92,9 @@ def read_options(keywords: Mapping[str, Any], **more: Any) -> ReadOptions:
 
 
 def _class_weights(given: str | Mapping[Any, float]) -> dict[str, float]:
-    if not isinstance(given, str):
+    if isinstance(given, Mapping):
         return {str(label): number(weight, "--class-weight") for label, weight in given.items()}
-    pairs = [item.rpartition("=") for item in given.split(",")]
+    pairs = [item.rpartition("=") for item in str(given).split(",")]
     weights = {label.strip(): weight for label, _, weight in pairs}
     if "" in weights or len(weights) < len(pairs):
         raise InputError("--class-weight takes each class once, as in dog=2,cat=1.")

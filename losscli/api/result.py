@@ -1,11 +1,13 @@
 """What every result can do beyond holding its figures."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from losscli.api.keywords import FilePath
+from losscli.core.errors import InputError
 from losscli.engine.fold import RowSink
 from losscli.report.model import Report
 
@@ -36,6 +38,8 @@ def per_sample_sink(path: FilePath | None, *inputs: Any) -> Iterator[RowSink | N
     if path is None:
         yield None
         return
+    if not isinstance(path, str | os.PathLike):
+        raise InputError("per_sample takes a path.", "losscli.per_sample returns a DataFrame.")
     from losscli.render.files import require_safe_outputs
     from losscli.render.samples import sample_writer
 

@@ -12,8 +12,7 @@ import click
 
 from losscli import __version__
 from losscli.cli.messages import say
-from losscli.core.errors import InputError
-from losscli.core.text import printable
+from losscli.core.errors import InputError, Place
 
 GATE_FAILED, BAD_INPUT, BUG, INTERRUPTED = 1, 2, 3, 130
 COMMANDS = ("compute", "explain", "compare", "check", "fit", "entropy", "shape", "curve", "list")
@@ -61,6 +60,9 @@ def run(arguments: Sequence[str]) -> int:
         return INTERRUPTED
     except BrokenPipeError:
         return 0  # only --help gets here, as reports outlive a closed pipe by themselves
+    except OSError as error:
+        place = Place(str(error.filename)) if error.filename else None
+        return _refuse(InputError(f"{error.strerror or error}.", "", place))
     except Exception:
         traceback.print_exc()
         click.echo("This is a bug in losscli. Please report it, with the lines above.", err=True)

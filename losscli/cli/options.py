@@ -20,8 +20,22 @@ def together(*decorators: Decorator) -> Decorator:
     return apply
 
 
-def text(name: str, metavar: str, help: str, **settings: Any) -> Decorator:
-    return click.option(name, metavar=metavar, help=help, **settings)
+def text(
+    name: str, metavar: str, help: str, multiple: bool = False, default: Any = None, **settings: Any
+) -> Decorator:
+    """Declare an option with a value, which may be neither empty nor, by default, given twice."""
+
+    def checked(context: click.Context, _: click.Parameter, values: tuple[Any, ...]) -> Any:
+        if "" in values:
+            context.fail(f"{name} is empty. Is a variable unset?")
+        if len(values) > 1 and not multiple:  # click would keep only the last
+            context.fail(f"{name} is given twice. Lists are separated by commas.")
+        return values if multiple else next(iter(values), default)
+
+    shown = help if default is None else f"{help}  [default: {default}]"
+    return click.option(
+        name, metavar=metavar, help=shown, multiple=True, callback=checked, **settings
+    )
 
 
 def flag(name: str, help: str) -> Decorator:

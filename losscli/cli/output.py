@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import nullcontext
 from functools import wraps
 from typing import Any
 
@@ -15,9 +15,13 @@ from losscli.cli.options import Decorator, together
 from losscli.cli.progress import progress_bar
 from losscli.core.errors import InputError
 from losscli.render import formats
-from losscli.render.files import require_safe_outputs, staged, tolerating_closed_stdout
+from losscli.render.files import (
+    all_or_nothing,
+    require_safe_outputs,
+    staged,
+    tolerating_closed_stdout,
+)
 from losscli.render.text import DEFAULT_PRECISION
-from losscli.report.model import Report
 
 FORMATS = ("table", "json", "csv", "markdown")
 _INPUTS = ("predictions", "targets", "a", "b", "data", "logs", "baseline", "against", "plugin")
@@ -36,15 +40,14 @@ def reporting(*, value: bool = False, suffixes: Sequence[str] = ()) -> Decorator
             format: str, output: Sequence[str], precision: int, quiet: bool, **keywords: Any
         ) -> bool:
             _prepare(output, suffixes, keywords)
-            prints_rows = keywords.get("per_sample") == "-"
-            with (
-                nullcontext() if quiet or (prints_rows and sys.stdout.isatty()) else progress_bar()
-            ):
+            with all_or_nothing(), nullcontext() if quiet else progress_bar():
                 report = verb(**keywords)._report()
-            _write_files(report, output, precision)
+                for path in output:
+                    with staged(path) as file:
+                        file.write(formats.as_file(report, path, precision))
             for note in () if quiet else report.result.notes:
                 say(f"Note: {note.message}")
-            if not prints_rows:
+            if keywords.get("per_sample") != "-":
                 _print(formats.as_text(report, format, precision), format)
             return all(case.passed for case in report.cases)
 
@@ -83,12 +86,6 @@ def _prepare(output: Sequence[str], suffixes: Sequence[str], keywords: dict[str,
             keywords["histogram"] = True
     inputs = [path for key in _INPUTS for path in several(keywords.get(key))]
     require_safe_outputs([*output, *several(keywords.get("per_sample"))], inputs)
-
-
-def _write_files(report: Report, paths: Sequence[str], precision: int) -> None:
-    with ExitStack() as files:
-        for path in paths:
-            files.enter_context(staged(path)).write(formats.as_file(report, path, precision))
 
 
 def _print(text: str, format: str) -> None:

@@ -27,7 +27,7 @@ BOOKKEEPING = frozenset({
     "cross_entropy", "entropy", "epoch", "fold", "log_loss", "loss", "sample_weight", "weight",
 })  # fmt: skip
 IDS = frozenset({"id", "idx", "index"})
-INDEXES = frozenset({"index_level_0", "row_names", "rownames", "unnamed:_0"})
+INDEXES = frozenset({"index_level_0", "row_ids", "row_names", "rownames", "unnamed:_0"})
 USUAL = TARGETS | PREDICTIONS | SCORES | IDS | INDEXES
 
 MISSING = frozenset({"", "#n/a", "<na>", "?", "n/a", "na", "nan", "none", "null"})
@@ -67,6 +67,6 @@ def whole_number(text: str) -> int | None:
 @lru_cache(maxsize=1 << 16)
 def label_key(label: str) -> str:
     """Return one spelling for all that mean the same class: `1.0` and `True` are `1`."""
-    text = folded(label)
+    text = re.sub(r"^tensor\((.*)\)$", r"\1", folded(label))
     number = whole_number(text)
     return BOOLEANS.get(text, text) if number is None else str(number)

@@ -11,34 +11,40 @@ from losscli.core.names import is_missing, label_key
 from losscli.engine.id_index import hashes_of
 from losscli.engine.plan import Plan
 from losscli.engine.readings import Tally
-from losscli.engine.roles.ids import Witness
+from losscli.engine.roles.witnesses import Witness
 from losscli.sources.block import Block, Field
 
 
 def check_agreement(plan: Plan, block: Block, tally: Tally) -> None:
     for number, witness in enumerate(plan.witnesses):
         ours, theirs = Field.text(witness.first), Field.text(witness.second)
-        if not witness.is_index:
+        if not witness.is_weak:
             _require_equal(block, ours, theirs, "the rows may not belong together", _how(witness))
         elif not block[ours].equals(block[theirs]):
             # The sums of the hashes cancel in the end only if both hold the same values.
             sums = [int(hashes_of(block[field]).sum()) for field in (ours, theirs)]
-            tally["index balance"][number] += sums[0] - sums[1]
+            tally["balance"][number] += sums[0] - sums[1]
     for ours, theirs in plan.repeated_targets:
         hint = "Both models must be scored on the same rows; --id pairs them by a column."
         _require_equal(block, ours, theirs, "the targets differ", hint)
 
 
 def audit_agreement(plan: Plan, tally: Tally) -> Iterator[Note]:
-    for number, balance in tally["index balance"].items():
-        witness = plan.witnesses[number]
+    for number, balance in tally["balance"].items():
+        first, second = plan.witnesses[number].first, plan.witnesses[number].second
+        is_index = any(column.is_index or column.is_keys for column in (first, second))
+        subject = "the index" if is_index else f"column {first.title}"
         if balance % 2**64 == 0:
-            problem = (
-                f"its index holds the same values as {witness.second.file}'s, in another order."
+            problem = f"{subject} holds the same values as in {second.file}, in another order."
+            hint = (
+                _how(plan.witnesses[number])
+                if is_index
+                else "Pair rows with --id, or by position with --by-order."
             )
-            raise InputError(problem, _how(witness), Place(witness.first.file))
-        files = f"{witness.first.file} and {witness.second.file}"
-        yield Note("index-differs", f"The indexes of {files} differ; rows were paired by position.")
+            raise InputError(problem, hint, Place(first.file))
+        files = f"{first.file} and {second.file}"
+        message = f"Rows were paired by position, though {subject} differs between {files}."
+        yield Note("index-differs" if is_index else "copy-differs", message)
 
 
 def _how(witness: Witness) -> str:

@@ -8,8 +8,8 @@ from typing import Any
 
 from losscli.core.errors import InputError, Place, listed
 from losscli.core.names import folded, label_key
+from losscli.engine.describe import Read
 from losscli.engine.job import Measure
-from losscli.engine.options import ReadOptions
 from losscli.engine.results import SCHEMA
 from losscli.losses import registry
 from losscli.losses.numeric import is_automatic
@@ -27,11 +27,10 @@ class Baseline:
     rows: int
     measures: Sequence[Measure]
     values: Sequence[float]
+    read: Mapping[str, Any]
 
 
-def load_baseline(
-    source: str | Mapping[str, Any], measures: Sequence[Measure], options: ReadOptions
-) -> Baseline:
+def load_baseline(source: str | Mapping[str, Any], measures: Sequence[Measure]) -> Baseline:
     file = source if isinstance(source, str) else "the baseline"
     document = load_json(Stream(source)) if isinstance(source, str) else source
     place = Place(file)
@@ -43,13 +42,12 @@ def load_baseline(
     if document["schema"] < 1 or document.get("command") != "compute":
         raise InputError("this is not a result of losscli compute.", _HOW, place)
     with _reading(place):
-        _require_same_weights(document.get("read") or {}, options, place)
         saved = [_saved(measure, document["losses"], place) for measure in measures]
         resolved = [
             _with_params(m, entry["params"]) for m, entry in zip(measures, saved, strict=True)
         ]
         values = [_value(entry, place) for entry in saved]
-        return Baseline(file, int(document["rows"]), resolved, values)
+        return Baseline(file, int(document["rows"]), resolved, values, document.get("read") or {})
 
 
 @contextmanager
@@ -103,18 +101,29 @@ def _value(entry: Mapping[str, Any], place: Place) -> float:
     return float(value)
 
 
-def _require_same_weights(read: Mapping[str, Any], options: ReadOptions, place: Place) -> None:
+def require_same_reading(baseline: Baseline, read: Read) -> None:
+    """Refuse a run that weighs its rows otherwise than the baseline did, or has other outputs."""
+
     def by_key(weights: Mapping[str, float]) -> dict[str, float]:
         return {label_key(label): weight for label, weight in weights.items() if weight != 1}
 
-    saved, classes = read.get("weight"), read.get("class_weight") or {}
-    ours = options.weight or ""
-    is_same = folded(saved or "") == folded(ours) or (saved and ours.startswith("@"))
-    if not is_same or by_key(classes) != by_key(options.class_weight):
-        pairs = ",".join(f"{label}={weight:g}" for label, weight in classes.items())
-        used = [f"--weight {saved}"] * bool(saved) + [f"--class-weight {pairs}"] * bool(pairs)
-        raise InputError(
-            f"it was made with other weights: {' '.join(used) or 'none'}.",
-            "Weigh the rows in the same way, or save the baseline again.",
-            place,
-        )
+    place = Place(baseline.file)
+    with _reading(place):
+        saved, classes = baseline.read.get("weight"), baseline.read.get("class_weight") or {}
+        is_same = folded(saved or "") == folded(read.weight or "")
+        if not is_same or by_key(classes) != by_key(read.class_weight):
+            pairs = ",".join(f"{label}={weight:g}" for label, weight in classes.items())
+            used = [f"--weight {saved}"] * bool(saved) + [f"--class-weight {pairs}"] * bool(pairs)
+            raise InputError(
+                f"it was made with other weights: {' '.join(used) or 'none'}.",
+                "Weigh the rows in the same way, or save the baseline again.",
+                place,
+            )
+        targets = baseline.read.get("targets") or []
+        theirs = {
+            name for each in targets if each["read_as"] == "numbers" for name in each["columns"]
+        }
+        ours = {name for each in read.targets if each.read_as == "numbers" for name in each.columns}
+        if ours and theirs and len(ours) != len(theirs):
+            problem = f"it scored {listed(sorted(theirs))}, but this run {listed(sorted(ours))}."
+            raise InputError(problem, "Score the same outputs, or save the baseline again.", place)

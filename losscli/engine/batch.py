@@ -143,12 +143,7 @@ def _dropped(plan: Plan, block: Block, tally: Tally) -> Mask:
             labels, lambda label: not ignored.isdisjoint(_spellings(label, plan.main))
         )
         tally["dropped"]["ignored"] += int(dropped.sum())
-    needed = {
-        f: reading
-        for reading in plan.readings.values()
-        for f in (reading.predictions, reading.targets)
-        if f
-    }
+    needed = {field: reading for reading in plan.readings.values() for field in reading.fields}
     if plan.weight:
         needed[Field.numbers(plan.weight)] = plan.main
     for field, reading in needed.items():

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from losscli.core.errors import InputError, Note, counted
+from losscli.core.errors import InputError, Note, Place, counted
 from losscli.engine import gates
-from losscli.engine.baseline import Baseline
+from losscli.engine.baseline import Baseline, require_same_reading
 from losscli.engine.compare import compared
 from losscli.engine.compute import Computed, LossResult, computed
 from losscli.engine.fold import RowSink
@@ -33,6 +33,8 @@ def run_check(
         replace(request, measures=baseline.measures) if baseline else request, wanted, sink
     )
     result = computed(run)
+    if baseline:
+        _require_comparable(baseline, result, limits)
     for number, loss in enumerate(result.losses):
         if _is_unanchored(number, request, limits, baseline):
             raise _automatic_limit(loss)
@@ -44,6 +46,16 @@ def run_check(
     return Checked(
         passed, tuple(judged), result.rows, result.dropped, result.read, result.losses, notes=notes
     )
+
+
+def _require_comparable(baseline: Baseline, result: Computed, limits: Limits) -> None:
+    require_same_reading(baseline, result.read)
+    if result.rows < baseline.rows and limits.expect_rows is None:
+        raise InputError(
+            f"it scored {counted(baseline.rows, 'row')}, but this run only {result.rows:,}.",
+            f"If that is as it should be, add --expect-rows {result.rows}.",
+            Place(baseline.file),
+        )
 
 
 def _gates(run: Run, result: Computed, limits: Limits, baseline: Baseline | None) -> Iterator[Gate]:
@@ -72,7 +84,7 @@ def _remarks(
         message = (
             f"The baseline scored {counted(baseline.rows, 'row')}, and this run {result.rows:,}."
         )
-        yield Note("baseline-rows", f"{message} --expect-rows makes that a gate.")
+        yield Note("baseline-rows", message)
     idle = [loss.label for number, loss in enumerate(result.losses) if number not in limits.limited]
     if idle and not has_reference:
         yield Note("no-gate", f"No limit was given for {', '.join(idle)}.")

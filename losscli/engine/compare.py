@@ -105,6 +105,9 @@ def _contrasts(run: Run, number: int, position: int) -> list[Contrast]:
         total = np.where(a + b > 0, a + b, 1)
         mean, half_width = mean / total, half_width / total
     is_infinite = np.isinf(a) | np.isinf(b)
+    if np.isinf(half_width[~is_infinite]).any():
+        problem = "the losses are too large for an interval: their squares overflow."
+        raise InputError(problem, "compute shows the worst rows of each model.")
     difference = np.where(is_infinite, b - a, mean)
     half_width, p = np.where(is_infinite, np.nan, [half_width, p])
     is_clear = np.abs(difference) > np.maximum(half_width, ROUNDING * np.abs(a))

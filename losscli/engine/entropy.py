@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from losscli.core.arrays import pc
@@ -16,8 +16,10 @@ from losscli.engine.options import ReadOptions
 from losscli.engine.results import Result
 from losscli.engine.roles.scores import SUM_TOLERANCE
 from losscli.engine.roles.selection import select
+from losscli.engine.roles.witnesses import totals_column
 from losscli.engine.run import Run
 from losscli.engine.summary import MAX_GROUPS
+from losscli.engine.totals import without_totals
 from losscli.sources.block import Field
 from losscli.stats.histogram import Bin
 
@@ -69,6 +71,8 @@ def of_rows(run: Run, base: str) -> Uncertainty:
 
 
 def of_typed(texts: Sequence[str], base: str, options: ReadOptions) -> Uncertainty:
+    if replace(options, classes=None, normalize=False) != ReadOptions():
+        raise InputError("--probs goes with --base, --classes and --normalize only.")
     shares = [_probability(text) for text in texts]
     total = math.fsum(shares)
     names = options.classes or [str(number) for number in range(1, len(shares) + 1)]
@@ -96,7 +100,9 @@ def of_labels(source: Any, base: str, options: ReadOptions) -> Uncertainty:
     field, ignored = Field.text(columns[0]), set(map(label_key, options.ignore_label))
     counts: Counter[str] = Counter()
     dropped = 0
-    for block in table.blocks([field]):
+    totals = totals_column(table.head, (), columns)
+    blocks = table.blocks([field, *map(Field.text, filter(None, [totals]))])
+    for block in without_totals(blocks, totals, notes):
         for label, rows in (entry.values() for entry in pc.value_counts(block[field]).to_pylist()):
             is_gap = (
                 is_missing(label)

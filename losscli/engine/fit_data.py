@@ -16,7 +16,8 @@ from losscli.engine.opening import open_tables
 from losscli.engine.options import Names, ReadOptions
 from losscli.engine.readings import dropped_note, refuse_cells, refuse_infinity, refuse_missing
 from losscli.engine.roles import selection
-from losscli.engine.roles.ids import own_id, totals_column
+from losscli.engine.roles.ids import own_id
+from losscli.engine.roles.witnesses import totals_column
 from losscli.engine.totals import without_totals
 from losscli.sources.block import Block, Field
 from losscli.sources.head import Column, Head

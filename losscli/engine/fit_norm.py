@@ -91,6 +91,8 @@ class LossNorm:
         profile, detail = self.at(spread), self._detail(spread)
         step = 1e-5 * np.maximum(np.abs(residuals), detail)
         curvatures = derivative(lambda r: profile.slope(r, detail), residuals, step)
+        if np.count_nonzero(curvatures > 1e-6 * curvatures.max()) <= terms + 1:
+            return math.nan  # at this scale the loss is all corner, like the absolute error
         return irls.robust_deviation(profile.slope(residuals, detail), curvatures, terms)
 
     def _detail(self, spread: float) -> float:

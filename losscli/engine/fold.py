@@ -86,7 +86,8 @@ def resolve(job: Job, tables: Sequence[Table]) -> Job:
                 return np.empty(0), False
             ours, theirs = (made[0].inputs[model, Kind.VALUES] for model in (reference, other))
             is_off = bool((theirs.predictions != theirs.targets).any())
-            return (ours.predictions - ours.targets).ravel(), is_off
+            residuals, weights = ours.predictions - ours.targets, made[0].weights
+            return (residuals if weights is None else residuals[weights > 0]).ravel(), is_off
 
     for table in tables:
         table.keep()

@@ -54,7 +54,8 @@ def _passes(value: float, limit: float) -> bool:
 def _gate(name: str, value: float, limit: float, detail: str = "", **culprits: Any) -> Gate:
     if _passes(value, limit):
         return Gate(name, value, limit, max(limit - value, 0.0), True, detail)
-    return Gate(name, value, limit, limit - value, False, detail, **culprits)
+    margin = -math.inf if math.isinf(value) else limit - value
+    return Gate(name, value, limit, margin, False, detail, **culprits)
 
 
 def value_gate(loss: LossResult, limit: float, name: str = "max", detail: str = "") -> Gate:

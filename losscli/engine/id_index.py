@@ -34,18 +34,19 @@ def hashes_of(texts: Texts) -> Hashes:
     padded[:-8] = np.frombuffer(data, np.uint8)[offsets[0] : offsets[-1]]
     words = np.ndarray(len(padded) - 7, "<u8", padded, strides=1)  # 8 bytes from every position
     starts, left = (offsets[:-1] - offsets[0]).astype(np.intp), np.diff(offsets).astype(np.intp)
-    hashes = _mixed(left.astype(np.uint64))
+    hashes = mixed(left.astype(np.uint64))
     rows: slice | Integers = slice(None)
     while len(left):
-        hashes[rows] = _mixed(hashes[rows] ^ (words[starts] & _BYTE_MASKS[np.minimum(left, 8)]))
+        hashes[rows] = mixed(hashes[rows] ^ (words[starts] & _BYTE_MASKS[np.minimum(left, 8)]))
         starts, left = starts + 8, left - 8
         if not (has_more := left > 0).all():
             rows = np.flatnonzero(has_more) if isinstance(rows, slice) else rows[has_more]
             starts, left = starts[has_more], left[has_more]
-    return _mixed(hashes)
+    return mixed(hashes)
 
 
-def _mixed(hashes: Hashes) -> Hashes:
+def mixed(hashes: Hashes) -> Hashes:
+    """Scramble the bits, in place."""
     hashes *= _MULTIPLIER
     hashes ^= hashes >> np.uint64(32)
     return hashes

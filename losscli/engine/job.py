@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from losscli.sources.block import Block
 
 SHOWN_IN_FULL = 20  # up to this many rows, all are shown
 SHOWN_OF_MANY = 10
+MOST_PICKED = 1000
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,10 @@ class Measure:
 
     @classmethod
     def each_of(cls, specs: Sequence[str | Loss]) -> list[Self]:
-        losses = {s.spec if isinstance(s, Loss) else s.strip(): plugins.loss_of(s) for s in specs}
+        parsed = zip(specs, map(plugins.loss_of, specs), strict=True)
+        losses = {
+            spec.strip() if isinstance(spec, str) else loss.spec: loss for spec, loss in parsed
+        }
         if not losses:
             raise InputError("no loss was given.", "Name one with --loss; losscli list shows them.")
         names = [loss.name for loss in losses.values()]
@@ -53,8 +58,10 @@ class Wanted:
     contrast: tuple[int, int] | None = None  # the models before and after
 
     def __post_init__(self) -> None:
-        if self.worst is not None and self.worst < 0:
-            raise InputError("--worst cannot be negative.")
+        if self.worst is not None and not (isinstance(self.worst, Integral) and self.worst >= 0):
+            raise InputError("--worst takes a whole number, 0 or more.")
+        if len(self.rows) + len(self.ids) > MOST_PICKED:
+            raise InputError(f"at most {MOST_PICKED:,} rows can be explained at once.")
         if not all(0 <= level <= 1 for level in self.quantiles):
             raise InputError("--quantiles takes numbers from 0 to 1, as in 0.5,0.99.")
 
@@ -100,7 +107,7 @@ def _figures(loss: Loss, inputs: Inputs, reading: Reading, block: Block) -> Figu
             hint = "losscli list shows the other losses."
             refuse_cells(block, cells, ~domain.contains(block[cells]), problem, hint)
     with plugins.running(loss):
-        figures = np.asarray(loss.evaluate(inputs), np.float64)
+        figures = np.asarray(loss.evaluate(inputs)).astype(float, casting="same_kind", copy=False)
     has_outputs = loss.kind in (Kind.VALUES, Kind.MULTILABEL)
     shape = inputs.predictions.shape if has_outputs else (block.rows,)
     if figures.shape != shape:

@@ -1,6 +1,5 @@
 """What the user can say about the input."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
@@ -45,7 +44,6 @@ class ReadOptions(FileOptions):
         if self.by_order and (self.id or self.subset):
             raise InputError("--by-order pairs by position, so it excludes --id and --subset.")
         for label, weight in self.class_weight.items():
-            if not 0 <= weight < math.inf:
-                raise InputError(
-                    f"--class-weight {label}={weight:g}: weights cannot be negative or infinite."
-                )
+            if not (weight == 0 or 1e-100 <= weight <= 1e100):
+                problem = f"--class-weight {label}={weight:g} is out of range."
+                raise InputError(problem, "Weights are 0, or from 1e-100 to 1e100.")

@@ -12,6 +12,7 @@ from losscli.core import arrays
 from losscli.core.errors import InputError, Note, Place, counted, listed, quoted
 from losscli.core.inputs import Floats, Inputs, Integers, Mask
 from losscli.core.names import is_missing, label_key
+from losscli.engine.id_index import mixed
 from losscli.engine.roles.classes import ClassList, TwoClasses
 from losscli.engine.roles.scores import is_distribution
 from losscli.engine.roles.selection import pasted
@@ -68,6 +69,10 @@ class Reading(ABC):
     targets: Field | None
     names: tuple[str, ...]
 
+    @property
+    def fields(self) -> list[Field]:
+        return [self.predictions, *filter(None, [self.targets])]
+
     @abstractmethod
     def inputs(self, block: Block, tally: Tally) -> Inputs:
         """Validate rows that have no missing cell."""
@@ -96,20 +101,36 @@ class Values(Reading):
         predictions, targets = block[self.predictions], block[self.targets]
         if len(self.names) > 1:
             targets = targets[:, self.order]
-            tally["differs"].update(np.flatnonzero((predictions != targets).any(axis=0)).tolist())
+            if self.is_inferred:
+                differs = (predictions != targets).any(axis=0)
+                balance = _fingerprints(predictions) - _fingerprints(targets)
+                tally["differs"].update(dict(enumerate(differs.tolist())))
+                tally["balance"].update(dict(enumerate(balance.tolist())))
+                tally["rows"][None] += block.rows
         return Inputs(predictions, targets, self.names)
 
     def audit(self, tally: Tally) -> Iterator[Note]:
-        columns = self.predictions.columns
-        differing = [column for i, column in enumerate(columns) if tally["differs"][i]]
-        if self.is_inferred and 0 < len(differing) < len(columns) == len(self.names):
-            same = next(column for column in columns if column not in differing)
+        """Refuse an output that holds the same values in both files, in whatever order."""
+        columns, shows_order = self.predictions.columns, tally["rows"][None] > 2
+        outputs = [
+            column
+            for i, column in enumerate(columns)
+            if tally["differs"][i] and (tally["balance"][i] % 2**64 or not shows_order)
+        ]
+        if 0 < len(outputs) < len(columns) == len(self.names):
+            same = next(column for column in columns if column not in outputs)
             raise InputError(
-                f"column {same.title} is identical in both files, like a feature, not an output.",
-                f"Name the outputs, as in {pasted('--pred', differing)}.",
+                f"column {same.title} holds the same values in both files, unlike an output.",
+                f"Name the outputs, as in {pasted('--pred', outputs)}, and any id with --id.",
                 Place(same.file),
             )
         return iter(())
+
+
+def _fingerprints(matrix: Floats) -> Integers:
+    """Return a number for each column that depends on its values, but not on their order."""
+    sums: Integers = mixed(mixed((matrix + 0.0).view(np.uint64).byteswap())).sum(axis=0)
+    return sums
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,11 @@ from losscli.engine.id_index import repeated
 from losscli.engine.job import Job, Measure, Wanted
 from losscli.engine.opening import open_tables
 from losscli.engine.options import ReadOptions
-from losscli.engine.plan import make_plan
+from losscli.engine.planning import make_plan
 from losscli.engine.summary import Summary
 from losscli.losses.base import Reduction
 from losscli.losses.numeric import is_automatic
+from losscli.sources.shards import Shards
 from losscli.sources.table import Table
 
 
@@ -51,6 +52,7 @@ def execute(request: Request, wanted: Wanted, sink: RowSink | None = None) -> Ru
     plan = make_plan(heads, len(request.models), kinds, request.options, request.has_targets)
     job = Job(plan, request.measures, wanted)
     _refuse_impossible(job)
+    notes += _shard_order(tables) if len(tables) > 1 and not plan.join else []
     if plan.join:
         for table in tables:
             table.keep()  # to name a bad id, should there be one
@@ -70,6 +72,16 @@ def execute(request: Request, wanted: Wanted, sink: RowSink | None = None) -> Ru
         if figure := measure.loss.per_sample_name:
             notes.append(Note("per-sample", f"A row's {measure.label} column is its {figure}."))
     return Run(job, summary, tuple(dict.fromkeys(notes)))
+
+
+def _shard_order(tables: Sequence[Table]) -> list[Note]:
+    return [
+        Note(
+            "shard-order", f"The shards of {table.head.file} were read in name order: 10 before 2."
+        )
+        for table in tables
+        if isinstance(table, Shards) and not table.is_in_numeric_order
+    ]
 
 
 def _refuse_impossible(job: Job) -> None:

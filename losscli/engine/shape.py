@@ -105,7 +105,7 @@ class Profile:
 
     def _call(self, function: Callable[[Floats], Floats], r: Floats) -> Floats:
         with plugins.running(self.loss):
-            values = np.asarray(function(r), np.float64)
+            values = np.asarray(function(r.copy()), np.float64)
         if values.shape != r.shape:
             problem = f"returned the shape {values.shape}, not {r.shape}"
             raise InputError(f"the loss {self.loss.name} {problem}.")

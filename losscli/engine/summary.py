@@ -13,14 +13,13 @@ from losscli.core.arrays import Texts, pc
 from losscli.core.errors import InputError
 from losscli.core.inputs import Floats, Integers
 from losscli.engine.batch import Batch, Tallies, new_tally
-from losscli.engine.job import Figures, Job
+from losscli.engine.job import MOST_PICKED, Figures, Job
 from losscli.losses.base import Reduction
 from losscli.stats.histogram import fine_counts
 from losscli.stats.moments import Groups, Moments
 from losscli.stats.order import largest
 
 MAX_GROUPS = 100_000
-MOST_PICKED = 1000
 
 Scored: TypeAlias = Mapping[tuple[int, int], Figures]  # by model and measure
 Series: TypeAlias = Mapping[Hashable, tuple[Floats, Floats | None]]  # values, and their weights

@@ -47,6 +47,8 @@ def loss_of(spec: str | Loss) -> Loss:
     """Parse a spec. Installed plug-ins are slow to find, so only an unknown name loads them."""
     if isinstance(spec, Loss):
         return spec
+    if not isinstance(spec, str):
+        raise InputError("a loss is a spec, such as 'mse', or an instance of a registered class.")
     if not registry.is_known(spec):
         load_installed()
     return registry.parse(spec)
@@ -79,6 +81,7 @@ def _blaming(origin: str, problem: str) -> Iterator[None]:
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == origin]
-        cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        cause = f"{type(error).__name__}: {error}"
+        cause = f"{error.problem} {error.hint}".strip() if isinstance(error, InputError) else cause
         place = Place(origin, lines[-1] if lines else None)
         raise InputError(f"{problem}: {cause}", place=place) from error

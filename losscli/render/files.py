@@ -5,12 +5,15 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import IO, Any
 
 from losscli.core.errors import InputError, Place
 from losscli.sources.shards import shard_paths
+
+_held: ContextVar[ExitStack] = ContextVar("held")
 
 
 def require_safe_outputs(outputs: Iterable[str], inputs: Iterable[Any]) -> None:
@@ -20,6 +23,7 @@ def require_safe_outputs(outputs: Iterable[str], inputs: Iterable[Any]) -> None:
         return
     names = [os.fspath(source) for source in inputs if isinstance(source, str | os.PathLike)]
     read = {_identity(file) for name in names for file in shard_paths(name) or [name]} - {None}
+    folders = [Path(name).resolve() for name in names if Path(name).is_dir()]
     for position, path in enumerate(paths):
         place = Place(str(path))
         if path.is_file() and _identity(str(path)) in read:
@@ -28,6 +32,10 @@ def require_safe_outputs(outputs: Iterable[str], inputs: Iterable[Any]) -> None:
             )
         if path.resolve() in [earlier.resolve() for earlier in paths[:position]]:
             raise InputError("it is named as an output twice.", "Choose another name.", place)
+        if path.parent.resolve() in folders and not path.name.startswith(("_", ".")):
+            raise InputError(
+                "it would become a shard of the input.", "Choose another folder.", place
+            )
         if path.is_dir() or not path.parent.is_dir():
             problem = "it is a folder." if path.is_dir() else "its folder does not exist."
             raise InputError(problem, "", place)
@@ -43,8 +51,22 @@ def _identity(path: str) -> tuple[int, int] | None:
 
 
 @contextmanager
+def all_or_nothing() -> Iterator[None]:
+    """Hold back every file that is staged within, until this block succeeds too."""
+    with ExitStack() as files:
+        files.callback(_held.reset, _held.set(files))
+        yield
+
+
+@contextmanager
 def staged(name: str) -> Iterator[IO[bytes]]:
     """Yield a file whose contents reach `name`, or stdout for `-`, only if the block succeeds."""
+    with ExitStack() as own:
+        yield _held.get(own).enter_context(_staging(name))
+
+
+@contextmanager
+def _staging(name: str) -> Iterator[IO[bytes]]:
     path = Path(name)
     try:
         if name == "-" or (path.exists() and not path.is_file()):

@@ -120,6 +120,8 @@ def _end_of_records(data: bytes, separator: bytes, file: str, line: int) -> tupl
     if separator and b'"' in data:
         text = np.frombuffer(data, np.uint8)[:end]
         opens, closes = quoted_spans(text, separator)
+        if separator == b"\t":
+            _refuse_swallowed_rows(data, opens, closes, file, line)
         # Two stray quotes would swallow the rows between them; the second shows by what follows.
         for span in np.flatnonzero(~np.isin(text[closes + 1], [*separator, NEWLINE, SPACE])):
             if data.find(b"\n", opens[span], closes[span]) >= 0:
@@ -134,6 +136,20 @@ def _end_of_records(data: bytes, separator: bytes, file: str, line: int) -> tupl
         return end, open_quote
     filled = len(data[:end].rstrip(blank))
     return (data.find(b"\n", filled) + 1 if filled else 0), open_quote
+
+
+def _refuse_swallowed_rows(
+    data: bytes, opens: Integers, closes: Integers, file: str, line: int
+) -> None:
+    """Tab-separated files often do not quote at all. Then lines "within quotes" are all rows."""
+    newlines = np.flatnonzero(np.frombuffer(data, np.uint8) == NEWLINE)
+    firsts, lasts = np.searchsorted(newlines, [opens[: len(closes)], closes])
+    for span in np.flatnonzero(firsts < lasts):
+        start = data.rfind(b"\n", 0, opens[span]) + 1
+        tabs = [text.count(b"\t") for text in data[start : newlines[lasts[span]]].split(b"\n")]
+        outside = sum(tabs) - data.count(b"\t", opens[span], closes[span])
+        if outside and set(tabs) == {outside}:
+            raise _unclosed(_place(file, line, data, start))
 
 
 def _piece(data: bytes, first_line: int, file: str) -> Piece:
@@ -160,7 +176,7 @@ def _place(file: str, first_line: int, data: bytes, offset: int) -> Place:
 
 def _unclosed(place: Place) -> InputError:
     return InputError(
-        "a quote opens here and is not closed, within the limit of 64 MiB a record.",
+        "a quote opens a field here that does not end as a field does, or not within 64 MiB.",
         'Close it. Inside a quoted field, write a quote twice: "5"" nail".',
         place,
     )

@@ -104,6 +104,8 @@ class Delimited(Table):
             hint = "Is the file cut short, or a value left out?"
             if len(cells) > self._width:
                 hint = "Quote any text that holds the delimiter. See --delimiter and --decimal."
+            if any("\\" in cell for cell in cells) and any('"' in cell for cell in cells):
+                hint = 'Write a quote within text as "", not as \\".'
             raise InputError(
                 f"this row has {counted(len(cells), 'field')}, but the first has {self._width}.",
                 hint,

@@ -45,21 +45,27 @@ def document_table(document: Any, file: str, format: str) -> Table:
         return Rows(file, format, *lists.values())
     if lists:
         return _Lists(document, lists, file, format)
-    if _is_by_column(document):
+    if _is_by_column(document, file):
         keys = list({key: None for column in document.values() for key in column})
         rows = [{name: column.get(key) for name, column in document.items()} for key in keys]
         return Rows(file, format, rows, keys)
     return Rows(file, format, list(document.values()), list(document))
 
 
-def _is_by_column(document: dict[str, Any]) -> bool:
+def _is_by_column(document: dict[str, Any], file: str) -> bool:
     """Of two levels of objects, the one keyed by whole numbers is the rows; else the outer one."""
     if not document or not all(isinstance(value, dict) for value in document.values()):
         return False
     inner = next(iter(document.values()))
     if not all(key.isdigit() for key in inner):
         return all(usual_form(key) in USUAL for key in document)
-    return not all(key.isdigit() for key in document)
+    if list(document) != [str(number) for number in range(len(document))]:
+        return not all(key.isdigit() for key in document)
+    # The outer keys may be pandas' default names. A wrong choice shows in the count of rows.
+    if len(inner) == len(document) > 1:
+        problem = "both levels are keyed by numbers, so rows cannot be told from columns."
+        raise InputError(problem, 'Save it with to_json(orient="split").', Place(file))
+    return len(inner) > len(document)
 
 
 def _from_pandas(document: dict[str, Any], file: str, format: str) -> Table:

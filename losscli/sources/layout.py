@@ -39,7 +39,8 @@ def find_layout(lines: Sequence[str], delimiter: str) -> Layout:
         return Layout(len(lines) + 1, 0)
     if header is None and start and rows[start - 1] and body.is_comment(rows[start - 1]):
         [(_, names)] = records([inert[offsets[start - 1]].lstrip("# ")], delimiter)
-        if len(names) == body.width and (body.numeric or _has_usual_name(names)):
+        is_remark = len(set(map(is_meant_as_number, names))) > 1  # as "seed 42" is
+        if len(names) == body.width and not is_remark and (body.numeric or _has_usual_name(names)):
             return Layout(offsets[start] + 1, body.width, tuple(names))
     if _is_one_name_short(rows[start], [cells for cells in rows[start + 1 :] if any(cells)]):
         return Layout(offsets[start + 1] + 1, len(rows[start]) + 1, ("", *rows[start]))
@@ -77,7 +78,9 @@ class _Body:
 
     def is_comment(self, cells: Cells) -> bool:
         """`#12` may be an id."""
-        return cells[0].startswith("#") and not (len(cells) == self.width and self.is_data(cells))
+        return cells[0].startswith("#") and not (
+            len(cells) == self.width and (self.is_data(cells) or cells[0][1:].isdigit())
+        )
 
 
 def _header(rows: Sequence[Cells], body: _Body) -> int | None:

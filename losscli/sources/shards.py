@@ -1,6 +1,7 @@
 """A folder or a glob of files that read as one table."""
 
 import glob
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -24,6 +25,8 @@ class Shard(NamedTuple):
 
 def shard_paths(path: str) -> list[str] | None:
     """List the shards in name order; None if `path` is one file. One that exists is no glob."""
+    if not path:
+        raise InputError("a file's name is empty.", "Is a variable unset?")
     if path == "-" or (Path(path).exists() and not Path(path).is_dir()):
         return None
     if Path(path).is_dir():
@@ -77,6 +80,12 @@ class Shards(Table):
             return self
         return replace(self, _model=self._model.with_header(header))
 
+    @property
+    def is_in_numeric_order(self) -> bool:
+        """Tell whether name order is also that of the numbers in the names: 10 sorts before 2."""
+        padded = [re.sub(r"\d+", lambda n: n[0].zfill(20), shard.name) for shard in self.shards]
+        return padded == sorted(padded)
+
     def only(self, position: int) -> "Shards":
         shard = self.shards[position]
         return replace(self, shards=[shard], _model=replace(self._model, file=shard.name))
@@ -128,4 +137,4 @@ class Shards(Table):
 
 
 def _names(head: Head) -> list[str]:
-    return sorted(folded(column.name) for column in head.columns)
+    return sorted(folded(column.name) for column in head.columns if not column.is_index)

@@ -23,7 +23,8 @@ def text_of(value: Any) -> str:
         return value.decode(errors="backslashreplace").strip()
     if isinstance(value, bool | list | tuple | dict):
         return json.dumps(value, default=str, skipkeys=True)
-    return text_of(value.tolist()) if hasattr(value, "tolist") else str(value)
+    plain = value.tolist() if hasattr(value, "tolist") else value
+    return str(value) if type(plain) is type(value) else text_of(plain)
 
 
 def number_of(value: Any, decimal: str = ".") -> float | None:
@@ -49,6 +50,8 @@ def vector_of(value: Any) -> dict[str, Any] | list[Any] | None:
         value = value.tolist()
     if isinstance(value, str):
         value = _parsed(_unwrapped(value.strip()))
+    if isinstance(value, dict) and value.get("type") == 1 and "values" in value:
+        value = value["values"]  # a dense vector of Spark's
     if isinstance(value, dict):
         return {str(key): entry for key, entry in value.items()}
     if not isinstance(value, list | tuple):

@@ -95,3 +95,18 @@ def test_every_public_name_exists_and_is_documented(root):
     for name in losscli.__all__:
         assert getattr(losscli, name)
         assert name in manual
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {"weight": np.ones(1)},
+        {"class_weight": [2]},
+        {"worst": "3"},
+        {"per_sample": True},
+        {"loss": abs},
+    ],
+)
+def test_a_keyword_of_the_wrong_type(keywords):
+    with pytest.raises(losscli.InputError):
+        losscli.compute(**{"predictions": [1], "targets": [1], "loss": "mse"} | keywords)

@@ -67,8 +67,9 @@ def test_a_perfect_baseline_has_no_k_to_anchor_a_tolerance():
         losscli.check(predictions=[1e-9, 1e-9, 1000], tolerance=0.01, **common)
 
 
-def test_other_rows_get_a_note(check):
-    notes = check("-l mae", edited(rows=120)).json["notes"]
+@pytest.mark.parametrize(("options", "rows"), [("", 30), ("--expect-rows 60", 120)])
+def test_other_rows_get_a_note(check, options, rows):
+    notes = check(f"-l mae {options}", edited(rows=rows)).json["notes"]
     assert [note["code"] for note in notes] == ["baseline-rows"]
 
 
@@ -109,3 +110,18 @@ def test_an_unusable_file_is_refused_by_name(check, baseline, message):
     refusal = check("-l huber", baseline).refusal
     assert "b.json" in refusal
     assert message in refusal
+
+
+@pytest.mark.parametrize(
+    ("predictions", "options", "message"),
+    [
+        ("u\n1.5\n2.5\n", "--weight w", "it scored u, v"),
+        ("u,v\n1.5,2.5\n2.5,NA\n", "--weight w --drop-missing", "--expect-rows 1"),
+        ("u,v\n1.5,2.5\n2.5,3.5\n", "--weight @4", "other weights"),
+    ],
+)
+def test_a_run_that_scores_something_else_is_refused(cli, predictions, options, message):
+    files = {"old.csv": "u,v\n2.5,9\n3.5,9\n", "t.csv": "u,v,w,x\n1,2,1,2\n2,3,1,1\n"}
+    assert cli("compute -l mae old.csv t.csv --weight w -o saved.json", files).code == 0
+    command = f"check -l mae new.csv t.csv --baseline saved.json {options}"
+    assert message in cli(command, {"new.csv": predictions}).refusal

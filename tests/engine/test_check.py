@@ -67,7 +67,7 @@ def test_limits_go_to_the_loss_that_they_name(check):
         ("-l mae", "no gate"),
         ("-l mae --max nan", "finite number"),
         ("-l mae --max inf", "finite number"),
-        ("-l mae --max-row ''", "finite number"),
+        ("-l mae --max-row ''", "is empty"),
         ("-l mae -l mse --max 1", "--max mae=1"),
         ("-l mae --max mse=1", "not a --loss"),
         ("-l huber:k=1 -l huber:k=2 --max huber=1", "must say which"),

@@ -104,3 +104,9 @@ def test_group_limit(cli, monkeypatch, block_size):
     block_size(4)
     files = {"p.csv": "y,pred,g\n1,1,a\n1,1,b\n1,1,c\n"}
     assert "limit of 2" in cli("compute -l mae p.csv --by g", files).refusal
+
+
+def test_rows_without_weight_do_not_set_k(cli):
+    files = {"p.csv": "y,pred,w\n0,2,1\n0,100,0\n0,100,0\n"}
+    [loss] = cli("compute -l huber p.csv --weight w -f json", files).json["losses"]
+    assert loss["params"]["k"] == pytest.approx(1.345 * 2 / 0.6744897501960817)

@@ -52,6 +52,10 @@ def test_each_prediction_meets_its_own_target(cli, block_size, predictions, targ
         ("q,pred\n1,1\n2,1\n", "q,y\n2,1\n1,1\n", "", "--id q,"),
         ("q,pred\n1,1\n2,1\n", "r,y\n2,1\n1,1\n", "", "--id q=r"),
         (",pred\n0,1\n1,1\n", ",y\n1,1\n0,1\n", "", "in another order"),
+        ("y,pred\n1,1\n2,2\n", "y\n2\n1\n", "", "in another order"),
+        ("a_id,day,pred\n1,1,1\n1,2,1\n", "a_id,day,y\n1,2,1\n1,1,1\n", "", "--id"),
+        (",name,pred\n0,b,1\n1,a,1\n", ",key,y\n0,a,1\n1,b,1\n", "", "--id name=key"),
+        ("pred,id\n1,2\n1,1\n", "y,a_id\n1,1\n1,2\n", "", "--id id=a_id"),
         ("pred\n1\n", "y\n1\n", "--subset", "--id"),
     ],
 )
@@ -62,8 +66,8 @@ def test_refusals(cli, block_size, predictions, targets, options, message, size)
 
 @pytest.mark.parametrize("kept_bits", [0xFFFF_FFFF_FFFF_FFFF, 0xF000_0000_0000_0000, 0])
 def test_a_join_equals_pandas_even_where_hashes_collide(monkeypatch, block_size, kept_bits):
-    mixed = id_index._mixed
-    monkeypatch.setattr(id_index, "_mixed", lambda hashes: mixed(hashes) & np.uint64(kept_bits))
+    mixed = id_index.mixed
+    monkeypatch.setattr(id_index, "mixed", lambda hashes: mixed(hashes) & np.uint64(kept_bits))
     block_size(200)
     random = np.random.default_rng(0)
     ids = [f"{'é' * (i % 19)}k{i}" for i in range(255)]
@@ -86,3 +90,29 @@ def test_two_models_meet_on_ids_in_three_orders(cli):
 def test_targets_that_both_models_hold_must_agree(cli):
     files = {"a": "y,pred\n1,2\n5,6\n", "b": "y,pred\n5,6\n1,2\n"}
     assert "the targets differ" in cli("compare -l mae a b", files).refusal
+    assert (
+        "the targets differ" in cli("compare -l mae a b", {"b": "actual,pred\n5,6\n1,2\n"}).refusal
+    )
+
+
+@pytest.mark.parametrize(
+    ("loss", "a", "b", "targets", "message"),
+    [
+        ("mae", "u,v\n1.5,2.5\n", "u\n1.5\n", "u,v\n1,2\n", "same targets"),
+        ("ce", "dog,cat\n.9,.1\n", "cat,dog\n.1,.9\n", "y\n0\n", "--pred dog,cat"),
+        ("mse", "pred\n1\n2\n", "pred\n1e100\n3e100\n", "y\n1\n2\n", "overflow"),
+    ],
+)
+def test_models_that_cannot_be_compared(cli, loss, a, b, targets, message):
+    assert message in cli(f"compare -l {loss} a b t", {"a": a, "b": b, "t": targets}).refusal
+
+
+def test_an_index_that_parquet_holds_as_metadata(cli):
+    predictions = pd.DataFrame({"pred": [4, 2, 3]}, index=[2, 0, 1])
+    targets = pd.DataFrame({"y": [1, 2, 3]})
+    predictions.to_parquet("p")
+    targets.to_parquet("t")
+    assert "in another order" in cli("compute -l mae p t").refusal
+    predictions.rename_axis("id").to_parquet("p")
+    targets.rename_axis("id").to_parquet("t")
+    assert cli("compute -l mse p t -f value").json == 1

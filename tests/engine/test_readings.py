@@ -46,6 +46,9 @@ def test_top_class_confidence_is_judged_on_the_whole_file(cli):
         ("year,sales\n2020,1.5\n2020,2.5\n", "year,sales\n2020,1\n2020,2\n"),
         ("qid,v\n1,1.5\n2,2.5\n3,3.5\n", "qid,v\n3,3\n1,1\n2,2\n"),
         ("1,1.5\n2,2.5\n3,3.5\n", "3,3\n1,1\n2,2\n"),
+        ("store,v\n1,1.5\n1,2.5\n2,3.5\n", "store,v\n2,3\n1,1\n1,2\n"),
+        ("t,v\n0.5,1\n1.5,2\n2.5,7\n", "t,v\n2.5,3\n0.5,1\n1.5,2\n"),
+        ("id,y,other\n1,2,0.5\n2,3,0.7\n", "id,y\n1,1\n2,2\n"),
         ("1,5\n1,25\n", "2,5\n3,75\n"),
     ],
 )
@@ -57,6 +60,22 @@ def test_a_key_is_not_scored_as_an_output(cli, predictions, targets):
 def test_a_class_may_have_the_name_of_the_label_column(cli):
     files = {"p.csv": "0,1,2\n.7,.2,.1\n", "t.csv": "0\n0\n"}
     assert cli("compute -l ce p.csv t.csv -f value", files).json == pytest.approx(-math.log(0.7))
+
+
+def test_predicted_labels_under_the_targets_name_are_not_passed_over(cli):
+    files = {"p.csv": "label,fold\n1,0\n0,0\n", "t.csv": "label\n1\n0\n"}
+    assert "--pred label" in cli("compute -l zero-one p.csv t.csv", files).refusal
+
+
+def test_the_suggested_positive_class_is_the_one_that_the_column_names(cli):
+    files = {"p.csv": "prob_0,y\n.1,1\n.8,0\n"}
+    assert "with --positive 0." in cli("compute -l ce p.csv", files).refusal
+
+
+def test_a_spark_vector(cli):
+    row = '{"label": 1.0, "probability": {"type": 1, "values": [0.1, 0.9]}, "prediction": 1.0}\n'
+    value = cli("compute -l ce p.json -f value", {"p.json": row * 2}).json
+    assert value == pytest.approx(-math.log(0.9))
 
 
 def test_shapes_are_not_broadcast(cli):

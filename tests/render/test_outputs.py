@@ -78,6 +78,7 @@ def test_a_late_error_leaves_no_output(cli, block_size, rows):
         ("--per-sample link.csv", "it is an input"),
         ("-o r.csv --per-sample r.csv", "twice"),
         ("-o nowhere/r.json", "folder does not exist"),
+        ("-o s/r.json", "become a shard"),
         ("-o r.xml", ".json"),
         ("--per-sample r.xlsx", ".parquet"),
     ],
@@ -86,6 +87,12 @@ def test_outputs_that_must_not_be_written(cli, options, message):
     Path("link.csv").symlink_to("s/p.csv")
     assert message in cli(f"compute -l mse s {options}", {"s/p.csv": "y,pred\n1,2\n"}).refusal
     assert Path("s/p.csv").read_text() == "y,pred\n1,2\n"
+
+
+def test_rows_wait_for_the_other_outputs(cli):
+    files = {"p.csv": "a,b,y\n1,2,3\n2,1,5\n3,5,4\n4,3,9\n5,9,1\n"}
+    assert "chart" in cli("fit p.csv -l mse --per-sample rows.csv -o fit.png", files).refusal
+    assert not Path("rows.csv").exists()
 
 
 def test_a_loss_given_twice_is_named_by_its_spec(cli):

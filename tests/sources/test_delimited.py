@@ -68,6 +68,8 @@ REFUSED = {
     "repeated header": (CLEAN + CLEAN, "header is repeated"),
     "unclosed quote": ('y,pred,n\n1,1,a\n2,4,"open\n3,9,b\n', "line 3: a quote"),
     "two stray quotes": ('y,pred,n\n2,4,"open\n3,9,b\n4,4,"c" d\n', "line 2: a quote"),
+    "unquoted tabs": ('n\ty\tpred\n"Fine\t1\t2\nok\t1\t2\n5"\t1\t1\n', "line 2: a quote"),
+    "escaped quote": ('n,y,pred\n"a\\", b",1,2\nc,1,2\nd,1,2\n', 'as "", not'),
     "thousands": ('y,pred\n"1,200",1\n900,2\n', "--decimal"),
     "thousands points": ("y;pred\n1.200;1.250\n900;1.000\n", "--decimal"),
     "percent": ("y,pred\n45%,40%\n5%,6%\n", "percentages"),

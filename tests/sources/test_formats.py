@@ -193,3 +193,10 @@ def test_a_missing_extra_names_its_install_command(cli, monkeypatch):
     FRAME.to_excel("p.xlsx")
     monkeypatch.setitem(sys.modules, "python_calamine", None)
     assert 'pip install ".[excel]"' in cli("compute -l hinge p.xlsx").refusal
+
+
+def test_json_with_default_names_on_both_levels(cli):
+    pd.DataFrame(SCORES * 2).to_json("p.json")
+    assert hinge(cli, "p.json t.json", {"t.json": "[0, 1, 2, 0, 1, 2]"}) == EXAMPLE
+    pd.DataFrame(SCORES).to_json("p.json")
+    assert "orient" in cli("compute -l hinge p.json t.json").refusal

@@ -25,9 +25,7 @@ from losscli.render.formats import IMAGE_SUFFIXES
 )
 @options.plugin
 @options.flag("--no-intercept", "Fit through the origin.")
-@options.text(
-    "--max-iter", "N", "Give up after this many steps.", default=MAX_ITERATIONS, show_default=True
-)
+@options.text("--max-iter", "N", "Give up after this many steps.", default=MAX_ITERATIONS, type=int)
 @options.flag("--trace", "Show every iteration.")
 @options.drop_missing
 @options.files

@@ -14,7 +14,7 @@ from losscli.render.formats import IMAGE_SUFFIXES
 @click.command("shape", short_help="What does this loss do to a residual?")
 @click.argument("loss", metavar="SPEC...", nargs=-1, required=True)
 @click.option("--of", type=click.Choice(QUANTITIES), default="loss", help="What to draw.")
-@options.text("--range", "LOW,HIGH", "The residuals to draw.", default="-3,3", show_default=True)
+@options.text("--range", "LOW,HIGH", "The residuals to draw.", default="-3,3")
 @options.plugin
 @reporting(suffixes=IMAGE_SUFFIXES)
 def command(**keywords: Any) -> ShapeResult:

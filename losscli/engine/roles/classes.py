@@ -1,5 +1,6 @@
 """Which class a label means."""
 
+import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -128,9 +129,10 @@ class TwoClasses:
 
 
 def find_positive(
-    score: Column, labels: Sequence[str], place: Place, options: ReadOptions
+    score: Column, labels: Sequence[str], target: Column, options: ReadOptions
 ) -> TwoClasses:
-    """Find the class that a single score column speaks of. `place` is that of the labels."""
+    """Find the class that a single score column speaks of."""
+    place = Place(target.file, column=target.title)
     present = {label_key(label): label for label in reversed(labels) if not is_missing(label)}
     stated = options.positive
     if stated is None and options.classes:
@@ -142,8 +144,8 @@ def find_positive(
     usual = next((present[key] for key in _POSITIVES if key in present), None)
     if is_conventional and usual is None:
         usual = "yes" if "no" in present else "1"
+    subject = _named_after(score, target, [*present.values(), *_NEGATIVES, "neg", "negative"])
     if stated is None:
-        subject = _named_after(score, [*present.values(), *_NEGATIVES, "neg", "negative"])
         if is_conventional and subject in (None, usual):
             stated = usual
         elif not is_conventional and subject in present.values():
@@ -151,10 +153,12 @@ def find_positive(
     if stated is None:
         if len(present) > 2:
             raise _too_many(list(present.values()), None, place)
+        choices = [subject] if subject in present.values() else sorted(present.values())
+        is_complete = len(present) == 2 or subject in present.values()
+        options_to_paste = " or ".join(f"--positive {shlex.quote(str(c))}" for c in choices)
         raise InputError(
             f"it is not clear which class the scores in {score.title} speak of.",
-            f"Say which of {listed(sorted(present.values()))}, "
-            f"as in --positive {max(present.values(), default='1')}.",
+            f"Say which, with {options_to_paste if is_complete else '--positive LABEL'}.",
             Place(score.file),
         )
     others = [
@@ -165,14 +169,15 @@ def find_positive(
     return TwoClasses(stated, others[0] if others else None, is_conventional and stated == usual)
 
 
-def _named_after(score: Column, labels: Sequence[str]) -> str | None:
+def _named_after(score: Column, target: Column, labels: Sequence[str]) -> str | None:
     """Return the label in a name such as `spam` or `prob_spam`, but not in `not_spam`."""
-    if usual_form(score.name) in USUAL | _SCORE_WORDS:
+    if usual_form(score.name) in USUAL | _SCORE_WORDS | {"0"}:  # pandas calls a lone column 0
         return None
+    allowed = {*_SCORE_WORDS, "target", "", *usual_form(target.name).split("_")}
     by_key = {label_key(label): label for label in reversed(labels)}
     for affix, stem in splits(score.name):
         words = usual_form(" ".join(affix).translate(str.maketrans("()[]=:", "      "))).split("_")
-        if label_key(stem) in by_key and set(words) <= _SCORE_WORDS | {""}:
+        if label_key(stem) in by_key and set(words) <= allowed:
             return by_key[label_key(stem)]
     return None
 

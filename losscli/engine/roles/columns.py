@@ -59,12 +59,15 @@ def _named_like_predictions(targets: Side, predictions: Side, kind: Kind) -> lis
     """Find several outputs, or one-hot or soft targets, by the prediction columns' names."""
     if not predictions.chosen and with_usual_name(predictions.free, PREDICTIONS):
         return []
-    scores = predictions.chosen or predictions.numeric
+    scores = predictions.chosen or predictions.numeric or predictions.free
     names = [name for column in scores for name in column.parts or [column.name]]
     candidates = targets.numeric if len(names) > 1 else targets.free
     pairs = match_names(names, [column.name for column in candidates])
-    if len(names) == 1 and with_usual_name(targets.free, TARGETS):
-        return []  # a single score may be named after a class, or after a feature by chance
+    if len(names) == 1 and pairs and with_usual_name(targets.free, TARGETS):
+        # Beside a usual target, a single score may share its name with a class or a feature.
+        is_copy = scores[0].cells == candidates[pairs[0]].cells
+        if is_copy or kind is not Kind.VALUES or with_usual_name(scores, SCORES):
+            return []
     is_independent = kind in (Kind.VALUES, Kind.MULTILABEL) and len(pairs) > 1
     if len(pairs) == len(names) or (is_independent and len(pairs) == len(candidates)):
         return [candidates[position] for position in pairs.values()]
@@ -83,31 +86,29 @@ def _labels(columns: Sequence[Column], scores: Sequence[Column]) -> list[Column]
     ]
 
 
-def own_columns(predictions: Side, targets: Side, chosen_targets: Sequence[Column]) -> Side:
+def own_columns(predictions: Side, targets: Side, true: Sequence[Column], kind: Kind) -> Side:
     """Set aside what a prediction file merely repeats: the target, and features."""
-    own = predictions.without(chosen_targets)
-    if predictions.head is targets.head:
+    own = predictions.without(true)
+    if predictions.head is targets.head or predictions.chosen:
         return own
-    repeated = {folded(column.name) for column in targets.without(chosen_targets).free}
-    for target in chosen_targets if len(chosen_targets) == 1 else ():
-        # With the target's name, other fractions are a class or the prediction, and not a copy.
-        twins = named(own.free, target.name)
-        if all(not twin.has_fractions or twin.cells == target.cells for twin in twins):
-            repeated.add(folded(target.name))
-    repeated.discard("")
-    usual = set(with_usual_name(own.free, PREDICTIONS))
-    spare = [
-        column for column in own.free if folded(column.name) in repeated and column not in usual
-    ]
+    features = {folded(column.name) for column in targets.without(true).free if column.name}
+    usual = with_usual_name(own.free, PREDICTIONS)
+    spare = [c for c in own.free if folded(c.name) in features and c not in usual]
+    for twin in named(own.free, true[0].name) if len(true) == 1 else ():
+        # Under the target's name there may also be a class, or the very prediction.
+        others = own.without([*spare, twin]).numeric
+        is_copy = twin.cells == true[0].cells and (kind is Kind.VALUES or len(others) > 1)
+        is_label = kind not in (Kind.VALUES, Kind.LABELS) and not twin.has_fractions
+        spare += [twin] * (is_copy or is_label)
     if len(spare) == len(own.free) > 1:
         raise undecided(own.head, "prediction", "--pred", own.free)
     return own if len(spare) == len(own.free) else own.without(spare)
 
 
-def find_prediction(predictions: Side, is_one_file: bool, notes: list[Note]) -> Column:
+def find_prediction(predictions: Side, kind: Kind, is_one_file: bool, notes: list[Note]) -> Column:
     """Find the one column of predicted values or labels."""
     usual = with_usual_name(predictions.free, PREDICTIONS)
-    candidates = usual or predictions.numeric or predictions.free
+    candidates = usual or (kind is Kind.VALUES and predictions.numeric) or predictions.free
     if len(candidates) != 1:
         raise undecided(predictions.head, "prediction", "--pred", candidates)
     if not usual and (is_one_file or len(predictions.free) > 1):
@@ -137,8 +138,7 @@ def refuse_disguised_outputs(
         return
     columns = [*predictions, *targets]
     is_distinct = len(set(first.cells)) == len(first.cells) > 2
-    is_shuffled = set(first.cells) == set(twin.cells)
-    if is_distinct and (is_shuffled or any(column.has_fractions for column in predictions)):
+    if is_distinct and any(column.has_fractions for column in predictions):
         raise InputError(
             f"column {first.title} could be an id, or one of several outputs.",
             f"Use {pasted('--id', [first])}, or {pasted('--pred', predictions)}.",

@@ -58,7 +58,13 @@ def _has_names(head: Head) -> bool:
         is_answer = {cell.lower() for cell in (name, *body.present)} <= {*BOOLEANS, "y", "n"}
         if is_usual and name not in column.cells[1:] and not (is_answer and body.present):
             return True
-    return _has_default_names(head)
+    return _has_default_names(head) or (may_be_names and _is_above_index(columns))
+
+
+def _is_above_index(columns: Sequence[Column]) -> bool:
+    """Recognise `,1,2`: an empty corner above row numbers, with classes beside it."""
+    corner, *rows = columns[0].cells if len(columns) > 1 else ["none"]
+    return not corner and bool(rows) and rows == [str(number) for number in range(len(rows))]
 
 
 def _has_default_names(head: Head) -> bool:

@@ -1,11 +1,10 @@
-"""Which columns identify a row, and which others must agree where rows pair by position."""
+"""Which columns identify a row."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 from losscli.core.errors import InputError
-from losscli.core.names import IDS, PREDICTIONS, USUAL, folded, is_id_name, usual_form
+from losscli.core.names import IDS, USUAL, folded, is_id_name, usual_form
 from losscli.engine.options import Names
 from losscli.engine.roles.selection import named, require_distinct_names, select
 from losscli.sources.head import Column, Head
@@ -17,15 +16,6 @@ class Ids:
 
     columns: tuple[tuple[Column, ...], ...]
     may_repeat: bool = False  # as long as the files agree row by row
-
-
-@dataclass(frozen=True)
-class Witness:
-    """Two columns that tell whether rows paired by position belong together."""
-
-    first: Column
-    second: Column
-    is_index: bool = False
 
 
 def chosen_ids(heads: Sequence[Head], names: Names) -> Ids:
@@ -92,44 +82,3 @@ def _keys_as_ids(heads: Sequence[Head], taken: Collection[Column]) -> Ids | None
             if other.is_keys or set(other.cells).isdisjoint(counter.cells):
                 return None
     return Ids(tuple(found))
-
-
-def find_witnesses(heads: Sequence[Head], used: Collection[Column]) -> list[Witness]:
-    witnesses = []
-    for ours, theirs in combinations(heads, 2):
-        spare = [
-            [c for c in head.data if c not in used and _is_key_like(c)] for head in (ours, theirs)
-        ]
-        their_names = {folded(column.name): column for column in spare[1] if column.name}
-        found = [
-            Witness(c, their_names[folded(c.name)])
-            for c in spare[0]
-            if folded(c.name) in their_names
-        ]
-        a, b = _leading(ours, used), _leading(theirs, used)
-        if a and b and not any(a is w.first or b is w.second for w in found):
-            is_index = any((c.is_index or c.is_keys) and c.is_numeric for c in (a, b))
-            found.append(Witness(a, b, is_index))
-        witnesses += found
-    return witnesses
-
-
-def _is_key_like(column: Column) -> bool:
-    """Text, dates and whole numbers are; a model's own outputs are not."""
-    is_output = usual_form(column.name) in PREDICTIONS
-    return not (column.is_empty or column.has_fractions or column.parts or is_output)
-
-
-def _leading(head: Head, used: Collection[Column]) -> Column | None:
-    """Return a spare first column of mostly distinct values, or else the index."""
-    firsts = [
-        c for c in head.data[:1] if c not in used and _is_key_like(c) and c.is_mostly_distinct
-    ]
-    indexes = [column for column in head.columns if column.is_index or column.is_keys]
-    return next(iter([*indexes, *firsts]), None)
-
-
-def totals_column(head: Head, ids: Sequence[Column], used: Collection[Column]) -> Column | None:
-    """Return the column in which a spreadsheet's last row would say Total."""
-    firsts = [column for column in head.columns if not column.is_empty][:1]
-    return next(iter([*ids, *(c for c in firsts if c not in used and _is_key_like(c))]), None)

@@ -7,12 +7,12 @@ from losscli.core.errors import InputError, Note, Place, counted, listed
 from losscli.core.inputs import Kind
 from losscli.core.names import PREDICTIONS, TARGETS, label_key
 from losscli.engine.options import ReadOptions
-from losscli.engine.readings import Labels, Reading, Scores, Values, has_case_twins, place_of
+from losscli.engine.readings import Labels, Reading, Scores, Values, has_case_twins
 from losscli.engine.roles import columns, scores
 from losscli.engine.roles.affixes import match_names, stems
 from losscli.engine.roles.classes import class_names, find_classes, find_positive
 from losscli.engine.roles.columns import Side
-from losscli.engine.roles.selection import pasted, require_distinct_names, with_usual_name
+from losscli.engine.roles.selection import named, pasted, require_distinct_names, with_usual_name
 from losscli.sources.block import Field
 from losscli.sources.head import Column
 
@@ -28,7 +28,7 @@ def find_reading(
 
     is_one_file = predictions.head is targets.head
     true = _numbers(columns.find_targets(targets, predictions, kind, notes), targets)
-    own = columns.own_columns(predictions, targets, true.columns)
+    own = columns.own_columns(predictions, targets, true.columns, kind)
     if set(true.columns) & set(own.chosen):
         raise InputError("--pred and --target name the same column.", "", Place(own.head.file))
     labels = _first_labels(true, options)
@@ -37,8 +37,8 @@ def find_reading(
     elif len(true.names) > 1:
         found = columns.find_outputs(own, true.names) if kind in _INDEPENDENT else []
         found = found or scores.find_scores(own, stems(true.names))
-    elif kind is Kind.VALUES or (kind is Kind.LABELS and _has_predicted_labels(own)):
-        found = [columns.find_prediction(own, is_one_file, notes)]
+    elif kind is Kind.VALUES or (kind is Kind.LABELS and _has_predicted_labels(own, true)):
+        found = [columns.find_prediction(own, kind, is_one_file, notes)]
     else:
         found = scores.find_scores(own, labels)
     predicted = _numbers(found, own)
@@ -47,9 +47,8 @@ def find_reading(
         order = _order(predicted, true, bool(own.chosen and targets.chosen), notes)
         if not own.chosen:
             columns.refuse_disguised_outputs(own.head, found, [true.owners[i] for i in order])
-        names = true.names if all(true.names) else predicted.names
-        names = tuple(names[i] for i in order) if all(true.names) else names
-        names = tuple(name or str(position) for position, name in enumerate(names))
+        pairs = enumerate(zip(order, predicted.names, strict=True))
+        names = tuple(true.names[i] or name or str(position) for position, (i, name) in pairs)
         return Values(predicted, true, names, order, is_inferred=not own.chosen)
     if kind is Kind.LABELS and _are_labels(predicted, true, options):
         return _labels(predicted.columns[0], true.columns[0], options)
@@ -76,8 +75,9 @@ def _first_labels(targets: Field, options: ReadOptions) -> list[str]:
     return [cell for cell in cells if cell and label_key(cell) not in ignored]
 
 
-def _has_predicted_labels(predictions: Side) -> bool:
-    usual = with_usual_name(predictions.free, PREDICTIONS)
+def _has_predicted_labels(predictions: Side, true: Field) -> bool:
+    twins = [c for c in named(predictions.free, true.columns[0].name) if not c.has_fractions]
+    usual = with_usual_name(predictions.free, PREDICTIONS) or twins
     return bool(usual) or len(predictions.free) == 1 or not predictions.numeric
 
 
@@ -133,7 +133,7 @@ def _scores(
     if is_binary and target.has_fractions and options.positive is None:
         return reading
     classes = (
-        find_positive(predicted.columns[0], labels, place_of(true), options)
+        find_positive(predicted.columns[0], labels, target, options)
         if is_binary
         else find_classes(predicted, labels, options, notes)
     )

@@ -9,7 +9,7 @@ from losscli.core.errors import InputError, Note, Place
 from losscli.core.inputs import Floats, Mask
 from losscli.core.names import BOOKKEEPING, PREDICTIONS, SCORES, TARGETS, label_key, usual_form
 from losscli.engine.options import ReadOptions
-from losscli.engine.roles.affixes import Affix, revealing
+from losscli.engine.roles.affixes import Affix, revealing, splits
 from losscli.engine.roles.columns import Side
 from losscli.engine.roles.selection import pasted, undecided, with_usual_name
 from losscli.sources.block import Field
@@ -35,20 +35,29 @@ def find_scores(predictions: Side, labels: Collection[str]) -> list[Column]:
             Place(head.file),
         )
     affixes = revealing([column.name for column in free], labels)
-    families = [[column for column in free if affix.fits(column.name)] for affix in affixes]
+    families = [_family(free, affix) for affix in affixes]
     if len(families) > 1:
         choices = " or ".join(pasted("--pred", family) for family in families[:2])
         raise InputError(
             "several sets of columns name the classes.", f"Use {choices}.", Place(head.file)
         )
-    if affixes and affixes != [Affix()]:
-        return families[0]
+    affix = affixes[0] if affixes else Affix()
     # A class column is one even where it is spoilt, so that reading reports the bad cell.
     keys = {label_key(label) for label in labels}
-    named = {column for column in free if label_key(column.name) in keys}
-    scores = [column for column in free if column.is_numeric or column in named]
+    members = families[0] if affix != Affix() else free
+    named = {column for column in members if label_key(affix.stem(column.name)) in keys}
+    scores = [column for column in members if column.is_numeric or column in named]
     _refuse_strays(scores, named)
     return scores
+
+
+def _family(columns: Sequence[Column], affix: Affix) -> list[Column]:
+    """Return the columns that share an affix: `p0` and `p1`, but not `price` or `pred_class`."""
+    return [
+        column
+        for column in columns
+        if affix in dict(splits(column.name)) and usual_form(column.name) not in PREDICTIONS
+    ]
 
 
 def _refuse_strays(scores: Sequence[Column], named: Collection[Column]) -> None:

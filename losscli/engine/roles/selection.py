@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 
 from losscli.core.errors import InputError, Place, listed, quoted, suggestion
-from losscli.core.names import folded, usual_form
+from losscli.core.names import TARGETS, folded, usual_form
 from losscli.engine.options import Names
 from losscli.sources.head import Column, Head
 
@@ -108,8 +108,9 @@ def undecided(head: Head, role: str, option: str, candidates: Sequence[Column]) 
         columns = listed((column.option for column in head.columns), 30)
         problem = f"no column is left for the {role}; the file has: {columns}."
         return InputError(problem, f"Name it with {option}.", Place(head.file))
+    example = max(reversed(candidates), key=lambda c: (usual_form(c.name) in TARGETS, c.is_numeric))
     return InputError(
         f"the {role} could be any of: {listed((column.option for column in candidates), 30)}.",
-        f"Say which, as in {pasted(option, candidates[-1:])}.",
+        f"Say which, as in {pasted(option, [example])}.",
         Place(head.file),
     )

@@ -45,6 +45,7 @@ def names(found):
         ("0,1,2 / .2,.3,.5", "y / 1", True, False),
         ("0,1 / 1,0", "y / 1", False, False),
         (",0 / 0,5", "y / 1", True, False),
+        (",1,2 / 0,.5,.5 / 1,.5,.5", "y / 1", True, False),
         ("id,1,2 / a,3,4", "y / 1", True, False),
         ("0 / 1 / 2", "0,1 / .5,.5", True, False),
         ("0 / 1 / 2", "a,b / .5,.5", False, True),
@@ -140,6 +141,8 @@ def test_ids(first, second, expected):
         ("pred / 1", "site,price / a,1", Kind.VALUES, "price"),
         ("a,b / 1,2", "b,y,a / 1,2,3", Kind.VALUES, "a,b"),
         ("age,score / 1,2", "age,y / 1,2", Kind.VALUES, "y"),
+        ("price / 1", "class,price / 3,2", Kind.VALUES, "price"),
+        ("Species / oak", "Species,Usage / elm,Public", Kind.LABELS, "Species"),
         ("p_a,p_b / 1,2", "is_b,is_a / 0,1", Kind.SCORES, "is_a,is_b"),
         ("dog,cat / 1,2", "age,pet / 3,cat", Kind.SCORES, "pet"),
     ],
@@ -160,6 +163,8 @@ def test_ambiguous_targets(targets):
         ("dog,cat,note / .5,2.5,x", ["dog"], "dog,cat"),
         ("age,p_dog,p_cat / 3.5,.5,.5", ["dog"], "p_dog,p_cat"),
         ("x1,x2,p_0,p_1 / .1,.2,.5,.5", ["0", "1"], "p_0,p_1"),
+        ("predict,p0,p1,price / 1,.5,.5,2.5", ["0", "1"], "p0,p1"),
+        (".pred_class,.pred_no,.pred_yes / no,.5,.5", ["no"], ".pred_no,.pred_yes"),
         ("a,b / .5,oops", ["b"], "a,b"),
         ("fold,logits / 1,[1 2]", ["0"], "logits"),
     ],
@@ -220,8 +225,8 @@ def test_classes(header, labels, expected):
 
 
 def positive(name, labels):
-    [score] = head(f"{name} / .5").columns
-    return classes.find_positive(score, labels, None, DEFAULTS).positive
+    score, target = head(f"{name},Survived / .5,1").columns
+    return classes.find_positive(score, labels, target, DEFAULTS).positive
 
 
 @pytest.mark.parametrize(
@@ -229,6 +234,7 @@ def positive(name, labels):
     [
         ("p", ["-1", "1"], "1"),
         ("p", ["0"], "1"),
+        ("0", ["0", "1"], "1"),
         ("score", ["No", "Yes"], "Yes"),
         ("prob_1", ["False", "True"], "True"),
         ("P(spam)", ["ham", "spam"], "spam"),
@@ -242,6 +248,7 @@ def test_positive_class(name, labels, expected):
     ("name", "labels"),
     [
         ("prob_0", ["0", "1"]),
+        ("Survived_0", ["0", "1"]),
         ("prob_negative", ["0", "1"]),
         ("p", ["1", "2"]),
         ("p", ["e", "p"]),

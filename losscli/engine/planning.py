@@ -1,0 +1,118 @@
+"""Make a plan from the files' first rows, the options and the losses' input kinds."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from losscli.core.errors import InputError, Note, Place
+from losscli.core.inputs import Kind
+from losscli.core.names import TARGETS, is_id_name
+from losscli.engine.options import ReadOptions
+from losscli.engine.plan import Plan
+from losscli.engine.readings import Reading, Scores
+from losscli.engine.roles.columns import Side
+from losscli.engine.roles.ids import Ids, chosen_ids, infer_ids, own_id
+from losscli.engine.roles.models import repeated_targets, require_same_task
+from losscli.engine.roles.reading import find_reading
+from losscli.engine.roles.selection import named, select, select_one, with_usual_name
+from losscli.engine.roles.witnesses import find_witnesses, totals_column
+from losscli.sources.head import Column, Head
+
+
+@np.errstate(all="ignore")
+def make_plan(
+    heads: Sequence[Head],
+    models: int,
+    kinds: Collection[Kind],
+    options: ReadOptions,
+    has_targets: bool = True,
+) -> Plan:
+    if empty := [head for head in heads if not head.rows]:
+        raise InputError("there are no rows of data.", "", Place(empty[0].file))
+    target_file = len(heads) - 1 if len(heads) > models else 0
+    searched = list(dict.fromkeys([heads[target_file], *heads]))
+    weight = select_one(searched, options.weight, "--weight") if options.weight else None
+    groups = tuple(dict.fromkeys(select_one(searched, name, "--by") for name in options.by))
+    ids, sides, targets = _sides(
+        heads, models, target_file, [*groups, *filter(None, [weight])], options
+    )
+
+    notes: list[Note] = []
+    readings = {
+        (model, kind): find_reading(kind, side, targets if has_targets else None, options, notes)
+        for model, side in enumerate(sides)
+        for kind in kinds
+    }
+    join = ids if len(heads) > 1 and not options.by_order else None
+    _refuse_idle_options(readings.values(), options, join)
+    for kind in kinds if models == 2 else ():
+        require_same_task(readings[0, kind], readings[1, kind])
+    repeated = repeated_targets(readings.values(), heads[1]) if len(heads) == models == 2 else []
+
+    fields = [field for reading in readings.values() for field in reading.fields]
+    used = {
+        column for field in (*fields, *(pair[1] for pair in repeated)) for column in field.columns
+    }
+    own_ids = ids.columns if ids else [own_id(head, used) for head in heads]
+    labels = [
+        r.targets.columns[0] for r in readings.values() if r.targets and len(r.targets.names) == 1
+    ]
+    return Plan(
+        heads=tuple(heads),
+        target_file=target_file,
+        options=options,
+        readings=readings,
+        join=join,
+        witnesses=() if options.by_order else find_witnesses(heads, used, join, labels[:1]),
+        repeated_targets=tuple(repeated),
+        totals=tuple(totals_column(h, own, used) for h, own in zip(heads, own_ids, strict=True)),
+        shown_id=next(filter(None, own_ids), ()),
+        weight=weight,
+        groups=groups,
+        notes=tuple(dict.fromkeys(notes)),
+    )
+
+
+def _sides(
+    heads: Sequence[Head],
+    models: int,
+    target_file: int,
+    extras: Sequence[Column],
+    options: ReadOptions,
+) -> tuple[Ids | None, list[Side], Side]:
+    """Return the ids, and what is chosen or still free for each model and for the targets."""
+    second = (options.pred_b, "--pred-b") if options.pred_b else (options.pred, "--pred")
+    asked = [(heads[0], options.pred, "--pred"), (heads[models - 1], *second)][:models]
+    asked.append((heads[target_file], options.target, "--target"))
+    chosen = [(head, select(head, names, option) if names else []) for head, names, option in asked]
+    taken = {column for _, own in chosen for column in own}
+    ids = chosen_ids(heads, options.id) if options.id else None
+    if ids is None and len(heads) > 1:
+        ids = infer_ids(heads, taken)
+    taken |= {column for own in (ids.columns if ids else ()) for column in own}
+    sides = [
+        Side(head, [c for c in head.data if c not in taken and not is_id_name(c.name)], own)
+        for head, own in chosen
+    ]
+    *sides, targets = (_without_extras(s, extras, s.head is heads[target_file]) for s in sides)
+    return ids, sides, targets
+
+
+def _without_extras(side: Side, extras: Sequence[Column], holds_targets: bool) -> Side:
+    """A column that groups or weighs rows plays no other role, except perhaps the target's."""
+    own = [*extras, *(twin for column in extras for twin in named(side.free, column.name))]
+    targets = with_usual_name(own, TARGETS) if holds_targets else []
+    rest = side.without([column for column in own if column not in targets])
+    return rest if rest.free else side
+
+
+def _refuse_idle_options(
+    readings: Collection[Reading], options: ReadOptions, ids: Ids | None
+) -> None:
+    if options.subset and ids is None:
+        raise InputError("--subset needs two files that share an id.", "Name it with --id.")
+    if options.normalize and not any(isinstance(r, Scores) and r.normalize for r in readings):
+        raise InputError(
+            "--normalize has nothing to rescale here.",
+            "It is for several columns of class probabilities, under a loss such as cross-entropy.",
+        )
