@@ -52,6 +52,7 @@ def test_each_prediction_meets_its_own_target(cli, block_size, predictions, targ
         ("q,pred\n1,1\n2,1\n", "q,y\n2,1\n1,1\n", "", "--id q,"),
         ("q,pred\n1,1\n2,1\n", "r,y\n2,1\n1,1\n", "", "--id q=r"),
         (",pred\n0,1\n1,1\n", ",y\n1,1\n0,1\n", "", "in another order"),
+        ("t,pred\n.5,1\n1.5,1\n", "t,y\n1.5,1\n.5,1\n", "", "in another order"),
         ("y,pred\n1,1\n2,2\n", "y\n2\n1\n", "", "in another order"),
         ("a_id,day,pred\n1,1,1\n1,2,1\n", "a_id,day,y\n1,2,1\n1,1,1\n", "", "--id"),
         (",name,pred\n0,b,1\n1,a,1\n", ",key,y\n0,a,1\n1,b,1\n", "", "--id name=key"),

@@ -146,7 +146,7 @@ def find_positive(
         usual = "yes" if "no" in present else "1"
     subject = _named_after(score, target, [*present.values(), *_NEGATIVES, "neg", "negative"])
     if stated is None:
-        if is_conventional and subject in (None, usual):
+        if is_conventional and (subject == usual or not (subject or _hints_at_negative(score))):
             stated = usual
         elif not is_conventional and subject in present.values():
             stated = subject
@@ -180,6 +180,12 @@ def _named_after(score: Column, target: Column, labels: Sequence[str]) -> str | 
         if label_key(stem) in by_key and set(words) <= allowed:
             return by_key[label_key(stem)]
     return None
+
+
+def _hints_at_negative(score: Column) -> bool:
+    """`output_0` and `prob_not_spam` may well speak of the other class."""
+    words = usual_form(score.name).split("_")
+    return len(words) > 1 and (words[-1] == "0" or not {"non", "not"}.isdisjoint(words))
 
 
 def _too_many(labels: Sequence[str], positive: str | None, place: Place) -> InputError:

@@ -74,12 +74,13 @@ def _refuse_strays(scores: Sequence[Column], named: Collection[Column]) -> None:
         and (
             usual_form(column.name) in _NOT_CLASSES
             or (has_fractions and not column.has_fractions and _is_count(column, has_names))
+            or (len(scores) == 2 and not named and usual_form(column.name) == "p")
             or column in spoilers
         )
     ]
     if strays:
         rest = _likeliest([column for column in scores if column not in strays], strays)
-        stray = next(column for column in strays if column not in rest)
+        stray = next(column for column in (*strays, *scores) if column not in rest)
         raise InputError(
             f"column {stray.title} is among the scores, but does not look like a class.",
             f"Name the scores, as in {pasted('--pred', rest)}.",
@@ -93,7 +94,7 @@ def _likeliest(rest: list[Column], strays: Sequence[Column]) -> list[Column]:
         return rest
 
     def merit(column: Column) -> tuple[bool, ...]:
-        is_usual = usual_form(column.name) in SCORES
+        is_usual = usual_form(column.name) in {*SCORES, "p"}
         is_probability = look_like_probabilities(Field.numbers(column), independent=True)
         return column.has_fractions, is_usual, column in rest, is_probability
 

@@ -35,6 +35,7 @@ def find_witnesses(
         found += [Witness(a, b) for a in spare[0] for b in named(spare[1], a.name)[:1]]
         if not join:
             found += _unlike_names(ours, theirs, spoken_for, found)
+            found += _fractional_keys(ours, theirs, spoken_for)
             # Under the target's name, a prediction file holds a copy, or the predicted labels.
             for target in (column for column in targets if column in theirs.columns):
                 copies = [c for c in named(ours.data, target.name) if c not in spoken_for]
@@ -55,6 +56,13 @@ def _unlike_names(
         for a, b in pairs
         if not any(a is witness.first or b is witness.second for witness in found)
     ]
+
+
+def _fractional_keys(ours: Head, theirs: Head, used: Collection[Column]) -> list[Witness]:
+    """Pair first columns such as a time, weakly, as the files may round it differently."""
+    firsts = [c for h in (ours, theirs) for c in h.data[:1] if c.has_fractions and c not in used]
+    is_pair = len(firsts) == 2 and named(firsts[1:], firsts[0].name)
+    return [Witness(firsts[0], firsts[1], is_weak=True)] if is_pair else []
 
 
 def _key(head: Head, used: Collection[Column]) -> list[Column]:

@@ -180,6 +180,8 @@ def test_scores(text, labels, expected):
         ("dog,cat,loss / .5,2.5,.1", "--pred dog,cat"),
         ("dog,cat,age / .5,.5,3.5 / .1,.9,7.5", "--pred dog,cat"),
         ("Score,Probability,Log-loss / 2.5,.9,.1", "--pred Probability"),
+        ("age,p / 21.5,.9", "--pred p"),
+        ("age,prob / 21.5,.9", "--pred prob"),
         ("y_pred,y_prob / 1,.9", "--pred y_prob"),
         ("p_dog,p_cat,z_dog,z_cat / .5,.5,1.5,1.5", "--pred p_dog,p_cat or --pred z_dog,z_cat"),
     ],
@@ -249,6 +251,8 @@ def test_positive_class(name, labels, expected):
     [
         ("prob_0", ["0", "1"]),
         ("Survived_0", ["0", "1"]),
+        ("output_0", ["0", "1"]),
+        ("prob_not_spam", ["0", "1"]),
         ("prob_negative", ["0", "1"]),
         ("p", ["1", "2"]),
         ("p", ["e", "p"]),
