@@ -1,12 +1,12 @@
 """Where per-sample rows go: CSV, JSON Lines, Parquet, or memory."""
 
-import json
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+import orjson
 import pyarrow as pa
 
 from losscli.core.errors import InputError, Place
@@ -48,7 +48,7 @@ class _JsonLines(_FileSink):
         strict = (
             {k: "inf" if v == math.inf else v for k, v in row.items()} for row in rows.to_pylist()
         )
-        return "".join(f"{json.dumps(row)}\n" for row in strict).encode()
+        return b"".join(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE) for row in strict)
 
 
 class _Parquet(_FileSink):

@@ -1,5 +1,6 @@
 """Consecutive rows of the columns in use, each able to say where it came from."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -39,6 +40,10 @@ class Field:
         return tuple(column for column in self.columns for _ in column.parts or [""])
 
     @cached_property
+    def positions(self) -> tuple[int, ...]:
+        return tuple(column.position for column in self.columns)
+
+    @cached_property
     def names(self) -> tuple[str, ...]:
         """The name of each column of the matrix; empty where there is none."""
         return tuple(name for column in self.columns for name in column.parts or [column.name])
@@ -60,9 +65,12 @@ class Block:
         return self.cells[field]
 
     def is_finite(self, field: Field) -> bool:
-        """Tell that a numeric field has nothing missing or infinite, looking only once."""
+        """Tell cheaply that a numeric field has nothing missing or infinite.
+
+        Any such cell shows in the sum. So does an overflow, which only costs a closer look.
+        """
         if field not in self._finite:
-            self._finite[field] = bool(np.isfinite(self.cells[field]).all())
+            self._finite[field] = math.isfinite(np.einsum("ij->", self.cells[field]))
         return self._finite[field]
 
     @cached_property

@@ -24,6 +24,7 @@ class Piece:
     data: bytes
     first_line: int
     line_count: int
+    has_quotes: bool
 
     @property
     def lines(self) -> range:
@@ -50,14 +51,15 @@ def cut(
         if chunk is not None and length < retry_at:
             continue
         data = b"".join(filter(None, waiting))
-        end, open_quote = _end_of_records(data, separator, stream.name, first_line)
+        has_quotes = bool(separator) and b'"' in data
+        end, open_quote = _end_of_records(data, separator, has_quotes, stream.name, first_line)
         if open_quote is not None and (chunk is None or length - end > MAX_LINE_BYTES):
             raise _unclosed(_place(stream.name, first_line, data, open_quote))
         if length > MAX_LINE_BYTES and not 0 <= data.find(b"\n") <= MAX_LINE_BYTES:
             problem = "the line is longer than the limit of 64 MiB."
             raise InputError(problem, "Save one sample a line.", Place(stream.name, first_line))
         if end:
-            piece = _piece(data[:end], first_line, stream.name)
+            piece = _piece(data[:end], first_line, has_quotes, stream.name)
             first_line += piece.line_count
             yield piece
         waiting, length = [data[end:]], length - end
@@ -114,10 +116,12 @@ def quoted_spans(text: Integers, separator: bytes) -> tuple[Integers, Integers]:
     return runs[is_open], runs[closes] + lengths[closes] - 1
 
 
-def _end_of_records(data: bytes, separator: bytes, file: str, line: int) -> tuple[int, int | None]:
+def _end_of_records(
+    data: bytes, separator: bytes, has_quotes: bool, file: str, line: int
+) -> tuple[int, int | None]:
     """Return where the last whole record ends, and where a quote is still open, if one is."""
     end, open_quote = data.rfind(b"\n") + 1, None
-    if separator and b'"' in data:
+    if has_quotes:
         text = np.frombuffer(data, np.uint8)[:end]
         opens, closes = quoted_spans(text, separator)
         if separator == b"\t":
@@ -152,13 +156,14 @@ def _refuse_swallowed_rows(
             raise _unclosed(_place(file, line, data, start))
 
 
-def _piece(data: bytes, first_line: int, file: str) -> Piece:
+def _piece(data: bytes, first_line: int, has_quotes: bool, file: str) -> Piece:
     try:
         if not data.isascii():
             data.decode()
     except UnicodeDecodeError as error:
         raise undecodable(_place(file, first_line, data, error.start)) from error
-    return Piece(data, first_line, int(np.count_nonzero(np.frombuffer(data, np.uint8) == NEWLINE)))
+    line_count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == NEWLINE))
+    return Piece(data, first_line, line_count, has_quotes)
 
 
 def _after_lines(chunks: Iterator[bytes], count: int) -> Iterator[bytes]:

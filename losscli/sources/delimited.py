@@ -1,9 +1,9 @@
 """CSV and its relatives."""
 
 import copy
+import math
 import re
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import islice
 
 import pyarrow as pa
@@ -14,9 +14,10 @@ from losscli.core.errors import InputError, Place, counted
 from losscli.core.parallel import ordered_map
 from losscli.sources import cutter
 from losscli.sources.block import Block, Field, locator
-from losscli.sources.cells import build_block
+from losscli.sources.cells import as_texts, build_block
 from losscli.sources.cutter import Piece
 from losscli.sources.dialect import NO_DELIMITER, SPACES, records, sniff_decimal, sniff_delimiter
+from losscli.sources.grid import Grid
 from losscli.sources.head import HEAD_ROWS, MIN_HEAD_ROWS, Column, Head, head_rows, marking_index
 from losscli.sources.layout import find_layout
 from losscli.sources.options import DELIMITER_NAMES, FileOptions
@@ -25,6 +26,7 @@ from losscli.sources.table import Table
 
 # Only a shortcut: any other spelling of "missing" is accepted cell by cell.
 _ARROW_NULLS = ["", "NA", "N/A", "n/a", "NULL", "null", "?"]
+WIDE = 64  # columns of numbers, from which a `Grid` is the faster parser
 
 
 class Delimited(Table):
@@ -61,9 +63,17 @@ class Delimited(Table):
         return self._stream.progress
 
     def blocks(self, fields: Sequence[Field]) -> Iterator[Block]:
+        conversion, is_wide = self._conversion(fields), self._is_wide(fields)
         size = cutter.block_bytes(self._line_length)
+        if is_wide:  # a grid takes about twice the memory
+            size = math.ceil(size / 2)
         pieces = cutter.cut(self._stream, size, self._first_line, self.delimiter, last_pass=True)
-        return ordered_map(partial(self._parse, fields, self._conversion(fields)), pieces)
+
+        def parse(piece: Piece) -> Block:
+            block = self._parse_grid(fields, piece) if is_wide and not piece.has_quotes else None
+            return block or self._parse(fields, conversion, piece)
+
+        return ordered_map(parse, pieces)
 
     def _read_head(
         self, options: FileOptions, names: Sequence[str] | None, sheet: str | None
@@ -128,6 +138,26 @@ class Delimited(Table):
             check_utf8=False,
         )
 
+    def _is_wide(self, fields: Sequence[Field]) -> bool:
+        numeric = [column for field in fields if field.numeric for column in field.columns]
+        is_plain = self._decimal == "." and self.delimiter != SPACES
+        return is_plain and len(numeric) >= WIDE and all(c.parts is None for c in numeric)
+
+    def _parse_grid(self, fields: Sequence[Field], piece: Piece) -> Block | None:
+        if (grid := Grid.of(piece, self.delimiter, self._width)) is None:
+            return None
+        try:
+            cells = {
+                field: grid.numbers(field.positions)
+                if field.numeric
+                else as_texts(grid.texts(*field.positions))
+                for field in fields
+            }
+        except pa.ArrowInvalid:
+            return None
+        locate = locator(self._stream.name, piece.lines, self._unit)
+        return Block(piece.line_count, cells, dict.fromkeys(fields, locate))
+
     def _parse(
         self, fields: Sequence[Field], conversion: arrow_csv.ConvertOptions, piece: Piece
     ) -> Block:
@@ -147,8 +177,7 @@ class Delimited(Table):
 
     def _parse_fast(self, piece: Piece, conversion: arrow_csv.ConvertOptions) -> pa.Table | None:
         """Parse with Arrow; None where it fails, or might differ from the csv module."""
-        data, separator = piece.data, self.delimiter.encode()
-        has_quotes = b'"' in data
+        data, has_quotes, separator = piece.data, piece.has_quotes, self.delimiter.encode()
         if has_quotes and (separator + b' "' in data or b'\n "' in b"\n" + data):
             return None
         if self.delimiter == SPACES:

@@ -64,7 +64,10 @@ class Moments:
             values = np.where(is_infinite, 0, values)
             mean = total(values) / divisor
         deviations = values - groups.spread(mean)
-        squares = total(np.square(deviations, out=deviations))
+        if column is None and groups.codes is None:
+            squares = np.einsum("ij,ij->j", deviations, deviations)[None]  # in one pass
+        else:
+            squares = total(np.square(deviations, out=deviations))
         if (squares < 1e-16 * weight * mean**2).any():
             # So little spread may be the mean's own rounding error, which the deviations reveal.
             # Equal values then give exactly that value, and no spread.

@@ -32,7 +32,7 @@ def test_markdown(cli, awkward):
 def test_csv(cli, awkward):
     expected = {"'=1+1" if text == "=1+1" else text for text in IDS}
     rows = list(csv.DictReader(io.StringIO(cli(f"{awkward} --per-sample -").out)))
-    assert ({row["id"] for row in rows}, {row["target"] for row in rows}) == (expected, {"-1"})
+    assert ({row["id"] for row in rows}, {row["target"] for row in rows}) == (expected, {"-1.0"})
     _, *groups = csv.DictReader(io.StringIO(cli(f"{awkward} --by id -f csv").out))
     assert {group["key"] for group in groups} == expected
 

@@ -159,9 +159,9 @@ def are_logits(scores: Field, independent: bool, options: ReadOptions, notes: li
     if is_distribution(sample).mean() == 0.5:
         problem = "half of the rows are probabilities, and half are not."
         raise InputError(problem, "Say which with --from logits or --from probs.", place)
-    sums = sample.sum(axis=1)
-    share_a_sum = np.abs(sums / np.median(sums) - 1) <= SUM_TOLERANCE
-    if len(sample) > 1 and sample.min() >= 0 and share_a_sum.mean() > 0.8:
-        problem = f"the rows each sum to {np.median(sums):.4g}, like percentages or votes."
-        raise InputError(problem, hint, place)
+    if len(sample) > 1 and sample.min() >= 0:
+        usual = np.median(sums := sample.sum(axis=1))
+        if (np.abs(sums / usual - 1) <= SUM_TOLERANCE).mean() > 0.8:
+            problem = f"the rows each sum to {usual:.4g}, like percentages or votes."
+            raise InputError(problem, hint, place)
     return True
