@@ -21,7 +21,7 @@ def polars_mse(frame, before=""):
 
 def duckdb(query, before=""):
     quiet = "duckdb.sql('set enable_progress_bar = false')"
-    return f"import duckdb; {quiet}; {before}print(duckdb.sql({query!r}).fetchone()[0])"
+    return f"import duckdb; {quiet}; {before}print(duckdb.sql({query!r}).fetchall()[0][0])"
 
 
 def duckdb_mse(source, before=""):
@@ -107,7 +107,7 @@ def main():
             print(
                 f"| {name} | {' | '.join(map(shown, (ours, *peers)))} | {ratio:.2f} |", flush=True
             )
-        print("| Workload | With it | Plain compute | Ratio |")
+        print("\n| Workload | With it | Plain compute | Ratio |")
         for name, pair in EXTRAS.items():
             extra, plain = race(list(map(losscli, pair)), folder)
             ratio = extra.seconds / plain.seconds
