@@ -91,10 +91,8 @@ def resolve(job: Job, tables: Sequence[Table]) -> Job:
 
     for table in tables:
         table.keep()
-    kept, is_other_off = (
-        bytearray(),
-        False,
-    )  # grows in place, where a list of arrays would be copied
+    kept = bytearray()  # grows in place, where a list of arrays would be copied
+    is_other_off = False
     for part, is_off in ordered_map(residuals_of, _numbered(job.plan, tables, Ledger())):
         kept += part.data
         is_other_off |= is_off

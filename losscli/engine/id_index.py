@@ -77,7 +77,7 @@ class IdIndex:
         entries.sort()
         sizes = np.bincount((entries >> self._shift).view(np.int64))
         self._starts = np.zeros(len(sizes) + 1, np.min_scalar_type(len(entries)))
-        np.cumsum(sizes, out=self._starts[1:])
+        self._starts[1:] = np.cumsum(sizes, out=sizes)
         self._entries = entries
 
     def find(self, ids: Texts) -> Integers:

@@ -30,14 +30,17 @@ class _FileSink:
 
 
 class _Csv(_FileSink):
-    def encode(self, rows: pa.RecordBatch) -> tuple[list[str], pa.Buffer]:
-        return rows.column_names, csv_lines(rows)
+    _ROWS_AT_ONCE = 1 << 15  # text is several times the size of its numbers, and is made in steps
 
-    def write(self, encoded: tuple[list[str], pa.Buffer]) -> None:
+    def encode(self, rows: pa.RecordBatch) -> tuple[list[str], list[pa.Buffer]]:
+        starts = range(0, len(rows), self._ROWS_AT_ONCE)
+        return rows.column_names, [csv_lines(rows.slice(i, self._ROWS_AT_ONCE)) for i in starts]
+
+    def write(self, encoded: tuple[list[str], list[pa.Buffer]]) -> None:
         names, lines = encoded
         if not self._file.tell():
             self._file.write(as_csv([names]).removesuffix("\n").encode())
-        self._file.write(lines)
+        self._file.writelines(lines)
 
     def close(self) -> None:
         self._file.write(b"\n")

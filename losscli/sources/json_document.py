@@ -24,12 +24,17 @@ def read_json(stream: Stream) -> Table:
 
 
 def load_json(stream: Stream) -> Any:
+    text = whole_text(stream)
+    return parse_json(text, stream.name) if text.strip() else []
+
+
+def whole_text(stream: Stream) -> bytes:
     check_document_size(stream.size, stream.name)
     data = bytearray()
     for chunk in stream.text(BLOCK_BYTES, last_pass=True):
         data += chunk
         check_document_size(len(data), stream.name)
-    return parse_json(bytes(data), stream.name) if data.strip() else []
+    return bytes(data)
 
 
 def document_table(document: Any, file: str, format: str) -> Table:

@@ -14,7 +14,7 @@ from losscli.sources.head import Column, Head, head_rows, marking_index
 from losscli.sources.options import check_width
 from losscli.sources.values import text_of
 
-BLOCK_CELLS = 400_000
+BLOCK_CELLS = 800_000
 
 
 class Table(ABC):

@@ -6,10 +6,8 @@ from typing import Any
 from losscli.core.errors import InputError, Note
 from losscli.engine.opening import open_tables
 from losscli.engine.options import ReadOptions
-from losscli.sources import cutter
-from losscli.sources.json_document import document_table
+from losscli.sources.json_document import document_table, whole_text
 from losscli.sources.json_text import parse_json
-from losscli.sources.options import check_document_size
 from losscli.sources.stream import Stream
 from losscli.sources.table import Columns, Table
 
@@ -40,16 +38,13 @@ def open_log(path: str, options: ReadOptions) -> tuple[Table, list[Note]]:
 
 def _parsed(stream: Stream) -> Any:
     """Parse one document or, if the first line is a whole value and more follow, one a line."""
-    data = bytearray()
-    for chunk in stream.text(cutter.BLOCK_BYTES, last_pass=True):
-        data += chunk
-        check_document_size(len(data), stream.name)
-    lines = [(n, line) for n, line in enumerate(bytes(data).split(b"\n"), 1) if line.strip()]
+    text = whole_text(stream)
+    lines = [(n, line) for n, line in enumerate(text.split(b"\n"), 1) if line.strip()]
     if not lines:
         return []
     try:
         first = parse_json(lines[0][1], stream.name)
     except InputError:
-        return parse_json(bytes(data), stream.name)
+        return parse_json(text, stream.name)
     rest = [parse_json(line, stream.name, number) for number, line in lines[1:]]
     return [first, *rest] if rest else first
