@@ -12,6 +12,11 @@ def is_total(label: str) -> bool:
     return label.lower().rstrip(":") in ("grand total", "sum", "total", "totals")
 
 
+def _is_average(label: str) -> bool:
+    """Unlike a total, this is also an ordinary category, as in poor, good and average."""
+    return label.lower().rstrip(":") in ("average", "avg", "mean")
+
+
 def without_totals(
     blocks: Iterator[Block], column: Column | None, notes: list[Note]
 ) -> Iterator[Block]:
@@ -25,11 +30,14 @@ def without_totals(
     while block is not None:
         following = next(blocks, None)
         last = block.rows - 1
-        if is_total(arrays.text_at(block[label], last)):
-            place = block.place(label, last)
-            if following is None or following.place(label, 0).file != place.file:
+        text, place = arrays.text_at(block[label], last), block.place(label, last)
+        if following is None or following.place(label, 0).file != place.file:
+            if is_total(text):
                 notes.append(Note("totals-row", f"Left out a row of totals: {place}."))
                 block = block.slice(0, last)
+            elif _is_average(text):
+                message = f"Counted the row labelled {text}: {place}. Delete it if it is a summary."
+                notes.append(Note("average-row", message))
         if block.rows:
             yield block
         block = following

@@ -5,6 +5,7 @@ import io
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -35,6 +36,15 @@ def test_csv(cli, awkward):
     assert ({row["id"] for row in rows}, {row["target"] for row in rows}) == (expected, {"-1.0"})
     _, *groups = csv.DictReader(io.StringIO(cli(f"{awkward} --by id -f csv").out))
     assert {group["key"] for group in groups} == expected
+
+
+def test_csv_keeps_every_row_and_digit_of_a_large_block(cli):
+    random = np.random.default_rng(0)
+    targets = random.normal(size=70_000) * 10.0 ** random.integers(-300, 300, 70_000)
+    pd.DataFrame({"y": targets, "pred": 0.0}).to_parquet("p.parquet")
+    cli("compute -l mae p.parquet --per-sample out.csv")
+    rows = pd.read_csv("out.csv", float_precision="round_trip")
+    assert rows.to_numpy().tolist() == [[i, y, abs(y)] for i, y in enumerate(targets, 1)]
 
 
 def test_json_lines_and_parquet_stay_exact(cli, awkward, block_size):
