@@ -43,8 +43,8 @@ def test_csv_keeps_every_row_and_digit_of_a_large_block(cli):
     targets = random.normal(size=70_000) * 10.0 ** random.integers(-300, 300, 70_000)
     pd.DataFrame({"y": targets, "pred": 0.0}).to_parquet("p.parquet")
     cli("compute -l mae p.parquet --per-sample out.csv")
-    rows = pd.read_csv("out.csv", float_precision="round_trip")
-    assert rows.to_numpy().tolist() == [[i, y, abs(y)] for i, y in enumerate(targets, 1)]
+    rows = np.loadtxt("out.csv", delimiter=",", skiprows=1)
+    assert rows.tolist() == [[i, y, abs(y)] for i, y in enumerate(targets, 1)]
 
 
 def test_json_lines_and_parquet_stay_exact(cli, awkward, block_size):
