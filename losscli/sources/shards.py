@@ -35,7 +35,7 @@ def shard_paths(path: str) -> list[str] | None:
         found = glob.glob(path, recursive=True)  # noqa: PTH207 (Path.glob takes no absolute pattern)
     else:
         return None
-    visible = sorted(name for name in found if not Path(name).name.startswith(("_", ".")))
+    visible = sorted(name for name in found if not _is_hidden(name, path))
     if Path(path).is_dir() and (folders := [name for name in visible if Path(name).is_dir()]):
         hint = f"Name the files with a glob, as in '{Path(path, '*', '*')}'."
         raise InputError(f"it holds the folder {folders[0]}.", hint, Place(path))
@@ -43,6 +43,12 @@ def shard_paths(path: str) -> list[str] | None:
     if not files:
         raise InputError("there are no such files.", "", Place(path))
     return files
+
+
+def _is_hidden(name: str, pattern: str) -> bool:
+    """Spot `_SUCCESS`, or a failed job's `_temporary/part-0`, unless the user spelled it out."""
+    typed = Path(pattern).parts
+    return any(part.startswith(("_", ".")) and part not in typed for part in Path(name).parts)
 
 
 @dataclass

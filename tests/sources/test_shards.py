@@ -49,6 +49,12 @@ def test_a_folder_within_is_not_passed_over(cli):
     assert "s/day=2" in cli("compute -l mse s", SHARDS | {"s/day=2/a.csv": "y,pred\n0,9\n"}).refusal
 
 
+@pytest.mark.parametrize("pattern", ["_s/*/*", "_s/**/*.csv", "./_s/../_s/*/0.csv"])
+def test_a_failed_jobs_leftovers_are_no_shards(cli, pattern):
+    files = {"_s/day=1/0.csv": "y,pred\n0,2\n", "_s/_temporary/0.csv": "y,pred\n0,9\n"}
+    assert cli(f"compute -l mse '{pattern}' -f value", files).json == 4
+
+
 def test_a_path_that_exists_is_no_glob(cli):
     files = {"run[1].csv": "y,pred\n1,3\n", "run1.csv": "y,pred\n1,9\n"}
     assert cli("compute -l mse 'run[1].csv' -f value", files).json == 4
