@@ -29,7 +29,8 @@ def refuse_duplicates(file: Keyed, suspects: Hashes | None = None) -> pa.Array:
     for block in file.table.blocks(fields):
         if suspects is not None:
             hashes = hashes_of(ids_of(block, file.columns))
-            block = block.take(np.flatnonzero(np.isin(hashes, suspects)))
+            is_suspect = np.isin(hashes, suspects, kind="sort")  # numpy 2.0's table overflows
+            block = block.take(np.flatnonzero(is_suspect))
         parts.append(ids_of(block, file.columns))
         blocks.append(block)
     ids = arrays.concatenate_large(parts)

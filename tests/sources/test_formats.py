@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from losscli.sources import options
@@ -15,6 +16,8 @@ CLASSES = ["dog", "cat", "panda"]
 SCORES = [[4.26, 1.33, -1.01], [3.76, -1.2, -3.81], [-2.37, 1.03, -2.27]]
 FRAME = pd.DataFrame(SCORES, columns=CLASSES)
 BY_CLASS = FRAME.to_dict("records")
+# Left to infer the type, pyarrow 21 sorts the fields.
+STRUCTS = pd.array(BY_CLASS, pd.ArrowDtype(pa.struct(dict.fromkeys(CLASSES, pa.float64()))))
 EXAMPLE = pytest.approx(3.72)
 
 
@@ -121,7 +124,7 @@ def test_document_size_limit(cli, monkeypatch):
         assert "JSON Lines or Parquet" in cli(f"compute -l hinge {name} samples/labels.csv").refusal
 
 
-@pytest.mark.parametrize("columns", [FRAME.to_dict("list"), {"s": SCORES}, {"s": BY_CLASS}])
+@pytest.mark.parametrize("columns", [FRAME.to_dict("list"), {"s": SCORES}, {"s": STRUCTS}])
 def test_parquet(cli, columns):
     labels = pd.Categorical([0, 1, 2])
     pd.DataFrame(columns | {"label": labels}, index=[9, 4, 7]).to_parquet("p.parquet")
