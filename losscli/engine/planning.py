@@ -12,7 +12,7 @@ from losscli.engine.plan import Plan
 from losscli.engine.readings import Reading, Scores
 from losscli.engine.roles.columns import Side
 from losscli.engine.roles.ids import Ids, chosen_ids, infer_ids, own_id
-from losscli.engine.roles.models import repeated_targets, require_same_task
+from losscli.engine.roles.models import left_for_second, repeated_targets, require_same_task
 from losscli.engine.roles.reading import find_reading
 from losscli.engine.roles.selection import named, select, select_one, with_usual_name
 from losscli.engine.roles.witnesses import find_witnesses, totals_column
@@ -39,10 +39,12 @@ def make_plan(
 
     notes: list[Note] = []
     readings = {
-        (model, kind): find_reading(kind, side, targets if has_targets else None, options, notes)
-        for model, side in enumerate(sides)
+        (0, kind): find_reading(kind, sides[0], targets if has_targets else None, options, notes)
         for kind in kinds
     }
+    for kind in kinds if models == 2 else ():
+        rest = left_for_second(readings[0, kind], sides[1], targets)
+        readings[1, kind] = find_reading(kind, *rest, options, notes)
     join = ids if len(heads) > 1 and not options.by_order else None
     _refuse_idle_options(readings.values(), options, join)
     for kind in kinds if models == 2 else ():
@@ -81,18 +83,19 @@ def _sides(
     options: ReadOptions,
 ) -> tuple[Ids | None, list[Side], Side]:
     """Return the ids, and what is chosen or still free for each model and for the targets."""
-    second = (options.pred_b, "--pred-b") if options.pred_b else (options.pred, "--pred")
+    is_shared = options.pred and not options.pred_b
+    second = (options.pred, "--pred") if is_shared else (options.pred_b, "--pred-b")
     asked = [(heads[0], options.pred, "--pred"), (heads[models - 1], *second)][:models]
     asked.append((heads[target_file], options.target, "--target"))
-    chosen = [(head, select(head, names, option) if names else []) for head, names, option in asked]
-    taken = {column for _, own in chosen for column in own}
+    chosen = [select(head, names, option) if names else [] for head, names, option in asked]
+    taken = {column for own in chosen for column in own}
     ids = chosen_ids(heads, options.id) if options.id else None
     if ids is None and len(heads) > 1:
         ids = infer_ids(heads, taken)
     taken |= {column for own in (ids.columns if ids else ()) for column in own}
     sides = [
-        Side(head, [c for c in head.data if c not in taken and not is_id_name(c.name)], own)
-        for head, own in chosen
+        Side(head, [c for c in head.data if c not in taken and not is_id_name(c.name)], own, option)
+        for (head, _, option), own in zip(asked, chosen, strict=True)
     ]
     *sides, targets = (_without_extras(s, extras, s.head is heads[target_file]) for s in sides)
     return ids, sides, targets

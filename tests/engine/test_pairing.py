@@ -88,6 +88,26 @@ def test_two_models_meet_on_ids_in_three_orders(cli):
     ]
 
 
+@pytest.mark.parametrize("options", ["", "--target label"])
+@pytest.mark.parametrize("b", ["dog,cat,label\n.8,.2,dog\n.3,.7,cat\n", "cat,dog\n.2,.8\n.7,.3\n"])
+def test_one_models_scores_are_not_the_others_targets(cli, b, options):
+    files = {"a": "dog,cat,label\n.9,.1,dog\n.4,.6,cat\n", "b": b}
+    [loss] = cli(f"compare -l ce a b {options} -f json", files).json["losses"]
+    assert [loss["a"], loss["b"]] == pytest.approx(-np.log([0.9 * 0.6, 0.8 * 0.7]) / 2)
+
+
+@pytest.mark.parametrize("b", ["id,new,y\n2,5,0\n1,8,1\n", "id,y,by\n2,5,me\n1,8,me\n"])
+def test_the_second_model_may_repeat_the_targets_or_only_their_name(cli, b):
+    files = {"a": "id,old,y\n1,3,1\n2,4,0\n", "b": b}
+    [loss] = cli("compare -l mae a b -f json", files).json["losses"]
+    assert (loss["a"], loss["b"]) == (3, 6)
+
+
+def test_a_hint_about_the_second_model_names_its_option(cli):
+    files = {"a": "pred\n1\n", "b": "u,v\n1,2\n", "t": "y\n1\n"}
+    assert "as in --pred-b v" in cli("compare -l mae a b t", files).refusal
+
+
 def test_targets_that_both_models_hold_must_agree(cli):
     files = {"a": "y,pred\n1,2\n5,6\n", "b": "y,pred\n5,6\n1,2\n"}
     assert "the targets differ" in cli("compare -l mae a b", files).refusal

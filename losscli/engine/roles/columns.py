@@ -1,7 +1,7 @@
 """Which columns hold the targets, and which the predictions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from losscli.core.errors import InputError, Note, Place
 from losscli.core.inputs import Kind
@@ -17,11 +17,12 @@ class Side:
 
     head: Head
     free: Sequence[Column]
-    chosen: Sequence[Column] = ()
+    chosen: Sequence[Column]
+    option: str  # the one for hints to suggest
 
     def without(self, columns: Sequence[Column]) -> "Side":
         taken = set(columns)
-        return Side(self.head, [c for c in self.free if c not in taken], self.chosen)
+        return replace(self, free=[column for column in self.free if column not in taken])
 
     @property
     def numeric(self) -> list[Column]:
@@ -101,7 +102,7 @@ def own_columns(predictions: Side, targets: Side, true: Sequence[Column], kind: 
         is_label = kind not in (Kind.VALUES, Kind.LABELS) and not twin.has_fractions
         spare += [twin] * (is_copy or is_label)
     if len(spare) == len(own.free) > 1:
-        raise undecided(own.head, "prediction", "--pred", own.free)
+        raise undecided(own.head, "prediction", own.option, own.free)
     return own if len(spare) == len(own.free) else own.without(spare)
 
 
@@ -110,9 +111,9 @@ def find_prediction(predictions: Side, kind: Kind, is_one_file: bool, notes: lis
     usual = with_usual_name(predictions.free, PREDICTIONS)
     candidates = usual or (kind is Kind.VALUES and predictions.numeric) or predictions.free
     if len(candidates) != 1:
-        raise undecided(predictions.head, "prediction", "--pred", candidates)
+        raise undecided(predictions.head, "prediction", predictions.option, candidates)
     if not usual and (is_one_file or len(predictions.free) > 1):
-        notes.append(_assumed(candidates[0], "prediction", "--pred"))
+        notes.append(_assumed(candidates[0], "prediction", predictions.option))
     return candidates[0]
 
 
@@ -125,7 +126,7 @@ def find_outputs(predictions: Side, names: Sequence[str]) -> list[Column]:
     if len(pairs) == len(names):
         return [predictions.free[position] for position in sorted(pairs.values())]
     if not predictions.numeric:
-        raise undecided(predictions.head, "prediction", "--pred", predictions.free)
+        raise undecided(predictions.head, "prediction", predictions.option, predictions.free)
     return predictions.numeric
 
 

@@ -6,9 +6,26 @@ from losscli.core.errors import InputError, Place, listed
 from losscli.core.names import TARGETS, label_key
 from losscli.engine.readings import Reading, Scores
 from losscli.engine.roles.classes import ClassList
-from losscli.engine.roles.selection import matching, pasted, with_usual_name
+from losscli.engine.roles.columns import Side
+from losscli.engine.roles.selection import matching, named, pasted, with_usual_name
 from losscli.sources.block import Field
-from losscli.sources.head import Head
+from losscli.sources.head import Column, Head
+
+
+def left_for_second(first: Reading, second: Side, targets: Side) -> tuple[Side, Side]:
+    """Where the first model's file holds the targets, the second's may repeat its layout."""
+    rest = targets.without(first.predictions.columns)
+    if first.targets is None or first.predictions.columns[0] not in targets.head.columns:
+        return second, rest
+    own = _without_twins(second, first.targets.columns)
+    # Where no other column could be, those under the targets' names are the predictions.
+    others = _without_twins(own, rest.free)
+    has_others = others.numeric if first.predictions.numeric else others.free
+    return (own if has_others else second), rest
+
+
+def _without_twins(side: Side, columns: Collection[Column]) -> Side:
+    return side.without([twin for column in columns for twin in named(side.free, column.name)])
 
 
 def require_same_task(first: Reading, second: Reading) -> None:

@@ -26,18 +26,18 @@ def find_scores(predictions: Side, labels: Collection[str]) -> list[Column]:
         usual = with_usual_name(vectors, PREDICTIONS | SCORES)
         rivals = usual or [c for c in numeric if c.parts or c.has_fractions]
         if len(rivals) > 1:
-            raise undecided(head, "scores", "--pred", rivals)
+            raise undecided(head, "scores", predictions.option, rivals)
         return rivals
     if not numeric:
         raise InputError(
             "this loss needs class scores, and no column of numbers is left for them.",
-            "Name them with --pred, or score predicted labels with --loss zero-one.",
+            f"Name them with {predictions.option}, or score predicted labels with --loss zero-one.",
             Place(head.file),
         )
     affixes = revealing([column.name for column in free], labels)
     families = [_family(free, affix) for affix in affixes]
     if len(families) > 1:
-        choices = " or ".join(pasted("--pred", family) for family in families[:2])
+        choices = " or ".join(pasted(predictions.option, family) for family in families[:2])
         raise InputError(
             "several sets of columns name the classes.", f"Use {choices}.", Place(head.file)
         )
@@ -47,7 +47,7 @@ def find_scores(predictions: Side, labels: Collection[str]) -> list[Column]:
     members = families[0] if affix != Affix() else free
     named = {column for column in members if label_key(affix.stem(column.name)) in keys}
     scores = [column for column in members if column.is_numeric or column in named]
-    _refuse_strays(scores, named)
+    _refuse_strays(scores, named, predictions.option)
     return scores
 
 
@@ -60,7 +60,7 @@ def _family(columns: Sequence[Column], affix: Affix) -> list[Column]:
     ]
 
 
-def _refuse_strays(scores: Sequence[Column], named: Collection[Column]) -> None:
+def _refuse_strays(scores: Sequence[Column], named: Collection[Column], option: str) -> None:
     """Refuse a column that no label names and that looks like something other than a class."""
     if len(scores) < 2:
         return
@@ -83,7 +83,7 @@ def _refuse_strays(scores: Sequence[Column], named: Collection[Column]) -> None:
         stray = next(column for column in (*strays, *scores) if column not in rest)
         raise InputError(
             f"column {stray.title} is among the scores, but does not look like a class.",
-            f"Name the scores, as in {pasted('--pred', rest)}.",
+            f"Name the scores, as in {pasted(option, rest)}.",
             Place(stray.file),
         )
 

@@ -25,7 +25,7 @@ def head(text):
 
 
 def side(text):
-    return Side(made := head(text), made.data)
+    return Side(made := head(text), made.data, chosen=(), option="--pred")
 
 
 def field(text):
