@@ -4,6 +4,7 @@ import glob
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple, Self, TypeAlias
 
@@ -46,9 +47,9 @@ def shard_paths(path: str) -> list[str] | None:
 
 
 def _is_hidden(name: str, pattern: str) -> bool:
-    """Spot `_SUCCESS`, or a failed job's `_temporary/part-0`, unless the user spelled it out."""
-    typed = Path(pattern).parts
-    return any(part.startswith(("_", ".")) and part not in typed for part in Path(name).parts)
+    """Spot `_SUCCESS`, or a failed job's `_temporary/part-0`, unless the pattern asks for it."""
+    hidden, typed = ([p for p in Path(path).parts if p[0] in "_."] for path in (name, pattern))
+    return not all(any(part == t or fnmatchcase(part, t) for t in typed) for part in hidden)
 
 
 @dataclass

@@ -49,7 +49,7 @@ def test_a_folder_within_is_not_passed_over(cli):
     assert "s/day=2" in cli("compute -l mse s", SHARDS | {"s/day=2/a.csv": "y,pred\n0,9\n"}).refusal
 
 
-@pytest.mark.parametrize("pattern", ["_s/*/*", "_s/**/*.csv", "./_s/../_s/*/0.csv"])
+@pytest.mark.parametrize("pattern", ["_s/*/*", "_s/**/*.csv", "_[rs]/*/*", "./_s/../_s/*/0.csv"])
 def test_a_failed_jobs_leftovers_are_no_shards(cli, pattern):
     files = {"_s/day=1/0.csv": "y,pred\n0,2\n", "_s/_temporary/0.csv": "y,pred\n0,9\n"}
     assert cli(f"compute -l mse '{pattern}' -f value", files).json == 4
