@@ -6,10 +6,12 @@ from typing import Any, Unpack
 
 from losscli.api.keywords import Data, FilePath, InputKeywords, Losses, measures, read_options
 from losscli.api.result import Presentable, per_sample_sink
+from losscli.core.errors import InputError
 from losscli.engine.baseline import load_baseline
 from losscli.engine.check import run_check
 from losscli.engine.gates import Checked
 from losscli.engine.limits import Limits, LimitSpec, Tolerance, parse_limits
+from losscli.engine.options import Names
 from losscli.engine.run import Request
 from losscli.report.check import report
 from losscli.report.model import Report
@@ -37,6 +39,7 @@ def check(
     expect_rows: int | None = None,
     baseline: FilePath | Mapping[str, Any] | None = None,
     against: Data = None,
+    pred_b: Names | None = None,
     tolerance: float | str | None = None,
     worst: int | None = None,
     per_sample: FilePath | None = None,
@@ -48,7 +51,9 @@ def check(
     With several losses, a limit is a mapping such as `{"mse": 0.5}`. `baseline` is a saved
     `compute` result, as a file or a dict, and `against` is the old model's predictions.
     """
-    options = read_options(keywords)
+    if pred_b is not None and against is None:
+        raise InputError("--pred-b names the old model's columns.", "Add --against OLD.")
+    options = read_options(keywords, pred_b=pred_b)
     asked = measures(loss)
     limits = Limits(
         parse_limits(max, asked, "--max"),

@@ -11,6 +11,7 @@ from losscli.core.names import is_missing, label_key
 from losscli.engine.id_index import hashes_of
 from losscli.engine.plan import Plan
 from losscli.engine.readings import Tally
+from losscli.engine.roles.selection import pasted
 from losscli.engine.roles.witnesses import Witness
 from losscli.sources.block import Block, Field
 
@@ -25,7 +26,10 @@ def check_agreement(plan: Plan, block: Block, tally: Tally) -> None:
             sums = [int(hashes_of(block[field]).sum()) for field in (ours, theirs)]
             tally["balance"][number] += sums[0] - sums[1]
     for ours, theirs in plan.repeated_targets:
-        hint = "Both models must be scored on the same rows; --id pairs them by a column."
+        hint = (
+            "Both models must be scored on the same rows; --id pairs them by a column. "
+            f"If these are predictions, add {pasted('--pred-b', theirs.columns)}."
+        )
         _require_equal(block, ours, theirs, "the targets differ", hint)
 
 

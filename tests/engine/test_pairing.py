@@ -103,9 +103,42 @@ def test_the_second_model_may_repeat_the_targets_or_only_their_name(cli, b):
     assert (loss["a"], loss["b"]) == (3, 6)
 
 
-def test_a_hint_about_the_second_model_names_its_option(cli):
-    files = {"a": "pred\n1\n", "b": "u,v\n1,2\n", "t": "y\n1\n"}
-    assert "as in --pred-b v" in cli("compare -l mae a b t", files).refusal
+@pytest.mark.parametrize(
+    "b",
+    [
+        "id,u,v,pred_u,pred_v\n2,3.5,4.5,4.5,5.5\n1,1.5,2.5,2.5,3.5\n",
+        "id,u,v,fold\n1,2.5,3.5,0\n2,4.5,5.5,1\n",
+    ],
+)
+def test_several_repeated_targets_are_told_from_predictions(cli, b):
+    files = {"a": "id,u,v,pred_u,pred_v\n1,1.5,2.5,2,3\n2,3.5,4.5,4,5\n", "b": b}
+    [loss] = cli("compare -l mae a b --target u,v -f json", files).json["losses"]
+    assert (loss["a"], loss["b"]) == (0.5, 1)
+
+
+def test_a_class_may_go_by_the_targets_name(cli):
+    files = {"a": "spam,p\n1,.9\n0,.4\n", "b": "ham,spam\n.2,.8\n.7,.3\n"}
+    [loss] = cli("compare -l ce a b --target spam -f json", files).json["losses"]
+    assert loss["b"] == pytest.approx(-np.log(0.8 * 0.7) / 2)
+
+
+@pytest.mark.parametrize("command", ["compare -l mae a b", "compute -l mae b t"])
+def test_the_one_column_beside_repeated_targets_is_taken_with_a_note(cli, command):
+    files = {"a": "y,pred\n1,2\n2,3\n", "b": "y,age\n1,31\n2,45\n", "t": "y\n1\n2\n"}
+    assert 'Took "age" in b' in cli(f"{command} -f csv", files).err
+
+
+@pytest.mark.parametrize("command", ["compare -l mae a b", "check -l mae a --against b"])
+@pytest.mark.parametrize(
+    ("b", "hint"), [("u,v\n1,2\n3,4\n", "--pred-b v"), ("y,fold\n2.5,0\n3,1\n", "--pred-b y")]
+)
+def test_a_hint_about_the_second_model_can_be_pasted(cli, command, b, hint):
+    assert hint in cli(command, {"a": "y,pred\n1.5,1.5\n2,2\n", "b": b}).refusal
+    assert cli(f"{command} {hint}").code == 0
+
+
+def test_a_second_models_columns_need_a_second_model(cli):
+    assert "--against" in cli("check -l mae a --max 1 --pred-b v", {"a": "y,pred\n1,1\n"}).refusal
 
 
 def test_targets_that_both_models_hold_must_agree(cli):

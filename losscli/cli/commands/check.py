@@ -25,6 +25,7 @@ from losscli.cli.output import reporting
 )
 @options.text("--baseline", "FILE", "Fail if worse than this saved compute JSON.")
 @options.text("--against", "OLD", "Fail if surely worse than these predictions.")
+@options.text("--pred-b", "COLS", "OLD's prediction columns, where they differ from --pred.")
 @options.text("--tolerance", "0.01|2%", "How much worse than --baseline or --against may pass.")
 @options.inputs
 @options.rows

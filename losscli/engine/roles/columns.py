@@ -106,13 +106,15 @@ def own_columns(predictions: Side, targets: Side, true: Sequence[Column], kind: 
     return own if len(spare) == len(own.free) else own.without(spare)
 
 
-def find_prediction(predictions: Side, kind: Kind, is_one_file: bool, notes: list[Note]) -> Column:
+def find_prediction(
+    predictions: Side, kind: Kind, holds_targets: bool, notes: list[Note]
+) -> Column:
     """Find the one column of predicted values or labels."""
     usual = with_usual_name(predictions.free, PREDICTIONS)
     candidates = usual or (kind is Kind.VALUES and predictions.numeric) or predictions.free
     if len(candidates) != 1:
         raise undecided(predictions.head, "prediction", predictions.option, candidates)
-    if not usual and (is_one_file or len(predictions.free) > 1):
+    if not usual and (holds_targets or len(predictions.free) > 1):
         notes.append(_assumed(candidates[0], "prediction", predictions.option))
     return candidates[0]
 

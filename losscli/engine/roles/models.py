@@ -9,7 +9,7 @@ from losscli.engine.roles.classes import ClassList
 from losscli.engine.roles.columns import Side
 from losscli.engine.roles.selection import matching, named, pasted, with_usual_name
 from losscli.sources.block import Field
-from losscli.sources.head import Column, Head
+from losscli.sources.head import Head
 
 
 def left_for_second(first: Reading, second: Side, targets: Side) -> tuple[Side, Side]:
@@ -17,15 +17,18 @@ def left_for_second(first: Reading, second: Side, targets: Side) -> tuple[Side, 
     rest = targets.without(first.predictions.columns)
     if first.targets is None or first.predictions.columns[0] not in targets.head.columns:
         return second, rest
-    own = _without_twins(second, first.targets.columns)
-    # Where no other column could be, those under the targets' names are the predictions.
-    others = _without_twins(own, rest.free)
-    has_others = others.numeric if first.predictions.numeric else others.free
-    return (own if has_others else second), rest
-
-
-def _without_twins(side: Side, columns: Collection[Column]) -> Side:
-    return side.without([twin for column in columns for twin in named(side.free, column.name)])
+    pairs = [(c, twin) for c in first.targets.columns for twin in named(second.free, c.name)]
+    if len(pairs) < len(first.targets.columns) or any(
+        twin.has_fractions and not column.has_fractions for column, twin in pairs
+    ):
+        return second, rest
+    # The twins are the predictions, unless they match the targets or other columns could be.
+    own = second.without([twin for _, twin in pairs])
+    others = own.without([twin for column in rest.free for twin in named(own.free, column.name)])
+    candidates = others.numeric if first.predictions.numeric else others.free
+    is_copy = all(sorted(column.cells) == sorted(twin.cells) for column, twin in pairs)
+    needed = 1 if is_copy else len(pairs)
+    return (own if len(Field.numbers(*candidates).names) >= needed else second), rest
 
 
 def require_same_task(first: Reading, second: Reading) -> None:

@@ -26,7 +26,6 @@ def find_reading(
         found = list(own.chosen or scores.find_scores(own, ()))
         return _scores(kind, _numbers(found, own), None, [], options, notes)
 
-    is_one_file = predictions.head is targets.head
     true = _numbers(columns.find_targets(targets, predictions, kind, notes), targets)
     own = columns.own_columns(predictions, targets, true.columns, kind)
     if set(true.columns) & set(own.chosen):
@@ -38,13 +37,15 @@ def find_reading(
         found = columns.find_outputs(own, true.names) if kind in _INDEPENDENT else []
         found = found or scores.find_scores(own, stems(true.names))
     elif kind is Kind.VALUES or (kind is Kind.LABELS and _has_predicted_labels(own, true)):
-        found = [columns.find_prediction(own, kind, is_one_file, notes)]
+        twins = named(own.head.data, true.columns[0].name)
+        holds_targets = own.head is targets.head or not set(twins) <= set(own.free)
+        found = [columns.find_prediction(own, kind, holds_targets, notes)]
     else:
         found = scores.find_scores(own, labels)
     predicted = _numbers(found, own)
 
     if kind is Kind.VALUES:
-        order = _order(predicted, true, bool(own.chosen and targets.chosen), notes)
+        order = _order(predicted, true, own, targets, notes)
         if not own.chosen:
             columns.refuse_disguised_outputs(own.head, found, [true.owners[i] for i in order])
         pairs = enumerate(zip(order, predicted.names, strict=True))
@@ -54,8 +55,7 @@ def find_reading(
         return _labels(predicted.columns[0], true.columns[0], options)
     reading = _scores(kind, predicted, true, labels, options, notes)
     if reading.classes is None:
-        is_chosen = bool(own.chosen and targets.chosen)
-        return replace(reading, order=_order(predicted, true, is_chosen, notes, reading.names))
+        return replace(reading, order=_order(predicted, true, own, targets, notes, reading.names))
     return reading
 
 
@@ -141,7 +141,12 @@ def _scores(
 
 
 def _order(
-    predicted: Field, true: Field, is_chosen: bool, notes: list[Note], classes: Sequence[str] = ()
+    predicted: Field,
+    true: Field,
+    own: Side,
+    targets: Side,
+    notes: list[Note],
+    classes: Sequence[str] = (),
 ) -> tuple[int, ...]:
     """Return, for each prediction column, the position of its target column."""
     width = len(predicted.names)
@@ -149,7 +154,7 @@ def _order(
         raise InputError(
             f"there {'is' if width == 1 else 'are'} {counted(width, 'prediction')} a row, "
             f"but {counted(len(true.names), 'target')}.",
-            "Shapes are never broadcast. Choose the columns with --pred and --target.",
+            f"Shapes are never broadcast. Choose the columns with {own.option} and --target.",
             Place(predicted.columns[0].file),
         )
     in_order = tuple(range(width))
@@ -158,12 +163,13 @@ def _order(
         return tuple(pairs.values())
     if width == 1 or not (_has_names(predicted) or _has_names(true)):
         return in_order
+    is_chosen = own.chosen and targets.chosen
     if _has_names(predicted) and _has_names(true) and (pairs or not is_chosen):
         raise InputError(
             f"the predictions ({listed(predicted.names)}) and the targets ({listed(true.names)}) "
             "do not match by name.",
             "Rename them or, if no name is shared, list both in the same order: "
-            f"{pasted('--pred', predicted.columns)} {pasted('--target', true.columns)}.",
+            f"{pasted(own.option, predicted.columns)} {pasted('--target', true.columns)}.",
         )
     sides = [[name or f"@{i + 1}" for i, name in enumerate(f.names)] for f in (predicted, true)]
     mapping = listed(map("=".join, zip(*sides, strict=True)))
