@@ -17,6 +17,7 @@ from losscli.engine.roles.classes import ClassList, TwoClasses
 from losscli.engine.roles.scores import is_distribution
 from losscli.engine.roles.selection import pasted
 from losscli.sources.block import Block, Field
+from losscli.sources.head import Column
 from losscli.sources.values import number_of
 
 # Counts by topic, for what can be judged only once every row is in. Tallies merge by adding.
@@ -94,6 +95,7 @@ class Values(Reading):
     targets: Field
     order: tuple[int, ...]  # of the targets' columns, to match the predictions'
     is_inferred: bool
+    unused: tuple[Column, ...]  # the other numbers in the predictions' file
 
     def inputs(self, block: Block, tally: Tally) -> Inputs:
         refuse_infinity(block, self.predictions)
@@ -117,11 +119,13 @@ class Values(Reading):
             for i, column in enumerate(columns)
             if tally["differs"][i] and (tally["balance"][i] % 2**64 or not shows_order)
         ]
-        if 0 < len(outputs) < len(columns) == len(self.names):
+        # With nothing else in the file, the model may simply be perfect.
+        likelier = outputs or self.unused
+        if tally["rows"][None] and likelier and len(outputs) < len(columns) == len(self.names):
             same = next(column for column in columns if column not in outputs)
             raise InputError(
                 f"column {same.title} holds the same values in both files, unlike an output.",
-                f"Name the outputs, as in {pasted('--pred', outputs)}, and any id with --id.",
+                f"Name the outputs, as in {pasted('--pred', likelier)}, and any id with --id.",
                 Place(same.file),
             )
         return iter(())

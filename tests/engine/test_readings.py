@@ -114,3 +114,31 @@ def test_an_unproven_reading_gets_a_note(cli, arguments, text, code):
     outcome = cli(f"compute {arguments} p.csv -f json", {"p.csv": text})
     [note] = outcome.json["notes"]
     assert (note["code"], outcome.err) == (code, f"Note: {note['message']}\n")
+
+
+OUTPUTS = "id,u,v\n1,1.5,2.5\n2,3.5,4.5\n"
+
+
+@pytest.mark.parametrize(
+    "rows", ["1,1.5,2.5,2,3\n2,3.5,4.5,4,5\n", "2,3.5,4.5,4,5\n1,1.5,2.5,2,3\n"]
+)
+def test_repeated_outputs_are_not_scored_against_themselves(cli, rows):
+    files = {"p": f"id,u,v,pred_u,pred_v\n{rows}", "t": OUTPUTS}
+    assert cli("compute -l mae p t -f value", files).json == 0.5
+
+
+def test_repeated_outputs_that_the_first_rows_do_not_reveal_are_refused(cli):
+    files = {"p": "id,u,v,pred_u,pred_v\n2,3.5,4.5,4,5\n", "t": OUTPUTS}
+    assert "--pred pred_u,pred_v" in cli("compute -l mae p t --subset", files).refusal
+    assert cli("compute -l mae p t --subset --pred pred_u,pred_v -f value").json == 0.5
+
+
+def test_a_perfect_model_of_several_outputs_scores_zero(cli):
+    assert cli("compute -l mae p t -f value", {"p": OUTPUTS, "t": OUTPUTS}).json == 0
+
+
+@pytest.mark.parametrize("loss", ["ce --target cat,dog", "bce"])
+def test_repeated_hot_targets_are_not_scores(cli, loss):
+    files = {"p": "id,cat,dog,p_cat,p_dog\n1,1,0,.8,.2\n", "t": "id,cat,dog\n1,1,0\n2,0,1\n"}
+    value = cli(f"compute -l {loss} p t --subset -f value", files).json
+    assert value == pytest.approx(-math.log(0.8))

@@ -101,9 +101,21 @@ def own_columns(predictions: Side, targets: Side, true: Sequence[Column], kind: 
         is_copy = twin.cells == true[0].cells and (kind is Kind.VALUES or len(others) > 1)
         is_label = kind not in (Kind.VALUES, Kind.LABELS) and not twin.has_fractions
         spare += [twin] * (is_copy or is_label)
+    spare += _repeated_outputs(own.without(spare), true, kind) if len(true) > 1 else []
     if len(spare) == len(own.free) > 1:
         raise undecided(own.head, "prediction", own.option, own.free)
     return own if len(spare) == len(own.free) else own.without(spare)
+
+
+def _repeated_outputs(own: Side, true: Sequence[Column], kind: Kind) -> list[Column]:
+    """Return the columns that repeat several targets, where others could be the predictions."""
+    pairs = [(column, twin) for column in true for twin in named(own.free, column.name)]
+    twins = [twin for _, twin in pairs]
+    if not (others := own.without(twins).numeric):
+        return []
+    is_copy = all(sorted(column.cells) == sorted(twin.cells) for column, twin in pairs)
+    is_hot = kind is not Kind.VALUES and not any(twin.has_fractions for twin in twins)
+    return twins if is_copy or (is_hot and any(c.has_fractions for c in others)) else []
 
 
 def find_prediction(

@@ -50,7 +50,8 @@ def find_reading(
             columns.refuse_disguised_outputs(own.head, found, [true.owners[i] for i in order])
         pairs = enumerate(zip(order, predicted.names, strict=True))
         names = tuple(true.names[i] or name or str(position) for position, (i, name) in pairs)
-        return Values(predicted, true, names, order, is_inferred=not own.chosen)
+        unused = tuple(own.without(found).numeric)
+        return Values(predicted, true, names, order, is_inferred=not own.chosen, unused=unused)
     if kind is Kind.LABELS and _are_labels(predicted, true, options):
         return _labels(predicted.columns[0], true.columns[0], options)
     reading = _scores(kind, predicted, true, labels, options, notes)
