@@ -128,9 +128,15 @@ def test_repeated_outputs_are_not_scored_against_themselves(cli, rows):
 
 
 def test_repeated_outputs_that_the_first_rows_do_not_reveal_are_refused(cli):
-    files = {"p": "id,u,v,pred_u,pred_v\n2,3.5,4.5,4,5\n", "t": OUTPUTS}
-    assert "--pred pred_u,pred_v" in cli("compute -l mae p t --subset", files).refusal
-    assert cli("compute -l mae p t --subset --pred pred_u,pred_v -f value").json == 0.5
+    files = {"p": "id,u,v,a,b\n2,3.5,4.5,4,5\n", "t": OUTPUTS}
+    assert "--pred a,b" in cli("compute -l mae p t --subset", files).refusal
+
+
+@pytest.mark.parametrize("rivals", ["u_std,v_std", "u,v"])
+def test_two_sets_of_columns_that_name_the_outputs_are_refused(cli, rivals):
+    files = {"p": f"id,{rivals},u_pred,v_pred\n1,.1,.2,2,3\n2,.3,.4,4,5\n", "t": OUTPUTS}
+    assert "--pred u_pred,v_pred" in cli("compute -l mae p t --target u,v", files).refusal
+    assert cli("compute -l mae p t --target u,v --pred u_pred,v_pred -f value").json == 0.5
 
 
 def test_a_perfect_model_of_several_outputs_scores_zero(cli):

@@ -136,12 +136,21 @@ def find_outputs(predictions: Side, names: Sequence[str]) -> list[Column]:
     vectors = [column for column in predictions.free if column.parts]
     if len(vectors) == 1:
         return vectors
-    pairs = match_names(names, [column.name for column in predictions.free])
-    if len(pairs) == len(names):
-        return [predictions.free[position] for position in sorted(pairs.values())]
+    if found := _named_after(names, predictions.free):
+        if rivals := _named_after(names, predictions.without(found).numeric):
+            choices = " or ".join(pasted(predictions.option, each) for each in (found, rivals))
+            problem = "several sets of columns name the outputs."
+            raise InputError(problem, f"Use {choices}.", Place(predictions.head.file))
+        return found
     if not predictions.numeric:
         raise undecided(predictions.head, "prediction", predictions.option, predictions.free)
     return predictions.numeric
+
+
+def _named_after(names: Sequence[str], columns: Sequence[Column]) -> list[Column]:
+    """Return a column for every one of the names, or none."""
+    pairs = match_names(names, [column.name for column in columns]) if columns else {}
+    return [columns[i] for i in sorted(pairs.values())] if len(pairs) == len(names) else []
 
 
 def refuse_disguised_outputs(
