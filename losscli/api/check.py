@@ -6,7 +6,6 @@ from typing import Any, Unpack
 
 from losscli.api.keywords import Data, FilePath, InputKeywords, Losses, measures, read_options
 from losscli.api.result import Presentable, per_sample_sink
-from losscli.core.errors import InputError
 from losscli.engine.baseline import load_baseline
 from losscli.engine.check import run_check
 from losscli.engine.gates import Checked
@@ -51,8 +50,6 @@ def check(
     With several losses, a limit is a mapping such as `{"mse": 0.5}`. `baseline` is a saved
     `compute` result, as a file or a dict, and `against` is the old model's predictions.
     """
-    if pred_b is not None and against is None:
-        raise InputError("--pred-b names the old model's columns.", "Add --against OLD.")
     options = read_options(keywords, pred_b=pred_b)
     asked = measures(loss)
     limits = Limits(

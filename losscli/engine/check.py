@@ -102,6 +102,8 @@ def _is_unanchored(
 
 
 def _refuse_idle(limits: Limits, has_reference: bool, request: Request) -> None:
+    if request.options.pred_b is not None and len(request.models) == 1:
+        raise InputError("--pred-b names the old model's columns.", "Add --against OLD.")
     if not (limits.limited or has_reference or limits.expect_rows is not None):
         raise InputError(
             "there is no gate to check.",

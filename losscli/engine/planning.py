@@ -14,7 +14,7 @@ from losscli.engine.roles.columns import Side
 from losscli.engine.roles.ids import Ids, chosen_ids, infer_ids, own_id
 from losscli.engine.roles.models import left_for_second, repeated_targets, require_same_task
 from losscli.engine.roles.reading import find_reading
-from losscli.engine.roles.selection import named, select, select_one, with_usual_name
+from losscli.engine.roles.selection import select, select_one, with_usual_name
 from losscli.engine.roles.witnesses import find_witnesses, totals_column
 from losscli.sources.head import Column, Head
 
@@ -103,7 +103,7 @@ def _sides(
 
 def _without_extras(side: Side, extras: Sequence[Column], holds_targets: bool) -> Side:
     """A column that groups or weighs rows plays no other role, except perhaps the target's."""
-    own = [*extras, *(twin for column in extras for twin in named(side.free, column.name))]
+    own = [*extras, *side.twins(extras)]
     targets = with_usual_name(own, TARGETS) if holds_targets else []
     rest = side.without([column for column in own if column not in targets])
     return rest if rest.free else side

@@ -1,13 +1,13 @@
 """Which columns hold the targets, and which the predictions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from losscli.core.errors import InputError, Note, Place
 from losscli.core.inputs import Kind
 from losscli.core.names import PREDICTIONS, SCORES, TARGETS, folded, label_key
 from losscli.engine.roles.affixes import match_names, stems
-from losscli.engine.roles.selection import named, pasted, undecided, with_usual_name
+from losscli.engine.roles.selection import named, pasted, rival_sets, undecided, with_usual_name
 from losscli.sources.head import Column, Head
 
 
@@ -20,9 +20,13 @@ class Side:
     chosen: Sequence[Column]
     option: str  # the one for hints to suggest
 
-    def without(self, columns: Sequence[Column]) -> "Side":
+    def without(self, columns: Iterable[Column]) -> "Side":
         taken = set(columns)
         return replace(self, free=[column for column in self.free if column not in taken])
+
+    def twins(self, others: Iterable[Column]) -> dict[Column, Column]:
+        """Map each free column that is named like one of the others to that one."""
+        return {twin: other for other in others for twin in named(self.free, other.name)}
 
     @property
     def numeric(self) -> list[Column]:
@@ -109,13 +113,17 @@ def own_columns(predictions: Side, targets: Side, true: Sequence[Column], kind: 
 
 def _repeated_outputs(own: Side, true: Sequence[Column], kind: Kind) -> list[Column]:
     """Return the columns that repeat several targets, where others could be the predictions."""
-    pairs = [(column, twin) for column in true for twin in named(own.free, column.name)]
-    twins = [twin for _, twin in pairs]
+    twins = own.twins(true)
     if not (others := own.without(twins).numeric):
         return []
-    is_copy = all(sorted(column.cells) == sorted(twin.cells) for column, twin in pairs)
     is_hot = kind is not Kind.VALUES and not any(twin.has_fractions for twin in twins)
-    return twins if is_copy or (is_hot and any(c.has_fractions for c in others)) else []
+    is_repeat = are_copies(twins) or (is_hot and any(column.has_fractions for column in others))
+    return list(twins) if is_repeat else []
+
+
+def are_copies(twins: Mapping[Column, Column]) -> bool:
+    """Tell whether each column's first rows hold the same cells as its twin's, in any order."""
+    return all(sorted(twin.cells) == sorted(other.cells) for twin, other in twins.items())
 
 
 def find_prediction(
@@ -138,9 +146,7 @@ def find_outputs(predictions: Side, names: Sequence[str]) -> list[Column]:
         return vectors
     if found := _named_after(names, predictions.free):
         if rivals := _named_after(names, predictions.without(found).numeric):
-            choices = " or ".join(pasted(predictions.option, each) for each in (found, rivals))
-            problem = "several sets of columns name the outputs."
-            raise InputError(problem, f"Use {choices}.", Place(predictions.head.file))
+            raise rival_sets(predictions.head, "outputs", predictions.option, [found, rivals])
         return found
     if not predictions.numeric:
         raise undecided(predictions.head, "prediction", predictions.option, predictions.free)

@@ -6,8 +6,8 @@ from losscli.core.errors import InputError, Place, listed
 from losscli.core.names import TARGETS, label_key
 from losscli.engine.readings import Reading, Scores
 from losscli.engine.roles.classes import ClassList
-from losscli.engine.roles.columns import Side
-from losscli.engine.roles.selection import matching, named, pasted, with_usual_name
+from losscli.engine.roles.columns import Side, are_copies
+from losscli.engine.roles.selection import matching, pasted, with_usual_name
 from losscli.sources.block import Field
 from losscli.sources.head import Head
 
@@ -17,17 +17,15 @@ def left_for_second(first: Reading, second: Side, targets: Side) -> tuple[Side, 
     rest = targets.without(first.predictions.columns)
     if first.targets is None or first.predictions.columns[0] not in targets.head.columns:
         return second, rest
-    pairs = [(c, twin) for c in first.targets.columns for twin in named(second.free, c.name)]
-    if len(pairs) < len(first.targets.columns) or any(
-        twin.has_fractions and not column.has_fractions for column, twin in pairs
-    ):
+    twins = second.twins(first.targets.columns)
+    gains_fractions = any(twin.has_fractions and not twins[twin].has_fractions for twin in twins)
+    if len(twins) < len(first.targets.columns) or gains_fractions:
         return second, rest
     # The twins are the predictions, unless they match the targets or other columns could be.
-    own = second.without([twin for _, twin in pairs])
-    others = own.without([twin for column in rest.free for twin in named(own.free, column.name)])
+    own = second.without(twins)
+    others = own.without(own.twins(rest.free))
     candidates = others.numeric if first.predictions.numeric else others.free
-    is_copy = all(sorted(column.cells) == sorted(twin.cells) for column, twin in pairs)
-    needed = 1 if is_copy else len(pairs)
+    needed = 1 if are_copies(twins) else len(twins)
     return (own if len(Field.numbers(*candidates).names) >= needed else second), rest
 
 

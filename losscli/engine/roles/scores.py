@@ -11,7 +11,7 @@ from losscli.core.names import BOOKKEEPING, PREDICTIONS, SCORES, TARGETS, label_
 from losscli.engine.options import ReadOptions
 from losscli.engine.roles.affixes import Affix, revealing, splits
 from losscli.engine.roles.columns import Side
-from losscli.engine.roles.selection import pasted, undecided, with_usual_name
+from losscli.engine.roles.selection import pasted, rival_sets, undecided, with_usual_name
 from losscli.sources.block import Field
 from losscli.sources.head import Column
 
@@ -37,10 +37,7 @@ def find_scores(predictions: Side, labels: Collection[str]) -> list[Column]:
     affixes = revealing([column.name for column in free], labels)
     families = [_family(free, affix) for affix in affixes]
     if len(families) > 1:
-        choices = " or ".join(pasted(predictions.option, family) for family in families[:2])
-        raise InputError(
-            "several sets of columns name the classes.", f"Use {choices}.", Place(head.file)
-        )
+        raise rival_sets(head, "classes", predictions.option, families[:2])
     affix = affixes[0] if affixes else Affix()
     # A class column is one even where it is spoilt, so that reading reports the bad cell.
     keys = {label_key(label) for label in labels}

@@ -114,3 +114,9 @@ def undecided(head: Head, role: str, option: str, candidates: Sequence[Column]) 
         f"Say which, as in {pasted(option, [example])}.",
         Place(head.file),
     )
+
+
+def rival_sets(head: Head, role: str, option: str, sets: Sequence[Sequence[Column]]) -> InputError:
+    choices = " or ".join(pasted(option, columns) for columns in sets)
+    problem = f"several sets of columns name the {role}."
+    return InputError(problem, f"Use {choices}.", Place(head.file))
