@@ -10,9 +10,9 @@ from hypothesis import HealthCheck, settings
 
 from losscli import cli as command_line
 from losscli.losses import registry
-from losscli.sources import cutter, table
 
 ROOT = Path(__file__).parent.parent
+MORE_THAN_A_BLOCK = 5 << 20  # bytes; a block of text holds about 4 MiB
 
 settings.register_profile(
     "seeded",
@@ -70,11 +70,23 @@ def cli(capfd):
 
 
 @pytest.fixture
-def block_size(monkeypatch):
-    """Set the bytes of a text block, and about as many cells for the other formats."""
+def padding():
+    """Return a cell so wide that `rows` rows with it overflow a block of text."""
+    return lambda rows, fill="x": fill * (MORE_THAN_A_BLOCK // rows)
 
-    def set_to(size):
-        monkeypatch.setattr(cutter, "BLOCK_BYTES", size)
-        monkeypatch.setattr(table, "BLOCK_CELLS", size)
 
-    return set_to
+@pytest.fixture
+def shards():
+    """Split CSV into files of `rows` lines under its header. No block spans two shards."""
+
+    def split(folder, text, rows=1):
+        header, *lines = text.splitlines(keepends=True)
+        Path(folder).mkdir(exist_ok=True)
+        for stale in Path(folder).iterdir():
+            stale.unlink()
+        for number, start in enumerate(range(0, len(lines), rows), 1):
+            Path(folder, f"{number:03}.csv").write_text(
+                "".join([header, *lines[start : start + rows]]), encoding="utf-8"
+            )
+
+    return split

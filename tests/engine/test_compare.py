@@ -1,5 +1,6 @@
 import csv
 import math
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -38,10 +39,11 @@ def assert_is_t_test(found, a, b):
     assert found["verdict"] == (direction if test.pvalue < 0.05 else "unclear")
 
 
-@pytest.mark.parametrize("size", [128, 1 << 20])
-def test_the_whole_and_each_group_equal_scipys_paired_test(cli, block_size, errors, size):
-    block_size(size)
-    [loss] = cli(f"compare -l mae {SAMPLES} --by district -f json").json["losses"]
+@pytest.mark.parametrize("sizes", [(7, 11, 13), (60, 60, 60)])
+def test_the_whole_and_each_group_equal_scipys_paired_test(cli, shards, errors, sizes):
+    for folder, sample, rows in zip("abt", SAMPLES.split(), sizes, strict=True):
+        shards(folder, Path(sample).read_text(), rows)
+    [loss] = cli("compare -l mae a b t --by district -f json").json["losses"]
     assert_is_t_test(loss, errors.a.abs(), errors.b.abs())
     assert [group["key"] for group in loss["groups"]] == ["north", "south", "centre"]
     for group in loss["groups"]:

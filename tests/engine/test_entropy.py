@@ -1,4 +1,5 @@
 import math
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -42,10 +43,10 @@ def test_one_column_is_a_yes_or_no(cli):
     assert float(value) == pytest.approx(0.5)
 
 
-def test_the_balance_of_labels(cli, block_size):
-    block_size(128)
+def test_the_balance_of_labels(cli, shards):
+    shards("prices", Path("samples/prices.csv").read_text(), rows=7)
     counts = pd.read_csv("samples/prices.csv").district.value_counts()
-    result = cli("entropy samples/prices.csv --target district -f json").json
+    result = cli("entropy prices --target district -f json").json
     assert result["value"] == pytest.approx(stats.entropy(counts))
     assert [each["name"] for each in result["outcomes"]] == list(counts.index)
 

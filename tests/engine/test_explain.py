@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -50,9 +52,10 @@ def test_by_default_every_row_up_to_five_or_else_the_worst(count, rows):
     assert [sample.row for sample in result.samples] == rows
 
 
-def test_rows_are_picked_by_number_and_id_across_blocks(cli, block_size):
-    block_size(128)
-    samples = cli(f"explain -l mae {PRICES} --row 59 --sample h03 -f json").json["samples"]
+def test_rows_are_picked_by_number_and_id_across_blocks(cli, shards):
+    shards("p", Path("samples/new_model.csv").read_text(), rows=11)
+    shards("t", Path("samples/prices.csv").read_text(), rows=7)
+    samples = cli("explain -l mae p t --row 59 --sample h03 -f json").json["samples"]
     assert [(sample["row"], sample["id"]) for sample in samples] == [(3, "h03"), (59, "h59")]
 
 

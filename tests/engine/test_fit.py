@@ -188,12 +188,10 @@ def test_a_coefficient_whose_rows_all_lose_their_weight_is_refused():
 
 
 @pytest.mark.parametrize("name", ["rows.csv", "rows.jsonl", "rows.parquet"])
-def test_per_sample_has_every_row(cli, name, block_size):
-    block_size(32)
+def test_per_sample_has_every_row(cli, name, shards):
     text = "id,x,y\na,1,5\nb,2,8\nc,3,\nd,4,90\ne,5,17\nf,6,20\ng,7,23\nh,8,26\n"
-    assert (
-        cli(f"fit p.csv --drop-missing -l bisquare --per-sample {name}", {"p.csv": text}).code == 0
-    )
+    shards("p", text, rows=3)
+    assert cli(f"fit p --drop-missing -l bisquare --per-sample {name}").code == 0
     read = {"csv": pd.read_csv, "parquet": pd.read_parquet}.get(name[5:])
     rows = read(name) if read else pd.read_json(name, lines=True)
     assert rows["row"].tolist() == [1, 2, 4, 5, 6, 7, 8]

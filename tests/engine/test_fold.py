@@ -8,12 +8,11 @@ from hypothesis import strategies as st
 from sklearn.metrics import log_loss, median_absolute_error
 
 import losscli
-from losscli.engine import summary
 
 
 @settings(max_examples=25)
-@given(seed=st.integers(0, 1000), size=st.integers(10, 600))
-def test_the_result_does_not_depend_on_block_size(block_size, seed, size):
+@given(seed=st.integers(0, 1000), size=st.integers(10, 120))
+def test_the_result_does_not_depend_on_block_size(shards, seed, size):
     random = np.random.default_rng(seed)
     frame = pd.DataFrame({
         "y": 0.0,
@@ -21,10 +20,9 @@ def test_the_result_does_not_depend_on_block_size(block_size, seed, size):
         "w": random.integers(1, 4, 120),
         "site": random.choice(list("abcd"), 120),
     })  # fmt: skip
-    frame.to_csv("p.csv", index=False)
-    block_size(size)
+    shards("p", frame.to_csv(index=False), rows=size)
     result = losscli.compute(
-        predictions="p.csv", loss=["mae", "median-ae"], weight="w", by="site", quantiles=[0.3]
+        predictions="p", loss=["mae", "median-ae"], weight="w", by="site", quantiles=[0.3]
     )
     mean, median = result.losses
     repeated = np.repeat(frame.pred, frame.w)
@@ -99,11 +97,11 @@ def test_a_group_column_is_not_a_class(cli):
     assert cli("compute -l hinge p.csv --by age -f value", files).json == 3
 
 
-def test_group_limit(cli, monkeypatch, block_size):
-    monkeypatch.setattr(summary, "MAX_GROUPS", 2)
-    block_size(4)
-    files = {"p.csv": "y,pred,g\n1,1,a\n1,1,b\n1,1,c\n"}
-    assert "limit of 2" in cli("compute -l mae p.csv --by g", files).refusal
+def test_the_group_limit_counts_the_groups_of_all_blocks(cli, shards):
+    shards("p", "y,pred,g\n" + "".join(f"1,1,g{i}\n" for i in range(100_001)), rows=60_000)
+    refusal = cli("compute -l mae p --by g").refusal
+    assert "--by" in refusal
+    assert "100,000" in refusal
 
 
 def test_rows_without_weight_do_not_set_k(cli):

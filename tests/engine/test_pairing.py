@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,11 +8,19 @@ import losscli
 from losscli.engine import id_index
 
 
-def mae(cli, predictions, targets, options=""):
-    return cli(f"compute -l mae p t {options} -f json", {"p": predictions, "t": targets})
+@pytest.fixture(params=["one block", "a block a row"])
+def mae(request, cli, shards):
+    def run(predictions, targets, options):
+        for name, text in [("p", predictions), ("t", targets)]:
+            if request.param == "one block" or text.startswith("{"):
+                Path(name).write_text(text)
+            else:
+                shards(name, text)
+        return cli(f"compute -l mae p t {options} -f json")
+
+    return run
 
 
-@pytest.mark.parametrize("size", [5, 1 << 20])
 @pytest.mark.parametrize(
     ("predictions", "targets", "options"),
     [
@@ -28,27 +38,20 @@ def mae(cli, predictions, targets, options=""):
         ('{"pred": {"0": 2, "1": 6}}', "id,y\n101,1\n102,5\n", ""),
     ],
 )
-def test_each_prediction_meets_its_own_target(cli, block_size, predictions, targets, options, size):
-    block_size(size)
-    [loss] = mae(cli, predictions, targets, options).json["losses"]
+def test_each_prediction_meets_its_own_target(mae, predictions, targets, options):
+    [loss] = mae(predictions, targets, options).json["losses"]
     assert (loss["min"], loss["max"]) == (1, 1)
 
 
-@pytest.mark.parametrize("size", [5, 1 << 20])
 @pytest.mark.parametrize(
     ("predictions", "targets", "options", "message"),
     [
         ("pred\n1\n2\n3\n", "y\n1\n", "", "3 rows, but t has 1"),
         ("pred\n1\n", "y\n1\n2\n", "", "--header"),
-        ("id,pred\na,1\nb,1\na,1\n", "id,y\na,1\nb,1\na,1\n", "", 'line 4, column "id": duplicate'),
-        ("id,pred\na,1\nb,1\nb,1\n", "id,y\nb,1\na,1\n", "", 'duplicate id "b", as on line 3'),
-        ("id,pred\na,1\nb,1\n", "id,y\nb,1\na,1\nb,2\n", "", "t, line 4"),
-        ("id,pred\na,1\n", "id,y\na,1\nb,1\na,2\n", "--subset", "t, line 4"),
         ("a_id,pred\n1,1\n1,1\n2,1\n", "a_id,y\n1,1\n2,1\n1,1\n", "", "duplicate"),
         ("id,pred\na,1\nx,1\n", "id,y\na,1\nb,1\n", "", '1 id of p not in t ("x")'),
         ("id,pred\na,1\nx,1\n", "id,y\na,1\n", "--subset", '("x")'),
         ("id,pred\na,1\n", "id,y\na,1\nb,1\n", "", "--subset"),
-        ("id,pred\na,1\nb,1\n", "id,y\nb,1\na,NA\n", "", 't, line 3, column "y"'),
         ("q,pred\n1,1\n2,1\n", "q,y\n2,1\n1,1\n", "", "--id q,"),
         ("q,pred\n1,1\n2,1\n", "r,y\n2,1\n1,1\n", "", "--id q=r"),
         (",pred\n0,1\n1,1\n", ",y\n1,1\n0,1\n", "", "in another order"),
@@ -60,24 +63,48 @@ def test_each_prediction_meets_its_own_target(cli, block_size, predictions, targ
         ("pred\n1\n", "y\n1\n", "--subset", "--id"),
     ],
 )
-def test_refusals(cli, block_size, predictions, targets, options, message, size):
-    block_size(size)
-    assert message in mae(cli, predictions, targets, options).refusal
+def test_refusals(mae, predictions, targets, options, message):
+    assert message in mae(predictions, targets, options).refusal
+
+
+@pytest.mark.parametrize(
+    ("predictions", "targets", "options", "in_one_file", "in_shards"),
+    [
+        ("a,1 b,1 a,1", "a,1 b,1 a,1", "", 'line 4, column "id": duplicate', "p/003.csv, line 2"),
+        ("a,1 b,1 b,1", "b,1 a,1", "", 'duplicate id "b", as on line 3', "p/003.csv, line 2"),
+        ("a,1 b,1", "b,1 a,1 b,2", "", "t, line 4", "t/003.csv, line 2"),
+        ("a,1", "a,1 b,1 a,2", "--subset", "t, line 4", "t/003.csv, line 2"),
+        ("a,1 b,1", "b,1 a,NA", "", 't, line 3, column "y"', 't/002.csv, line 2, column "y"'),
+    ],
+)
+def test_a_refusal_names_the_row(mae, predictions, targets, options, in_one_file, in_shards):
+    texts = (text.replace(" ", "\n") for text in (f"id,pred {predictions} ", f"id,y {targets} "))
+    refusal = mae(*texts, options).refusal
+    assert (in_shards if Path("p").is_dir() else in_one_file) in refusal
 
 
 @pytest.mark.parametrize("kept_bits", [0xFFFF_FFFF_FFFF_FFFF, 0xF000_0000_0000_0000, 0])
-def test_a_join_equals_pandas_even_where_hashes_collide(monkeypatch, block_size, kept_bits):
+def test_a_join_equals_pandas_even_where_hashes_collide(monkeypatch, shards, kept_bits):
     mixed = id_index.mixed
     monkeypatch.setattr(id_index, "mixed", lambda hashes: mixed(hashes) & np.uint64(kept_bits))
-    block_size(200)
     random = np.random.default_rng(0)
     ids = [f"{'é' * (i % 19)}k{i}" for i in range(255)]
     predictions = pd.DataFrame({"id": ids, "pred": random.normal(size=255)})
     targets = pd.DataFrame({"id": ids[:50] + ids[:49:-1], "y": random.normal(size=255)})
-    rows = losscli.per_sample(predictions=predictions, targets=targets, loss="mae")
+    shards("p", predictions.to_csv(index=False), rows=40)
+    shards("t", targets.to_csv(index=False), rows=30)
+    rows = losscli.per_sample(predictions="p", targets="t", loss="mae")
     joined = predictions.merge(targets, on="id")
     assert rows["id"].tolist() == ids
     assert rows["mae"].tolist() == (joined.pred - joined.y).abs().tolist()
+
+
+def test_a_join_of_tables_with_more_cells_than_a_block():
+    ids = np.arange(410_000)  # a block holds 800,000 cells
+    pd.DataFrame({"id": ids, "pred": 3.0 * ids}).to_parquet("p.parquet")
+    targets = pd.DataFrame({"id": ids[::-1], "y": ids[::-1]})
+    rows = losscli.per_sample(predictions="p.parquet", targets=targets, loss="mae")
+    assert np.array_equal(rows["mae"], 2 * ids)
 
 
 def test_two_models_meet_on_ids_in_three_orders(cli):

@@ -47,10 +47,12 @@ def test_csv_keeps_every_row_and_digit_of_a_large_block(cli):
     assert rows.tolist() == [[i, y, abs(y)] for i, y in enumerate(targets, 1)]
 
 
-def test_json_lines_and_parquet_stay_exact(cli, awkward, block_size):
-    block_size(1)
-    cli(f"{awkward} --per-sample out.jsonl")
-    cli(f"{awkward} --per-sample out.parquet")
+def test_json_lines_and_parquet_stay_exact(cli):
+    files = {
+        f"p/{i}.json": json.dumps([{"id": id, "y": -1, "pred": 2}]) for i, id in enumerate(IDS)
+    }
+    cli("compute -l mse p --id id --per-sample out.jsonl", files)
+    cli("compute -l mse p --id id --per-sample out.parquet")
     expected = [{"row": i, "id": id, "target": -1, "mse": 9} for i, id in enumerate(IDS, 1)]
     assert list(map(json.loads, Path("out.jsonl").read_text().splitlines())) == expected
     assert pd.read_parquet("out.parquet").to_dict("records") == expected
@@ -73,10 +75,10 @@ def test_one_run_writes_several_files(cli):
 
 
 @pytest.mark.parametrize("rows", ["out.csv", "out.parquet", "-"])
-def test_a_late_error_leaves_no_output(cli, block_size, rows):
-    block_size(8)
-    files = {"p.csv": "y,pred\n" + "1,2\n" * 50 + "1,x\n", "out.csv": "before"}
-    assert "line 52" in cli(f"compute -l mse p.csv --per-sample {rows} -o r.json", files).refusal
+def test_a_late_error_leaves_no_output(cli, padding, rows):
+    text = "y,pred,note\n" + f"1,2,{padding(5000)}\n" * 5000 + "1,x,\n"
+    files = {"p.csv": text, "out.csv": "before"}
+    assert "line 5002" in cli(f"compute -l mse p.csv --per-sample {rows} -o r.json", files).refusal
     assert {path.name for path in Path().iterdir()} == {"samples", "p.csv", "out.csv"}
     assert Path("out.csv").read_text() == "before"
 

@@ -49,12 +49,45 @@ SAVED = {
 }
 
 
-@pytest.mark.parametrize("size", [7, 1 << 20])
 @pytest.mark.parametrize("text", SAVED.values(), ids=SAVED)
-def test_gives_the_clean_number(cli, block_size, text, size):
-    block_size(size)
+def test_gives_the_clean_number(cli, text):
     result = cli("compute -l mse p.csv -f json", {"p.csv": text}).json
     assert (result["rows"], result["losses"][0]["value"]) == (3, pytest.approx(MSE))
+
+
+@pytest.mark.xfail(reason="the line is taken for a comment", raises=AssertionError, strict=True)
+def test_a_quoted_line_may_start_like_a_comment(cli):
+    files = {"p.csv": 'y,pred,note\n1,1.5,"\n#"\n2,1,"\n"\n4,7,\n'}
+    assert cli("compute -l mse p.csv -f value", files).json == pytest.approx(MSE)
+
+
+# A header, rows to repeat and an ending. Blocks end in or just after the padding, which is `~`.
+LONG = {
+    "windows": ("\ufeffy,pred\r\n", "1,4.~\r\n", ""),
+    "old mac": ("y,pred\r", "1.~,4.~\r", ""),  # without newlines, a block is twice as long
+    "csv module on windows": ("y,pred\r\r\n", "1,4.~\r\r\n", ""),
+    "no last line end": ("y,pred", "\n1,4.~", ""),
+    "decimal commas": ("y;pred\n", "1,5;4,5~\n", ""),
+    "aligned": ("   y  pred\n", " 1.0   4.~\n", ""),
+    "padded and quoted": ("note, y, pred\n", '"a, ~", 1, 4\n', ""),
+    "quote after padding": ("y, pred, note\n", '1, 4, "a, ~"\n', ""),
+    "export details": ("# seed 1\nModel,resnet\n\ny,pred\n", "1,4.~\n", ""),
+    "empty rows": ("y,pred\n", "1,4.~\n\n,\n  \n", ",\n\n"),
+    "trailing comma on rows": ("y,pred\n", "1,4.~,\n", ""),
+    "r row names": ('"y" "pred"\n', '"ROW" 1 4.~\n', ""),
+    "quoted breaks": ("note,y,pred\n", '"a ~\n""q""\n\n",1,4\n', ""),
+    "stray quotes": ("note,y,pred\n", '5" nail ~,1,4\n', ""),
+    "names like comments": ("n,y,pred\n", "#1,1,4.~\n", ""),
+    "totals": ("n,y,pred\n", "a,1,4.~\n", "Total,3000,12000\n\n"),
+}
+
+
+@pytest.mark.parametrize(("header", "row", "ending"), LONG.values(), ids=LONG)
+def test_gives_the_clean_number_across_blocks(cli, padding, header, row, ending):
+    row = row.replace("~", padding(3000, "0"))
+    text = header + "".join(row.replace("ROW", str(i + 1)) for i in range(3000)) + ending
+    result = cli("compute -l mse p.csv -f json", {"p.csv": text}).json
+    assert (result["rows"], result["losses"][0]["value"]) == (3000, 9)
 
 
 REFUSED = {
@@ -82,11 +115,33 @@ REFUSED = {
 }
 
 
-@pytest.mark.parametrize("size", [7, 1 << 20])
 @pytest.mark.parametrize(("text", "message"), REFUSED.values(), ids=REFUSED)
-def test_names_the_cause(cli, block_size, text, message, size):
-    block_size(size)
+def test_names_the_cause(cli, text, message):
     assert message in cli("compute -l mse p.csv", {"p.csv": text}).refusal
+
+
+REFUSED_LATE = {
+    "word": ("2,oops,a\n", 'line 3002, column "pred"'),
+    "after a line break": ('1,1,"a\nb"\n\n2,NaN,c\n', 'line 3005, column "pred"'),
+    "infinity": ("1e999,2,a\n", "line 3002"),
+    "extra field": ("1,200,3,a\n4,4,b\n", "line 3002: this row has 4 fields"),
+    "cut short": ("3,9", "line 3002: this row has 2 fields"),
+    "repeated header": ("y,pred,n\n1,1,a\n", "header is repeated"),
+    "unclosed quote": ('2,4,"open\n3,9,b\n', "line 3002: a quote"),
+    "two stray quotes": ('2,4,"open\n3,9,b\n4,4,"c" d\n', "line 3002: a quote"),
+    "latin-1": ("2,2,é\n", "line 3002: this is not UTF-8"),
+}
+
+
+@pytest.mark.parametrize(("ending", "message"), REFUSED_LATE.values(), ids=REFUSED_LATE)
+def test_names_the_cause_in_a_later_block(cli, padding, ending, message):
+    text = "y,pred,n\n" + f"1,1,{padding(3000)}\n" * 3000 + ending
+    assert message in cli("compute -l mse p.csv", {"p.csv": text.encode("latin-1")}).refusal
+
+
+def test_a_quote_that_swallows_tab_separated_rows_across_blocks(cli, padding):
+    text = 'n\ty\tpred\n"Fine\t1\t2\n' + f"{padding(3000)}\t1\t2\n" * 3000 + '5"\t1\t1\n'
+    assert "line 2: a quote" in cli("compute -l mse p.csv", {"p.csv": text}).refusal
 
 
 @pytest.mark.parametrize("text", ["pred\n1,5\n2,25\n3,5\n", "pred\n1 200\n2 400\n3 100\n"])
@@ -107,11 +162,14 @@ def test_decimal_option_leaves_the_other_file_its_points(cli):
     assert cli("compute -l mae p.csv t.csv --decimal , -f value", files).json == 0.25
 
 
-@pytest.mark.parametrize("size", [3, 1 << 20])
+@pytest.mark.parametrize("is_long", [False, True])
 @pytest.mark.parametrize("gap", ["", '""', "  "])
-def test_a_gap_in_one_column_keeps_its_place(cli, block_size, gap, size):
-    block_size(size)
-    files = {"p.csv": f"pred\n1\n{gap}\n3\n9\n\n\n", "t.csv": "y\n1\n2\n\n4\n"}
+def test_a_gap_in_one_column_keeps_its_place(cli, padding, gap, is_long):
+    to_the_end_of_a_block = padding(1, " ") if is_long else ""
+    files = {
+        "p.csv": f"pred\n1{to_the_end_of_a_block}\n{gap}\n3\n9\n\n\n",
+        "t.csv": "y\n1\n2\n\n4\n",
+    }
     result = cli("compute -l mae p.csv t.csv --drop-missing -f json", files).json
     assert (result["dropped"], result["losses"][0]["value"]) == (2, 2.5)
 

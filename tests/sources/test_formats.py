@@ -65,12 +65,12 @@ def test_lists_keyed_by_the_other_files_ids(cli, targets):
     assert hinge(cli, "p.json t", files) == EXAMPLE
 
 
-@pytest.mark.parametrize("size", [20, 1 << 20])
+@pytest.mark.parametrize("is_long", [False, True])
 @pytest.mark.parametrize("name", ["p.jsonl", "p.json", "p"])
 @pytest.mark.parametrize("scores", [SCORES, BY_CLASS, [list(map(str, row)) for row in SCORES]])
-def test_json_lines(cli, block_size, scores, name, size):
-    block_size(size)
+def test_json_lines(cli, padding, scores, name, is_long):
     rows = [{"scores": row, "label": i, "meta": {"a": [i]}} for i, row in enumerate(scores)]
+    rows[1]["meta"]["note"] = padding(1) if is_long else ""
     assert hinge(cli, name, {name: lines(rows).replace("\n", "\n\n", 1)}) == EXAMPLE
 
 

@@ -33,7 +33,7 @@ def with_cell(frame, text):
     return spoilt.to_csv(index=False).replace('"', "")
 
 
-@pytest.mark.parametrize("size", [1, 2000, 1 << 20])
+@pytest.mark.parametrize("rows_a_block", [5, 2 * ROWS])
 @pytest.mark.parametrize(
     "saved",
     [
@@ -46,18 +46,20 @@ def with_cell(frame, text):
         lambda text: text.replace("naïve", '"a,b"', 1),
     ],
 )
-def test_it_reads_as_narrow_text_does(cli, frame, block_size, size, saved):
-    block_size(size)
-    files = {"wide.csv": saved(frame.to_csv(index=False))}
-    result = cli(f"{COMMAND} --per-sample out.parquet", files).json
+def test_it_reads_as_narrow_text_does(cli, frame, shards, rows_a_block, saved):
+    shards("wide", saved(frame.to_csv(index=False)), rows_a_block)
+    result = cli("compute -l cross-entropy wide -f json --per-sample out.parquet").json
     assert result["losses"][0]["value"] == pytest.approx(expected(frame), rel=1e-12)
     assert pd.read_parquet("out.parquet")["id"].tolist() == frame["id"].tolist()
 
 
 @pytest.mark.parametrize("cell", ["", "NA", "nan", "0x1p3", "1.5.2", "1,5"])
-def test_a_bad_cell_is_refused_by_its_line(cli, frame, block_size, cell):
-    block_size(2000)
-    assert "line 9" in cli(COMMAND, {"wide.csv": with_cell(frame, cell)}).refusal
+def test_a_bad_cell_in_a_later_block_is_refused_by_its_line(cli, frame, padding, cell):
+    header, first, rest = with_cell(frame, cell).split("\n", 2)
+    wide = first.partition(",")[2].replace("naïve", padding(3000))
+    above = [f"k{i},{wide}" for i in range(3000)]
+    text = "\n".join([header, *above, first, rest])
+    assert "line 3009" in cli(COMMAND, {"wide.csv": text}).refusal
 
 
 @pytest.mark.parametrize("cell", ["", "nan"])

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 from contextlib import suppress
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -18,24 +19,36 @@ from losscli.sources.cutter import cut
 from losscli.sources.stream import TextStream
 
 NUMBERS = st.floats(-1e6, 1e6).map(lambda x: x + 0.0)
-NOTES = st.text(' ab1,;|\t"\n#é', max_size=8)
+# test_delimited.py has the quoted lines that look like comments, or like tab-separated rows.
+NOTES = st.text(' ab1,;|\t"\n#é', max_size=8).filter(
+    lambda note: "\n#" not in note and not ("\n" in note and note.count("\t") > 1)
+)
+DIALECTS = {
+    "rows": st.lists(st.tuples(NUMBERS, NUMBERS, NOTES), min_size=1, max_size=12),
+    "order": st.permutations(range(3)),
+    "delimiter": st.sampled_from(",;\t|"),
+    "decimal_comma": st.booleans(),
+    "quoting": st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    "line_end": st.sampled_from(["\n", "\r\n"]),
+    "top": st.sampled_from(["", "\ufeff", "# a comment\n", "Test results\n\n"]),
+    "bottom": st.sampled_from(["", "\n\n"]),
+}
 
 
 @settings(max_examples=150)
-@given(
-    rows=st.lists(st.tuples(NUMBERS, NUMBERS, NOTES), min_size=1, max_size=12),
-    order=st.permutations(range(3)),
-    delimiter=st.sampled_from(",;\t|"),
-    decimal_comma=st.booleans(),
-    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
-    line_end=st.sampled_from(["\n", "\r\n"]),
-    top=st.sampled_from(["", "\ufeff", "# a comment\n", "Test results\n\n"]),
-    bottom=st.sampled_from(["", "\n\n"]),
-    size=st.integers(4, 80),
-)
-def test_any_dialect_at_any_block_size(
-    block_size, rows, order, delimiter, decimal_comma, quoting, line_end, top, bottom, size
-):
+@given(case=st.fixed_dictionaries(DIALECTS))
+def test_any_dialect(case):
+    assert_is_read(**case)
+
+
+@settings(max_examples=6)
+@given(case=st.fixed_dictionaries(DIALECTS))
+def test_any_dialect_across_blocks(padding, case):
+    rows = [(y, pred, padding(3000) + note) for y, pred, note in islice(cycle(case["rows"]), 3000)]
+    assert_is_read(**case | {"rows": rows})
+
+
+def assert_is_read(rows, order, delimiter, decimal_comma, quoting, line_end, top, bottom):
     mark = "," if decimal_comma and delimiter == ";" else "."
     cells = [
         [f"{y:.17e}".replace(".", mark), f"{p:.17e}".replace(".", mark), n] for y, p, n in rows
@@ -44,7 +57,6 @@ def test_any_dialect_at_any_block_size(
     writer = csv.writer(text, delimiter=delimiter, quoting=quoting, lineterminator=line_end)
     writer.writerows([row[i] for i in order] for row in [["y", "pred", "note"], *cells])
     Path("p.csv").write_bytes((top + text.getvalue() + bottom).encode())
-    block_size(size)
     result = losscli.compute(predictions="p.csv", loss="mae")
     y, pred, _ = zip(*rows, strict=True)
     assert (result.rows, result.value) == (len(rows), pytest.approx(mean_absolute_error(y, pred)))
@@ -97,12 +109,31 @@ def damaged(data, random):
 
 
 @pytest.mark.parametrize(("name", "data"), valid_files().items(), ids=valid_files())
-def test_damage_gives_a_result_or_a_refusal(cli, block_size, name, data):
+def test_damage_gives_a_result_or_a_refusal(cli, name, data):
     random = np.random.default_rng(1)
     Path("t.csv").write_text("label\n" + "0\n1\n" * 4)
     command = f"compute -l cross-entropy {name} {'t.csv' if name == 'p.npy' else ''} -f value"
     assert cli(command, {name: data}).code == 0
-    block_size(64)
     for _ in range(60):
         outcome = cli(command, {name: damaged(data, random)})
+        assert outcome.code in (0, 2), outcome.err
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "row"),
+    [
+        ("p.csv", "a,b,label,note\n", "1.5,-2.5,a,~\n"),
+        ("vectors.csv", "logits,label,note\n", '"[1.5, -2.5]",0,~\n'),
+        ("p.txt", "a    b  label  note\n", "1.5  -2.5  a  ~\n"),
+        ("p.jsonl", "", '{"logits": [1.5, -2.5], "label": 0, "note": "~"}\n'),
+    ],
+    ids=["csv", "vectors", "aligned", "jsonl"],
+)
+def test_damage_in_a_later_block_gives_a_result_or_a_refusal(cli, padding, name, header, row):
+    random = np.random.default_rng(1)
+    whole = (header + row.replace("~", padding(3000)) * 3000).encode()
+    command = f"compute -l cross-entropy {name} -f value"
+    assert cli(command, {name: whole}).json == pytest.approx(np.log1p(np.exp(-4)))
+    for _ in range(4):
+        outcome = cli(command, {name: whole + damaged(row.encode() * 4, random)})
         assert outcome.code in (0, 2), outcome.err

@@ -33,9 +33,9 @@ def test_keras_history_counts_rows_from_one(read):
     assert read(gzip.compress(json.dumps(by_column).encode()), "frame.json.gz") == expected
 
 
-def test_lightning_with_a_validation_column_that_starts_late(read, block_size):
-    block_size(4096)
-    rows = [f"0,,{step},{3000 - step},\n,0.01,{step},,\n" for step in range(1500)]
+def test_lightning_with_a_validation_column_that_starts_late(read, padding):
+    rate = "0.01" + padding(1500, "0")
+    rows = [f"0,,{step},{3000 - step},\n,{rate},{step},,\n" for step in range(1500)]
     log = f"epoch,lr-Adam,step,train_loss,val_loss\n{''.join(rows)}0,,1499,,1600.5\n"
     series = [("train_loss", 1500, 1501, 1501, 1499), ("val_loss", 1, 1600.5, 1600.5, 1499)]
     assert read(log, "metrics.csv") == (series, [])
