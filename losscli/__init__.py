@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from losscli.api.check import CheckResult, check
-    from losscli.api.compare import CompareResult, compare
-    from losscli.api.compute import ComputeResult, compute, per_sample
-    from losscli.api.explain import ExplainResult, explain
-    from losscli.api.fit import FitResult, fit
+    from losscli.commands.check.command import CheckResult, check
+    from losscli.commands.compare import CompareResult, compare
+    from losscli.commands.compute import ComputeResult, compute, per_sample
+    from losscli.commands.explain import ExplainResult, explain
+    from losscli.commands.fit.command import fit
+    from losscli.commands.fit.result import FitResult
     from losscli.core.errors import InputError
     from losscli.losses.base import NON_NEGATIVE, POSITIVE, UNIT, Domain, param
     from losscli.losses.categorical import ProbabilityLoss, ScoreLoss
@@ -31,7 +32,8 @@ __all__ = [
 # Searched in this order, cheapest first, so that `import losscli` itself loads nothing.
 _MODULES = (
     "core.errors", "losses.base", "losses.registry", "losses.numeric", "losses.categorical",
-    "api.compute", "api.explain", "api.compare", "api.check", "api.fit",
+    "commands.compute", "commands.explain", "commands.compare", "commands.check.command",
+    "commands.fit.command",
 )  # fmt: skip
 
 

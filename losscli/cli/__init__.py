@@ -1,21 +1,20 @@
-"""The command line: a thin layer over the API, and the one place where errors become exit codes."""
+"""The command line: a thin layer, and the one place where errors become exit codes."""
 
 import gc
 import os
 import sys
 import traceback
 from collections.abc import Sequence
-from importlib import import_module
 from typing import NoReturn
 
 import click
 
 from losscli import __version__
+from losscli.cli.commands import COMMANDS
 from losscli.cli.messages import say
-from losscli.core.errors import InputError, Place
+from losscli.core.errors import Fault, InputError, Place
 
 GATE_FAILED, BAD_INPUT, BUG, INTERRUPTED = 1, 2, 3, 130
-COMMANDS = ("compute", "explain", "compare", "check", "fit", "entropy", "shape", "curve", "list")
 
 
 class _Commands(click.Group):
@@ -27,8 +26,9 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             ctx.fail(f"there is no command {cmd_name!r}; the commands are {', '.join(COMMANDS)}.")
-        command: click.Command = import_module(f"{__name__}.commands.{cmd_name}").command
-        return command
+        from losscli.cli.output import click_command
+
+        return click_command(cmd_name, COMMANDS[cmd_name])
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -50,19 +50,19 @@ def run(arguments: Sequence[str]) -> int:
         return done.exit_code
     except click.UsageError as error:
         path = error.ctx.command_path if error.ctx else "losscli"
-        return _refuse(InputError(error.format_message(), f"See {path} --help."))
+        return _refuse(Fault.BAD_OPTION(error.format_message(), f"See {path} --help."))
     except InputError as error:
         return _refuse(error)
     except MemoryError:
         hint = "Shuffled ids, k=auto, median-ae and --quantiles keep something of every row."
-        return _refuse(InputError("there is not enough memory.", hint))
+        return _refuse(Fault.OVER_LIMIT("there is not enough memory.", hint))
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
         return 0  # only --help gets here, as reports outlive a closed pipe by themselves
     except OSError as error:
         place = Place(str(error.filename)) if error.filename else None
-        return _refuse(InputError(f"{error.strerror or error}.", "", place))
+        return _refuse(Fault.UNREADABLE(f"{error.strerror or error}.", "", place))
     except Exception:
         traceback.print_exc()
         click.echo("This is a bug in losscli. Please report it, with the lines above.", err=True)
@@ -71,9 +71,11 @@ def run(arguments: Sequence[str]) -> int:
 
 def _refuse(error: InputError) -> int:
     problem = f"{error.place}: {error.problem}" if error.place else error.problem
-    say(f"Error: {problem}")
-    if error.hint:
-        say(f"  {error.hint}")
+    say(f"Error: {problem} [{error.code}]")
+    for line in error.hint.splitlines():
+        say(f"  {line}")
+    for options in error.tries:
+        say(f"  Try: {options}", wraps=False)  # a broken line could not be pasted
     return BAD_INPUT
 
 

@@ -9,10 +9,10 @@ import click
 from losscli.core.text import printable
 
 
-def say(message: str) -> None:
+def say(message: str, wraps: bool = True) -> None:
     """Print one line; on a terminal, broken between words, so that names and numbers stay whole."""
     text = printable(message)
-    if sys.stderr.isatty():
+    if wraps and sys.stderr.isatty():
         width = shutil.get_terminal_size().columns
         text = textwrap.fill(
             text, width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False

@@ -1,91 +1,86 @@
 """Turn a function that returns a result into a command that delivers it."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
-from functools import wraps
+from importlib import import_module
 from typing import Any
 
 import click
 
-from losscli.api.keywords import several
-from losscli.api.result import Presentable
+from losscli.cli.commands import Command
 from losscli.cli.messages import say
-from losscli.cli.options import Decorator, together
+from losscli.cli.options import parameters
 from losscli.cli.progress import progress_bar
-from losscli.core.errors import InputError
-from losscli.render import formats
-from losscli.render.files import (
+from losscli.commands.keywords import inputs_among, several
+from losscli.core.errors import Fault
+from losscli.output import formats
+from losscli.output.files import (
     all_or_nothing,
     require_safe_outputs,
     staged,
     tolerating_closed_stdout,
 )
-from losscli.render.text import DEFAULT_PRECISION
+from losscli.output.text import DEFAULT_PRECISION
 
 FORMATS = ("table", "json", "csv", "markdown")
-_INPUTS = ("predictions", "targets", "a", "b", "data", "logs", "baseline", "against", "plugin")
 
 
-def reporting(*, value: bool = False, suffixes: Sequence[str] = ()) -> Decorator:
-    """Add the output options, with `--format value` and these `--output` suffixes if they apply.
+def click_command(name: str, command: Command) -> click.Command:
+    """What it returns when it runs is False if a verdict in its report is a failure."""
+    module, _, function = command.function.rpartition(".")
+    verb = getattr(import_module(f"losscli.commands.{module}"), function)
+    suffixes = (*formats.TEXT_SUFFIXES, *command.suffixes)
 
-    The command then returns False if a verdict in its report is a failure.
-    """
-    suffixes = (*formats.TEXT_SUFFIXES, *suffixes)
+    def deliver(
+        format: str, output: Sequence[str], precision: int, quiet: bool, **keywords: Any
+    ) -> bool:
+        for path in output:
+            formats.require_writable_as(path, suffixes)
+            if formats.is_image(path) and "histogram" in keywords:
+                keywords["histogram"] = True
+        written = [*output, *several(keywords.get("per_sample"))]
+        require_safe_outputs(written, inputs_among(verb, keywords))
+        with all_or_nothing(), nullcontext() if quiet else progress_bar():
+            report = verb(**keywords)._report()
+            for path in output:
+                with staged(path) as file:
+                    file.write(formats.as_file(report, path, precision))
+        for note in () if quiet else report.result.notes:
+            say(f"Note: {note.message}")
+        if keywords.get("per_sample") != "-":
+            _print(formats.as_text(report, format, precision), format)
+        return all(case.passed for case in report.cases)
 
-    def decorate(verb: Callable[..., Presentable]) -> Any:
-        @wraps(verb)
-        def command(
-            format: str, output: Sequence[str], precision: int, quiet: bool, **keywords: Any
-        ) -> bool:
-            _prepare(output, suffixes, keywords)
-            with all_or_nothing(), nullcontext() if quiet else progress_bar():
-                report = verb(**keywords)._report()
-                for path in output:
-                    with staged(path) as file:
-                        file.write(formats.as_file(report, path, precision))
-            for note in () if quiet else report.result.notes:
-                say(f"Note: {note.message}")
-            if keywords.get("per_sample") != "-":
-                _print(formats.as_text(report, format, precision), format)
-            return all(case.passed for case in report.cases)
-
-        return _options((*FORMATS, "value") if value else FORMATS, suffixes)(command)
-
-    return decorate
+    choices = (*FORMATS, "value") if command.has_value else FORMATS
+    return click.Command(
+        name,
+        callback=deliver,
+        params=[*parameters(verb, command.arguments), *_options(choices, suffixes)],
+        help=f"\b\nExample: losscli {name} {command.example}\n\n{command.help}",
+        short_help=command.question,
+    )
 
 
-def _options(choices: Sequence[str], suffixes: Sequence[str]) -> Decorator:
-    return together(
-        click.option(
-            "--format", "-f", type=click.Choice(choices), default="table", help="What stdout gets."
+def _options(choices: Sequence[str], suffixes: Sequence[str]) -> list[click.Option]:
+    also = f"Also write {', '.join(suffixes)}. Repeatable."
+    return [
+        click.Option(
+            ["--format", "-f"],
+            type=click.Choice(choices),
+            default="table",
+            help="What stdout gets.",
         ),
-        click.option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            multiple=True,
-            help=f"Also write {', '.join(suffixes)}. Repeatable.",
-        ),
-        click.option(
-            "--precision",
+        click.Option(["--output", "-o"], metavar="FILE", multiple=True, help=also),
+        click.Option(
+            ["--precision"],
             metavar="N",
             type=click.IntRange(1, 17),
             default=DEFAULT_PRECISION,
             help=f"Significant digits in tables.  [default: {DEFAULT_PRECISION}]",
         ),
-        click.option("--quiet", "-q", is_flag=True, help="No notes and no progress bar."),
-    )
-
-
-def _prepare(output: Sequence[str], suffixes: Sequence[str], keywords: dict[str, Any]) -> None:
-    for path in output:
-        formats.require_writable_as(path, suffixes)
-        if formats.is_image(path) and "histogram" in keywords:
-            keywords["histogram"] = True
-    inputs = [path for key in _INPUTS for path in several(keywords.get(key))]
-    require_safe_outputs([*output, *several(keywords.get("per_sample"))], inputs)
+        click.Option(["--quiet", "-q"], is_flag=True, help="No notes and no progress bar."),
+    ]
 
 
 def _print(text: str, format: str) -> None:
@@ -94,4 +89,4 @@ def _print(text: str, format: str) -> None:
         with tolerating_closed_stdout() as stdout:
             stdout.write(text.encode(encoding, "backslashreplace"))
     except OSError as error:
-        raise InputError(f"standard output cannot be written: {error.strerror}.") from error
+        raise Fault.UNWRITABLE(f"standard output cannot be written: {error.strerror}.") from error

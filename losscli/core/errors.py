@@ -1,8 +1,9 @@
 """What losscli says instead of a number, or beside one."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from enum import Enum
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,12 @@ class Place:
 class InputError(ValueError):
     """Input or options that losscli cannot turn into a right number.
 
-    `problem` says what is wrong, `hint` what to try, and `place` where, if anywhere.
+    `problem` says what is wrong, `hint` what to do, and `place` where, if anywhere. Programs match
+    on `code`. `tries` has the options that there is evidence for, best first.
     """
+
+    code = "bad-input"
+    tries: Sequence[str] = ()
 
     def __init__(self, problem: str, hint: str = "", place: Place | None = None) -> None:
         super().__init__(problem, hint, place)
@@ -34,7 +39,46 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         message = f"{self.place}: {self.problem}" if self.place else self.problem
-        return f"{message}\n  {self.hint}" if self.hint else message
+        advice = [*self.hint.splitlines(), *(f"Try: {options}" for options in self.tries)]
+        return "\n  ".join([message, *advice])
+
+
+class Fault(Enum):
+    """Why a run is refused. Calling one makes the error, with its value as the stable code."""
+
+    BAD_OPTION = "bad-option"
+    BAD_LOSS = "bad-loss"
+    BAD_PLUGIN = "bad-plugin"
+    BAD_GATE = "bad-gate"
+    BAD_BASELINE = "bad-baseline"
+    NEEDS_EXTRA = "needs-extra"
+    UNREADABLE = "unreadable"
+    UNWRITABLE = "unwritable"
+    MALFORMED = "malformed"
+    OVER_LIMIT = "over-limit"
+    NO_ROWS = "no-rows"
+    NO_COLUMN = "no-column"
+    UNCLEAR_HEADER = "unclear-header"
+    UNCLEAR_COLUMN = "unclear-column"
+    UNCLEAR_CLASS = "unclear-class"
+    UNCLEAR_SCALE = "unclear-scale"
+    WRONG_SHAPE = "wrong-shape"
+    UNPAIRED = "unpaired"
+    DUPLICATE_ID = "duplicate-id"
+    NOT_A_NUMBER = "not-a-number"
+    MISSING_VALUE = "missing-value"
+    OUT_OF_RANGE = "out-of-range"
+    UNKNOWN_CLASS = "unknown-class"
+    NO_INTERVAL = "no-interval"
+    NO_FIT = "no-fit"
+    CLUSTER_FAILED = "cluster-failed"
+
+    def __call__(
+        self, problem: str, hint: str = "", place: Place | None = None, tries: Iterable[str] = ()
+    ) -> InputError:
+        error = InputError(problem, hint, place)
+        error.code, error.tries = self.value, tuple(tries)
+        return error
 
 
 @dataclass(frozen=True)
@@ -51,7 +95,7 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise InputError(
+        raise Fault.NEEDS_EXTRA(
             f'{purpose} needs the {extra} extra: in the losscli folder, pip install ".[{extra}]"'
         ) from error
 

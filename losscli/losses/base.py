@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from losscli.core.errors import InputError, Note
+from losscli.core.errors import Fault, Note
 from losscli.core.inputs import Floats, Inputs, Kind
 from losscli.losses.steps import Step
 
@@ -98,7 +98,9 @@ class Loss(ABC):
     def __post_init__(self) -> None:
         for key, parameter in self.parameters().items():
             if not parameter.accepts(value := getattr(self, key)):
-                raise InputError(f"{self.name} cannot take {key}={spelled(value)}.", self.usage())
+                raise Fault.BAD_LOSS(
+                    f"{self.name} cannot take {key}={spelled(value)}.", self.usage()
+                )
 
     @classmethod
     def parameters(cls) -> dict[str, Parameter]:

@@ -8,7 +8,7 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 
-from losscli.core.errors import InputError
+from losscli.core.errors import Fault
 from losscli.core.inputs import Floats, Inputs, Kind
 from losscli.losses.base import POSITIVE, Loss, param, read_only
 from losscli.losses.steps import Step, Term, averaged, derived, fill, given, listing, symbols
@@ -154,7 +154,7 @@ class MEstimator(ResidualLoss):
             return self
         k = self.tuning * self.scale_of(residuals)
         if not 0 < k < np.inf:
-            raise InputError(
+            raise Fault.BAD_LOSS(
                 f"{self.name} cannot choose k, as the residuals' scale ({self.scale}) is {k:g}.",
                 f"Give k in the residuals' units, as in {self.name}:k=1.",
             )

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from types import ModuleType
 
-from losscli.core.errors import InputError, Place
+from losscli.core.errors import Fault, InputError, Place
 from losscli.losses import registry
 from losscli.losses.base import Loss
 
@@ -26,7 +26,7 @@ def load_files(paths: Iterable[str | os.PathLike[str]]) -> None:
         with _blaming(str(path), "the plug-in could not be loaded"):
             exec(compile(path.read_bytes(), path, "exec"), vars(module))
         if not any(loss.__module__ == module.__name__ for loss in registry.declarations()):
-            raise InputError(
+            raise Fault.BAD_PLUGIN(
                 "the plug-in registers no loss.",
                 "Put @losscli.register above the class.",
                 Place(str(path)),
@@ -47,8 +47,6 @@ def loss_of(spec: str | Loss) -> Loss:
     """Parse a spec. Installed plug-ins are slow to find, so only an unknown name loads them."""
     if isinstance(spec, Loss):
         return spec
-    if not isinstance(spec, str):
-        raise InputError("a loss is a spec, such as 'mse', or an instance of a registered class.")
     if not registry.is_known(spec):
         load_installed()
     return registry.parse(spec)
@@ -84,4 +82,4 @@ def _blaming(origin: str, problem: str) -> Iterator[None]:
         cause = f"{type(error).__name__}: {error}"
         cause = f"{error.problem} {error.hint}".strip() if isinstance(error, InputError) else cause
         place = Place(origin, lines[-1] if lines else None)
-        raise InputError(f"{problem}: {cause}", place=place) from error
+        raise Fault.BAD_PLUGIN(f"{problem}: {cause}", place=place) from error

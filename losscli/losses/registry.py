@@ -5,7 +5,7 @@ import re
 from dataclasses import MISSING, dataclass, fields
 from typing import TypeVar, dataclass_transform
 
-from losscli.core.errors import InputError, quoted, suggestion
+from losscli.core.errors import Fault, quoted, suggestion
 from losscli.core.inputs import Kind
 from losscli.losses.base import Loss
 
@@ -28,10 +28,14 @@ def register(declaration: Declaration) -> Declaration:
     names = [_normal(name) for name in (declaration.name, *declaration.aliases)]
     for name in names:
         if not re.fullmatch(r"[\w.-]+", name):
-            raise InputError(f"{quoted(name)} cannot name a loss.", "Use letters, digits and -.")
+            raise Fault.BAD_PLUGIN(
+                f"{quoted(name)} cannot name a loss.", "Use letters, digits and -."
+            )
         # The same class again is an edited file or a notebook cell that was run twice.
         if _origin(_LOSSES.get(name, declaration)) != _origin(declaration):
-            raise InputError(f"there already is a loss called {quoted(name)}.", "Rename yours.")
+            raise Fault.BAD_PLUGIN(
+                f"there already is a loss called {quoted(name)}.", "Rename yours."
+            )
     _LOSSES.update(dict.fromkeys(names, declaration))
     return declaration
 
@@ -41,10 +45,10 @@ def _require_complete(declaration: type[Loss]) -> None:
     lacking += sorted(declaration.__abstractmethods__)
     lacking += [f"a default for {f.name}" for f in fields(declaration) if f.default is MISSING]
     if lacking:
-        raise InputError(f"the loss {declaration.__name__} lacks {', '.join(lacking)}.")
+        raise Fault.BAD_PLUGIN(f"the loss {declaration.__name__} lacks {', '.join(lacking)}.")
     if reserved := declaration.parameters().keys() & inspect.get_annotations(Loss).keys():
         problem = f"{min(reserved)} has a type annotation, which makes it a parameter."
-        raise InputError(problem, "Remove the annotation.")
+        raise Fault.BAD_PLUGIN(problem, "Remove the annotation.")
     declaration()  # refuses a default outside its own domain
 
 
@@ -59,7 +63,7 @@ def is_known(spec: str) -> bool:
 
 def find(name: str) -> type[Loss]:
     if _normal(name) not in _LOSSES:
-        raise InputError(
+        raise Fault.BAD_LOSS(
             f"there is no loss called {quoted(name)}.{suggestion(_normal(name), _LOSSES)}",
             "losscli list shows them all.",
         )
@@ -81,7 +85,7 @@ def parse(spec: str) -> Loss:
         key = keys.get(_normal(spelling))
         if key is None or key in values:
             problem = f"was given {key} twice" if key else f"has no parameter {quoted(spelling)}"
-            raise InputError(f"{declaration.name} {problem}.", declaration.usage())
+            raise Fault.BAD_LOSS(f"{declaration.name} {problem}.", declaration.usage())
         try:
             values[key] = float(text)
         except ValueError:

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from losscli.cli import COMMANDS
-from losscli.engine import run
+from losscli.scoring import run
 
 LOSSCLI = f"{sys.executable} -m losscli"
 EXAMPLE = "-l hinge samples/preds.csv samples/labels.csv"

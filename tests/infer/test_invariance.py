@@ -197,7 +197,6 @@ KNOWN_FAULTS = {
     "a probability beside a copy of the target: --by prob": BY_TAKES_THE_COLUMN,
     "decisions beside a probability: --by pred": BY_TAKES_THE_COLUMN,
     "a class called NA: --by pred": BY_TAKES_THE_COLUMN,
-    "a class called NA: losses reversed": "the first loss decides whether NA is missing",
     "values that the targets' file also holds: shuffle p.csv": "a column is scored against itself",
     "values that the targets' file also holds: shuffle t.csv": "a column is scored against itself",
     "values that the targets' file also holds: fold in p.csv": SHARED_IS_PASSED_OVER,

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from losscli.engine.catalogue import catalogue
+from losscli.commands.catalogue import list_losses
 from losscli.losses.base import spelled
 
 PAGE = Path(__file__).parents[2] / "docs/losses.md"
@@ -36,7 +36,7 @@ def section(loss):
 
 
 def page():
-    losses = catalogue().losses
+    losses = list_losses().losses
     equivalents = sorted(pair for loss in losses for pair in loss.equivalents.items())
     parts = [
         "## From a framework's function to a spec",

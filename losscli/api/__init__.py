@@ -1,1 +1,0 @@
-"""The verbs: Python values in, frozen results out. Nothing here prints or exits."""

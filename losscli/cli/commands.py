@@ -1,0 +1,100 @@
+"""The commands, as the command line presents them. Their options come from their keywords."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from losscli.output.formats import IMAGE_SUFFIXES
+
+
+class Command(NamedTuple):
+    function: str  # within `losscli.commands`; imported only if it runs
+    question: str
+    example: str
+    help: str
+    arguments: Sequence[str]  # the keywords that are positional
+    suffixes: Sequence[str] = ()  # that --output takes beyond those of text
+    has_value: bool = False  # for --format value
+
+
+COMMANDS = {
+    "compute": Command(
+        "compute.compute",
+        "How large is the loss, and where?",
+        "--loss hinge preds.csv labels.csv",
+        "Score PREDS against TARGETS. Without TARGETS, PREDS holds both. Either may be - for "
+        "standard input, or a folder or quoted glob of shards.",
+        ["predictions", "targets"],
+        IMAGE_SUFFIXES,
+        has_value=True,
+    ),
+    "explain": Command(
+        "explain.explain",
+        "How did this sample get its number?",
+        "--loss hinge preds.csv labels.csv --row 2",
+        "Show the arithmetic of a sample's loss, with its own numbers. By default that is every "
+        "row up to five, and else the worst one.",
+        ["predictions", "targets"],
+    ),
+    "compare": Command(
+        "compare.compare",
+        "Is model B better than A on the same rows, and how surely?",
+        "--loss mse old.csv new.csv targets.csv",
+        "Score two models on the same rows, and give the difference with its paired 95% interval. "
+        "Without TARGETS, A holds them.",
+        ["a", "b", "targets"],
+    ),
+    "check": Command(
+        "check.command.check",
+        "Pass or fail?",
+        "--loss hinge preds.csv labels.csv --max 4",
+        "Judge every gate. Exit 0 if all pass, 1 if one fails, and 2 if they cannot be judged.",
+        ["predictions", "targets"],
+        [".xml"],
+    ),
+    "fit": Command(
+        "fit.command.fit",
+        "Which linear coefficients minimise this loss?",
+        "samples/line.csv --target y --loss bisquare",
+        "Fit a linear model by iteratively reweighted least squares. Show it beside ordinary least "
+        "squares, with the rows that it down-weighted and, for one feature, a chart.",
+        ["data"],
+        IMAGE_SUFFIXES,
+    ),
+    "entropy": Command(
+        "entropy.entropy",
+        "How uncertain is this distribution?",
+        "--probs 1/6,1/6,1/6,1/6,1/6,1/6 --base 2",
+        "Show each outcome's surprise and their expectation. With FILE, measure each row of a "
+        "model's scores; with FILE and --target, the balance of a column of labels.",
+        ["data"],
+        IMAGE_SUFFIXES,
+        has_value=True,
+    ),
+    "shape": Command(
+        "shape.shape",
+        "What does this loss do to a residual?",
+        "mse mae huber",
+        "Draw losses against the residual, and test each for the five properties of a good loss. "
+        "An automatic k uses a scale of 1.",
+        ["loss"],
+        IMAGE_SUFFIXES,
+    ),
+    "curve": Command(
+        "curve.command.curve",
+        "How did training go?",
+        "samples/learning.csv samples/stalled.csv",
+        "Chart the losses of training runs, and say where one levelled off, began to overfit or "
+        "diverged. Reads the logs of Keras, Lightning, Hugging Face, TensorBoard, Weights & Biases "
+        "and Ultralytics.",
+        ["logs"],
+        IMAGE_SUFFIXES,
+    ),
+    "list": Command(
+        "catalogue.list_losses",
+        "Which losses exist, with what formula and parameters?",
+        "hinge",
+        "List the losses or, for one NAME, its formula, its parameters, and the spec that equals "
+        "each framework's function.",
+        ["name"],
+    ),
+}

@@ -1,0 +1,144 @@
+"""`list`: which losses exist, with what formula and parameters?"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Annotated
+
+from losscli.commands.keywords import NAME, Keyword, several, verb
+from losscli.commands.shared import Plugins
+from losscli.core.inputs import Kind
+from losscli.losses import plugins, registry
+from losscli.losses.base import Loss, spelled
+from losscli.losses.numeric import MEstimator
+from losscli.losses.steps import symbols
+from losscli.output.report import Part, Report, Table, Text
+from losscli.output.result import Result
+
+_NOTATION = {
+    "r": "r = prediction - target",
+    "z": "z is a class's score",
+    "p": "p is the predicted probability",
+    "t": "t is the target's",
+}
+
+
+@dataclass(frozen=True)
+class ListedParameter:
+    default: float | str
+    accepts: str
+    help: str
+    alias: str | None
+
+
+@dataclass(frozen=True)
+class ListedLoss:
+    name: str
+    aliases: tuple[str, ...]
+    description: str
+    input: str
+    formula: str  # of one row
+    reduction: str
+    domain: Mapping[str, str]
+    params: Mapping[str, ListedParameter]
+    equivalents: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Catalogue(Result):
+    command = "list"
+
+    losses: tuple[ListedLoss, ...]
+
+    def _report(self) -> Report:
+        return _report(self)
+
+
+@verb
+def list_losses(
+    *,
+    name: Annotated[str | None, Keyword(NAME, "NAME", "The one loss to describe.")] = None,
+    plugin: Plugins = (),
+) -> Catalogue:
+    """Describe every loss, or one."""
+    plugins.load_files(several(plugin))
+    plugins.load_installed()
+    declarations = [registry.find(name.partition(":")[0])] if name else registry.declarations()
+    return Catalogue(tuple(_listed(declaration()) for declaration in declarations))
+
+
+def _listed(loss: Loss) -> ListedLoss:
+    domains = {"predictions": loss.prediction_domain, "targets": loss.target_domain}
+    tuning = f" k=auto is {loss.tuning:g} times the scale." if isinstance(loss, MEstimator) else ""
+    return ListedLoss(
+        name=loss.name,
+        aliases=loss.aliases,
+        description=loss.description() + tuning,
+        input=loss.kind.value,
+        formula=loss.formula,
+        reduction=loss.reduction.value,
+        domain={side: domain.description for side, domain in domains.items() if domain},
+        params={
+            key: ListedParameter(each.default, each.accepted, each.help, each.alias)
+            for key, each in loss.parameters().items()
+        },
+        equivalents=dict(loss.equivalents),
+    )
+
+
+def _report(result: Catalogue) -> Report:
+    losses = result.losses
+    main = Table(
+        None,
+        ("name", "input", "formula", "reduction", "params"),
+        [(each.name, each.input, each.formula, each.reduction, _defaults(each)) for each in losses],
+    )
+    if len(losses) == 1:
+        return Report(result, [Text(losses[0].name, "strong"), *details(losses[0])], main)
+    overviews = [
+        Table(title, ("name", "what it is", "parameters"), list(map(_overview, found)))
+        for title, found in groupby(losses, _family)
+    ]
+    hint = Text("losscli list NAME shows the formula, and the spec that equals each framework's.")
+    return Report(result, [*overviews, hint], main)
+
+
+def _family(loss: ListedLoss) -> str:
+    return "Losses on numbers" if loss.input == Kind.VALUES.value else "Losses on classes"
+
+
+def _overview(loss: ListedLoss) -> tuple[str, ...]:
+    return loss.name, _first_sentence(loss.description), ", ".join(loss.params)
+
+
+def details(loss: ListedLoss) -> Iterator[Part]:
+    yield Text(loss.description)
+    facts = [("a row", loss.formula)]
+    if used := [
+        meaning for symbol, meaning in _NOTATION.items() if symbol in symbols(loss.formula)
+    ]:
+        facts.append(("where", ", ".join(used)))
+    facts += [("the value", f"the {loss.reduction} over the rows"), ("input", loss.input)]
+    facts += [(side, f"must be {domain}") for side, domain in loss.domain.items()]
+    facts += [("also called", ", ".join(loss.aliases))] * bool(loss.aliases)
+    yield Table(None, (), facts)
+    if loss.params:
+        cells = [
+            (
+                f"{key} (or {each.alias})" if each.alias else key,
+                spelled(each.default),
+                f"{each.help} Allowed: {each.accepts}.".lstrip(),
+            )
+            for key, each in loss.params.items()
+        ]
+        yield Table(None, ("parameter", "default", "meaning"), cells)
+    if loss.equivalents:
+        yield Table(None, ("to equal", "use"), list(loss.equivalents.items()))
+
+
+def _defaults(loss: ListedLoss) -> str:
+    return ",".join(f"{key}={spelled(each.default)}" for key, each in loss.params.items())
+
+
+def _first_sentence(text: str) -> str:
+    return text.partition(". ")[0].removesuffix(".")

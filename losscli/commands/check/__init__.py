@@ -1,0 +1,1 @@
+"""`check`: pass or fail?"""

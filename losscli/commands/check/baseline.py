@@ -1,0 +1,133 @@
+"""A saved `compute` result, read back to hold a new run against. This is a stored format."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from losscli.core.errors import Fault, InputError, Place, listed
+from losscli.core.names import folded, label_key
+from losscli.losses import registry
+from losscli.losses.numeric import is_automatic
+from losscli.output.result import SCHEMA
+from losscli.scoring.describe import Read
+from losscli.scoring.job import Measure
+from losscli.tables.json_document import load_json
+from losscli.tables.stream import Stream
+
+_HOW = "Save one with: losscli compute ... --output baseline.json"
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """`measures` are the run's own, with the saved parameters; `values` has one for each."""
+
+    file: str
+    rows: int
+    measures: Sequence[Measure]
+    values: Sequence[float]
+    read: Mapping[str, Any]
+
+
+def load_baseline(source: str | Mapping[str, Any], measures: Sequence[Measure]) -> Baseline:
+    file = source if isinstance(source, str) else "the baseline"
+    document = load_json(Stream(source)) if isinstance(source, str) else source
+    place = Place(file)
+    if not isinstance(document, Mapping) or type(document.get("schema")) is not int:
+        raise Fault.BAD_BASELINE(
+            "this is not a result that losscli saved: it has no schema.", _HOW, place
+        )
+    if document["schema"] > SCHEMA:
+        problem = f"it has schema {document['schema']}, newer than this losscli's {SCHEMA}."
+        raise Fault.BAD_BASELINE(problem, "Upgrade losscli, or save the baseline again.", place)
+    if document["schema"] < 1 or document.get("command") != "compute":
+        raise Fault.BAD_BASELINE("this is not a result of losscli compute.", _HOW, place)
+    with _reading(place):
+        saved = [_saved(measure, document["losses"], place) for measure in measures]
+        resolved = [
+            _with_params(m, entry["params"]) for m, entry in zip(measures, saved, strict=True)
+        ]
+        values = [_value(entry, place) for entry in saved]
+        return Baseline(file, int(document["rows"]), resolved, values, document.get("read") or {})
+
+
+@contextmanager
+def _reading(place: Place) -> Iterator[None]:
+    """Blame the file for whatever its contents make go wrong, unless that is already done."""
+    try:
+        yield
+    except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
+        if isinstance(error, InputError) and error.place:
+            raise
+        cause = error.problem if isinstance(error, InputError) else f"{error}."
+        cause = f"it lacks {cause}" if isinstance(error, KeyError) else cause
+        raise Fault.BAD_BASELINE(f"the baseline is damaged: {cause}", _HOW, place) from error
+
+
+def _saved(
+    measure: Measure, entries: Sequence[Mapping[str, Any]], place: Place
+) -> Mapping[str, Any]:
+    """Find the same loss: by its spec however spelt, or by the parameters that it resolved to."""
+    loss = measure.loss
+    if not entries:
+        raise ValueError("it has no losses")
+    for entry in entries:
+        if entry["name"] == loss.name and (
+            entry["params"] == loss.params or registry.parse(entry["spec"]) == loss
+        ):
+            return entry
+    raise Fault.BAD_BASELINE(
+        f"it was made with {listed(entry['spec'] for entry in entries)}, not {measure.spec}.",
+        "Use the same --loss, or save the baseline again.",
+        place,
+    )
+
+
+def _with_params(measure: Measure, params: Mapping[str, Any]) -> Measure:
+    """Reuse every saved parameter, as a default may have changed since."""
+    loss, reused = measure.loss, dict(params)
+    if is_automatic(loss):
+        # A perfect model saved k=0, and is beaten by no other whatever k is.
+        reused["k"] = float(params["k"]) or "auto"
+    return replace(measure, loss=replace(loss, **reused))
+
+
+def _value(entry: Mapping[str, Any], place: Place) -> float:
+    value = entry["value"]
+    if value == "inf" or (type(value) in (int, float) and math.isinf(value)):
+        problem = f"its {entry['name']} is infinite, so any model would pass."
+        raise Fault.BAD_BASELINE(problem, "Save a baseline with a finite loss.", place)
+    if type(value) not in (int, float) or math.isnan(value):
+        raise TypeError(f"the value of {entry['name']} is not a number")
+    return float(value)
+
+
+def require_same_reading(baseline: Baseline, read: Read) -> None:
+    """Refuse a run that weighs its rows otherwise than the baseline did, or has other outputs."""
+
+    def by_key(weights: Mapping[str, float]) -> dict[str, float]:
+        return {label_key(label): weight for label, weight in weights.items() if weight != 1}
+
+    place = Place(baseline.file)
+    with _reading(place):
+        saved, classes = baseline.read.get("weight"), baseline.read.get("class_weight") or {}
+        is_same = folded(saved or "") == folded(read.weight or "")
+        if not is_same or by_key(classes) != by_key(read.class_weight):
+            pairs = ",".join(f"{label}={weight:g}" for label, weight in classes.items())
+            used = [f"--weight {saved}"] * bool(saved) + [f"--class-weight {pairs}"] * bool(pairs)
+            raise Fault.BAD_BASELINE(
+                f"it was made with other weights: {' '.join(used) or 'none'}.",
+                "Weigh the rows in the same way, or save the baseline again.",
+                place,
+            )
+        targets = baseline.read.get("targets") or []
+        before = {
+            name for each in targets if each["read_as"] == "numbers" for name in each["columns"]
+        }
+        now = {name for each in read.targets if each.read_as == "numbers" for name in each.columns}
+        if now and before and len(now) != len(before):
+            problem = f"it scored {listed(sorted(before))}, but this run {listed(sorted(now))}."
+            raise Fault.BAD_BASELINE(
+                problem, "Score the same outputs, or save the baseline again.", place
+            )

@@ -1,0 +1,109 @@
+"""Pass or fail? Each gate is a pure function from results to a verdict."""
+
+import math
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from losscli.commands.check.limits import Tolerance
+from losscli.commands.compare import ROUNDING, Change, LossContrast
+from losscli.commands.compute import ComputeResult, LossResult
+from losscli.commands.parts import Group, Row
+from losscli.core.errors import Fault, counted
+
+
+@dataclass(frozen=True)
+class Gate:
+    """`margin` is the room left below the limit. A failure lists the rows or groups to look at."""
+
+    name: str
+    value: float
+    limit: float
+    margin: float
+    passed: bool
+    detail: str = ""
+    figure: str = ""  # what the numbers in `rows` or `groups` are called
+    rows: tuple[Row, ...] = ()
+    groups: tuple[Group, ...] = ()
+    regressed: tuple[Change, ...] = ()
+
+
+def with_rounding(limit: float) -> float:
+    """Return the largest value that passes a limit."""
+    return limit + ROUNDING * abs(limit)
+
+
+def _passes(value: float, limit: float) -> bool:
+    return math.isfinite(value) and value <= with_rounding(limit)
+
+
+def _gate(name: str, value: float, limit: float, detail: str = "", **culprits: Any) -> Gate:
+    if _passes(value, limit):
+        return Gate(name, value, limit, max(limit - value, 0.0), True, detail)
+    margin = -math.inf if math.isinf(value) else limit - value
+    return Gate(name, value, limit, margin, False, detail, **culprits)
+
+
+def value_gate(loss: LossResult, limit: float, name: str = "max", detail: str = "") -> Gate:
+    culprits = {"figure": loss.per_sample, "rows": loss.worst}
+    return _gate(f"{loss.label} {name}", loss.value, limit, detail, **culprits)
+
+
+def row_gate(loss: LossResult, limit: float, count: int) -> Gate:
+    above = tuple(row for row in loss.worst if not _passes(row.loss, limit))
+    figure = "" if loss.per_sample == loss.label else f" in {loss.per_sample}"
+    detail = f"{counted(count, 'row')} over the limit{figure}" if count or figure else ""
+    return _gate(
+        f"{loss.label} max-row", loss.max, limit, detail, figure=loss.per_sample, rows=above
+    )
+
+
+def group_gate(loss: LossResult, limit: float, min_rows: int) -> Gate:
+    judged = [(g.value, g) for g in loss.groups if g.rows >= min_rows and g.value is not None]
+    if not judged:
+        least = counted(min_rows, "row")
+        problem = f"--max-group has nothing to judge: no group with any weight has {least}."
+        raise Fault.BAD_GATE(problem, "Lower --min-group.")
+    above = tuple(group for value, group in judged if not _passes(value, limit))
+    detail = f"{len(above):,} of {counted(len(judged), 'group')} over the limit"
+    if skipped := len(loss.groups) - len(judged):
+        detail += f"; {skipped:,} too small to judge"
+    worst = max(value for value, _ in judged)
+    return _gate(f"{loss.label} max-group", worst, limit, detail, figure=loss.label, groups=above)
+
+
+def baseline_gate(loss: LossResult, saved: float, file: str, tolerance: Tolerance) -> Gate:
+    return value_gate(loss, tolerance.limit(saved), "baseline", f"{file} has {saved:.6g}")
+
+
+def paired_gate(contrast: LossContrast, tolerance: Tolerance) -> Gate:
+    """Fail only where the new model is over the limit, and is worse beyond doubt."""
+    name, old, new = f"{contrast.label} against", contrast.a, contrast.b
+    assert old is not None and new is not None  # a run without weight was refused  # noqa: PT018
+    if contrast.interval is None:
+        if math.isfinite(old) and math.isfinite(new):
+            problem = "--against has nothing to judge: a paired interval needs at least 2 rows."
+            raise Fault.BAD_GATE(problem, "Use --max or --baseline.")
+        return _gate(
+            name, new, tolerance.limit(old), "a loss is infinite", regressed=contrast.regressed
+        )
+    low, high = contrast.interval
+    detail = f"was {old:.6g}; 95% interval of the change {low:+.3g} to {high:+.3g}"
+    gate = _gate(name, new, tolerance.limit(old), detail, regressed=contrast.regressed)
+    if gate.passed or contrast.verdict == "worse":
+        return gate
+    return Gate(name, new, gate.limit, gate.margin, True, f"{detail}, so it may be noise")
+
+
+def count_gate(result: ComputeResult, expected: int) -> Gate:
+    detail = f"{counted(result.dropped, 'row')} dropped" if result.dropped else ""
+    margin = -abs(result.rows - expected)
+    return Gate("rows expected", result.rows, expected, margin, not margin, detail)
+
+
+def infinity_gates(losses: Sequence[LossResult]) -> list[Gate]:
+    """An infinite loss fails, even where no other gate looks at it."""
+    return [
+        value_gate(loss, sys.float_info.max, "finite") for loss in losses if math.isinf(loss.value)
+    ]

@@ -1,0 +1,321 @@
+"""`compare`: is model B better than model A on the same rows, and how surely?"""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Annotated, Any, NamedTuple, Unpack
+
+import numpy as np
+
+from losscli.commands import shared
+from losscli.commands.keywords import verb
+from losscli.commands.parts import (
+    SHOWN_GROUPS,
+    group_name,
+    how_read,
+    more_groups,
+    named_with_k,
+    rows_kept,
+    rows_shown,
+)
+from losscli.commands.shared import InputKeywords, measures, per_sample_sink, read_options
+from losscli.core.errors import Fault, listed
+from losscli.infer.options import Model, Names
+from losscli.losses.base import Reduction
+from losscli.output.report import Cell, Part, Report, Table, Text, Tone
+from losscli.output.result import Result, optional
+from losscli.scoring.accumulators import Difference, Grouped, Top, Value
+from losscli.scoring.describe import Read
+from losscli.scoring.job import Job, Request, Scored
+from losscli.scoring.run import Run, execute
+from losscli.stats.moments import Groups
+from losscli.stats.paired import LEAST_WEIGHT
+
+# A difference below this share of the losses is rounding, as from summing in another order.
+ROUNDING = 1e-12
+_TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "unclear": "plain"}
+
+
+@dataclass(frozen=True)
+class Change:
+    row: int
+    id: str | None
+    target: str | float | None
+    a: float
+    b: float
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """`difference` is b - a, and `verdict` says whether B is better, worse, or it is unclear."""
+
+    a: float | None
+    b: float | None
+    difference: float | None
+    interval: tuple[float, float] | None
+    p: float | None
+    verdict: str
+
+
+@dataclass(frozen=True)
+class GroupContrast(Contrast):
+    column: str
+    key: str
+    rows: int
+
+
+@dataclass(frozen=True)
+class LossContrast(Contrast):
+    name: str
+    spec: str
+    label: str
+    params: Mapping[str, float | str]
+    per_sample: str
+    regressed: tuple[Change, ...]
+    improved: tuple[Change, ...]
+    groups: tuple[GroupContrast, ...]
+
+
+@dataclass(frozen=True)
+class CompareResult(Result):
+    """Has `rows`, `dropped`, `losses` and `notes`, as the JSON does."""
+
+    command = "compare"
+
+    rows: int
+    dropped: int
+    read: Read
+    losses: tuple[LossContrast, ...]
+
+    def _report(self) -> Report:
+        return _report(self)
+
+
+@verb
+def compare(
+    *,
+    a: Annotated[Any, shared.table("A", "The first model's predictions.")],
+    b: Annotated[Any, shared.table("B", "The second model's predictions.")],
+    targets: shared.Targets = None,
+    loss: shared.Specs,
+    pred_b: Annotated[
+        Names | None, shared.columns("B's prediction columns, where they differ from A's.")
+    ] = None,
+    worst: shared.Worst = None,
+    per_sample: shared.PerSample = None,
+    scheduler: shared.Scheduler = None,
+    **keywords: Unpack[InputKeywords],
+) -> CompareResult:
+    """Score two models on the same rows, with A's parameters, and test the difference b - a.
+
+    >>> losscli.compare(a=[3, 5], b=[1, 3], targets=[1, 2], loss="mae").losses[0].difference
+    -2.0
+    """
+    options, comparison = read_options(keywords), Comparison(0, 1, worst)
+    models = [Model("a", a), Model("b", b, shared.names(pred_b), "--pred-b")]
+    request = Request(models, targets, measures(loss), options, scheduler, suffixes=("_a", "_b"))
+    with per_sample_sink(per_sample) as sink:
+        require_means(job := Job.of(request))
+        return comparison.result(*execute(job, comparison.keep, sink))
+
+
+def require_means(job: Job) -> None:
+    for loss in (measure.loss for measure in job.measures):
+        has_outputs = len(job.plan.readings[0, loss.kind].names) > 1
+        if loss.reduction is Reduction.MEDIAN or (loss.reduction is Reduction.ROOT and has_outputs):
+            mean = next(
+                base.name
+                for base in type(loss).__mro__
+                if getattr(base, "reduction", None) is Reduction.MEAN and hasattr(base, "name")
+            )
+            raise Fault.NO_INTERVAL(
+                f"{loss.name} is not a mean over rows here, so it has no paired interval.",
+                f"Compare the models with --loss {mean}.",
+            )
+
+
+class Pair(NamedTuple):
+    """One loss of both models."""
+
+    a: Value
+    b: Value
+    difference: Difference
+
+
+class Differences(NamedTuple):
+    pairs: tuple[Grouped[tuple[Pair, ...]], ...]  # of each loss: in all, then by each --by
+    regressed: tuple[Top, ...]
+    improved: tuple[Top, ...]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`a` and `b` are positions among a run's models."""
+
+    a: int
+    b: int
+    worst: int | None
+
+    def keep(self, scored: Scored) -> Differences:
+        both = list(zip(scored.of(self.a), scored.of(self.b), strict=True))
+        # Two infinities do not differ.
+        changes = [np.where(a.rows == b.rows, 0, b.rows - a.rows) for a, b in both]
+
+        def pairs(groups: Groups) -> tuple[Pair, ...]:
+            return tuple(
+                Pair(Value.of(a, groups), Value.of(b, groups), Difference.of(d, a.weights, groups))
+                for (a, b), d in zip(both, changes, strict=True)
+            )
+
+        most = rows_kept(self.worst)
+        return Differences(
+            Grouped.each(scored.batch, pairs),
+            tuple(Top.of(scored, change, most, above=0) for change in changes),
+            tuple(Top.of(scored, -change, most, above=0) for change in changes),
+        )
+
+    @np.errstate(all="ignore")
+    def result(self, run: Run, kept: Differences) -> CompareResult:
+        if kept.pairs[0].kept[0].difference.weighted.weight[0, 0] < LEAST_WEIGHT:
+            problem = f"the weights sum to less than {LEAST_WEIGHT:g}, too little for an interval."
+            hint = "Multiply them all by one factor, which changes no result."
+            raise Fault.NO_INTERVAL(problem, hint)
+        losses = tuple(self._loss(run, kept, i) for i in range(len(run.job.measures)))
+        return CompareResult(run.rows, run.dropped, run.read, losses, notes=run.notes)
+
+    def _loss(self, run: Run, kept: Differences, position: int) -> LossContrast:
+        def changes(top: Top) -> tuple[Change, ...]:
+            return tuple(
+                Change(*run.identify(row), row.loss(self.a, position), row.loss(self.b, position))
+                for row in top.finish()[: rows_shown(self.worst, run.rows)]
+            )
+
+        measure, groups = run.job.measures[position], []
+        for column, grouped in zip(run.job.plan.groups, kept.pairs[1:], strict=True):
+            contrasts = _contrasts(grouped.kept[position])
+            differences = np.array([each.difference for each in contrasts], float)
+            groups += [
+                GroupContrast(**vars(contrasts[i]), column=column.option, key=key, rows=rows)
+                for i, key, rows in grouped.worst_first(differences)
+            ]
+        return LossContrast(
+            **vars(_contrasts(kept.pairs[0].kept[position])[0]),
+            name=measure.loss.name,
+            spec=measure.spec,
+            label=measure.label,
+            params=measure.params,
+            per_sample=measure.figure,
+            regressed=changes(kept.regressed[position]),
+            improved=changes(kept.improved[position]),
+            groups=tuple(groups),
+        )
+
+
+def _contrasts(pair: Pair) -> list[Contrast]:
+    """Return a contrast for each group."""
+    a, b = pair.a.finish().mean(axis=1), pair.b.finish().mean(axis=1)
+    mean, half_width, p = pair.difference.finish()
+    if pair.a.reduction is Reduction.ROOT:
+        # b - a = (b² - a²) / (a + b), and the interval is scaled alike.
+        total = np.where(a + b > 0, a + b, 1)
+        mean, half_width = mean / total, half_width / total
+    is_infinite = np.isinf(a) | np.isinf(b)
+    if np.isinf(half_width[~is_infinite]).any():
+        problem = "the losses are too large for an interval: their squares overflow."
+        raise Fault.NO_INTERVAL(problem, "compute shows the worst rows of each model.")
+    difference = np.where(is_infinite, b - a, mean)
+    half_width, p = np.where(is_infinite, np.nan, [half_width, p])
+    is_clear = np.abs(difference) > np.maximum(half_width, ROUNDING * np.abs(a))
+    is_clear |= np.isinf(difference)
+    verdicts = np.where(is_clear, np.where(difference < 0, "better", "worse"), "unclear")
+    columns = (a, b, difference, difference - half_width, difference + half_width, p, verdicts)
+    return [_contrast(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
+
+
+def _contrast(
+    a: float, b: float, difference: float, low: float, high: float, p: float, verdict: str
+) -> Contrast:
+    interval = None if math.isnan(low) else (low, high)
+    return Contrast(optional(a), optional(b), optional(difference), interval, optional(p), verdict)
+
+
+def _report(result: CompareResult) -> Report:
+    parts: list[Part] = [*how_read(result.read, result.rows, result.dropped)]
+    parts.append(_who_is_who(result.read))
+    for loss in result.losses:
+        for title, changes in (("regressed", loss.regressed), ("improved", loss.improved)):
+            if changes:
+                title = f"Most {title} in {loss.per_sample}"
+                parts.append(changes_table(title, ("A", "B"), changes))
+        parts += _groups(loss)
+    cells = [
+        (named_with_k(loss.label, loss.params), *_cells(loss), _rounded(loss.p))
+        for loss in result.losses
+    ]
+    parts.append(Table("B against A", ("loss", "A", "B", "B - A", "95% interval", "p"), cells))
+    parts += [Text(_in_words(loss), _TONES[loss.verdict]) for loss in result.losses]
+    return Report(result, parts, _main(result))
+
+
+def _who_is_who(read: Read) -> Text:
+    a, b = read.predictions[0], read.predictions[-1]
+    names = (listed(a.columns, 4), listed(b.columns, 4)) if a.file == b.file else (a.file, b.file)
+    return Text("A is {}, and B is {}".format(*names), "muted")
+
+
+def changes_table(title: str, names: tuple[str, str], changes: Sequence[Change]) -> Table:
+    cells = [(each.row, each.id, each.target, each.a, each.b, each.b - each.a) for each in changes]
+    return Table(title, ("row", "id", "target", *names, "change"), cells).without_empty_columns()
+
+
+def _rounded(number: float | None) -> float | None:
+    """A p-value has no more than three telling digits."""
+    return None if number is None else float(f"{number:.3g}")
+
+
+def _cells(contrast: Contrast) -> tuple[Cell, ...]:
+    interval = contrast.interval and (contrast.interval[0], " to ", contrast.interval[1])
+    return contrast.a, contrast.b, contrast.difference, interval
+
+
+def _groups(loss: LossContrast) -> Iterator[Table]:
+    for column, found in groupby(loss.groups, lambda group: group.column):
+        every = list(found)
+        shown = every[:SHOWN_GROUPS]
+        yield Table(
+            f"{loss.label} by {column}",
+            (column, "rows", "B - A", "95% interval", "B is"),
+            [(group_name(g.key), g.rows, *_cells(g)[2:], g.verdict) for g in shown],
+            more_groups(len(every)),
+            [_TONES[group.verdict] for group in shown],
+        )
+
+
+def _in_words(loss: LossContrast) -> str:
+    if loss.verdict != "unclear":
+        share = abs(loss.difference / loss.a) if loss.a and loss.difference and loss.interval else 0
+        by = f", by {100 * share:.3g}%" if 0.001 <= share < 9.99 else ""
+        return f"B is {loss.verdict} than A on {loss.label}{by}."
+    if loss.difference is None:
+        return f"Unclear on {loss.label}: it is infinite for both."
+    if loss.interval is None:
+        return f"Unclear on {loss.label}: one row is too few to tell."
+    if loss.interval == (0, 0):
+        return f"Unclear on {loss.label}: every row has the same loss under both."
+    return f"Unclear on {loss.label}: the difference may be noise."
+
+
+def _figures(each: Contrast) -> tuple[Cell, ...]:
+    low, high = each.interval or (None, None)
+    return each.a, each.b, each.difference, low, high, each.p, each.verdict
+
+
+def _main(result: CompareResult) -> Table:
+    columns = ["loss", "rows", "a", "b", "difference", "low", "high", "p", "verdict"]
+    columns += ["column", "key"] if result.losses[0].groups else []
+    cells: list[Sequence[Cell]] = []
+    for loss in result.losses:
+        cells.append((loss.label, result.rows, *_figures(loss), None, None)[: len(columns)])
+        cells += [(loss.label, g.rows, *_figures(g), g.column, g.key) for g in loss.groups]
+    return Table(None, columns, cells)

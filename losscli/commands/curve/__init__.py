@@ -1,0 +1,1 @@
+"""`curve`: how did training go?"""

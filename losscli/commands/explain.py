@@ -1,0 +1,188 @@
+"""`explain`: how did this sample get its number?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Unpack
+
+import numpy as np
+
+from losscli.commands import shared
+from losscli.commands.keywords import Keyword, one_or_more, several, verb, whole
+from losscli.commands.parts import how_read
+from losscli.commands.shared import InputKeywords, Label, measures, read_options
+from losscli.core import arrays
+from losscli.core.arrays import pc
+from losscli.core.errors import Fault, counted, quoted
+from losscli.infer.options import Model
+from losscli.infer.readings import Scores
+from losscli.losses import plugins
+from losscli.losses.steps import Step
+from losscli.output.report import Cell, Part, Report, Table, Text
+from losscli.output.result import Result
+from losscli.scoring.accumulators import Entry, Top
+from losscli.scoring.describe import Read
+from losscli.scoring.job import Job, Request, Scored
+from losscli.scoring.run import Run, execute
+
+EXPLAINED_IN_FULL = 5  # up to this many rows, all are explained
+MOST_PICKED = 1000
+SHOWN_TERMS = 10
+
+
+@dataclass(frozen=True)
+class ExplainedStep:
+    """Parallel lists, with an entry for each line of arithmetic."""
+
+    name: str
+    rule: str
+    values: tuple[float, ...]
+    labels: tuple[str, ...]
+    working: tuple[str, ...]
+    reasons: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str  # of the loss
+    row: int
+    id: str | None
+    target: str | float | None
+    loss: float
+    per_sample: str
+    steps: tuple[ExplainedStep, ...]
+
+
+@dataclass(frozen=True)
+class ExplainResult(Result):
+    """Has `samples` and `notes`, as the JSON does."""
+
+    command = "explain"
+
+    read: Read
+    samples: tuple[Sample, ...]
+
+    def _report(self) -> Report:
+        return _report(self)
+
+
+@verb
+def explain(
+    *,
+    predictions: shared.Predictions,
+    targets: shared.Targets = None,
+    loss: shared.Specs,
+    row: Annotated[
+        int | Sequence[int],
+        Keyword(one_or_more(whole(1), repeats=True), "N", "Explain this row, from 1."),
+    ] = (),
+    sample: Annotated[
+        Label | Sequence[Label], Keyword(shared.REPEATED, "ID", "Explain the row with this id.")
+    ] = (),
+    **keywords: Unpack[InputKeywords],
+) -> ExplainResult:
+    """Work out the loss of some rows step by step: by default all up to five, else the worst.
+
+    >>> result = losscli.explain(predictions=[1, 5], targets=[1, 2], loss="mse", row=2)
+    >>> result.samples[0].loss
+    9.0
+    """
+    options, rows, ids = read_options(keywords), several(row), tuple(map(str, several(sample)))
+    if len(rows) + len(ids) > MOST_PICKED:
+        raise Fault.OVER_LIMIT(f"at most {MOST_PICKED:,} rows can be explained at once.")
+    models = [Model("predictions", predictions)]
+    job = Job.of(Request(models, targets, measures(loss), options, aggregates=False))
+    if ids and not job.plan.shown_id:
+        raise Fault.BAD_OPTION("--sample needs an id, and none was found.", "Use --id, or --row.")
+
+    def keep(scored: Scored) -> tuple[Top, ...]:
+        if not (rows or ids):
+            return tuple(Top.of(scored, each.rows, EXPLAINED_IN_FULL) for each in scored.of(0))
+        is_picked = np.isin(scored.batch.rows, rows)
+        if scored.batch.ids is not None:
+            is_picked |= arrays.to_numpy(pc.is_in(scored.batch.ids, arrays.from_strings(ids)))
+        return (Top.of(scored, is_picked.astype(float), MOST_PICKED, above=0),) * len(job.measures)
+
+    run, tops = execute(job, keep)
+    samples = [
+        _sample(run, position, entry)
+        for position, top in enumerate(tops)
+        for entry in _shown(run, top.finish(), rows, ids)
+    ]
+    return ExplainResult(run.read, tuple(samples), notes=run.notes)
+
+
+def _shown(run: Run, entries: list[Entry], rows: Sequence[int], ids: Sequence[str]) -> list[Entry]:
+    if not (rows or ids) and run.rows > EXPLAINED_IN_FULL:
+        return entries[:1]
+    found = {part for entry in entries for part in run.identify(entry)[:2]}
+    absent = [f"row {row}" for row in rows if row not in found]
+    absent += [f"the id {quoted(id)}" for id in ids if id not in found]
+    if absent:
+        dropped = f", and {run.dropped:,} of them were dropped" if run.dropped else ""
+        raise Fault.BAD_OPTION(
+            f"{absent[0]} is not among the rows scored.",
+            f"The file has {counted(run.rows + run.dropped, 'row')}, counted from 1{dropped}.",
+        )
+    return sorted(entries, key=lambda entry: entry.row)
+
+
+def _sample(run: Run, position: int, entry: Entry) -> Sample:
+    measure, reading = run.job.measures[position], run.job.plan.main
+    inputs = entry.batch.inputs[0, measure.loss.kind].take(np.array([entry.position]))
+    with np.errstate(all="ignore"), plugins.running(measure.loss):
+        steps = tuple(map(_step, measure.loss.steps(inputs)))
+    row, id, target = run.identify(entry)
+    if isinstance(target, str) and isinstance(reading, Scores):
+        target = reading.class_of(target) or target  # as the steps call it, not by its position
+    return Sample(measure.label, row, id, target, entry.loss(0, position), measure.figure, steps)
+
+
+def _step(step: Step) -> ExplainedStep:
+    return ExplainedStep(
+        step.name,
+        step.rule,
+        tuple(term.value + 0.0 for term in step.terms),
+        tuple(term.label for term in step.terms),
+        tuple(term.working for term in step.terms),
+        tuple(term.reason for term in step.terms),
+    )
+
+
+def _report(result: ExplainResult) -> Report:
+    parts: list[Part] = [*how_read(result.read)]
+    for sample in result.samples:
+        parts += [Text(""), _heading(sample)]
+        parts += [_step_table(number, step, sample) for number, step in enumerate(sample.steps, 1)]
+    cells = [
+        (sample.name, sample.row, sample.id, step.name, *line)
+        for sample in result.samples
+        for step in sample.steps
+        for line in zip(step.labels, step.working, step.values, strict=True)
+    ]
+    columns = ("loss", "row", "id", "step", "label", "working", "value")
+    return Report(result, parts, Table(None, columns, cells))
+
+
+def _heading(sample: Sample) -> Text:
+    id = "" if sample.id is None else f", id {sample.id}"
+    target = () if sample.target is None else (", target ", sample.target)
+    purpose = "" if sample.per_sample == sample.name else f" (for {sample.name})"
+    figure = f": {sample.per_sample}{purpose} = "
+    return Text((f"Row {sample.row}{id}", *target, figure, sample.loss), "strong")
+
+
+def _step_table(number: int, step: ExplainedStep, sample: Sample) -> Table:
+    # Of many classes, show the true one and those that weigh most.
+    order = sorted(
+        range(len(step.values)), key=lambda i: (step.labels[i] != sample.target, -step.values[i])
+    )
+    lines = [(step.labels[i] or None, _arithmetic(step, i)) for i in sorted(order[:SHOWN_TERMS])]
+    hidden = len(order) - SHOWN_TERMS
+    caption = f"and {hidden:,} smaller ones, in --format json" if hidden > 0 else None
+    title = f"{number}. {step.name}{step.rule and ': '}{step.rule}"
+    return Table(title, (), lines, caption).without_empty_columns()
+
+
+def _arithmetic(step: ExplainedStep, line: int) -> Cell:
+    working, reason = step.working[line], step.reasons[line]
+    return (working and f"{working} = ", step.values[line], reason and f", {reason}")

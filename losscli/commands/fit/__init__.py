@@ -1,0 +1,1 @@
+"""`fit`: which linear coefficients minimise this loss?"""

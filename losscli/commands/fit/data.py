@@ -1,0 +1,163 @@
+"""Which columns a regression uses, and their rows as arrays."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from losscli.core import progress
+from losscli.core.errors import Fault, Note, Place, listed
+from losscli.core.inputs import Floats, Integers
+from losscli.core.names import TARGETS, folded, is_id_name
+from losscli.infer import selection
+from losscli.infer.cross_checks import totals_column
+from losscli.infer.ids import own_id
+from losscli.infer.opening import open_tables
+from losscli.infer.options import Names, ReadOptions
+from losscli.infer.readings import dropped_note, refuse_cells, refuse_infinity, refuse_missing
+from losscli.pairing.id_index import ids_of
+from losscli.pairing.totals import without_totals
+from losscli.tables.block import Block, Field
+from losscli.tables.head import Column, Head
+from losscli.tables.table import Table
+
+_LARGEST = 1e150  # its square is still finite
+
+
+@dataclass(frozen=True)
+class Observations:
+    file: str
+    target_name: str
+    feature_names: tuple[str, ...]
+    values: Floats  # a row each: the target, ones if there is an intercept, then the features
+    rows: Integers  # numbered from 1, as in the file
+    ids: pa.ChunkedArray | None
+    dropped: int
+    notes: tuple[Note, ...]
+
+
+def observations(
+    source: Any, features: Names | None, has_intercept: bool, options: ReadOptions
+) -> Observations:
+    [table], notes = open_tables({"data": source}, options)
+    head = table.head
+    if not head.rows:
+        raise Fault.NO_ROWS("there are no rows to fit.", "", Place(head.file))
+    chosen = None if features is None else selection.select(head, features, "--features")
+    target = _target(head, options.target, chosen or ())
+    if chosen is None:
+        index_names = getattr(getattr(source, "index", None), "names", ())  # of a DataFrame
+        chosen = _features(head, target, set(map(str, index_names)), notes)
+    elif target in chosen:
+        problem = f"{target.title} is the target, so it cannot also be a feature."
+        raise Fault.BAD_OPTION(problem, "Leave it out of --features.", Place(head.file))
+    if not chosen and not has_intercept:
+        raise selection.undecided(head, "features", "--features", [])
+    field = Field.numbers(target, *chosen)
+    ids = own_id(head, field.columns)
+
+    parts, rows_read = [], 0
+    for block in _blocks(table, field, ids, notes):
+        kept = _complete_rows(block, field, options.drop_missing)
+        whole = block if len(kept) == block.rows else block.take(kept)
+        parts.append((whole[field], kept + rows_read + 1, ids_of(whole, ids, ",") if ids else None))
+        rows_read += block.rows
+        progress.advance(rows_read, table.progress)
+    if not (count := sum(len(part[1]) for part in parts)):
+        raise Fault.NO_ROWS("no rows are left to fit.", "", Place(head.file))
+    if dropped := rows_read - count:
+        notes.append(dropped_note(dropped))
+    cells, rows, texts = zip(*parts, strict=True)
+    return Observations(
+        head.file,
+        target.option,
+        tuple(name for column in chosen for name in _names(column)),
+        _by_column(cells, count, has_intercept),
+        np.concatenate(rows),
+        pa.chunked_array(texts) if ids else None,
+        dropped,
+        tuple(notes),
+    )
+
+
+def _target(head: Head, names: Names | None, features: Collection[Column]) -> Column:
+    if names is not None:
+        found = selection.select(head, names, "--target")
+    else:
+        numeric = [c for c in head.data if c.is_numeric and not is_id_name(c.name)]
+        found = selection.with_usual_name(numeric, TARGETS)
+        if sorted(folded(column.name) for column in numeric) == ["x", "y"]:
+            found = selection.named(numeric, "y")
+        if len(found := [column for column in found if column not in features]) != 1:
+            free = [column for column in numeric if column not in features]
+            raise selection.undecided(head, "target", "--target", found or free)
+    if len(found) > 1 or found[0].parts:
+        raise Fault.BAD_OPTION(
+            "--target takes one column, with one number a row.", "", Place(head.file)
+        )
+    return found[0]
+
+
+def _features(
+    head: Head, target: Column, index_names: Collection[str], notes: list[Note]
+) -> list[Column]:
+    """Take the other numeric columns, and say which were passed over or are doubtful."""
+    features, passed_over = [], []
+    for column in (column for column in head.data if column is not target):
+        if is_id_name(column.name) or column.name in index_names:
+            passed_over.append(f"{column.option} (an id)")
+        elif column.is_numeric and column.present:
+            features.append(column)
+        else:
+            passed_over.append(f"{column.option} ({'text' if column.present else 'empty'})")
+    selection.require_distinct_names(features)
+    if passed_over:
+        message = f"Not used as features: {listed(passed_over)}. --features chooses them."
+        notes.append(Note("columns-left-out", message))
+    for column in filter(_counts_rows, features if len(features) > 1 else ()):
+        message = f"{column.title} counts the rows, and was used as a feature. See --features."
+        notes.append(Note("counter-as-feature", message))
+    return features
+
+
+def _counts_rows(column: Column) -> bool:
+    numbers = column.numbers[:, 0]
+    return numbers[0] in (0, 1) and np.array_equal(numbers, numbers[0] + np.arange(len(numbers)))
+
+
+def _names(column: Column) -> list[str]:
+    parts = [f"{column.option}[{part or i}]" for i, part in enumerate(column.parts or ())]
+    return parts or [column.option]
+
+
+def _blocks(
+    table: Table, field: Field, ids: Sequence[Column], notes: list[Note]
+) -> Iterator[Block]:
+    totals = totals_column(table.head, ids, field.columns)
+    texts = dict.fromkeys(Field.text(column) for column in (*ids, totals) if column)
+    return without_totals(table.blocks([field, *texts]), totals, notes)
+
+
+def _complete_rows(block: Block, field: Field, drop_missing: bool) -> Integers:
+    cells = block[field]
+    if cells.min() >= -_LARGEST and cells.max() <= _LARGEST:
+        return np.arange(block.rows)
+    gaps = np.isnan(cells)
+    if not drop_missing:
+        refuse_missing(block, field, gaps)
+    kept = np.flatnonzero(~gaps.any(axis=1))
+    whole = block.take(kept)
+    refuse_infinity(whole, field)
+    hint = "Divide the column by a power of 10."
+    refuse_cells(whole, field, np.abs(whole[field]) > _LARGEST, "{} is too large to fit.", hint)
+    return kept
+
+
+def _by_column(blocks: Sequence[Floats], rows: int, has_intercept: bool) -> Floats:
+    values = np.empty((blocks[0].shape[1] + has_intercept, rows))
+    np.concatenate([cells[:, 0] for cells in blocks], out=values[0])
+    values[1 : 1 + has_intercept] = 1
+    np.concatenate([cells[:, 1:].T for cells in blocks], axis=1, out=values[1 + has_intercept :])
+    return values

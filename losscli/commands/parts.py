@@ -1,0 +1,91 @@
+"""The pieces that several commands' results and reports share."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from losscli.core.errors import counted, listed
+from losscli.output.report import Bars, Cell, Table, Text, Value
+from losscli.scoring.describe import Columns, Read
+from losscli.stats.histogram import Bin
+
+SHOWN_IN_FULL = 20  # up to this many rows, all are shown
+SHOWN_OF_MANY = 10
+SHOWN_GROUPS = 20
+
+
+@dataclass(frozen=True)
+class Row:
+    row: int
+    id: str | None
+    target: Value
+    prediction: Value
+    loss: float
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    column: str
+    key: str
+    rows: int
+    value: float | None  # None where the group's weights sum to 0
+
+
+def rows_kept(worst: int | None) -> int:
+    return SHOWN_IN_FULL if worst is None else int(worst)
+
+
+def rows_shown(worst: int | None, rows: int) -> int:
+    return SHOWN_OF_MANY if worst is None and rows > SHOWN_IN_FULL else rows_kept(worst)
+
+
+def how_read(read: Read, rows: int | None = None, dropped: int = 0) -> list[Text]:
+    lines = [f"Predictions: {_source(columns)}" for columns in read.predictions]
+    lines += [f"Targets: {_source(columns)}" for columns in read.targets]
+    facts = [] if rows is None else [counted(rows, "row")]
+    facts += [f"{dropped:,} dropped"] * bool(dropped)
+    pairings = {"id": f"paired on {listed(read.id)}", "position": "paired by position"}
+    facts += [pairings[read.pairing]] if read.pairing in pairings else []
+    weights = [read.weight] if read.weight else []
+    weights += ["class"] * bool(read.class_weight)
+    facts += [f"weighted by {' and '.join(weights)}"] * bool(weights)
+    sentence = ", ".join(facts)
+    lines += [sentence[0].upper() + sentence[1:]] if facts else []
+    return [Text(line, "muted") for line in lines]
+
+
+def _source(columns: Columns) -> str:
+    return (
+        f"{listed(columns.columns, 4)} in {columns.file} ({columns.format}), as {columns.read_as}"
+    )
+
+
+def named_with_k(label: str, params: Mapping[str, float | str]) -> Cell:
+    """Name a loss, with its threshold if the name does not already show it."""
+    return (f"{label} (k=", params["k"], ")") if "k" in params and ":" not in label else label
+
+
+def rows_table(title: str, figure: str, rows: Sequence[Row]) -> Table:
+    cells = [(row.row, row.id, row.target, row.prediction, row.loss) for row in rows]
+    return Table(title, ("row", "id", "target", "predicted", figure), cells).without_empty_columns()
+
+
+def groups_tables(label: str, groups: Sequence[Group]) -> Iterator[Table]:
+    for column, found in groupby(groups, lambda group: group.column):
+        every = list(found)
+        cells = [(group_name(g.key), g.rows, g.value) for g in every[:SHOWN_GROUPS]]
+        yield Table(f"{label} by {column}", (column, "rows", label), cells, more_groups(len(every)))
+
+
+def group_name(key: str) -> str:
+    return key or "(empty)"
+
+
+def more_groups(count: int) -> str | None:
+    hidden = count - SHOWN_GROUPS
+    return f"{hidden:,} more in --format json" if hidden > 0 else None
+
+
+def histogram_bars(figure: str, bins: Sequence[Bin]) -> Bars:
+    names = [f"{b.low:g}" if b.low == b.high else f"{b.low:g} to {b.high:g}" for b in bins]
+    return Bars(f"Rows by {figure}", figure, names, [each.rows for each in bins])

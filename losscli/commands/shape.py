@@ -1,0 +1,129 @@
+"""`shape`: what does this loss do to a residual?"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import astuple, dataclass
+from typing import Annotated
+
+import numpy as np
+
+from losscli.commands import shared
+from losscli.commands.keywords import Keyword, comma_separated, number, one_of, several, verb
+from losscli.commands.parts import named_with_k
+from losscli.commands.profile import Profile
+from losscli.core.errors import Fault, Note
+from losscli.core.inputs import Floats
+from losscli.losses import plugins
+from losscli.losses.numeric import is_automatic
+from losscli.output.report import Chart, Report, Series, Table
+from losscli.output.result import Result
+from losscli.scoring.job import Measure
+from losscli.stats.properties import Properties
+
+_TITLES = {
+    "loss": "What a residual costs",
+    "slope": "How hard a residual pulls on a fit",
+    "weight": "The weight that a residual gets: slope / r",
+}
+_PROPERTIES = ("non-negative", "0 at 0", "symmetric", "monotonic", "smooth")
+POINTS = 241
+
+
+@dataclass(frozen=True)
+class Point:
+    residual: float
+    value: float
+
+
+@dataclass(frozen=True)
+class LossShape:
+    name: str
+    label: str
+    spec: str
+    params: dict[str, float | str]
+    properties: Properties
+    points: tuple[Point, ...]
+
+
+@dataclass(frozen=True)
+class ShapeResult(Result):
+    command = "shape"
+
+    of: str
+    losses: tuple[LossShape, ...]
+
+    def _report(self) -> Report:
+        return _report(self)
+
+
+@verb
+def shape(
+    *,
+    loss: shared.Specs,
+    of: Annotated[str, Keyword(one_of(*_TITLES), "", "What to draw.")] = "loss",
+    range: Annotated[
+        str | Sequence[float], Keyword(shared.LIST, "LOW,HIGH", "The residuals to draw.")
+    ] = "-3,3",
+    plugin: shared.Plugins = (),
+) -> ShapeResult:
+    """Trace each loss, its slope or its weight over a range of residuals, and test it."""
+    plugins.load_files(several(plugin))
+    measures = shared.measures(loss)
+    limits = [number(limit, "--range") for limit in comma_separated(range)]
+    if len(limits) != 2 or not -1e100 < limits[0] < limits[1] < 1e100:
+        raise Fault.BAD_OPTION("--range takes a lower and a higher number, as in --range=-3,3.")
+    # Weighted ends, where adding up steps would miss 0 and the round numbers by a hair.
+    steps = np.arange(POINTS)
+    residuals = (limits[0] * steps[::-1] + limits[1] * steps) / (POINTS - 1)
+    residuals[np.abs(residuals) < 1e-12 * (limits[1] - limits[0])] = 0
+    with np.errstate(all="ignore"):
+        losses = tuple(_shape(measure, of, residuals) for measure in measures)
+    return ShapeResult(of, losses, notes=tuple(_notes(measures)))
+
+
+def _shape(measure: Measure, of: str, residuals: Floats) -> LossShape:
+    profile = Profile.of(measure.loss, "shape")
+    functions: dict[str, Callable[[Floats], Floats]] = {
+        "loss": profile.value,
+        "slope": lambda r: profile.slope(r, profile.unit),
+        "weight": lambda r: np.where(r, profile.weight(r, profile.unit), profile.weight_at_zero()),
+    }
+    properties = profile.properties()
+    values = profile.require_numbers(functions[of], residuals) + 0.0
+    points = tuple(map(Point, residuals.tolist(), values.tolist()))
+    params = measure.loss.params | ({"k": profile.unit} if is_automatic(measure.loss) else {})
+    return LossShape(measure.loss.name, measure.label, measure.spec, params, properties, points)
+
+
+def _notes(measures: Sequence[Measure]) -> Iterator[Note]:
+    for measure in measures:
+        if figure := measure.loss.per_sample_name:
+            message = f"{measure.label} is shown by what it takes from each row: the {figure}."
+            yield Note("per-sample-figure", message)
+
+
+def _report(result: ShapeResult) -> Report:
+    residuals = [point.residual for point in result.losses[0].points]
+    values = {loss.label: [point.value for point in loss.points] for loss in result.losses}
+    series = [Series(name, np.array(residuals), np.array(y)) for name, y in values.items()]
+    y_label = result.of
+    if result.of == "weight" and any(np.isinf(each.y).any() for each in series):
+        series, y_label = _without_peaks(series), "weight, cut off where it soars"
+    chart = Chart(_TITLES[result.of], "residual r = prediction - target", y_label, series)
+    cells = [
+        (
+            named_with_k(loss.label, loss.params),
+            *("yes" if holds else "no" for holds in astuple(loss.properties)),
+        )
+        for loss in result.losses
+    ]
+    properties = Table("Properties", ("loss", *_PROPERTIES), cells)
+    main = Table(None, ("residual", *values), list(zip(residuals, *values.values(), strict=True)))
+    return Report(result, [chart, properties], main)
+
+
+def _without_peaks(series: Sequence[Series]) -> list[Series]:
+    """Cut off a weight that grows without bound, as it would flatten the other lines."""
+    tops = (np.quantile(s.y, 0.8 if np.isinf(s.y).any() else 1, method="lower") for s in series)
+    ceiling = 2 * max(tops)
+    kept = [(each.y <= ceiling) | np.isinf(each.y) for each in series]  # infinity breaks the line
+    return [Series(s.name, s.x[k], s.y[k]) for s, k in zip(series, kept, strict=True)]

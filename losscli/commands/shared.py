@@ -1,0 +1,175 @@
+"""The keywords that several commands take, and how their loose values become options."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Annotated, Any, TypeAlias, TypedDict
+
+from losscli.commands.keywords import (
+    DATA,
+    FLAG,
+    NAME,
+    PATH,
+    SCALAR,
+    TEXT,
+    Keyword,
+    comma_separated,
+    number,
+    of_type,
+    one_of,
+    one_or_more,
+    several,
+    whole,
+)  # fmt: skip
+from losscli.core.errors import Fault
+from losscli.infer.options import HEADERS, SCALES, Names, ReadOptions
+from losscli.losses import plugins
+from losscli.losses.base import Loss
+from losscli.scoring.fold import RowSink
+from losscli.scoring.job import Measure
+from losscli.tables.options import FORMATS
+
+FilePath: TypeAlias = str | os.PathLike[str]
+Label: TypeAlias = str | int | bool
+
+LIST = one_or_more(SCALAR)
+REPEATED = one_or_more(SCALAR, repeats=True)
+COLUMNS = replace(LIST, description="a column's name, or a list")
+SPEC = one_or_more(of_type("a spec or a registered loss", str, Loss))
+SPECS = replace(SPEC, repeats=True)
+PATHS = one_or_more(PATH, repeats=True)
+
+
+def table(metavar: str, help: str) -> Keyword:
+    form = replace(DATA, description="a path, a list, a dict, a numpy array or a pandas object")
+    return Keyword(form, metavar, help, is_input=True)
+
+
+def flag(help: str) -> Keyword:
+    return Keyword(FLAG, "", help)
+
+
+def columns(help: str) -> Keyword:
+    return Keyword(COLUMNS, "COLS", help)
+
+
+Predictions = Annotated[Any, table("PREDS", "The predictions, and any targets beside them.")]
+Targets = Annotated[Any, table("TARGETS", "The targets, where the predictions do not hold them.")]
+Specs = Annotated[
+    str | Loss | Sequence[str | Loss],
+    Keyword(SPECS, "SPEC", "NAME or NAME:KEY=VALUE,...; see losscli list."),
+]
+Plugins = Annotated[
+    FilePath | Sequence[FilePath], Keyword(PATHS, "FILE.py", "Load losses of your own.", True)
+]
+DropMissing = Annotated[bool, flag("Leave out rows with a missing value, and count them.")]
+Worst = Annotated[
+    int | None, Keyword(whole(0), "N", "Rows to show.  [default: all up to 20, else 10]")
+]
+Levels = Annotated[
+    str | Sequence[float] | None,
+    Keyword(LIST, "0.5,0.99", "Exact quantiles of the rows' figures; 8 bytes a row."),
+]
+Charted = Annotated[bool, flag("Chart the distribution of the rows' figures.")]
+PerSample = Annotated[
+    FilePath | None,
+    Keyword(PATH, "FILE", "Write every row to .csv, .jsonl or .parquet; - prints only those."),
+]
+Scheduler = Annotated[
+    str | None, Keyword(TEXT, "ADDRESS", "Score the shards on this Dask cluster.")
+]
+_DELIMITERS = "A character, or comma, semicolon, tab, pipe or space."
+_WEIGHTS = of_type("a dict, or text such as dog=2,cat=1", str, Mapping)
+
+
+class FileKeywords(TypedDict, total=False):
+    header: Annotated[str | None, Keyword(one_of(*HEADERS), "", "Which files start with a header.")]
+    delimiter: Annotated[str | None, Keyword(TEXT, "CHAR", _DELIMITERS)]
+    decimal: Annotated[str | None, Keyword(TEXT, "MARK", "The decimal mark: a point or a comma.")]
+    encoding: Annotated[str | None, Keyword(NAME, "NAME", "The text encoding, if it is not UTF-8.")]
+    input_format: Annotated[str | None, Keyword(one_of(*FORMATS), "", "Override the extension.")]
+    sheet: Annotated[str | None, Keyword(NAME, "NAME", "The sheet of a workbook.")]
+    plugin: Plugins
+
+
+class _RoleKeywords(TypedDict, total=False):
+    pred: Annotated[
+        Names | None, columns("Prediction columns: names, globs ('prob_*') or positions (@2-9).")
+    ]
+    target: Annotated[Names | None, columns("Target columns.")]
+    id: Annotated[
+        Names | None, columns("Pair rows on these columns; P=T if the files name one differently.")
+    ]
+    subset: Annotated[bool, flag("The targets may hold ids that the predictions lack.")]
+    by_order: Annotated[bool, flag("Pair rows by position, whatever the ids say.")]
+    classes: Annotated[
+        str | Sequence[Label] | None,
+        Keyword(LIST, "A,B,C", "The class of each prediction column, in order."),
+    ]
+    positive: Annotated[
+        Label | None, Keyword(SCALAR, "LABEL", "The class that a single score column speaks of.")
+    ]
+    from_: Annotated[str | None, Keyword(one_of(*SCALES), "", "What class scores are.")]
+    normalize: Annotated[bool, flag("Rescale probability rows to sum to 1.")]
+    weight: Annotated[str | None, Keyword(NAME, "COL", "Weigh each row by this column.")]
+    class_weight: Annotated[
+        str | Mapping[Any, float] | None,
+        Keyword(_WEIGHTS, "A=2,B=1", "Weigh each row by its class; others weigh 1."),
+    ]
+    by: Annotated[
+        str | Sequence[str], Keyword(REPEATED, "COL", "Also report for each value of this column.")
+    ]
+    drop_missing: DropMissing
+    ignore_label: Annotated[
+        Label | Sequence[Label], Keyword(REPEATED, "LABEL", "Leave out rows with this target.")
+    ]
+
+
+class InputKeywords(_RoleKeywords, FileKeywords, total=False):
+    """The command line's input options, with `_` for `-`, and `from_` for `--from`."""
+
+
+def names(given: Any) -> Names | None:
+    return given if given is None or isinstance(given, str) else tuple(map(str, several(given)))
+
+
+def read_options(keywords: Mapping[str, Any], **more: Any) -> ReadOptions:
+    """Load any plug-ins, and make options of the other keywords."""
+    given = {**keywords, **more}
+    plugins.load_files(several(given.pop("plugin", None)))
+    for key in given.keys() & {"by", "ignore_label"}:
+        given[key] = tuple(map(str, several(given[key])))
+    for key in given.keys() & {"pred", "target", "id"}:
+        given[key] = names(given[key])
+    if "classes" in given:
+        given["classes"] = comma_separated(given["classes"])
+    if "positive" in given:
+        given["positive"] = str(given["positive"])
+    given["class_weight"] = _class_weights(given.get("class_weight", {}))
+    return ReadOptions(**given)
+
+
+def _class_weights(given: str | Mapping[Any, float]) -> dict[str, float]:
+    if isinstance(given, Mapping):
+        return {str(label): number(weight, "--class-weight") for label, weight in given.items()}
+    pairs = [item.rpartition("=") for item in given.split(",")]
+    weights = {label.strip(): weight for label, _, weight in pairs}
+    if "" in weights or len(weights) < len(pairs):
+        raise Fault.BAD_OPTION("--class-weight takes each class once, as in dog=2,cat=1.")
+    return {label: number(weight, "--class-weight") for label, weight in weights.items()}
+
+
+def measures(loss: Specs) -> list[Measure]:
+    return Measure.each_of(several(loss))
+
+
+@contextmanager
+def per_sample_sink(path: FilePath | None) -> Iterator[RowSink | None]:
+    if path is None:
+        yield None
+        return
+    from losscli.output.samples import sample_writer
+
+    with sample_writer(str(path)) as sink:
+        yield sink

@@ -1,0 +1,48 @@
+"""Hash texts and numbers, a whole array at a time."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from losscli.core.arrays import Texts
+from losscli.core.inputs import Integers
+
+Hashes: TypeAlias = NDArray[np.uint64]
+
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_BYTE_MASKS = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
+
+
+def hashes_of(texts: Texts) -> Hashes:
+    """Return 64 bits a text, the same in every process. Equal hashes are never taken as proof."""
+    _, offset_buffer, data = texts.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int32, len(texts) + 1, 4 * texts.offset)
+    padded = np.zeros(offsets[-1] - offsets[0] + 8, np.uint8)
+    padded[:-8] = np.frombuffer(data, np.uint8)[offsets[0] : offsets[-1]]
+    words = np.ndarray(len(padded) - 7, "<u8", padded, strides=1)  # 8 bytes from every position
+    starts, left = (offsets[:-1] - offsets[0]).astype(np.intp), np.diff(offsets).astype(np.intp)
+    hashes = mixed(left.astype(np.uint64))
+    rows: slice | Integers = slice(None)
+    while len(left):
+        hashes[rows] = mixed(hashes[rows] ^ (words[starts] & _BYTE_MASKS[np.minimum(left, 8)]))
+        starts, left = starts + 8, left - 8
+        if not (has_more := left > 0).all():
+            rows = np.flatnonzero(has_more) if isinstance(rows, slice) else rows[has_more]
+            starts, left = starts[has_more], left[has_more]
+    return mixed(hashes)
+
+
+def mixed(hashes: Hashes) -> Hashes:
+    """Scramble the bits, in place."""
+    hashes *= _MULTIPLIER
+    hashes ^= hashes >> np.uint64(32)
+    return hashes
+
+
+def repeated(parts: Sequence[Hashes]) -> Hashes:
+    """Return the hashes that occur more than once."""
+    hashes = np.concatenate(parts)
+    hashes.sort()
+    return np.unique(hashes[1:][hashes[1:] == hashes[:-1]])

@@ -1,1 +1,0 @@
-"""Plan how to read the files, pair their rows, and fold the losses into results."""

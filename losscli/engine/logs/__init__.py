@@ -1,1 +1,0 @@
-"""From the logs that training libraries write, to curves."""

@@ -1,1 +1,0 @@
-"""Small pure rules that tell, from the first rows of a file, what each column is for."""

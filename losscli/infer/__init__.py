@@ -1,0 +1,1 @@
+"""From the files' first rows and the options to a plan: evidence, rules, one decision."""

@@ -1,0 +1,197 @@
+"""Which class a label means."""
+
+import shlex
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from losscli.core.errors import Fault, InputError, Note, Place, listed, quoted, suggestion
+from losscli.core.names import USUAL, is_missing, label_key, usual_form, whole_number
+from losscli.infer.affixes import positions_by_name, revealing, splits, stems
+from losscli.infer.options import ReadOptions
+from losscli.tables.block import Field
+from losscli.tables.head import Column
+
+_POSITIVES = ("1", "yes")  # `label_key` has turned true and false into 1 and 0
+_NEGATIVES = ("0", "-1", "no")
+_SCORE_WORDS = {
+    "class", "is", "label", "logit", "of", "p", "pr", "pred", "predicted", "prediction", "prob",
+    "proba", "probabilities", "probability", "probs", "score", "y",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class ClassList:
+    """The class of each score column. Labels either name them, or count them from 0."""
+
+    names: tuple[str, ...]
+    by_position: bool
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        counted = [str(position) for position in range(len(self.names))]
+        return positions_by_name(counted if self.by_position else self.names)
+
+    def index(self, label: str) -> int | None:
+        found = self._positions.get(label)
+        return self._positions.get(label_key(label)) if found is None else found
+
+    def unknown(self, label: str, place: Place) -> InputError:
+        problem = f"{quoted(label)} is not one of the classes."
+        how = "--classes names the class of each prediction column, in order."
+        if self.by_position:
+            hint = f"Labels count the {len(self.names)} prediction columns from 0. If not, {how}"
+        else:
+            ending = suggestion(label, self.names) if whole_number(label) is None else ""
+            hint = f"The prediction columns are: {listed(self.names)}.{ending or ' If not, ' + how}"
+        return Fault.UNKNOWN_CLASS(problem, hint, place)
+
+    def audit(self, seen: Mapping[str, int], place: Place) -> Iterator[Note]:
+        met = set(map(self.index, seen))
+        if unseen := [name for position, name in enumerate(self.names) if position not in met]:
+            message = f"No label names these classes: {listed(unseen)}. If a column is not a class"
+            yield Note("unused-class", f"{message}, name the scores with --pred.")
+
+
+def find_classes(
+    scores: Field, labels: Collection[str], options: ReadOptions, notes: list[Note]
+) -> ClassList:
+    names = class_names(scores, labels, options)
+    classes = ClassList(names, by_position=False)
+    if not any(scores.names) and not options.classes:
+        return ClassList(names, by_position=True)
+    present = [label for label in labels if not is_missing(label)]
+    is_numbered = any(whole_number(label_key(label)) is not None for label in present)
+    if not is_numbered or any(classes.index(label) is not None for label in present):
+        return classes
+    # Where the names are numbers too, a label further down may well name one of them.
+    if any(whole_number(name) is not None for name in names):
+        return classes
+    mapping = listed(f"{position}={name}" for position, name in enumerate(names))
+    if not options.classes:
+        message = f"Labels were read as column positions: {mapping}. See --classes."
+        notes.append(Note("labels-as-positions", message))
+    return ClassList(names, by_position=True)
+
+
+def class_names(scores: Field, labels: Collection[str], options: ReadOptions) -> tuple[str, ...]:
+    names, place = scores.names, Place(scores.columns[0].file)
+    if given := options.classes:
+        if len(given) != len(names) or len(set(given)) < len(given):
+            problem = f"--classes needs {len(names)} different names, one for each score column."
+            raise Fault.BAD_OPTION(problem, f"It has: {listed(given)}.", place)
+        own = list(map(label_key, stems(names)))
+        if own != list(map(label_key, given)) and set(own) == set(map(label_key, given)):
+            problem = f"--classes contradicts the columns, which are {listed(names)}."
+            hint = "To count the classes in another order, list the columns so in --pred."
+            if not all(map(str.isdigit, own)):
+                raise Fault.BAD_OPTION(problem, hint, place)
+        return given
+    if not all(names):
+        return tuple(str(position) for position in range(len(names)))
+    affixes = [affix for affix in revealing(names, labels) if all(map(affix.fits, names))]
+    return tuple(map(affixes[0].stem, names) if affixes else stems(names))
+
+
+@dataclass(frozen=True)
+class TwoClasses:
+    """The classes of a single score column. The negative one may not have been met yet."""
+
+    positive: str
+    negative: str | None
+    is_conventional: bool
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.negative or f"not {self.positive}", self.positive)
+
+    def index(self, label: str) -> int | None:
+        key = label_key(label)
+        if key == label_key(self.positive):
+            return 1
+        if self.negative is not None:
+            return 0 if key == label_key(self.negative) else None
+        is_negative = key in _NEGATIVES if self.is_conventional else not is_missing(label)
+        return 0 if is_negative else None
+
+    def unknown(self, label: str, place: Place) -> InputError:
+        return Fault.UNKNOWN_CLASS(
+            f"{quoted(label)} is neither of the two classes: {listed(self.names)}.",
+            "A single score column speaks of two classes. See --positive and --pred.",
+            place,
+        )
+
+    def audit(self, seen: Mapping[str, int], place: Place) -> Iterator[Note]:
+        if len({label_key(label) for label in seen if not self.index(label)}) > 1:
+            raise _too_many(list(seen), self.positive, place)
+        if not self.is_conventional and not any(map(self.index, seen)):
+            yield Note("unused-class", f"No label is the positive class, {quoted(self.positive)}.")
+
+
+def find_positive(
+    score: Column, labels: Sequence[str], target: Column, options: ReadOptions
+) -> TwoClasses:
+    """Find the class that a single score column speaks of."""
+    place = Place(target.file, column=target.title)
+    present = {label_key(label): label for label in reversed(labels) if not is_missing(label)}
+    stated = options.positive
+    if stated is None and options.classes:
+        if len(options.classes) > 1:
+            problem = "--classes names several classes, but there is one score column."
+            raise Fault.BAD_OPTION(problem, f"Use --positive {options.classes[-1]} instead.")
+        stated = options.classes[0]
+    is_conventional = all(key in (*_POSITIVES, *_NEGATIVES) for key in present)
+    usual = next((present[key] for key in _POSITIVES if key in present), None)
+    if is_conventional and usual is None:
+        usual = "yes" if "no" in present else "1"
+    subject = _named_after(score, target, [*present.values(), *_NEGATIVES, "neg", "negative"])
+    if stated is None:
+        if is_conventional and (subject == usual or not (subject or _hints_at_negative(score))):
+            stated = usual
+        elif not is_conventional and subject in present.values():
+            stated = subject
+    if stated is None:
+        if len(present) > 2:
+            raise _too_many(list(present.values()), None, place)
+        choices = [subject] if subject in present.values() else sorted(present.values())
+        is_complete = len(present) == 2 or subject in present.values()
+        options_to_paste = " or ".join(f"--positive {shlex.quote(str(c))}" for c in choices)
+        raise Fault.UNCLEAR_CLASS(
+            f"it is not clear which class the scores in {score.title} speak of.",
+            f"Say which, with {options_to_paste if is_complete else '--positive LABEL'}.",
+            Place(score.file),
+        )
+    others = [
+        label for label in labels if not is_missing(label) and label_key(label) != label_key(stated)
+    ]
+    if label_key(stated) not in present and len(present) > 1:
+        raise _too_many(list(present.values()), stated, place)
+    return TwoClasses(stated, others[0] if others else None, is_conventional and stated == usual)
+
+
+def _named_after(score: Column, target: Column, labels: Sequence[str]) -> str | None:
+    """Return the label in a name such as `spam` or `prob_spam`, but not in `not_spam`."""
+    if usual_form(score.name) in USUAL | _SCORE_WORDS | {"0"}:  # pandas calls a lone column 0
+        return None
+    allowed = {*_SCORE_WORDS, "target", "", *usual_form(target.name).split("_")}
+    by_key = {label_key(label): label for label in reversed(labels)}
+    for affix, stem in splits(score.name):
+        words = usual_form(" ".join(affix).translate(str.maketrans("()[]=:", "      "))).split("_")
+        if label_key(stem) in by_key and set(words) <= allowed:
+            return by_key[label_key(stem)]
+    return None
+
+
+def _hints_at_negative(score: Column) -> bool:
+    """`output_0` and `prob_not_spam` may well speak of the other class."""
+    words = usual_form(score.name).split("_")
+    return len(words) > 1 and (words[-1] == "0" or not {"non", "not"}.isdisjoint(words))
+
+
+def _too_many(labels: Sequence[str], positive: str | None, place: Place) -> InputError:
+    beside = f", of which one is {quoted(positive)}" if positive else ""
+    return Fault.UNKNOWN_CLASS(
+        f"a single score column needs two classes{beside}, but the labels are: {listed(labels)}.",
+        "Check --positive, or name a score column for every class with --pred.",
+        place,
+    )

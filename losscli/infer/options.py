@@ -1,0 +1,58 @@
+"""What the user can say about the input."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from losscli.core.errors import Fault
+from losscli.tables.options import FileOptions
+
+# One string may list several columns, separated by commas. In a sequence, each item is one.
+Names: TypeAlias = str | Sequence[str]
+
+HEADERS = ("both", "pred", "target", "none")
+SCALES = ("logits", "probs")
+
+
+@dataclass(frozen=True)
+class Model:
+    """One set of predictions. Messages call it `name` if it is in memory."""
+
+    name: str
+    source: Any
+    columns: Names | None = None  # where they are not those of --pred
+    option: str = "--pred"  # the one that gives `columns`
+
+
+@dataclass(frozen=True)
+class ReadOptions(FileOptions):
+    pred: Names | None = None
+    target: Names | None = None
+    id: Names | None = None
+    subset: bool = False
+    by_order: bool = False
+    classes: tuple[str, ...] | None = None
+    positive: str | None = None
+    from_: str | None = None
+    normalize: bool = False
+    weight: str | None = None
+    class_weight: Mapping[str, float] = field(default_factory=dict)
+    by: tuple[str, ...] = ()
+    drop_missing: bool = False
+    ignore_label: tuple[str, ...] = ()
+    header: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.normalize and self.from_ == "logits":
+            raise Fault.BAD_OPTION(
+                "--normalize rescales probabilities, so it excludes --from logits."
+            )
+        if self.by_order and (self.id or self.subset):
+            raise Fault.BAD_OPTION(
+                "--by-order pairs by position, so it excludes --id and --subset."
+            )
+        for label, weight in self.class_weight.items():
+            if not (weight == 0 or 1e-100 <= weight <= 1e100):
+                problem = f"--class-weight {label}={weight:g} is out of range."
+                raise Fault.BAD_OPTION(problem, "Weights are 0, or from 1e-100 to 1e100.")

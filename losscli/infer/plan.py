@@ -1,0 +1,75 @@
+"""Everything that is decided before the first block is read, from the files' first rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from losscli.core.errors import Note
+from losscli.core.inputs import Kind
+from losscli.infer.cross_checks import CrossCheck
+from losscli.infer.ids import Ids
+from losscli.infer.options import ReadOptions
+from losscli.infer.readings import Reading, Scores
+from losscli.tables.block import Field
+from losscli.tables.head import Column, Head
+
+ReadingKey: TypeAlias = tuple[int, Kind]  # a model, and what a loss takes its predictions to be
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`heads` has a file for each model, then the targets' if they have one of their own."""
+
+    heads: tuple[Head, ...]
+    target_file: int
+    options: ReadOptions
+    readings: Mapping[ReadingKey, Reading]
+    join: Ids | None  # None where rows pair by position
+    cross_checks: tuple[CrossCheck, ...]
+    repeated_targets: tuple[tuple[Field, Field], ...]  # in two models' files, which must agree
+    totals: tuple[Column | None, ...]
+    shown_id: tuple[Column, ...]
+    weight: Column | None
+    groups: tuple[Column, ...]
+    notes: tuple[Note, ...]
+
+    @property
+    def main_key(self) -> ReadingKey:
+        """The reading whose targets are shown: the first model's, and with classes if any has."""
+        keys = [key for key in self.readings if key[0] == 0]
+        return max(
+            keys,
+            key=lambda key: (isinstance(self.readings[key], Scores), key[1] is not Kind.VALUES),
+        )
+
+    @property
+    def main(self) -> Reading:
+        return self.readings[self.main_key]
+
+    @property
+    def shows_labels(self) -> bool:
+        """Whether a row's target is shown as a class, and not as numbers."""
+        main = self.main
+        is_distribution = isinstance(main, Scores) and not main.independent
+        return main.targets is not None and (is_distribution or not main.targets.numeric)
+
+    @property
+    def label(self) -> Field | None:
+        """The target as text, where it is one column and something needs it so."""
+        targets = self.main.targets
+        if targets is None or len(targets.names) > 1:
+            return None
+        is_needed = not targets.numeric or self.options.ignore_label or self.options.class_weight
+        return Field.text(targets.columns[0]) if is_needed else None
+
+    def fields(self, file: int) -> list[Field]:
+        """Return all that is to be read from one file."""
+        texts = [*self.shown_id, *self.groups, *filter(None, self.totals)]
+        texts += [column for own in (self.join.columns if self.join else ()) for column in own]
+        texts += [column for check in self.cross_checks for column in (check.first, check.second)]
+        wanted = [field for reading in self.readings.values() for field in reading.fields]
+        wanted += [*map(Field.text, texts), *filter(None, [self.label])]
+        wanted += [Field.numbers(self.weight)] if self.weight else []
+        wanted += [field for pair in self.repeated_targets for field in pair]
+        own = set(self.heads[file].columns)
+        return [field for field in dict.fromkeys(wanted) if field.columns[0] in own]

@@ -1,0 +1,304 @@
+"""How a block's cells become a loss's inputs. What the first rows suggested is enforced here."""
+
+import dataclasses
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+
+from losscli.core import arrays
+from losscli.core.errors import Fault, InputError, Note, Place, counted, listed, quoted
+from losscli.core.hashing import mixed
+from losscli.core.inputs import Floats, Inputs, Integers, Mask
+from losscli.core.names import is_missing, label_key
+from losscli.infer.classes import ClassList, TwoClasses
+from losscli.infer.scores import is_distribution
+from losscli.infer.selection import pasted
+from losscli.tables.block import Block, Field
+from losscli.tables.head import Column
+from losscli.tables.values import number_of
+
+
+@dataclass
+class Seen:
+    """What a reading met, for what can be judged only once every row is in. All of it adds up."""
+
+    labels: Counter[str] = dataclasses.field(default_factory=Counter)
+    predicted: Counter[str] = dataclasses.field(default_factory=Counter)
+    rows: int = 0
+    differences: Integers | None = None  # for each output, the rows where it is not its target
+    balances: Integers | None = None  # 0 for an output with its target's values, in any order
+    has_soft_score: bool = False
+    has_low_score: bool = False
+    has_positive: bool = False
+    has_negative: bool = False
+
+
+def refuse_cells(block: Block, field: Field, is_bad: Mask, problem: str, hint: str = "") -> None:
+    """Raise for the first bad cell of a numeric field, whose value replaces `{}` in `problem`."""
+    if is_bad.any():
+        row, part = np.argwhere(is_bad)[0].tolist()
+        value = f"{block[field][row, part]:.15g}"
+        raise Fault.OUT_OF_RANGE(problem.replace("{}", value), hint, block.place(field, row, part))
+
+
+def refuse_infinity(block: Block, field: Field) -> None:
+    if not block.is_finite(field):
+        refuse_cells(block, field, np.isinf(block[field]), "{} is not a finite number.")
+
+
+def refuse_missing(block: Block, field: Field, gaps: Mask) -> None:
+    if gaps.any():
+        raise Fault.MISSING_VALUE(
+            "the value is missing (empty, NaN, NA or the like).",
+            "Fill it in, or leave such rows out with --drop-missing.",
+            block.place(field, *np.argwhere(gaps)[0].tolist()),
+        )
+
+
+def dropped_note(rows: int) -> Note:
+    return Note("dropped-missing", f"Dropped {counted(rows, 'row')} with a missing value.")
+
+
+def distinct_labels(block: Block, field: Field, seen: Counter[str]) -> tuple[Integers, list[str]]:
+    codes, distinct = arrays.encode(block[field])
+    labels = distinct.to_pylist()
+    seen.update(labels)
+    return codes, labels
+
+
+def place_of(field: Field) -> Place:
+    column = field.columns[0]
+    return Place(column.file, column=column.title if len(field.columns) == 1 else None)
+
+
+@dataclass(frozen=True)
+class Reading(ABC):
+    """One model's predictions and their targets, as one kind of loss wants them."""
+
+    predictions: Field
+    targets: Field | None
+    names: tuple[str, ...]
+
+    @property
+    def fields(self) -> list[Field]:
+        return [self.predictions, *filter(None, [self.targets])]
+
+    @abstractmethod
+    def inputs(self, block: Block, seen: Seen) -> Inputs:
+        """Validate rows that have no missing cell."""
+
+    def audit(self, seen: Seen) -> Iterator[Note]:
+        """Judge what only the whole file shows."""
+        return iter(())
+
+    def is_missing(self, label: str) -> bool:
+        return is_missing(label)
+
+    def class_of(self, label: str) -> str | None:
+        """Return the name of the class that a label stands for, if classes have names."""
+        return None
+
+
+@dataclass(frozen=True)
+class Values(Reading):
+    targets: Field
+    order: tuple[int, ...]  # of the targets' columns, to match the predictions'
+    is_inferred: bool
+    unused: tuple[Column, ...]  # the other numbers in the predictions' file
+
+    def inputs(self, block: Block, seen: Seen) -> Inputs:
+        refuse_infinity(block, self.predictions)
+        refuse_infinity(block, self.targets)
+        predictions, targets = block[self.predictions], block[self.targets]
+        if len(self.names) > 1:
+            targets = targets[:, self.order]
+            if self.is_inferred:
+                seen.rows, seen.differences = block.rows, (predictions != targets).sum(axis=0)
+                seen.balances = _fingerprints(predictions) - _fingerprints(targets)
+        return Inputs(predictions, targets, self.names)
+
+    def audit(self, seen: Seen) -> Iterator[Note]:
+        """Refuse an output that holds the same values in both files, in whatever order."""
+        if seen.differences is None or seen.balances is None:
+            return iter(())
+        columns = self.predictions.columns
+        is_output = (seen.differences > 0) & ((seen.balances != 0) | (seen.rows <= 2))
+        outputs = list(compress(columns, is_output))
+        # With nothing else in the file, the model may simply be perfect.
+        likelier = outputs or self.unused
+        if likelier and len(outputs) < len(columns) == len(self.names):
+            same = next(column for column in columns if column not in outputs)
+            raise Fault.UNCLEAR_COLUMN(
+                f"column {same.title} holds the same values in both files, unlike an output.",
+                f"Name the outputs, as in {pasted('--pred', likelier)}, and any id with --id.",
+                Place(same.file),
+            )
+        return iter(())
+
+
+def _fingerprints(matrix: Floats) -> Integers:
+    """Return a number for each column that depends on its values, but not on their order."""
+    sums: Integers = mixed(mixed((matrix + 0.0).view(np.uint64).byteswap())).sum(axis=0)
+    return sums
+
+
+@dataclass(frozen=True)
+class Scores(Reading):
+    """Class scores, against labels (with `classes`) or a matrix of targets (with `order`)."""
+
+    scale: str  # "logits", "probabilities", or "scores" for a loss that need not know
+    independent: bool  # each column is a yes/no question of its own
+    normalize: bool = False
+    may_be_confidence: bool = False
+    classes: ClassList | TwoClasses | None = None
+    order: tuple[int, ...] = ()
+
+    def inputs(self, block: Block, seen: Seen) -> Inputs:
+        scores = self._scores(block, seen)
+        targets = self._targets(block, seen)
+        if self.may_be_confidence:
+            seen.has_low_score = bool((scores < 0.5).any())
+            seen.has_positive = bool((targets > 0.5).any())
+            seen.has_negative = bool((targets < 0.5).any())
+        return Inputs(scores, targets, self.names, logits=self.scale != "probabilities")
+
+    def class_of(self, label: str) -> str | None:
+        index = self.classes.index(label) if self.classes else None
+        return None if index is None else self.names[index]
+
+    def audit(self, seen: Seen) -> Iterator[Note]:
+        if self.classes and self.targets:
+            yield from self.classes.audit(seen.labels, place_of(self.targets))
+        if seen.has_positive and seen.has_negative and not seen.has_low_score:
+            raise Fault.UNCLEAR_SCALE(
+                "no score is below 0.5, so these may be the confidence of the predicted class.",
+                f"If they are the probability of {self.names[1]}, add --from probs.",
+                place_of(self.predictions),
+            )
+        if self.scale == "probabilities" and not seen.has_soft_score:
+            message = "The predictions are all 0 or 1, like decisions and not probabilities."
+            yield Note("hard-predictions", message)
+
+    def _scores(self, block: Block, seen: Seen) -> Floats:
+        field, scores = self.predictions, block[self.predictions]
+        if self.scale != "probabilities":
+            if not self.independent and np.isinf(scores).any():
+                ties = (scores == scores.max(axis=1, keepdims=True)) & np.isinf(scores)
+                ties &= ties.sum(axis=1, keepdims=True) > 1
+                refuse_cells(block, field, ties, "several classes tie at {}, so none is likelier.")
+        elif self.normalize:
+            refuse_infinity(block, field)
+            refuse_cells(block, field, scores < 0, "{} is negative, so it cannot be normalised.")
+            sums = scores.sum(axis=1, keepdims=True)
+            refuse_cells(block, field, sums == 0, "the row sums to 0, so it cannot be normalised.")
+            scores = scores / sums
+        else:
+            hint = "For logits, add --from logits."
+            self._require_probabilities(
+                block, field, hint + " To rescale rows, add --normalize." * (not self.independent)
+            )
+        if self.scale == "probabilities":
+            seen.has_soft_score = bool(((scores > 0) & (scores < 1)).any())
+        return np.asarray(scores)
+
+    def _require_probabilities(self, block: Block, field: Field, hint: str) -> None:
+        rows = block[field]
+        refuse_cells(block, field, (rows < 0) | (rows > 1), "{} is not a probability.", hint)
+        if not self.independent and not (fits := is_distribution(rows)).all():
+            row = arrays.first(~fits)
+            problem = f"the row sums to {rows[row].sum():.6g}, but probabilities sum to 1."
+            raise Fault.OUT_OF_RANGE(problem, hint, block.place(field, row))
+
+    def _targets(self, block: Block, seen: Seen) -> Floats | Integers:
+        if self.targets is None:
+            return np.zeros(block.rows, np.intp)
+        if self.classes is None:
+            hint = "" if self.independent else "For several labels a row, use --loss bce."
+            self._require_probabilities(block, self.targets, hint)
+            return np.asarray(block[self.targets][:, self.order])
+        codes, labels = distinct_labels(block, self.targets, seen.labels)
+        indexes = [self.classes.index(label) for label in labels]
+        if None in indexes:
+            code = indexes.index(None)
+            place = block.place(self.targets, arrays.first(codes == code))
+            raise self.classes.unknown(labels[code], place)
+        if isinstance(self.classes, TwoClasses):
+            return np.array(indexes, np.float64)[codes, None]
+        return np.array(indexes, np.intp)[codes]
+
+
+@dataclass(frozen=True)
+class Labels(Reading):
+    """Predicted labels against true ones. `names` are those of --classes, if it was given."""
+
+    targets: Field
+    is_case_sensitive: bool  # where classes differ by case alone, as a and A do
+    allows_fractions: bool
+
+    def is_missing(self, label: str) -> bool:
+        return is_missing(label) and label.lower() != "none" and label not in self.names
+
+    def class_of(self, label: str) -> str | None:
+        """Return the one spelling that all the labels of a class share."""
+        if not self.names:
+            is_word = self.is_case_sensitive and label_key(label) == label.casefold()
+            return label if is_word else label_key(label)
+        for classes in (ClassList(self.names, False), ClassList(self.names, True)):
+            if (index := classes.index(label)) is not None:
+                return self.names[index]
+            if any(name.isdigit() for name in self.names):
+                break
+        return None
+
+    def inputs(self, block: Block, seen: Seen) -> Inputs:
+        positions: dict[str, int] = {}
+        names: list[str] = []
+        columns = []
+        for met, field in ((seen.labels, self.targets), (seen.predicted, self.predictions)):
+            codes, labels = distinct_labels(block, field, met)
+            indexes = []
+            for code, label in enumerate(labels):
+                if (name := self.class_of(label)) is None or self._is_score(label):
+                    raise self._unknown(label, block.place(field, arrays.first(codes == code)))
+                if name not in positions:
+                    positions[name] = len(names)
+                    names.append(name if self.names else label)
+                indexes.append(positions[name])
+            columns.append(np.array(indexes, np.intp)[codes])
+        return Inputs(columns[1], columns[0], tuple(names))
+
+    def _is_score(self, label: str) -> bool:
+        number = None if self.allows_fractions else number_of(label)
+        return number is not None and number % 1 > 0
+
+    def _unknown(self, label: str, place: Place) -> InputError:
+        if self.names:
+            return ClassList(self.names, False).unknown(label, place)
+        problem = f"{quoted(label)} is a score, but the first rows hold labels."
+        return Fault.UNCLEAR_SCALE(problem, "For scores, add --from probs or --from logits.", place)
+
+    def audit(self, seen: Seen) -> Iterator[Note]:
+        true = {self.class_of(label): label for label in seen.labels}
+        predicted = {self.class_of(label): label for label in seen.predicted}
+        if len(true) > 1 and true.keys().isdisjoint(predicted):
+            raise Fault.UNCLEAR_CLASS(
+                f"the predicted labels ({listed(predicted.values(), 4)}) "
+                f"share no value with the targets ({listed(true.values(), 4)}).",
+                "If one side counts the classes from 0, name them in that order with --classes.",
+                place_of(self.predictions),
+            )
+        if not self.names and not self.is_case_sensitive and has_case_twins(seen.labels):
+            problem = "some labels differ only by case, which the first rows did not show."
+            hint = "Spell each class one way, or list the classes with --classes."
+            raise Fault.UNCLEAR_CLASS(problem, hint, place_of(self.targets))
+        if strangers := sorted(label for name, label in predicted.items() if name not in true):
+            yield Note("unused-class", f"Predicted, but never a target: {listed(strangers)}.")
+
+
+def has_case_twins(labels: Iterable[str]) -> bool:
+    words = {label for label in labels if label_key(label) == label.casefold()}
+    return len({word.casefold() for word in words}) < len(words)

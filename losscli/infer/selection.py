@@ -1,0 +1,124 @@
+"""From an option's text to columns, and from columns to an option that can be pasted."""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
+
+from losscli.core.errors import Fault, InputError, Place, listed, quoted, suggestion
+from losscli.core.names import TARGETS, folded, usual_form
+from losscli.infer.options import Names
+from losscli.tables.head import Column, Head
+
+_POSITIONS = re.compile(r"@(\d{1,9})(?:-@?(\d{1,9}))?")
+
+
+def select(head: Head, names: Names, option: str) -> list[Column]:
+    """Return the columns that names, globs or positions choose, in the order given."""
+    if isinstance(names, str):
+        names = [names] if named(head.columns, names) else names.split(",")
+    chosen: list[Column] = []
+    for name in names:
+        if not (found := matching(head, name)):
+            raise no_such_column([head], name, option)
+        chosen += found
+    if len(set(chosen)) < len(chosen) or not chosen:
+        raise Fault.BAD_OPTION(
+            f"{option} must name each of its columns once.", "", Place(head.file)
+        )
+    return chosen
+
+
+def select_one(heads: Sequence[Head], name: str, option: str) -> Column:
+    """Return the column from the first file that has it."""
+    for head in heads:
+        if len(found := matching(head, name)) > 1:
+            raise Fault.BAD_OPTION(f"{option} takes one column.", "", Place(head.file))
+        if found:
+            return found[0]
+    raise no_such_column(heads, name, option)
+
+
+def matching(head: Head, name: str) -> list[Column]:
+    if found := named(head.columns, name):
+        require_distinct_names(found)
+        return found
+    if positions := _POSITIONS.fullmatch(name.strip()):
+        first, last = int(positions[1]), int(positions[2] or positions[1])
+        return (
+            list(head.columns[first - 1 : last]) if 0 < first <= last <= len(head.columns) else []
+        )
+    pattern = folded(name).replace("[", "[[]")
+    found = [c for c in head.data if c.name and fnmatchcase(folded(c.name), pattern)]
+    require_distinct_names(found)
+    return found
+
+
+def named(columns: Sequence[Column], name: str) -> list[Column]:
+    """Return the columns with exactly this name or, if none, those that differ only in form."""
+    if not name.strip():
+        return []
+    exact = [column for column in columns if column.name == name.strip()]
+    return exact or [column for column in columns if folded(column.name) == folded(name)]
+
+
+def with_usual_name(columns: Sequence[Column], usual: Collection[str]) -> list[Column]:
+    """Return the columns with one of these names, less any `y` that is a coordinate."""
+    forms = {usual_form(column.name) for column in columns}
+
+    def is_usual(form: str) -> bool:
+        twin = re.sub(r"(?<![a-z])y(?=_|$|hat|pred|true)", "x", form)
+        return form in usual and (twin == form or twin not in forms)
+
+    return [column for column in columns if is_usual(usual_form(column.name))]
+
+
+def require_distinct_names(columns: Sequence[Column]) -> None:
+    for name, count in Counter(column.name for column in columns if column.name).items():
+        if count > 1:
+            positions = [f"@{column.position + 1}" for column in columns if column.name == name]
+            raise Fault.UNCLEAR_COLUMN(
+                f"{count} columns are called {quoted(name)}.",
+                f"Choose by position: they are {listed(positions)}.",
+                Place(columns[0].file),
+            )
+
+
+def no_such_column(heads: Sequence[Head], name: str, option: str) -> InputError:
+    names = [column.option for head in heads for column in head.columns]
+    return Fault.NO_COLUMN(
+        f"there is no column {quoted(name)} for {option}.",
+        f"The columns are: {listed(names, 30)}.{suggestion(name, names)}",
+        Place(" and ".join(dict.fromkeys(head.file for head in heads))),
+    )
+
+
+def pasted(option: str, columns: Sequence[Column]) -> str:
+    """Write the option that chooses these columns, ready for a shell."""
+    positions = [column.position + 1 for column in columns]
+    if len(columns) > 8 and positions == list(range(positions[0], positions[-1] + 1)):
+        return f"{option} @{positions[0]}-{positions[-1]}"
+    names = [f"@{c.position + 1}" if "," in c.name else c.option for c in columns]
+    return f"{option} {shlex.quote(','.join(names if len(names) <= 40 else [*names[:3], '...']))}"
+
+
+def undecided(head: Head, role: str, option: str, candidates: Sequence[Column]) -> InputError:
+    """Refuse to guess which of several columns, or of none, plays a role."""
+    require_distinct_names(candidates)
+    if not candidates:
+        columns = listed((column.option for column in head.columns), 30)
+        problem = f"no column is left for the {role}; the file has: {columns}."
+        return Fault.NO_COLUMN(problem, f"Name it with {option}.", Place(head.file))
+    example = max(reversed(candidates), key=lambda c: (usual_form(c.name) in TARGETS, c.is_numeric))
+    return Fault.UNCLEAR_COLUMN(
+        f"the {role} could be any of: {listed((column.option for column in candidates), 30)}.",
+        f"Say which, as in {pasted(option, [example])}.",
+        Place(head.file),
+    )
+
+
+def rival_sets(head: Head, role: str, option: str, sets: Sequence[Sequence[Column]]) -> InputError:
+    choices = " or ".join(pasted(option, columns) for columns in sets)
+    problem = f"several sets of columns name the {role}."
+    return Fault.UNCLEAR_COLUMN(problem, f"Use {choices}.", Place(head.file))

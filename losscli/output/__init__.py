@@ -1,0 +1,1 @@
+"""Reports as tables, charts, JSON, CSV, Markdown, JUnit and images. It knows no command."""

@@ -1,0 +1,42 @@
+"""What of a chart can be drawn, in no more points than a picture can show."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from losscli.core.errors import counted
+from losscli.core.inputs import Floats
+from losscli.output.report import Chart, Series
+
+# Beyond this, the arithmetic of margins and ticks overflows.
+_LARGEST = 1e200
+
+
+def drawable(chart: Chart, columns: int) -> tuple[list[Series], str]:
+    """Return the series with NaN for each point that has no place, and a caption on those points.
+
+    Lines are thinned to what shows in a picture `columns` pixels wide.
+    """
+    masked, hidden = [], 0
+    for series in chart.series:
+        fits = (np.abs(series.x) < _LARGEST) & (np.abs(series.y) < _LARGEST)
+        if chart.log_y:
+            fits &= series.y > 1 / _LARGEST
+        hidden += len(fits) - int(np.count_nonzero(fits))
+        x, y = np.where(fits, series.x, np.nan), np.where(fits, series.y, np.nan)
+        if series.is_line and np.count_nonzero(fits) > 4 * columns:
+            x, y = _thinned(x, y, columns)
+        masked.append(replace(series, x=x, y=y))
+    reason = "not finite, or not above 0" if chart.log_y else "not finite"
+    return masked, f"Not drawn: {counted(hidden, 'point')} ({reason})" if hidden else ""
+
+
+def _thinned(x: Floats, y: Floats, columns: int) -> tuple[Floats, Floats]:
+    """Keep the first, lowest, highest and last value of each pixel column, so no spike is lost."""
+    low, high = np.nanmin(x), np.nanmax(x)
+    column = np.floor((x - low) / (high - low or 1) * columns)
+    column[np.isnan(column)] = -1  # a gap stays a gap
+    first = np.flatnonzero(np.diff(column, prepend=-2))
+    last = np.append(first[1:], len(x)) - 1
+    heights = [y[first], np.minimum.reduceat(y, first), np.maximum.reduceat(y, first), y[last]]
+    return x[np.column_stack([first, first, last, last]).ravel()], np.column_stack(heights).ravel()

@@ -1,0 +1,107 @@
+"""Outputs that appear whole or not at all, and never in place of an input."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
+from pathlib import Path
+from typing import IO, Any
+
+from losscli.core.errors import Fault, Place
+from losscli.tables.shards import shard_paths
+
+_held: ContextVar[ExitStack] = ContextVar("held")
+
+
+def require_safe_outputs(outputs: Iterable[str], inputs: Iterable[Any]) -> None:
+    """Refuse, before any work is done, an output that cannot or must not be written."""
+    paths = [Path(output) for output in outputs if output != "-"]
+    if not paths:
+        return
+    names = [os.fspath(source) for source in inputs if isinstance(source, str | os.PathLike)]
+    read = {_identity(file) for name in names for file in shard_paths(name) or [name]} - {None}
+    folders = [Path(name).resolve() for name in names if Path(name).is_dir()]
+    for position, path in enumerate(paths):
+        place = Place(str(path))
+        if path.is_file() and _identity(str(path)) in read:
+            raise Fault.UNWRITABLE(
+                "it is an input, so it cannot be an output too.", "Choose another name.", place
+            )
+        if path.resolve() in [earlier.resolve() for earlier in paths[:position]]:
+            raise Fault.UNWRITABLE("it is named as an output twice.", "Choose another name.", place)
+        if path.parent.resolve() in folders and not path.name.startswith(("_", ".")):
+            raise Fault.UNWRITABLE(
+                "it would become a shard of the input.", "Choose another folder.", place
+            )
+        if path.is_dir() or not path.parent.is_dir():
+            problem = "it is a folder." if path.is_dir() else "its folder does not exist."
+            raise Fault.UNWRITABLE(problem, "", place)
+
+
+def _identity(path: str) -> tuple[int, int] | None:
+    """Identify a file through links, and standard input through its redirection."""
+    try:
+        status = os.fstat(sys.stdin.fileno()) if path == "-" else Path(path).stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
+@contextmanager
+def all_or_nothing() -> Iterator[None]:
+    """Hold back every file that is staged within, until this block succeeds too."""
+    with ExitStack() as files:
+        files.callback(_held.reset, _held.set(files))
+        yield
+
+
+@contextmanager
+def staged(name: str) -> Iterator[IO[bytes]]:
+    """Yield a file whose contents reach `name`, or stdout for `-`, only if the block succeeds."""
+    with ExitStack() as own:
+        yield _held.get(own).enter_context(_staging(name))
+
+
+@contextmanager
+def _staging(name: str) -> Iterator[IO[bytes]]:
+    path = Path(name)
+    try:
+        if name == "-" or (path.exists() and not path.is_file()):
+            # A pipe cannot be taken back, so its reader gets nothing until all is well.
+            with tempfile.TemporaryFile() as spool:
+                yield spool
+                spool.seek(0)
+                with tolerating_closed_stdout() if name == "-" else path.open("wb") as target:
+                    shutil.copyfileobj(spool, target)
+        else:
+            yield from _replacing(path.resolve())
+    except OSError as error:
+        raise Fault.UNWRITABLE(
+            f"it cannot be written: {error.strerror or error}.", "", Place(name)
+        ) from error
+
+
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
+    draft = path.with_name(f".losscli-{os.urandom(6).hex()}.tmp")
+    try:
+        with draft.open("xb") as file:
+            yield file
+        with suppress(FileNotFoundError):
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def tolerating_closed_stdout() -> Iterator[IO[bytes]]:
+    """A reader that stops early, as `head` does, is no error and changes no verdict."""
+    try:
+        yield sys.stdout.buffer
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes stdout once more at exit, and would complain then.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

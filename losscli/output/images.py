@@ -1,0 +1,125 @@
+"""A report's charts as one PNG or SVG picture."""
+
+import io
+import textwrap
+import warnings
+from itertools import cycle, product
+
+import matplotlib
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from losscli.core.errors import Fault
+from losscli.core.text import printable
+from losscli.output.drawable import drawable
+from losscli.output.report import Bars, Chart, Report
+
+_WIDTH, _HEIGHT, _LEGEND_LINE = 8, 4.5, 0.22  # inches
+_DPI = 120
+_LINE_LENGTH = 85  # characters that fit the width
+_MOST_NAMED = 40
+_MANY_POINTS = 2000
+_STYLE = {
+    "text.parse_math": False,  # a $ in a name is a dollar sign
+    "svg.fonttype": "none",  # text stays text
+    "svg.hashsalt": "losscli",  # the same report gives the same bytes
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.alpha": 0.3,
+}
+
+
+def draw(report: Report, format: str) -> bytes:
+    parts = [part for part in report.parts if isinstance(part, Chart | Bars)]
+    if not parts:
+        hint = "Write .json, .csv or .md instead."
+        raise Fault.UNWRITABLE(f"this report has no chart to save as {format.upper()}.", hint)
+    heights = [_HEIGHT + _LEGEND_LINE * _legend_lines(part) for part in parts]
+    picture = io.BytesIO()
+    # "default" sets aside the user's matplotlibrc, which might send names through LaTeX.
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure = Figure((_WIDTH, sum(heights)), _DPI, layout="constrained")
+        panels = figure.subfigures(len(parts), squeeze=False, height_ratios=heights)
+        for part, panel in zip(parts, panels.flat, strict=True):
+            axes = panel.subplots()
+            axes.set_title(_text(part.title), loc="left")
+            if isinstance(part, Chart):
+                _chart(axes, part)
+            else:
+                _bars(axes, part)
+        figure.savefig(picture, format=format, metadata={"Date": None})
+    return picture.getvalue()
+
+
+def _chart(axes: Axes, chart: Chart) -> None:
+    series, caption = drawable(chart, _WIDTH * _DPI)
+    styles = cycle(product(("-", "--", ":", "-."), range(10)))
+    handles = []
+    for each, (dashes, color), marker in zip(series, styles, cycle("oxs^+D")):
+        shown = np.count_nonzero(~np.isnan(each.y))
+        if each.is_line and shown > 1:
+            handles += axes.plot(each.x, each.y, color=f"C{color}", linestyle=dashes)
+        else:
+            is_cloud = shown > _MANY_POINTS  # as shapes, these would make a huge SVG
+            handles += axes.plot(
+                each.x, each.y, "," if is_cloud else marker, color=f"C{color}", markersize=4,
+                rasterized=is_cloud, zorder=1.9,
+            )  # fmt: skip
+    if chart.log_y and any(np.isfinite(each.y).any() for each in series):
+        _log_scale(axes)
+    axes.ticklabel_format(axis="x", scilimits=(-5, 8))
+    if all(np.array_equal(each.x, np.round(each.x), equal_nan=True) for each in series):
+        axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
+    axes.set_xlabel("\n".join(filter(None, [_text(chart.x_label), caption])))
+    axes.set_ylabel(_text(chart.y_label + " (log scale)" * chart.log_y, _LINE_LENGTH // 2))
+    axes.grid()
+    # Given outright, as matplotlib skips a line whose own label starts with an underscore.
+    names = _names(chart)
+    legend = axes.figure.legend(
+        handles[: len(names)], [""] * len(names), loc="outside lower center", frameon=False,
+        ncols=_legend_columns(names),
+    )  # fmt: skip
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set_text(name)
+
+
+def _log_scale(axes: Axes) -> None:
+    """Label ticks plainly: matplotlib's own labels are formulas, and those are switched off."""
+    axes.set_yscale("log")
+    low, high = axes.get_ylim()
+    axes.yaxis.set_major_formatter("{x:.12g}")
+    axes.yaxis.set_minor_formatter("{x:.12g}" if high < 20 * low else "")
+
+
+def _bars(axes: Axes, bars: Bars) -> None:
+    positions = range(len(bars.names))
+    drawn = axes.barh(positions, bars.counts)
+    axes.bar_label(drawn, [f"{count:,}" for count in bars.counts], padding=3)
+    axes.set_yticks(positions, [_text(name) for name in bars.names])
+    axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
+    axes.invert_yaxis()
+    axes.set_xlabel("rows")
+    axes.set_ylabel(_text(bars.label, _LINE_LENGTH // 2))
+
+
+def _names(chart: Chart) -> list[str]:
+    """Name only as many series as there are styles to tell apart."""
+    return [_text(each.name) for each in chart.series[:_MOST_NAMED]]
+
+
+def _legend_columns(names: list[str]) -> int:
+    return max(1, _LINE_LENGTH // (8 + max(map(len, names), default=0)))
+
+
+def _legend_lines(part: Chart | Bars) -> float:
+    names = _names(part) if isinstance(part, Chart) else []
+    return sum(1 + name.count("\n") for name in names) / _legend_columns(names)
+
+
+def _text(text: str, length: int = _LINE_LENGTH) -> str:
+    return textwrap.fill(printable(text), length, max_lines=4, placeholder="...")

@@ -1,0 +1,60 @@
+"""What every result can do. Its JSON is its fields."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from losscli.core.errors import Note
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from losscli.output.report import Report
+
+SCHEMA = 1
+
+
+@dataclass(frozen=True)
+class Result(ABC):
+    command: ClassVar[str]
+
+    notes: tuple[Note, ...] = field(kw_only=True, default=())
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the document that `--format json` prints."""
+        body = _plain(self)
+        return {"schema": SCHEMA, "command": self.command, **body, "notes": body.pop("notes")}
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return the table that `--format csv` prints."""
+        import pandas as pd
+
+        table = self._report().main
+        return pd.DataFrame(list(table.rows), columns=list(table.columns))
+
+    @abstractmethod
+    def _report(self) -> "Report": ...
+
+    def _repr_html_(self) -> str:
+        from losscli.output import html
+
+        return html.render(self._report())
+
+
+def _plain(value: Any) -> Any:
+    """Convert to what strict JSON can hold: infinities as text, and NaN as null."""
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else optional(value) and str(float(value))
+    if value is None or isinstance(value, str | int):
+        return value
+    if is_dataclass(value):
+        return {f.name: _plain(getattr(value, f.name)) for f in fields(value) if f.repr}
+    if isinstance(value, Mapping):
+        return {key: _plain(entry) for key, entry in value.items()}
+    return [_plain(entry) for entry in value]
+
+
+def optional(value: float) -> float | None:
+    return None if math.isnan(value) else float(value)

@@ -1,0 +1,79 @@
+"""CSV that a spreadsheet can open without running anything."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import orjson
+import pyarrow as pa
+
+from losscli.core.arrays import Texts, pc, text_scalar, to_numpy
+from losscli.output.report import Cell, Report
+
+_FORMULA = r"^[-=+@\t\r]"
+_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+
+
+def render(report: Report, precision: int) -> str:
+    return as_csv([report.main.columns, *report.main.rows])
+
+
+def as_csv(rows: Iterable[Iterable[Cell]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in rows)
+    return text.getvalue()
+
+
+def _inert(cell: Cell) -> Cell:
+    is_formula = (
+        isinstance(cell, str) and re.match(_FORMULA, cell) and not re.fullmatch(_NUMBER, cell)
+    )
+    return f"'{cell}" if is_formula else cell
+
+
+def csv_lines(rows: pa.RecordBatch) -> pa.Buffer:
+    """Return the rows, each after a newline. Arrow's own writer is slower, and quotes all text."""
+    openers = ["\n", *[","] * (rows.num_columns - 1)]
+    lines = pc.binary_join_element_wise(*map(_cells, rows.columns, openers), text_scalar(""))
+    _, offsets, data = lines.buffers()
+    return data[: int(np.frombuffer(offsets, np.int32)[len(lines)])]
+
+
+def _cells(column: pa.Array, opener: str) -> Texts:
+    if pa.types.is_string(column.type):
+        return _prefixed(_quoted(_inert_texts(column)), opener)
+    # orjson writes the shortest exact digits several times faster than Arrow's cast does.
+    numbers = to_numpy(column)
+    listed = orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)
+    if np.isinf(numbers).any():  # only a loss can be, and never minus infinity
+        listed = listed.replace(b"null", b"inf")
+    text = np.frombuffer(listed, np.uint8).copy()
+    text[[0, -1]] = ord(",")
+    offsets = np.flatnonzero(text == ord(",")).astype(np.int32)
+    text[offsets] = ord(opener)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(text)]
+    return pa.Array.from_buffers(pa.string(), len(column), buffers)
+
+
+def _prefixed(texts: Texts, prefix: str) -> Texts:
+    return pc.binary_replace_slice(texts, 0, 0, prefix)
+
+
+def _quoted(texts: Texts) -> Texts:
+    needs_quotes = pc.match_substring_regex(texts, '[",\r\n]')
+    if not needs_quotes.true_count:
+        return texts
+    quote, doubled = text_scalar('"'), pc.replace_substring(texts, '"', '""')
+    enclosed = pc.binary_join_element_wise(quote, doubled, quote, text_scalar(""))
+    return pc.if_else(needs_quotes, enclosed, texts)
+
+
+def _inert_texts(texts: Texts) -> Texts:
+    """Put an apostrophe before each text that would run as a formula."""
+    is_formula = pc.match_substring_regex(texts, _FORMULA)
+    if not is_formula.true_count:
+        return texts
+    is_formula = pc.and_not(is_formula, pc.match_substring_regex(texts, _NUMBER))
+    return pc.if_else(is_formula, _prefixed(texts, "'"), texts)

@@ -1,0 +1,136 @@
+"""Put the rows of several files side by side, by position or by id, in the first file's order."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from losscli.core import arrays
+from losscli.core.errors import Fault, Note, Place, counted
+from losscli.core.hashing import Hashes, hashes_of
+from losscli.core.parallel import ordered_map
+from losscli.infer.plan import Plan
+from losscli.pairing.id_errors import Keyed, unmatched
+from losscli.pairing.id_index import IdIndex, ids_of
+from losscli.pairing.totals import without_totals
+from losscli.tables.block import Block, Field
+from losscli.tables.head import Column
+from losscli.tables.table import Table
+
+
+@dataclass
+class Pairing:
+    """What pairing found along the way."""
+
+    notes: list[Note] = field(default_factory=list)
+    is_shuffled: bool = False
+    unused: list[Hashes] = field(default_factory=list)  # targets that --subset left out
+
+
+def paired(plan: Plan, tables: Sequence[Table], pairing: Pairing) -> Iterator[Block]:
+    streams = [
+        without_totals(table.blocks(plan.fields(file)), plan.totals[file], pairing.notes)
+        for file, table in enumerate(tables)
+    ]
+    blocks = streams[0]
+    for file in range(1, len(tables)):
+        left, right = _Cursor(blocks), _Cursor(streams[file])
+        if plan.join is None:
+            blocks = _by_position(left, right, tables[0].head.file, tables[file].head.file)
+        else:
+            first, other = (Keyed(tables[i], plan.join.columns[i]) for i in (0, file))
+            allows_extra = plan.options.subset and file == plan.target_file
+            blocks = _by_id(left, right, first, other, allows_extra, pairing)
+    return blocks
+
+
+class _Cursor:
+    """A stream of blocks that can be consumed a few rows at a time."""
+
+    def __init__(self, blocks: Iterator[Block]) -> None:
+        self._blocks = blocks
+        self._block: Block | None = None
+        self._start = 0
+        self.rows_taken = 0
+
+    def available(self) -> int:
+        """Return the rows left in the current block; 0 only at the end."""
+        if self._block is None or self._start == self._block.rows:
+            self._block, self._start = next(self._blocks, None), 0
+        return self._block.rows - self._start if self._block else 0
+
+    def peek(self, rows: int) -> Block:
+        assert self._block is not None
+        return self._block.slice(self._start, self._start + rows)
+
+    def take(self, rows: int) -> Block:
+        block = self.peek(rows)
+        self._start += rows
+        self.rows_taken += rows
+        return block
+
+    def rest(self) -> Iterator[Block]:
+        while rows := self.available():
+            yield self.take(rows)
+
+
+def _by_position(left: _Cursor, right: _Cursor, file: str, other: str) -> Iterator[Block]:
+    while rows := min(left.available(), right.available()):
+        yield left.take(rows) | right.take(rows)
+    counts = [cursor.rows_taken + sum(b.rows for b in cursor.rest()) for cursor in (left, right)]
+    if counts[0] != counts[1]:
+        hint = "Rows pair by position, so the counts must agree; --id pairs them by a column."
+        if abs(counts[0] - counts[1]) == 1:
+            hint = "Was a header read as data, or data as a header? --header says which have one."
+        problem = f"it has {counted(counts[0], 'row')}, but {other} has {counts[1]:,}."
+        raise Fault.UNPAIRED(problem, hint, Place(file))
+
+
+def _by_id(
+    left: _Cursor, right: _Cursor, first: Keyed, other: Keyed, allows_extra: bool, pairing: Pairing
+) -> Iterator[Block]:
+    """Walk both files together while their ids agree, then index the rest of the other."""
+    while rows := min(left.available(), right.available()):
+        left_ids = ids_of(left.peek(rows), first.columns)
+        if not left_ids.equals(ids_of(right.peek(rows), other.columns)):
+            break
+        yield left.take(rows) | right.take(rows)
+    if not right.available():
+        if left.available():
+            raise unmatched(first, other, allows_extra)
+        return
+
+    pairing.is_shuffled = True
+    held, index, hashes = _indexed(right.rest(), other.columns)
+    is_used = np.zeros(held.rows, bool)
+    # Matched ids are equal, so the left ones stand in for the right, which are slow to gather.
+    ids = {Field.text(a): Field.text(b) for a, b in zip(other.columns, first.columns, strict=True)}
+    held = held.renamed({field: field for field in held.cells if field not in ids})
+
+    def joined(block: Block) -> Block | None:
+        rows = index.find(ids_of(block, first.columns))
+        if rows.min() < 0:
+            return None
+        is_used[rows] = True
+        return block | block.renamed(ids) | held.take(rows)
+
+    for block in ordered_map(joined, left.rest()):
+        if block is None:
+            raise unmatched(first, other, allows_extra)
+        yield block
+    if not is_used.all():
+        if not allows_extra:
+            raise unmatched(first, other, allows_extra)
+        pairing.unused.append(hashes[~is_used])
+
+
+def _indexed(blocks: Iterator[Block], columns: Sequence[Column]) -> tuple[Block, IdIndex, Hashes]:
+    def hashed(block: Block) -> tuple[Block, arrays.Texts, Hashes]:
+        ids = ids_of(block, columns)
+        return block, ids, hashes_of(ids)
+
+    parts, ids, hashes = zip(*ordered_map(hashed, blocks), strict=True)
+    held = Block.concatenate(parts)
+    all_ids = held[Field.text(columns[0])] if len(columns) == 1 else arrays.concatenate_large(ids)
+    all_hashes = np.concatenate(hashes)
+    return held, IdIndex(all_ids, all_hashes), all_hashes

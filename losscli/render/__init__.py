@@ -1,1 +1,0 @@
-"""Reports to text and images, and per-sample rows to files."""

@@ -1,0 +1,1 @@
+"""Blocks to batches, and batches to accumulators, here or on a cluster."""

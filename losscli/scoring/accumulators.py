@@ -1,0 +1,284 @@
+"""All that is kept of the rows. Blocks, groups and shards merge by this one mechanism.
+
+An accumulator is made `of` one batch, merges with others of its kind, and is finished once. A
+command lists those it needs in tuples, named tuples or dataclasses, which merge entry by entry.
+"""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, is_dataclass
+from itertools import accumulate, chain
+from typing import Any, Generic, NamedTuple, Self, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from losscli.core import arrays
+from losscli.core.arrays import Texts, pc
+from losscli.core.errors import Fault
+from losscli.core.inputs import Floats, Integers
+from losscli.losses.base import Reduction
+from losscli.scoring.batch import Batch
+from losscli.scoring.job import Losses, LossKey, Scored
+from losscli.stats.histogram import Bin, bins, fine_counts
+from losscli.stats.moments import Groups, Moments
+from losscli.stats.order import largest, medians, quantiles
+from losscli.stats.paired import PairedTest, paired_test
+
+MAX_GROUPS = 100_000
+UNGROUPED = Groups()
+
+Kept = TypeVar("Kept")
+Result = TypeVar("Result")
+
+
+def merged(parts: Sequence[Kept], groups: Groups = UNGROUPED) -> Kept:
+    """Combine what was kept of different rows. Counts add up, lists join, and None is nothing."""
+    present: list[Any] = [part for part in parts if part is not None]
+    first = next(iter(present), None)
+    total: Any
+    if first is None:
+        total = None
+    elif hasattr(first, "merge"):
+        total = first.merge(present, groups)
+    elif is_dataclass(first):
+        total = _fieldwise(present, groups)
+    elif isinstance(first, tuple):
+        entries = (merged(same, groups) for same in zip(*present, strict=True))
+        total = getattr(first, "_make", tuple)(entries)
+    elif isinstance(first, Counter):
+        total = Counter()
+        for part in present:
+            total.update(part)
+    elif isinstance(first, dict):
+        keys = dict.fromkeys(chain(*present))
+        total = {key: merged([part.get(key) for part in present], groups) for key in keys}
+    else:
+        total = list(chain(*present)) if isinstance(first, list) else sum(present)
+    return total  # type: ignore[no-any-return]
+
+
+def _fieldwise(parts: Sequence[Kept], groups: Groups) -> Kept:
+    fields = zip(*(vars(part).values() for part in parts), strict=True)
+    return type(parts[0])(*(merged(same, groups) for same in fields))
+
+
+class Accumulator(ABC, Generic[Result]):
+    """One that takes `groups` in `of` keeps a figure for each, and can be wrapped in `Grouped`."""
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self], groups: Groups) -> Self:
+        """`groups` says where each of the parts' groups goes, one part after another."""
+        return _fieldwise(parts, groups)
+
+    @abstractmethod
+    def finish(self) -> Result: ...
+
+
+@dataclass(frozen=True)
+class Grouped(Generic[Kept]):
+    """Accumulators with a figure for each of `keys`. Without keys, all rows are one group."""
+
+    keys: Texts | None
+    rows: Floats
+    kept: Kept
+
+    @classmethod
+    def each(cls, batch: Batch, keep: Callable[[Groups], Kept]) -> tuple[Self, ...]:
+        """Return one for the whole batch, and then one for each --by column."""
+        return tuple(
+            cls(keys, groups.sizes(len(batch.rows)), keep(groups))
+            for keys, groups in map(_grouping, (None, *batch.groups))
+        )
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self], _: Groups) -> Self:
+        texts = None if parts[0].keys is None else pa.concat_arrays([part.keys for part in parts])
+        keys, groups = _grouping(texts)
+        rows = groups.sum(np.concatenate([part.rows for part in parts]))
+        return cls(keys, rows, merged([part.kept for part in parts], groups))
+
+    def worst_first(self, values: Floats) -> list[tuple[int, str, int]]:
+        """Return each group's position, key and rows: by falling value, then by key, NaN last."""
+        by_key = arrays.to_numpy(pc.sort_indices(self.keys)).astype(np.intp)
+        order = by_key[np.argsort(-values[by_key], kind="stable")]
+        keys, rows = arrays.take(self.keys, order), self.rows[order, 0].astype(int)
+        return list(zip(order.tolist(), keys.to_pylist(), rows.tolist(), strict=True))
+
+
+def _grouping(texts: Texts | None) -> tuple[Texts | None, Groups]:
+    if texts is None:
+        return None, UNGROUPED
+    codes, keys = arrays.encode(texts)
+    if len(keys) > MAX_GROUPS:
+        problem = f"--by makes more groups than the limit of {MAX_GROUPS:,}."
+        raise Fault.OVER_LIMIT(problem, "For a figure on every row, use --per-sample.")
+    return keys, Groups(codes.astype(np.intp), len(keys))
+
+
+@dataclass(frozen=True)
+class Medians(Accumulator[Floats]):
+    """The weighted median of each group and output. It keeps every value."""
+
+    batches: list[tuple[Losses, Integers | None]]  # with each row's group within its batch
+    places: list[Integers]  # for each batch, which of all the groups its own are
+    count: int
+
+    @classmethod
+    def of(cls, losses: Losses, groups: Groups) -> Self:
+        return cls([(losses, groups.codes)], [np.arange(groups.count)], groups.count)
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self], groups: Groups) -> Self:
+        starts = accumulate((part.count for part in parts[:-1]), initial=0)
+        places = [
+            own if groups.codes is None else groups.codes[start + own]
+            for part, start in zip(parts, starts, strict=True)
+            for own in part.places
+        ]
+        return cls(merged([part.batches for part in parts]), places, groups.count)
+
+    def finish(self) -> Floats:
+        losses, codes = zip(*self.batches, strict=True)
+        outputs = np.concatenate([part.outputs for part in losses])
+        weights = None if losses[0].weights is None else np.concatenate([p.weights for p in losses])
+        groups = UNGROUPED
+        if codes[0] is not None:
+            groups = Groups(np.concatenate(list(map(np.take, self.places, codes))), self.count)
+        return np.stack([medians(column, weights, groups) for column in outputs.T], axis=1)
+
+
+@dataclass(frozen=True)
+class Value(Accumulator[Floats]):
+    """A loss's value for each group and output, and the moments of its rows."""
+
+    reduction: Reduction
+    rows: Moments
+    outputs: Moments | Medians | None  # None where the rows' mean is the only output's
+
+    @classmethod
+    def of(cls, losses: Losses, groups: Groups) -> Self:
+        outputs: Moments | Medians | None = None
+        if losses.reduction is Reduction.MEDIAN:
+            outputs = Medians.of(losses, groups)
+        elif losses.outputs.shape[1] > 1:
+            outputs = Moments.of(losses.outputs, losses.weights, groups)
+        rows = Moments.of(losses.rows[:, None], losses.weights, groups)
+        return cls(losses.reduction, rows, outputs)
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self], groups: Groups) -> Self:
+        return cls(parts[0].reduction, *merged([(p.rows, p.outputs) for p in parts], groups))
+
+    def finish(self) -> Floats:
+        if isinstance(self.outputs, Medians):
+            return self.outputs.finish()
+        means = (self.outputs or self.rows).mean
+        return np.sqrt(means) if self.reduction is Reduction.ROOT else means
+
+
+@dataclass(frozen=True)
+class Difference(Accumulator[PairedTest]):
+    """The paired test of two models' losses, for each group."""
+
+    weighted: Moments
+    square_weighted: Moments | None
+    rows: Floats  # of positive weight
+
+    @classmethod
+    def of(cls, differences: Floats, weights: Floats | None, groups: Groups) -> Self:
+        weighted = Moments.of(differences[:, None], weights, groups)
+        if weights is None:
+            return cls(weighted, None, weighted.weight)
+        squared = Moments.of(differences[:, None], weights**2, groups)
+        return cls(weighted, squared, groups.sum(np.sign(weights)[:, None]))
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self], groups: Groups) -> Self:
+        moments = merged([(part.weighted, part.square_weighted) for part in parts], groups)
+        return cls(*moments, groups.sum(np.concatenate([part.rows for part in parts])))
+
+    def finish(self) -> PairedTest:
+        return paired_test(self.weighted, self.square_weighted or self.weighted, self.rows[:, 0])
+
+
+@dataclass(frozen=True)
+class Extremes(Accumulator[tuple[float, float]]):
+    candidates: list[float]
+
+    @classmethod
+    def of(cls, values: Floats) -> Self:
+        return cls([float(values.min()), float(values.max())])
+
+    def finish(self) -> tuple[float, float]:
+        return min(self.candidates), max(self.candidates)
+
+
+@dataclass(frozen=True)
+class Quantiles(Accumulator[list[float]]):
+    """Exact, so it keeps every value."""
+
+    levels: Sequence[float]
+    batches: list[Floats]
+
+    @classmethod
+    def of(cls, values: Floats, levels: Sequence[float]) -> Self:
+        return cls(levels, [values] if levels else [])
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self], groups: Groups) -> Self:
+        return cls(parts[0].levels, merged([part.batches for part in parts]))
+
+    def finish(self) -> list[float]:
+        return quantiles(np.concatenate(self.batches), self.levels) if self.levels else []
+
+
+@dataclass(frozen=True)
+class Histogram(Accumulator[list[Bin]]):
+    counts: Counter[float]
+
+    @classmethod
+    def of(cls, values: Floats) -> Self:
+        return cls(fine_counts(values))
+
+    def finish(self) -> list[Bin]:
+        return bins(self.counts)
+
+
+class Entry(NamedTuple):
+    """A row that may be shown. Entries sort by their first two fields."""
+
+    rank: float
+    row: int
+    batch: Batch
+    position: int
+    losses: Mapping[LossKey, Floats]
+
+    def loss(self, model: int, measure: int) -> float:
+        return float(self.losses[model, measure][self.position])
+
+
+@dataclass(frozen=True)
+class Top(Accumulator[list[Entry]]):
+    """The rows with the largest values. Of equal ones the earlier wins, whatever the blocks."""
+
+    most: int
+    entries: list[Entry]
+
+    @classmethod
+    def of(cls, scored: Scored, values: Floats, most: int, above: float = -np.inf) -> Self:
+        positions = largest(values, most)
+        positions = positions[values[positions] > above]
+        excerpt = scored.batch.excerpt(positions)
+        losses = {key: each.rows[positions] for key, each in scored.losses.items()}
+        pairs = enumerate(zip((-values[positions]).tolist(), excerpt.rows.tolist(), strict=True))
+        return cls(most, [Entry(rank, row, excerpt, i, losses) for i, (rank, row) in pairs])
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self], groups: Groups) -> Self:
+        every = cls(parts[0].most, merged([part.entries for part in parts]))
+        return cls(every.most, every.finish())
+
+    def finish(self) -> list[Entry]:
+        return sorted(self.entries, key=lambda entry: entry[:2])[: self.most]

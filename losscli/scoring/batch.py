@@ -1,0 +1,217 @@
+"""Aligned, validated rows, ready for a loss."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from losscli.core import arrays
+from losscli.core.arrays import Texts
+from losscli.core.errors import Fault, Note, counted, listed, quoted, suggestion
+from losscli.core.hashing import Hashes, hashes_of
+from losscli.core.inputs import Floats, Inputs, Integers, Mask
+from losscli.core.names import label_key, whole_number
+from losscli.infer.plan import Plan, ReadingKey
+from losscli.infer.readings import (
+    Reading,
+    Scores,
+    Seen,
+    dropped_note,
+    refuse_cells,
+    refuse_missing,
+)
+from losscli.pairing.agreement import audit_agreement, check_agreement
+from losscli.pairing.id_index import ids_of
+from losscli.tables.block import Block, Field
+
+_LARGEST_WEIGHT = 1e150  # its square is still finite
+
+
+@dataclass
+class Tally:
+    """What was met on the way, for what can be judged only once every row is in."""
+
+    rows_read: int = 0
+    missing: int = 0
+    ignored: int = 0
+    has_weight: bool = False
+    id_hashes: list[Hashes] = dataclasses.field(default_factory=list)
+    readings: dict[ReadingKey, Seen] = dataclasses.field(default_factory=dict)
+    balances: Counter[int] = dataclasses.field(default_factory=Counter)  # by weak cross-check
+    weighed_classes: Counter[str] = dataclasses.field(default_factory=Counter)
+    caveats: Counter[tuple[int, str, Note]] = dataclasses.field(default_factory=Counter)
+
+
+@dataclass(frozen=True)
+class Batch:
+    rows: Integers  # numbered from 1, as in the first file
+    inputs: Mapping[ReadingKey, Inputs]
+    ids: Texts | None
+    labels: Texts | None  # the targets, where they are classes
+    weights: Floats | None = None
+    groups: Sequence[Texts] = ()
+
+    def excerpt(self, rows: Integers) -> "Batch":
+        """Copy what it takes to show and explain these rows."""
+        return Batch(
+            self.rows[rows],
+            {key: inputs.take(rows) for key, inputs in self.inputs.items()},
+            None if self.ids is None else arrays.take(self.ids, rows),
+            None if self.labels is None else arrays.take(self.labels, rows),
+        )
+
+
+def make_batch(
+    plan: Plan, first_row: int, block: Block, tally: Tally
+) -> tuple[Batch, Block] | None:
+    """Return the rows that count, and their cells for locating a fault; None if none are left."""
+    tally.rows_read = block.rows
+    tally.id_hashes = [hashes_of(ids_of(block, plan.join.columns[0]))] if plan.join else []
+    check_agreement(plan, block, tally.balances)
+    rows = np.arange(first_row, first_row + block.rows)
+    if (dropped := _dropped(plan, block, tally)).any():
+        kept = np.flatnonzero(~dropped)
+        block, rows = block.take(kept), rows[kept]
+    if not block.rows:
+        return None
+    tally.readings = {key: Seen() for key in plan.readings}
+    inputs = {key: each.inputs(block, tally.readings[key]) for key, each in plan.readings.items()}
+    labels = _labels(plan, block)
+    target = plan.label and plan.label.columns[0]
+    batch = Batch(
+        rows,
+        inputs,
+        ids_of(block, plan.shown_id, ",") if plan.shown_id else None,
+        labels,
+        _weights(plan, block, labels, tally),
+        [
+            _one_spelling(labels, plan.main) if column is target else block[Field.text(column)]
+            for column in plan.groups
+        ],
+    )
+    tally.has_weight = batch.weights is None or bool(batch.weights.any())
+    return batch, block
+
+
+def audit(plan: Plan, tally: Tally) -> Iterator[Note]:
+    """Refuse or remark on what only the whole of the files shows."""
+    yield from audit_agreement(plan, tally.balances)
+    for key, reading in plan.readings.items():
+        yield from reading.audit(tally.readings[key])
+    if tally.missing:
+        yield dropped_note(tally.missing)
+    if plan.options.ignore_label:
+        rows, ignored = tally.ignored, listed(plan.options.ignore_label)
+        yield Note("ignored-label", f"Ignored {counted(rows, 'row')} labelled {ignored}.")
+    known = [*plan.main.names, *tally.weighed_classes]
+    keys = set(map(label_key, known))
+    for label in plan.options.class_weight:
+        if label_key(label) not in keys and not (
+            isinstance(plan.main, Scores) and plan.main.class_of(label)
+        ):
+            raise Fault.UNKNOWN_CLASS(
+                f"--class-weight names {quoted(label)}, which is not a class.",
+                f"The classes are: {listed(dict.fromkeys(known))}.{suggestion(label, known)}",
+            )
+
+
+def _labels(plan: Plan, block: Block) -> Texts | None:
+    """Return the target labels; for one-hot or soft targets, the name of the largest."""
+    reading = plan.main
+    if plan.label:
+        return block[plan.label]
+    if plan.shows_labels and isinstance(reading, Scores) and reading.targets:
+        top = block[reading.targets][:, reading.order].argmax(axis=1)
+        return arrays.take(arrays.from_strings(reading.names), top)
+    return None
+
+
+def _by_label(labels: Texts, value: Callable[[str], object]) -> np.ndarray:
+    codes, distinct = arrays.encode(labels)
+    return np.array([value(label) for label in distinct.to_pylist()])[codes]
+
+
+def _spellings(label: str, reading: Reading) -> list[str]:
+    """Return the keys by which an option may name a label: its own, and its class's."""
+    return [label_key(name) for name in (label, reading.class_of(label)) if name is not None]
+
+
+def _require_one_class(plan: Plan, block: Block, labels: Texts | None, option: str) -> Texts:
+    if labels is None:
+        raise Fault.BAD_OPTION(
+            f"{option} needs one class a row, but the targets have several columns."
+        )
+    if plan.label is None and (field := plan.main.targets):
+        is_soft = (block[field] > 0) & (block[field] < 1)
+        refuse_cells(block, field, is_soft, f"{option} needs one class a row, but {{}} is a share.")
+    return labels
+
+
+def _is_gap(plan: Plan, reading: Reading, label: str) -> bool:
+    """A class may be called NA. If one loss's scores say so, that holds for every loss."""
+    main = plan.main
+    return reading.is_missing(label) and not (isinstance(main, Scores) and main.class_of(label))
+
+
+def _dropped(plan: Plan, block: Block, tally: Tally) -> Mask:
+    dropped = np.zeros(block.rows, bool)
+    if ignored := set(map(label_key, plan.options.ignore_label)):
+        labels = _require_one_class(plan, block, _labels(plan, block), "--ignore-label")
+        dropped = _by_label(
+            labels, lambda label: not ignored.isdisjoint(_spellings(label, plan.main))
+        )
+        tally.ignored += int(dropped.sum())
+    needed = [(field, reading) for reading in plan.readings.values() for field in reading.fields]
+    needed += [(Field.numbers(plan.weight), plan.main)] if plan.weight else []
+    for field, reading in needed:
+        if field.numeric and block.is_finite(field):
+            continue
+        cells, is_gap = block[field], partial(_is_gap, plan, reading)
+        gaps = np.isnan(cells) if field.numeric else _by_label(cells, is_gap)[:, None]
+        if not gaps.any() or not (incomplete := gaps.any(axis=1) & ~dropped).any():
+            continue
+        if not plan.options.drop_missing:
+            refuse_missing(block, field, gaps & incomplete[:, None])
+        tally.missing += int(incomplete.sum())
+        dropped |= incomplete
+    return dropped
+
+
+def _weights(plan: Plan, block: Block, labels: Texts | None, tally: Tally) -> Floats | None:
+    weights = None
+    if plan.weight:
+        field = Field.numbers(plan.weight)
+        if len(field.names) > 1:
+            raise Fault.BAD_OPTION("--weight takes one number a row.", "", block.place(field, 0))
+        cells = block[field]
+        refuse_cells(block, field, cells < 0, "weights cannot be negative, but this one is {}.")
+        refuse_cells(block, field, cells > _LARGEST_WEIGHT, "the weight {} is too large.")
+        weights = cells[:, 0]
+    if given := plan.options.class_weight:
+        by_key = {label_key(label): weight for label, weight in given.items()}
+
+        def weight_of(label: str) -> float:
+            keys = [key for key in _spellings(label, plan.main) if key in by_key]
+            tally.weighed_classes.update(keys[:1])
+            return float(given.get(label, by_key[keys[0]] if keys else 1))
+
+        factors = _by_label(_require_one_class(plan, block, labels, "--class-weight"), weight_of)
+        weights = factors if weights is None else weights * factors
+    return weights
+
+
+def _one_spelling(labels: pa.Array, reading: Reading) -> Texts:
+    """Make one group of `1` and `1.0`, and of `Dog` and `dog`, where they are one class."""
+
+    def spelling(label: str) -> str:
+        if (number := whole_number(label)) is not None:
+            return str(number)
+        name = reading.class_of(label) if isinstance(reading, Scores) else None
+        return name if name and label_key(name) == label_key(label) else label
+
+    codes, distinct = arrays.encode(labels)
+    return arrays.take(arrays.from_strings(list(map(spelling, distinct.to_pylist()))), codes)

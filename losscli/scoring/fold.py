@@ -1,0 +1,139 @@
+"""Read, pair, score and summarise, a block at a time."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from losscli.core import arrays, progress
+from losscli.core.errors import Fault
+from losscli.core.inputs import Floats, Kind
+from losscli.core.parallel import ordered_map
+from losscli.losses.numeric import MEstimator, is_automatic
+from losscli.pairing.rows import Pairing, paired
+from losscli.scoring.accumulators import Kept, merged
+from losscli.scoring.batch import Tally, make_batch
+from losscli.scoring.job import Job, Measure, Scored
+from losscli.tables.block import Block
+
+# Merging looks up every group's key again, so it waits for several parts.
+MERGED_AT_ONCE = 16
+
+
+class RowSink(Protocol):
+    """Where every row's figures go. `encode` runs in parallel, and `write` in order."""
+
+    def encode(self, rows: pa.RecordBatch) -> Any: ...
+
+    def write(self, encoded: Any) -> None: ...
+
+
+@dataclass
+class Summary(Generic[Kept]):
+    """What is left of some rows. `kept` is the command's accumulators, if any row was scored."""
+
+    tally: Tally = field(default_factory=Tally)
+    pairing: Pairing = field(default_factory=Pairing)
+    kept: Kept | None = None
+
+
+def combined(summaries: Iterable[Summary[Kept]]) -> Summary[Kept]:
+    parts: list[Summary[Kept]] = [Summary()]
+    for summary in summaries:
+        parts.append(summary)
+        if len(parts) > MERGED_AT_ONCE:
+            parts = [merged(parts)]
+    return merged(parts)
+
+
+def fold(
+    job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None = None, first_row: int = 1
+) -> Summary[Kept]:
+    def summarise(numbered: tuple[int, Block]) -> tuple[Summary[Kept], Any]:
+        summary: Summary[Kept] = Summary()
+        with np.errstate(all="ignore"):
+            if (made := make_batch(job.plan, *numbered, summary.tally)) is None:
+                return summary, None
+            scored = job.score(*made, summary.tally)
+            summary.kept = keep(scored)
+        return summary, sink and sink.encode(_per_sample(job, scored))
+
+    def in_order(results: Iterable[tuple[Summary[Kept], Any]]) -> Iterator[Summary[Kept]]:
+        for summary, encoded in results:
+            if sink and encoded is not None:
+                sink.write(encoded)
+            yield summary
+
+    pairing = Pairing()
+    total = combined(in_order(ordered_map(summarise, _numbered(job, pairing, first_row))))
+    return replace(total, pairing=pairing)
+
+
+def _numbered(job: Job, pairing: Pairing, first_row: int = 1) -> Iterator[tuple[int, Block]]:
+    rows = 0
+    for block in paired(job.plan, job.tables, pairing):
+        yield first_row + rows, block
+        rows += block.rows
+        progress.advance(rows, job.tables[0].progress)
+
+
+def resolve(job: Job) -> Job:
+    """Give each `k=auto` its number, from a first pass that keeps one model's residuals."""
+    if not any(is_automatic(measure.loss) for measure in job.measures):
+        return job
+
+    def residuals_of(numbered: tuple[int, Block]) -> tuple[Floats, bool]:
+        with np.errstate(all="ignore"):
+            if (made := make_batch(job.plan, *numbered, Tally())) is None:
+                return np.empty(0), False
+            batch = made[0]
+            models = [inputs for key, inputs in batch.inputs.items() if key[1] is Kind.VALUES]
+            reference = batch.inputs[job.request.reference, Kind.VALUES]
+            residuals = reference.predictions - reference.targets
+            is_off = any((each.predictions != each.targets).any() for each in models)
+            weighed = residuals if batch.weights is None else residuals[batch.weights > 0]
+            return weighed.ravel(), is_off
+
+    for table in job.tables:
+        table.keep()
+    kept = bytearray()  # grows in place, where a list of arrays would be copied
+    is_any_off = False
+    for part, is_off in ordered_map(residuals_of, _numbered(job, Pairing())):
+        kept += part.data
+        is_any_off |= is_off
+    residuals = np.frombuffer(kept)
+
+    def resolved(measure: Measure) -> Measure:
+        loss = measure.loss
+        if not (isinstance(loss, MEstimator) and is_automatic(loss)):
+            return measure
+        if is_any_off and not residuals.any():
+            raise Fault.BAD_LOSS(
+                f"{loss.name} cannot choose k, as the model that it is taken from is perfect.",
+                f"Give k in the residuals' units, as in {loss.name}:k=1.",
+            )
+        with np.errstate(all="ignore"):
+            return replace(measure, loss=loss.resolved(residuals))
+
+    return replace(job, measures=list(map(resolved, job.measures)))
+
+
+def _per_sample(job: Job, scored: Scored) -> pa.RecordBatch:
+    batch = scored.batch
+    columns = {"row": arrays.from_numpy(batch.rows)}
+    if batch.ids is not None:
+        columns["id"] = batch.ids
+    inputs = batch.inputs[job.plan.main_key]
+    if job.plan.shows_labels:
+        columns["target"] = batch.labels
+    elif job.plan.main.targets:
+        names = (
+            ["target"] if inputs.targets.shape[1] == 1 else [f"target_{n}" for n in inputs.names]
+        )
+        columns |= zip(names, map(arrays.from_numpy, inputs.targets.T), strict=True)
+    for number, measure in enumerate(job.measures):
+        for model, suffix in enumerate(job.request.suffixes):
+            columns[measure.label + suffix] = arrays.from_numpy(scored.losses[model, number].rows)
+    return pa.RecordBatch.from_arrays(list(columns.values()), list(columns))

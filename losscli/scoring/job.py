@@ -1,0 +1,154 @@
+"""What is to be scored: the request, the job that planning makes of it, and one batch's losses."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+from losscli.core import arrays
+from losscli.core.errors import Fault, Note
+from losscli.core.inputs import Floats, Inputs, Kind
+from losscli.infer.opening import open_tables
+from losscli.infer.options import Model, ReadOptions
+from losscli.infer.plan import Plan
+from losscli.infer.planning import make_plan
+from losscli.infer.readings import Reading, refuse_cells
+from losscli.losses import plugins
+from losscli.losses.base import Loss, Reduction
+from losscli.losses.numeric import is_automatic
+from losscli.scoring.batch import Batch, Tally
+from losscli.tables.block import Block
+from losscli.tables.shards import Shards
+from losscli.tables.table import Table
+
+LossKey: TypeAlias = tuple[int, int]  # the positions of a model and of a measure
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A loss as the user asked for it."""
+
+    loss: Loss
+    spec: str
+    label: str  # names its column and its limit: the loss's name, or the spec if that is not unique
+
+    @classmethod
+    def each_of(cls, specs: Sequence[str | Loss]) -> list[Self]:
+        parsed = zip(specs, map(plugins.loss_of, specs), strict=True)
+        losses = {
+            spec.strip() if isinstance(spec, str) else loss.spec: loss for spec, loss in parsed
+        }
+        if not losses:
+            hint = "Name one with --loss; losscli list shows them."
+            raise Fault.BAD_OPTION("no loss was given.", hint)
+        names = [loss.name for loss in losses.values()]
+        return [
+            cls(loss, spec, loss.name if names.count(loss.name) == 1 else spec)
+            for spec, loss in losses.items()
+        ]
+
+    @property
+    def figure(self) -> str:
+        """What a row's number is called."""
+        return self.loss.per_sample_name or self.label
+
+    @property
+    def params(self) -> Mapping[str, float | str]:
+        """After a run, a k that is still automatic met no residual but 0, so it is 0 too."""
+        return self.loss.params | ({"k": 0.0} if is_automatic(self.loss) else {})
+
+
+@dataclass(frozen=True)
+class Request:
+    """Rows follow the first model's file, which holds the targets unless `targets` does."""
+
+    models: Sequence[Model]
+    targets: Any
+    measures: Sequence[Measure]
+    options: ReadOptions
+    scheduler: str | None = None
+    has_targets: bool = True
+    aggregates: bool = True  # or else weights and groups have no effect
+    reference: int = 0  # the model that gives k=auto its number
+    suffixes: Sequence[str] = ("",)  # of the per-sample columns, for as many models as are written
+
+
+class Losses(NamedTuple):
+    """One loss of one model on a batch. Without several outputs, `outputs` has one column."""
+
+    rows: Floats
+    outputs: Floats
+    weights: Floats | None
+    reduction: Reduction
+
+
+class Scored(NamedTuple):
+    batch: Batch
+    losses: Mapping[LossKey, Losses]
+
+    def of(self, model: int) -> list[Losses]:
+        """Return a model's losses, one for each measure."""
+        return [losses for key, losses in self.losses.items() if key[0] == model]
+
+
+@dataclass(frozen=True)
+class Job:
+    """`measures` are the request's, until each `k=auto` is given its number."""
+
+    request: Request
+    tables: Sequence[Table]
+    plan: Plan
+    measures: Sequence[Measure]
+    notes: Sequence[Note]
+
+    @classmethod
+    def of(cls, request: Request) -> Self:
+        """Open the files, and plan from their first rows."""
+        sources = {model.name: model.source for model in request.models}
+        sources |= {} if request.targets is None else {"targets": request.targets}
+        tables, notes = open_tables(sources, request.options, request.targets is not None)
+        kinds = {measure.loss.kind for measure in request.measures}
+        heads = [table.head for table in tables]
+        plan = make_plan(heads, request.models, kinds, request.options, request.has_targets)
+        for table in tables if len(tables) > 1 else ():
+            if plan.join:
+                table.keep()  # to name a bad id, should there be one
+            elif isinstance(table, Shards) and not table.is_in_numeric_order:
+                message = f"The shards of {table.head.file} were read in name order: 10 before 2."
+                notes.append(Note("shard-order", message))
+        return cls(request, tables, plan, request.measures, [*notes, *plan.notes])
+
+    def score(self, batch: Batch, block: Block, tally: Tally) -> Scored:
+        losses = {}
+        for model in range(len(self.request.models)):
+            for number, measure in enumerate(self.measures):
+                loss, key = measure.loss, (model, measure.loss.kind)
+                outputs = _evaluate(loss, batch.inputs[key], self.plan.readings[key], block)
+                rows = outputs[:, 0] if outputs.shape[1] == 1 else outputs.mean(axis=1)
+                losses[model, number] = Losses(rows, outputs, batch.weights, loss.reduction)
+                for note, count in loss.caveats(batch.inputs[key]).items():
+                    tally.caveats[model, measure.label, note] += count
+        return Scored(batch, losses)
+
+
+def _evaluate(loss: Loss, inputs: Inputs, reading: Reading, block: Block) -> Floats:
+    sides = ((reading.predictions, loss.prediction_domain), (reading.targets, loss.target_domain))
+    for (cells, domain), role in zip(sides, ("predictions", "targets"), strict=True):
+        if domain and cells and cells.numeric:
+            problem = f"{loss.name} needs {role} that are {domain.description}, but this is {{}}."
+            hint = "losscli list shows the other losses."
+            refuse_cells(block, cells, ~domain.contains(block[cells]), problem, hint)
+    with plugins.running(loss):
+        figures = np.asarray(loss.evaluate(inputs)).astype(float, casting="same_kind", copy=False)
+    has_outputs = loss.kind in (Kind.VALUES, Kind.MULTILABEL)
+    shape = inputs.predictions.shape if has_outputs else (block.rows,)
+    if figures.shape != shape:
+        problem = f"the loss {loss.name} returned the shape {figures.shape}, not {shape}."
+        raise Fault.BAD_PLUGIN(problem)
+    outputs = figures.reshape(block.rows, -1)
+    if not (least := outputs.min()) > -np.inf:
+        row = arrays.first(~(outputs.min(axis=1) > -np.inf))
+        problem = f"the loss {loss.name} gave NaN or minus infinity for this row."
+        raise Fault.OUT_OF_RANGE(problem, "", block.place(reading.predictions, row))
+    return outputs + 0.0 if least <= 0 else outputs  # no -0 in any output

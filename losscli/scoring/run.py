@@ -1,0 +1,78 @@
+"""One run, from a job to accumulators that have passed every check: resolve, fold, audit."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from losscli.core import arrays
+from losscli.core.errors import Fault, Note, Place, counted
+from losscli.losses.numeric import is_automatic
+from losscli.pairing.id_errors import require_unique_ids
+from losscli.scoring.accumulators import Entry, Kept
+from losscli.scoring.batch import audit
+from losscli.scoring.describe import Cell, Read, describe, target_of
+from losscli.scoring.fold import RowSink, Summary, fold, resolve
+from losscli.scoring.job import Job, Scored
+
+# A shard on a cluster cannot know how many rows came before it, so it numbers from a multiple.
+SHARD_STRIDE = 1 << 40
+
+
+@dataclass(frozen=True)
+class Run:
+    job: Job
+    rows: int
+    dropped: int
+    read: Read
+    notes: tuple[Note, ...]
+    shard_starts: Sequence[int]
+
+    def identify(self, entry: Entry) -> tuple[int, str | None, Cell]:
+        """Return a row's number, its id and its target."""
+        shard, row = divmod(entry.row, SHARD_STRIDE)
+        ids = entry.batch.ids
+        id = None if ids is None else arrays.text_at(ids, entry.position)
+        return self.shard_starts[shard] + row, id, target_of(entry, self.job.plan)
+
+
+def execute(
+    job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None = None
+) -> tuple[Run, Kept]:
+    """Score every row. `keep` makes a batch's accumulators, and their total is returned."""
+    if job.request.scheduler is None:
+        job = resolve(job)
+        summary, starts = fold(job, keep, sink), [0]
+    elif sink:
+        problem = "--per-sample writes rows in order from one process, unlike --scheduler."
+        raise Fault.BAD_OPTION(problem)
+    else:
+        from losscli.scoring.cluster import fold_on_cluster
+
+        summary, starts = fold_on_cluster(job, keep, job.request.scheduler, SHARD_STRIDE)
+    plan, tally, pairing = job.plan, summary.tally, summary.pairing
+    if plan.join and (pairing.is_shuffled or not plan.join.may_repeat):
+        require_unique_ids(job.tables, plan.join, [*tally.id_hashes, *pairing.unused])
+    if summary.kept is None:
+        dropped = f": all {tally.rows_read:,} were dropped or ignored" if tally.rows_read else ""
+        raise Fault.NO_ROWS(f"no rows are left to score{dropped}.", "", Place(plan.heads[0].file))
+    if not tally.has_weight:
+        raise Fault.NO_ROWS("the weights sum to 0, so there is no mean.", "Give some row a weight.")
+    notes = [*job.notes, *audit(plan, tally), *_remarks(job, summary)]
+    for measure in job.measures if sink else ():
+        if figure := measure.loss.per_sample_name:
+            notes.append(Note("per-sample", f"A row's {measure.label} column is its {figure}."))
+    counts = tally.rows_read - tally.missing - tally.ignored, tally.missing + tally.ignored
+    return Run(job, *counts, describe(plan), tuple(dict.fromkeys(notes)), starts), summary.kept
+
+
+def _remarks(job: Job, summary: Summary[Kept]) -> Iterator[Note]:
+    yield from summary.pairing.notes
+    if unused := sum(map(len, summary.pairing.unused)):
+        yield Note("subset", f"Left out {counted(unused, 'target')} without a prediction.")
+    for (model, label, note), rows in summary.tally.caveats.items():
+        where = f" of {job.plan.heads[model].file}" if len(job.request.models) > 1 else ""
+        if rows:
+            yield Note(note.code, f"{label}: in {counted(rows, 'row')}{where}, {note.message}")
+    for asked, measure in zip(job.request.measures, job.measures, strict=True):
+        if is_automatic(asked.loss) and not is_automatic(measure.loss):
+            message = f"{measure.label} took k={measure.loss.params['k']:.6g} from the residuals."
+            yield Note("automatic-k", f"{message} Values with different k cannot be compared.")

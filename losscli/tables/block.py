@@ -1,0 +1,141 @@
+"""Consecutive rows of the columns in use, each able to say where it came from."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from losscli.core import arrays
+from losscli.core.errors import Place
+from losscli.core.inputs import Floats, Integers
+from losscli.tables.head import Column
+
+Locator: TypeAlias = Callable[[int], Place]
+
+
+@dataclass(frozen=True)
+class Field:
+    """What to read: columns as one matrix of numbers, or a single column as text."""
+
+    columns: tuple[Column, ...]
+    numeric: bool
+
+    @classmethod
+    def numbers(cls, *columns: Column) -> "Field":
+        return cls(columns, numeric=True)
+
+    @classmethod
+    def text(cls, column: Column) -> "Field":
+        return cls((column,), numeric=False)
+
+    @cached_property
+    def owners(self) -> tuple[Column, ...]:
+        """The file's column behind each column of the matrix."""
+        return tuple(column for column in self.columns for _ in column.parts or [""])
+
+    @cached_property
+    def positions(self) -> tuple[int, ...]:
+        return tuple(column.position for column in self.columns)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The name of each column of the matrix; empty where there is none."""
+        return tuple(name for column in self.columns for name in column.parts or [column.name])
+
+    @property
+    def sample(self) -> Floats:
+        return np.hstack([column.numbers for column in self.columns])
+
+
+@dataclass(frozen=True)
+class Block:
+    """A numeric field is a float matrix with NaN for missing; a text field is Arrow strings."""
+
+    rows: int
+    cells: Mapping[Field, Any]
+    locators: Mapping[Field, Locator]
+
+    def __getitem__(self, field: Field) -> Any:
+        return self.cells[field]
+
+    def is_finite(self, field: Field) -> bool:
+        """Tell cheaply that a numeric field has nothing missing or infinite.
+
+        Any such cell shows in the sum. So does an overflow, which only costs a closer look.
+        """
+        if field not in self._finite:
+            self._finite[field] = math.isfinite(np.einsum("ij->", self.cells[field]))
+        return self._finite[field]
+
+    @cached_property
+    def _finite(self) -> dict[Field, bool]:
+        return {}
+
+    def __or__(self, other: "Block") -> "Block":
+        """Put another file's fields, for the same rows, beside these."""
+        return Block(self.rows, {**self.cells, **other.cells}, {**self.locators, **other.locators})
+
+    def place(self, field: Field, row: int, part: int | None = None) -> Place:
+        """Locate a row, and within it the field's only column or that of its `part`."""
+        place = self.locators[field](row)
+        if part is None and len(field.columns) > 1:
+            return place
+        return replace(place, column=field.owners[part or 0].title)
+
+    def renamed(self, sources: Mapping[Field, Field]) -> "Block":
+        """Return a block with the keys of `sources`, each holding the cells of its value."""
+        cells = {field: self.cells[source] for field, source in sources.items()}
+        return Block(self.rows, cells, {f: self.locators[source] for f, source in sources.items()})
+
+    def slice(self, start: int, stop: int) -> "Block":
+        if (start, stop) == (0, self.rows):
+            return self
+        cells = {field: values[start:stop] for field, values in self.cells.items()}
+        return Block(stop - start, cells, self._relocated(range(start, stop)))
+
+    def take(self, rows: Integers) -> "Block":
+        cells = {
+            field: values.take(rows, axis=0)
+            if field.numeric
+            else arrays.take(values, rows).cast(pa.string())
+            for field, values in self.cells.items()
+        }
+        return Block(len(rows), cells, self._relocated(rows))
+
+    def _relocated(self, rows: Integers | range) -> dict[Field, Locator]:
+        def through(locate: Locator) -> Locator:
+            return lambda row: locate(int(rows[row]))
+
+        return {field: through(locate) for field, locate in self.locators.items()}
+
+    @staticmethod
+    def concatenate(blocks: Sequence["Block"]) -> "Block":
+        """Join blocks into one to `take` from. Its text may exceed Arrow's usual 2 GiB."""
+        starts = [0, *accumulate(block.rows for block in blocks)]
+
+        def across(locators: list[Locator]) -> Locator:
+            def locate(row: int) -> Place:
+                part = bisect_right(starts, row) - 1
+                return locators[part](row - starts[part])
+
+            return locate
+
+        fields = blocks[0].cells
+        cells = {
+            field: np.concatenate([block[field] for block in blocks])
+            if field.numeric
+            else arrays.concatenate_large([block[field] for block in blocks])
+            for field in fields
+        }
+        locators = {field: across([block.locators[field] for block in blocks]) for field in fields}
+        return Block(starts[-1], cells, locators)
+
+
+def locator(file: str, lines: Sequence[int] | Integers, unit: str = "line") -> Locator:
+    return lambda row: Place(file, int(lines[row]), unit=unit)

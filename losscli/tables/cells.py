@@ -1,0 +1,152 @@
+"""From whatever a format's parser gave, to a block of numbers and text.
+
+Arrow converts whole columns. What it rejects is converted cell by cell, which either accepts a
+form that Arrow does not know or names the cell at fault.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from losscli.core import arrays
+from losscli.core.arrays import Texts, pc
+from losscli.core.errors import Fault, InputError, Place, listed, quoted
+from losscli.core.inputs import Floats
+from losscli.core.names import is_missing
+from losscli.tables.block import Block, Field, Locator
+from losscli.tables.head import Column, is_meant_as_number
+from losscli.tables.values import number_of, text_of, vector_of
+
+Raw: TypeAlias = Any  # one column: an Arrow array, a numpy vector or a list of Python values
+
+_ARROW_REJECTS = (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError)
+
+
+def build_block(fields: Sequence[Field], raw: Mapping[int, Raw], locate: Locator) -> Block:
+    """Convert the columns in `raw`, which are keyed by position."""
+    cells = {
+        field: _matrix(field, [raw[column.position] for column in field.columns], locate)
+        if field.numeric
+        else as_texts(raw[field.columns[0].position])
+        for field in fields
+    }
+    return Block(len(next(iter(raw.values()))), cells, dict.fromkeys(fields, locate))
+
+
+def as_texts(raw: Raw) -> Texts:
+    """Return a column as trimmed text, empty where it is missing."""
+    if isinstance(raw, np.ndarray) and raw.dtype.kind in "iu" and raw.dtype.isnative:
+        raw = arrays.from_numpy(raw)
+    if isinstance(raw, pa.Array):
+        with suppress(*_ARROW_REJECTS):
+            texts = raw if pa.types.is_string(raw.type) else raw.cast(pa.string())
+            if pa.types.is_timestamp(raw.type):  # as pandas writes them to CSV
+                texts = pc.replace_substring_regex(texts, r"( 00:00:00)?(\.0+)?$", "")
+            if texts.null_count:
+                texts = pc.coalesce(texts, arrays.text_scalar(""))
+            return pc.utf8_trim_whitespace(texts) if _may_be_padded(texts) else texts
+    return arrays.from_strings([text_of(value) for value in _python(raw)])
+
+
+def _may_be_padded(texts: Texts) -> bool:
+    # As signed bytes, both ASCII white space and every other script are at or below a space.
+    characters = np.frombuffer(texts.buffers()[2] or b"", np.int8)
+    return bool(characters.min(initial=127) <= ord(" "))
+
+
+def _matrix(field: Field, raws: list[Raw], locate: Locator) -> Floats:
+    if len(field.owners) == len(raws) > 1 and all(_is_arrow_float(raw) for raw in raws):
+        return _tensor(raws)
+    parts = [_numbers(raw, column, locate) for raw, column in zip(raws, field.columns, strict=True)]
+    # Column-major, as sums across a row's few classes are then sums of whole columns.
+    return parts[0] if len(parts) == 1 else np.concatenate([part.T for part in parts]).T
+
+
+def _is_arrow_float(raw: Raw) -> bool:
+    return isinstance(raw, pa.DoubleArray)
+
+
+def _tensor(columns: list[pa.Array]) -> Floats:
+    batch = pa.RecordBatch.from_arrays(columns, [""] * len(columns))
+    return np.asarray(batch.to_tensor(null_to_nan=True, row_major=False))
+
+
+def _numbers(raw: Raw, column: Column, locate: Locator) -> Floats:
+    if isinstance(raw, np.ndarray) and raw.dtype.kind in "biuf":
+        return raw.astype(np.float64)[:, None]
+    if isinstance(raw, pa.Array) and len(raw):
+        with suppress(*_ARROW_REJECTS):
+            if column.parts is None:
+                return _arrow_numbers(raw, column.decimal)
+            if not any(column.parts):
+                return _arrow_vectors(raw, len(column.parts))
+    width = len(column.parts or [""])
+    numbers = np.empty((len(raw), width))
+    for row, cell in enumerate(_python(raw)):
+        read = number_of(cell, column.decimal) if column.parts is None else _vector(cell, column)
+        if read is None:
+            raise _refusal(cell, column, replace(locate(row), column=column.title))
+        numbers[row] = read
+    return numbers
+
+
+def _arrow_numbers(array: pa.Array, decimal: str = ".") -> Floats:
+    if pa.types.is_string(array.type) and decimal != ".":
+        raise pa.ArrowInvalid("a cast knows no decimal comma")
+    floats = array if _is_arrow_float(array) else array.cast(pa.float64(), safe=False)
+    return _tensor([floats]) if floats.null_count else arrays.to_numpy(floats)[:, None]
+
+
+def _arrow_vectors(array: pa.Array, width: int) -> Floats:
+    if pa.types.is_string(array.type):
+        inside = pc.ascii_trim(array, "[] ")
+        has_commas = "," in str(array[0])
+        array = pc.split_pattern(inside, ",") if has_commas else pc.ascii_split_whitespace(inside)
+    if array.null_count or (arrays.to_numpy(pc.list_value_length(array)) != width).any():
+        raise pa.ArrowInvalid("ragged vectors")
+    entries = pc.list_flatten(array)
+    if pa.types.is_string(entries.type):
+        entries = pc.ascii_trim_whitespace(entries)
+    return np.asfortranarray(_arrow_numbers(entries).reshape(-1, width))
+
+
+def _python(raw: Raw) -> list[Any]:
+    return list(raw.to_pylist() if isinstance(raw, pa.Array) else raw)
+
+
+def _vector(cell: Any, column: Column) -> list[float] | float | None:
+    entries = column.entries(cell)
+    if entries is None:
+        return math.nan if is_missing(text_of(cell)) else None
+    numbers = [number for entry in entries if (number := number_of(entry)) is not None]
+    return numbers if len(numbers) == len(entries) else None
+
+
+def _refusal(cell: Any, column: Column, place: Place) -> InputError:
+    text = text_of(cell)
+    if column.parts is not None:
+        vector = vector_of(cell)
+        if vector is None or column.entries(cell) is not None:
+            hint = "numpy cut it short: save vector.tolist()." if "..." in text else ""
+            return Fault.NOT_A_NUMBER(f"{quoted(text)} is not a vector of numbers.", hint, place)
+        found = listed(vector) if isinstance(vector, dict) else f"{len(vector)} values"
+        wanted = listed(column.parts) if any(column.parts) else f"{len(column.parts)} values"
+        problem = f"this row has {found}, where the first rows have {wanted}."
+        return Fault.WRONG_SHAPE(problem, "Every row needs a score for every class.", place)
+    if text == column.name:
+        hint = "The header is repeated. To read several files as one, give their folder."
+    elif not is_meant_as_number(text):
+        hint = "Correct it, or choose other columns with --pred and --target."
+    elif text.endswith("%"):
+        hint = "Save percentages as plain numbers, such as 0.45."
+    elif (other := "," if column.decimal == "." else ".") in text:
+        hint = f'If "{other}" is the decimal mark, add --decimal {other} '
+        hint += "but if it separates thousands, save the numbers without it."
+    else:
+        hint = "Save plain numbers, without currency signs or thousands separators."
+    return Fault.NOT_A_NUMBER(f"{quoted(text)} is not a number.", hint, place)

@@ -1,0 +1,225 @@
+"""CSV and its relatives."""
+
+import copy
+import math
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import pyarrow as pa
+import pyarrow.csv as arrow_csv
+
+from losscli.core.arrays import pc
+from losscli.core.errors import Fault, Place, counted
+from losscli.core.parallel import ordered_map
+from losscli.tables import cutter
+from losscli.tables.block import Block, Field, locator
+from losscli.tables.cells import as_texts, build_block
+from losscli.tables.cutter import Piece
+from losscli.tables.dialect import NO_DELIMITER, SPACES, records, sniff_decimal, sniff_delimiter
+from losscli.tables.grid import Grid
+from losscli.tables.head import HEAD_ROWS, MIN_HEAD_ROWS, Column, Head, head_rows, marking_index
+from losscli.tables.layout import find_layout
+from losscli.tables.options import DELIMITER_NAMES, FileOptions
+from losscli.tables.stream import Stream
+from losscli.tables.table import Table
+
+# Only a shortcut: any other spelling of "missing" is accepted cell by cell.
+_ARROW_NULLS = ["", "NA", "N/A", "n/a", "NULL", "null", "?"]
+WIDE = 64  # columns of numbers, from which a `Grid` is the faster parser
+
+
+class Delimited(Table):
+    def __init__(self, stream: Stream, options: FileOptions, sheet: str | None = None) -> None:
+        """`sheet` names the sheet of a workbook that the text was made from."""
+        self._stream = stream
+        self._unit = "row" if sheet else "line"
+        lines = cutter.first_lines(stream, MIN_HEAD_ROWS, at_most=HEAD_ROWS)
+        self._line_length = sum(map(len, lines)) / max(len(lines), 1)
+        self.delimiter = sniff_delimiter(lines, options, stream.name)
+        layout = find_layout(lines, self.delimiter)
+        self._first_line, self._width = layout.first_line, layout.width
+        self._keeps_blanks = self._width == 1
+        self._required = 0
+        self._head = self._read_head(options, layout.names, sheet)
+
+    @property
+    def head(self) -> Head:
+        return self._head
+
+    def with_header(self, header: bool) -> Table:
+        if self._head.header is not None:
+            return self
+        table = copy.copy(self)
+        table._head = self._head.with_header(header)
+        table._first_line = self._second_line if header else self._first_line
+        return table
+
+    def keep(self) -> None:
+        self._stream.keep()
+
+    @property
+    def progress(self) -> float | None:
+        return self._stream.progress
+
+    def blocks(self, fields: Sequence[Field]) -> Iterator[Block]:
+        conversion, is_wide = self._conversion(fields), self._is_wide(fields)
+        size = cutter.block_bytes(self._line_length)
+        if is_wide:  # a grid takes about twice the memory
+            size = math.ceil(size / 2)
+        pieces = cutter.cut(self._stream, size, self._first_line, self.delimiter, last_pass=True)
+
+        def parse(piece: Piece) -> Block:
+            block = self._parse_grid(fields, piece) if is_wide and not piece.has_quotes else None
+            return block or self._parse(fields, conversion, piece)
+
+        return ordered_map(parse, pieces)
+
+    def _read_head(
+        self, options: FileOptions, names: Sequence[str] | None, sheet: str | None
+    ) -> Head:
+        file = self._stream.name
+        found = list(islice(self._first_records(), head_rows(self._width) + 1))
+        filled = {i for _, cells in found for i, cell in enumerate(cells) if cell}
+        # In a file of one column, a blank line is a missing value: dropping it would shift rows.
+        self._keeps_blanks = len(filled) == 1
+        self._required = max((i + 1 for i in filled if i < self._width), default=0)
+        self._second_line = self._first_line + 1 + "".join(found[0][1] if found else "").count("\n")
+        rows = [self._fitted(cells, line) for line, cells in found]
+        decimal = sniff_decimal((cell for row in rows for cell in row), self.delimiter, options)
+        self._decimal = decimal
+        columns = [
+            Column(file, i, names[i] if names else "", [row[i] for row in rows], decimal)
+            for i in range(self._width)
+        ]
+        format = f"sheet {sheet}" if sheet else _described(self.delimiter, decimal)
+        if names:
+            return Head(file, format, marking_index(columns), header=True)
+        return Head(file, format, tuple(columns), header=None)
+
+    def _first_records(self) -> Iterator[tuple[int, list[str]]]:
+        for piece in cutter.cut(self._stream, cutter.HEAD_BYTES, self._first_line, self.delimiter):
+            yield from self._records(piece)
+
+    def _records(self, piece: Piece) -> Iterator[tuple[int, list[str]]]:
+        for offset, cells in records(piece.data.decode().split("\n")[:-1], self.delimiter):
+            if self._keeps_blanks or any(cells):
+                yield piece.first_line + offset, cells
+
+    def _fitted(self, cells: list[str], line: int) -> list[str]:
+        """Return a row at the table's width. Only empty cells may be added or removed."""
+        if len(cells) == self._width:
+            return cells
+        if any(cells[self._width :]) or (any(cells) and len(cells) < self._required):
+            hint = "Is the file cut short, or a value left out?"
+            if len(cells) > self._width:
+                hint = "Quote any text that holds the delimiter. See --delimiter and --decimal."
+            if any("\\" in cell for cell in cells) and any('"' in cell for cell in cells):
+                hint = 'Write a quote within text as "", not as \\".'
+            raise Fault.MALFORMED(
+                f"this row has {counted(len(cells), 'field')}, but the first has {self._width}.",
+                hint,
+                Place(self._stream.name, line, unit=self._unit),
+            )
+        return (cells + [""] * self._width)[: self._width]
+
+    def _conversion(self, fields: Sequence[Field]) -> arrow_csv.ConvertOptions:
+        """Fix every type, or Arrow would turn the id 007 into 7 and the label NA into null."""
+        types = {}
+        for field in sorted(fields, key=lambda field: not field.numeric):
+            for column in field.columns:
+                is_plain = field.numeric and column.parts is None
+                types[str(column.position)] = pa.float64() if is_plain else pa.string()
+        return arrow_csv.ConvertOptions(
+            column_types=types,
+            include_columns=list(types),
+            null_values=_ARROW_NULLS,
+            decimal_point=self._decimal,
+            check_utf8=False,
+        )
+
+    def _is_wide(self, fields: Sequence[Field]) -> bool:
+        numeric = [column for field in fields if field.numeric for column in field.columns]
+        is_plain = self._decimal == "." and self.delimiter != SPACES
+        return is_plain and len(numeric) >= WIDE and all(c.parts is None for c in numeric)
+
+    def _parse_grid(self, fields: Sequence[Field], piece: Piece) -> Block | None:
+        if (grid := Grid.of(piece, self.delimiter, self._width)) is None:
+            return None
+        try:
+            cells = {
+                field: grid.numbers(field.positions)
+                if field.numeric
+                else as_texts(grid.texts(*field.positions))
+                for field in fields
+            }
+        except pa.ArrowInvalid:
+            return None
+        locate = locator(self._stream.name, piece.lines, self._unit)
+        return Block(piece.line_count, cells, dict.fromkeys(fields, locate))
+
+    def _parse(
+        self, fields: Sequence[Field], conversion: arrow_csv.ConvertOptions, piece: Piece
+    ) -> Block:
+        positions = [int(name) for name in conversion.include_columns]
+        lines: Sequence[int]
+        if (table := self._parse_fast(piece, conversion)) is not None:
+            raw = {i: column.chunk(0) for i, column in zip(positions, table.columns, strict=True)}
+            lines = piece.lines
+            if table.num_rows != piece.line_count:
+                lines = cutter.record_lines(piece, self.delimiter).tolist()
+        else:
+            found = list(self._records(piece))
+            rows = [self._fitted(cells, line) for line, cells in found]
+            raw = {i: [row[i] for row in rows] for i in positions}
+            lines = [line for line, _ in found]
+        return build_block(fields, raw, locator(self._stream.name, lines, self._unit))
+
+    def _parse_fast(self, piece: Piece, conversion: arrow_csv.ConvertOptions) -> pa.Table | None:
+        """Parse with Arrow; None where it fails, or might differ from the csv module."""
+        data, has_quotes, separator = piece.data, piece.has_quotes, self.delimiter.encode()
+        if has_quotes and (separator + b' "' in data or b'\n "' in b"\n" + data):
+            return None
+        if self.delimiter == SPACES:
+            if has_quotes and (b"  " in data or b"\t" in data):
+                return None
+            data = _single_spaced(data)
+        names = list(map(str, range(self._width)))
+        try:
+            table = arrow_csv.read_csv(
+                pa.BufferReader(data),
+                arrow_csv.ReadOptions(
+                    use_threads=False, block_size=len(data) + 1, column_names=names
+                ),
+                arrow_csv.ParseOptions(
+                    delimiter=self.delimiter,
+                    newlines_in_values=has_quotes,
+                    ignore_empty_lines=not self._keeps_blanks,
+                ),
+                conversion,
+            )
+        except pa.ArrowInvalid:
+            return None
+        empty_row = rb'\n[ \t"' + re.escape(separator) + rb"]+\n"
+        if not self._keeps_blanks and _has_blanks(table[0]) and re.search(empty_row, b"\n" + data):
+            return None
+        return table.combine_chunks()
+
+
+def _single_spaced(data: bytes) -> bytes:
+    data = data.replace(b"\t", b" ")
+    while b"  " in data:
+        data = data.replace(b"  ", b" ")
+    return data.replace(b"\n ", b"\n").replace(b" \n", b"\n").lstrip(b" ")
+
+
+def _has_blanks(column: pa.ChunkedArray) -> bool:
+    if pa.types.is_string(column.type):
+        return not pc.min(column).as_py().strip()
+    return bool(column.null_count)
+
+
+def _described(delimiter: str, decimal: str) -> str:
+    names = {mark: f"{name}-separated" for name, mark in DELIMITER_NAMES.items()}
+    name = (names | {",": "CSV", NO_DELIMITER: "text"}).get(delimiter, "delimited text")
+    return f"{name}, decimal comma" if decimal == "," else name

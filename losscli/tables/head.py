@@ -1,0 +1,155 @@
+"""A file's names and first rows: all that inference may look at."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from losscli.core.errors import quoted
+from losscli.core.inputs import Floats
+from losscli.core.names import INDEXES, is_missing, usual_form
+from losscli.tables.options import check_width
+from losscli.tables.values import number_of, vector_of
+
+HEAD_ROWS = 1000
+HEAD_CELLS = 20_000
+MIN_HEAD_ROWS = 10
+
+DATE = re.compile(r"\b(\d{4}-\d\d-\d\d|\d\d?([./-])\d\d?\2\d{2,4}\b)")
+# Not a number that losscli reads, but meant as one: 1,200 or 45% or ($3.50).
+_FORMATTED_NUMBER = re.compile(r"[-+(]?[$€£¥]?\s?-?\d[\d.,'\s]*([eE][-+]?\d+)?[%$€£¥)-]?")
+
+
+def head_rows(width: int) -> int:
+    """Return how many first rows are examined: fewer, where rows are wide."""
+    return max(MIN_HEAD_ROWS, min(HEAD_ROWS, HEAD_CELLS // max(width, 1)))
+
+
+def is_meant_as_number(cell: str) -> bool:
+    if is_missing(cell):
+        return False
+    return number_of(cell) is not None or bool(
+        _FORMATTED_NUMBER.fullmatch(cell) and not DATE.search(cell)
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One column, with its first cells as text."""
+
+    file: str
+    position: int
+    name: str  # empty if it has none
+    cells: Sequence[str] = field(repr=False)
+    decimal: str = "."
+    is_index: bool = False  # row labels that a library added
+    is_keys: bool = False  # the keys of a JSON object: ids or an index
+
+    @property
+    def option(self) -> str:
+        """How to name this column in an option."""
+        return self.name or f"@{self.position + 1}"
+
+    @property
+    def title(self) -> str:
+        """How to name this column in a message."""
+        return quoted(self.name) if self.name else self.option
+
+    @cached_property
+    def present(self) -> list[str]:
+        return [cell for cell in self.cells if not is_missing(cell)]
+
+    @cached_property
+    def parts(self) -> tuple[str, ...] | None:
+        """The names of the entries, empty if they have none, where each cell holds a vector."""
+        for vector in map(vector_of, self.present[:3]):
+            entries = list(vector.values()) if isinstance(vector, dict) else vector or []
+            if 2 * sum(number_of(entry) is not None for entry in entries) > len(entries):
+                return tuple(vector) if isinstance(vector, dict) else ("",) * len(entries)
+        return None
+
+    @cached_property
+    def numbers(self) -> Floats:
+        """The first rows, a column an entry, with NaN for whatever is not a number."""
+        if self.parts is None:
+            return np.array([number_of(c, self.decimal) for c in self.cells], float)[:, None]
+        rows = [self.entries(cell) or [None] * len(self.parts) for cell in self.cells]
+        return np.array([[number_of(entry) for entry in row] for row in rows], float)
+
+    def entries(self, cell: object) -> list[object] | None:
+        """Return a vector cell's entries in the order of `parts`, or None if it has others."""
+        vector, parts = vector_of(cell), self.parts or ()
+        if vector is None or len(vector) != len(parts):
+            return None
+        if isinstance(vector, dict):
+            return [vector[part] for part in parts] if vector.keys() == set(parts) else None
+        return None if any(parts) else vector
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """True even with a few words among the numbers, so that reading will point them out."""
+        if self.parts is not None or not self.present:
+            return any(self.cells)
+        if 2 * np.count_nonzero(~np.isnan(self.numbers)) >= len(self.present):
+            return True
+        return 2 * sum(map(is_meant_as_number, self.present)) >= len(self.present)
+
+    @cached_property
+    def has_fractions(self) -> bool:
+        finite = self.numbers[np.isfinite(self.numbers)]
+        return self.is_numeric and bool((finite != np.round(finite)).any())
+
+    @property
+    def is_mostly_distinct(self) -> bool:
+        return 2 * len(set(self.present)) > len(self.cells)
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(self.cells)
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    """`header` is None while it is open whether the first row holds names or data."""
+
+    file: str
+    format: str
+    columns: tuple[Column, ...]
+    header: bool | None
+
+    def __post_init__(self) -> None:
+        check_width(len(self.columns), self.file)
+
+    @property
+    def rows(self) -> int:
+        return len(self.columns[0].cells) if self.columns else 0
+
+    @property
+    def data(self) -> list[Column]:
+        """The columns that hold data: neither row labels, nor empty and nameless."""
+        return [
+            column
+            for column in self.columns
+            if not (column.is_index or column.is_keys) and (column.name or not column.is_empty)
+        ]
+
+    def with_header(self, header: bool) -> Self:
+        if not header:
+            return replace(self, header=False)
+        named = [replace(c, name="".join(c.cells[:1]), cells=c.cells[1:]) for c in self.columns]
+        return replace(self, header=True, columns=marking_index(named))
+
+
+def marking_index(columns: Sequence[Column]) -> tuple[Column, ...]:
+    """Flag the columns that pandas or R wrote as row labels, in a table that has names."""
+    filled = [column for column in columns if column.name or not column.is_empty]
+    nameless = [column for column in filled[:1] if not column.name and len(filled) > 1]
+    return tuple(
+        replace(column, is_index=True)
+        if column in nameless or usual_form(column.name).removesuffix("_1") in INDEXES
+        else column
+        for column in columns
+    )

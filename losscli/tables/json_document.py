@@ -1,0 +1,146 @@
+"""A whole JSON document, in the layouts that people and pandas write."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from losscli.core.errors import Fault, Place
+from losscli.core.names import USUAL, usual_form
+from losscli.tables.block import Block, Field, locator
+from losscli.tables.cells import Raw
+from losscli.tables.cutter import BLOCK_BYTES
+from losscli.tables.head import HEAD_ROWS, Column, Head
+from losscli.tables.json_rows import RowShape
+from losscli.tables.json_text import parse_json
+from losscli.tables.options import check_document_size
+from losscli.tables.stream import Stream
+from losscli.tables.table import ColumnarTable, Columns, Table
+
+KEYS = "key"  # the name of the column that an object's keys become
+
+
+def read_json(stream: Stream) -> Table:
+    return document_table(load_json(stream), stream.name, "JSON")
+
+
+def load_json(stream: Stream) -> Any:
+    text = whole_text(stream)
+    return parse_json(text, stream.name) if text.strip() else []
+
+
+def whole_text(stream: Stream) -> bytes:
+    check_document_size(stream.size, stream.name)
+    data = bytearray()
+    for chunk in stream.text(BLOCK_BYTES, last_pass=True):
+        data += chunk
+        check_document_size(len(data), stream.name)
+    return bytes(data)
+
+
+def document_table(document: Any, file: str, format: str) -> Table:
+    """Recognise the layout of a parsed document, or of Python lists and dicts."""
+    if not isinstance(document, dict):
+        return Rows(file, format, document if isinstance(document, list) else [document])
+    if isinstance(document.get("data"), list) and document.keys() & {"columns", "index", "schema"}:
+        return _from_pandas(document, file, format)
+    lists = {key: value for key, value in document.items() if isinstance(value, list)}
+    if any(usual_form(k) in USUAL and not isinstance(v, list | dict) for k, v in document.items()):
+        return Rows(file, format, [document])
+    if len(lists) == 1 and isinstance(next(iter(*lists.values()), None), dict):
+        return Rows(file, format, *lists.values())
+    if lists:
+        return _Lists(document, lists, file, format)
+    if _is_by_column(document, file):
+        keys = list({key: None for column in document.values() for key in column})
+        rows = [{name: column.get(key) for name, column in document.items()} for key in keys]
+        return Rows(file, format, rows, keys)
+    return Rows(file, format, list(document.values()), list(document))
+
+
+def _is_by_column(document: dict[str, Any], file: str) -> bool:
+    """Of two levels of objects, the one keyed by whole numbers is the rows; else the outer one."""
+    if not document or not all(isinstance(value, dict) for value in document.values()):
+        return False
+    inner = next(iter(document.values()))
+    if not all(key.isdigit() for key in inner):
+        return all(usual_form(key) in USUAL for key in document)
+    if list(document) != [str(number) for number in range(len(document))]:
+        return not all(key.isdigit() for key in document)
+    # The outer keys may be pandas' default names. A wrong choice shows in the count of rows.
+    if len(inner) == len(document) > 1:
+        problem = "both levels are keyed by numbers, so rows cannot be told from columns."
+        raise Fault.MALFORMED(problem, 'Save it with to_json(orient="split").', Place(file))
+    return len(inner) > len(document)
+
+
+def _from_pandas(document: dict[str, Any], file: str, format: str) -> Table:
+    """Read `to_json` with `orient="split"` or `orient="table"`."""
+    rows, index, names = document["data"], document.get("index"), document.get("columns")
+    if isinstance(schema := document.get("schema"), dict) and schema.get("primaryKey") == ["index"]:
+        index = [row.pop("index", None) for row in rows if isinstance(row, dict)]
+    names = list(map(str, names)) if isinstance(names, list) else None
+    fits_index = index is None or (isinstance(index, list) and len(index) == len(rows))
+    if not fits_index or (names and rows and len(names) != len(RowShape.of(rows).names)):
+        raise Fault.MALFORMED("index and columns do not fit the data.", "", Place(file))
+    return Rows(file, format, rows, index, names)
+
+
+class Rows(ColumnarTable):
+    """A list of rows, perhaps with a key for each. The keys come last, so positions hold."""
+
+    def __init__(
+        self,
+        file: str,
+        format: str,
+        rows: Sequence[Any],
+        keys: Sequence[Any] | None = None,
+        names: Sequence[str] | None = None,
+    ) -> None:
+        self._list, self._keys = rows, keys
+        self._shape = RowShape.of(rows[:HEAD_ROWS])
+        names = names or self._shape.names
+        super().__init__(file, format, [*names, *([] if keys is None else [""])], len(rows))
+
+    def _described(self, column: Column) -> Column:
+        is_keys = column.position == len(self._shape.names)
+        return replace(column, name=KEYS, is_keys=True) if is_keys else column
+
+    def _pieces(self, positions: Sequence[int], size: int) -> Iterator[Mapping[int, Raw]]:
+        width = len(self._shape.names)
+        for start in range(0, len(self._list), size):
+            locate = locator(self._file, range(start + 1, start + size + 1), "row")
+            rows = self._list[start : start + size]
+            piece = self._shape.columns(rows, [i for i in positions if i < width], locate)
+            if self._keys is not None:
+                piece[width] = list(self._keys[start : start + size])
+            yield piece
+
+
+class _Lists(Table):
+    """An object of lists: columns, unless its keys turn out to be the other file's ids."""
+
+    may_be_keyed = True
+
+    def __init__(
+        self, document: dict[str, Any], lists: dict[str, list[Any]], file: str, format: str
+    ) -> None:
+        self._document, self._lists, self._file, self._format = document, lists, file, format
+        self._columns: Table | None = None
+
+    def keyed_by(self, ids: Collection[str]) -> Table:
+        if 2 * sum(key in self._document for key in ids) <= len(ids):
+            return self
+        return Rows(self._file, self._format, list(self._document.values()), list(self._document))
+
+    @property
+    def head(self) -> Head:
+        return self._as_columns().head
+
+    def blocks(self, fields: Sequence[Field]) -> Iterator[Block]:
+        return self._as_columns().blocks(fields)
+
+    def _as_columns(self) -> Table:
+        self._columns = self._columns or Columns(
+            self._file, self._format, list(self._lists.items())
+        )
+        return self._columns

@@ -1,0 +1,64 @@
+"""Lists, dicts, numpy arrays and pandas objects as tables."""
+
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from losscli.core.errors import Fault
+from losscli.tables.cells import Raw
+from losscli.tables.json_document import Rows, document_table
+from losscli.tables.npy import Array
+from losscli.tables.table import Columns, Table
+
+
+def memory_table(data: Any, name: str) -> Table:
+    pandas = sys.modules.get("pandas")  # whoever has a DataFrame has imported it
+    if pandas and isinstance(data, pandas.Series):
+        return _frame_table(data.to_frame("" if data.name is None else data.name), name, "Series")
+    if pandas and isinstance(data, pandas.DataFrame):
+        return _frame_table(data, name, "DataFrame")
+    if isinstance(data, Mapping):
+        return document_table({str(key): _plain(data[key]) for key in data}, name, "dict")
+    if isinstance(data, np.ma.MaskedArray):
+        return Rows(name, "array", data.tolist())
+    if hasattr(data, "columns"):
+        raise Fault.UNREADABLE(
+            f"{name} is a kind of table that losscli cannot read.", "Use to_pandas()."
+        )
+    if hasattr(data, "__array__"):
+        array = np.asarray(data)
+        return Array(name, "array", lambda: array)
+    if isinstance(data, Iterable) and not isinstance(data, set | frozenset | bytes):
+        return Rows(name, "list", [_plain(row) for row in data])
+    raise Fault.UNREADABLE(
+        f"{name} cannot be of type {type(data).__name__}.",
+        "Give a path, a list, a dict, a numpy array or a pandas object.",
+    )
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple | range):
+        return list(value)
+    if isinstance(value, Mapping):
+        return {str(key): entry for key, entry in value.items()}
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _frame_table(frame: Any, name: str, format: str) -> Table:
+    """A named index is a column like any other, so that it can be an id."""
+    columns = [(str(label), _raw(values)) for label, values in frame.items()]
+    if all(level is not None for level in frame.index.names):
+        levels = [frame.index.get_level_values(i) for i in range(frame.index.nlevels)]
+        return Columns(name, format, [*((str(i.name), _raw(i)) for i in levels), *columns])
+    labels = ("", _raw(frame.index.to_flat_index()))
+    return Columns(name, format, [*columns, labels], index=len(columns))
+
+
+def _raw(values: Any) -> Raw:
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
+        return values.to_numpy()
+    if values.dtype.kind == "M":
+        values = values.astype(str)
+    return values.to_numpy(dtype=object, na_value=None)

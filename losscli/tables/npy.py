@@ -1,0 +1,69 @@
+"""numpy arrays, in `.npy` files and in memory."""
+
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from tokenize import TokenError
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from losscli.core.errors import Fault, Place
+from losscli.tables.cells import Raw
+from losscli.tables.stream import Stream
+from losscli.tables.table import ColumnarTable
+
+
+class Array(ColumnarTable):
+    """`load` is called for each block, as the pages of a mapped file count as memory."""
+
+    def __init__(self, file: str, format: str, load: Callable[[], NDArray[Any]]) -> None:
+        self._load = load
+        array = load()
+        axes = [length for length in array.shape[1:] if length != 1]
+        if array.ndim == 0 or len(axes) > 1 or (array.dtype.names and array.ndim > 1):
+            raise Fault.WRONG_SHAPE(
+                f"the array has the shape {array.shape}.",
+                "Give one row a sample, as array.reshape(-1, array.shape[-1]) does.",
+                Place(file),
+            )
+        super().__init__(file, format, array.dtype.names or [""] * (axes or [1])[0], len(array))
+
+    def _pieces(self, positions: Sequence[int], size: int) -> Iterator[Mapping[int, Raw]]:
+        for start in range(0, self._rows, size):
+            rows = self._load()[start : start + size]
+            if rows.dtype.names:
+                columns = [np.array(rows[name]) for name in rows.dtype.names]
+                yield {
+                    i: columns[i] if columns[i].ndim == 1 else list(columns[i]) for i in positions
+                }
+            else:
+                matrix = np.array(rows, order="F").reshape(len(rows), len(self._names))
+                yield {i: matrix[:, i] for i in positions}
+
+
+def read_npy(stream: Stream) -> Array:
+    return Array(stream.name, "numpy array", partial(_mapped, stream))
+
+
+def _mapped(stream: Stream) -> NDArray[Any]:
+    path = stream.seekable_path
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            array: np.memmap[Any, Any] = np.lib.format.open_memmap(path, mode="r")
+    except (ValueError, SyntaxError, TypeError, OverflowError, TokenError) as error:
+        if "Python objects" in str(error):
+            problem = "the array holds Python objects, and losscli never unpickles."
+            hint = "Save it as array.astype(float) or array.astype(str)."
+        else:
+            problem, hint = "this is not a whole .npy file: it is truncated or corrupt.", ""
+        raise Fault.UNREADABLE(problem, hint, Place(stream.name)) from error
+    if array.offset + array.nbytes < Path(path).stat().st_size:
+        raise Fault.MALFORMED(
+            "more data follows the array, as when np.save is called twice on one file.",
+            "Save one array, as np.concatenate(batches) gives.",
+            Place(stream.name),
+        )
+    return array

@@ -1,0 +1,104 @@
+"""From a path or an object to a table: the extension picks the format, or else the first bytes."""
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from losscli.core.errors import Fault, Place
+from losscli.tables.cutter import HEAD_BYTES
+from losscli.tables.delimited import Delimited
+from losscli.tables.options import FORMATS, MAX_LINE_BYTES, FileOptions
+from losscli.tables.shards import Shards, shard_paths
+from losscli.tables.stream import COMPRESSIONS, Stream
+from losscli.tables.table import Table
+
+_EXTENSIONS = {
+    ".csv": "csv",
+    ".tsv": "csv",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".parquet": "parquet",
+    ".pq": "parquet",
+    ".npy": "npy",
+    ".xlsx": "xlsx",
+    ".xlsm": "xlsx",
+}
+_UNSUPPORTED = {".feather", ".h5", ".npz", ".ods", ".pickle", ".pkl", ".pt", ".xls", ".xz", ".zip"}
+_SIGNATURES = {b"PAR1": "parquet", b"\x93NUMPY": "npy", b"PK\x03\x04": "xlsx"}
+_RECORDS_START = re.compile(rb"\s*\[\s*\{")
+_JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*([-\d"\[\]{]|true|false|null|NaN|$))')
+
+
+def open_table(source: Any, options: FileOptions, name: str = "data") -> Table:
+    """Open a file, a folder or glob of shards, or data in memory, which messages call `name`."""
+    if not isinstance(source, str | os.PathLike):
+        from losscli.tables.memory import memory_table
+
+        return memory_table(source, name)
+    path = os.fspath(source)
+    if (paths := shard_paths(path)) is not None:
+        return Shards.of(path, paths, options, open_file)
+    return open_file(path, options)
+
+
+def open_file(path: str, options: FileOptions, name: str | None = None) -> Table:
+    stream = Stream(path, options.encoding, name)
+    # Each reader is imported on use, as a small run is mostly import time.
+    match options.input_format or _format_of(path, stream):
+        case "json":
+            from losscli.tables.json_document import read_json
+
+            return read_json(stream)
+        case "jsonl":
+            from losscli.tables.json_lines import JsonLines
+
+            return JsonLines(stream)
+        case "parquet":
+            from losscli.tables.parquet import Parquet
+
+            return Parquet(stream)
+        case "npy":
+            from losscli.tables.npy import read_npy
+
+            return read_npy(stream)
+        case "xlsx":
+            from losscli.tables.workbook import read_workbook
+
+            return read_workbook(stream, options)
+        case _:
+            return Delimited(stream, options)
+
+
+def _format_of(path: str, stream: Stream) -> str:
+    suffixes = [suffix.lower() for suffix in Path(path).suffixes]
+    suffix = next((s for s in reversed(suffixes) if s not in COMPRESSIONS), "")
+    if suffix in _UNSUPPORTED:
+        hint = f"Save it as one of: {', '.join(FORMATS)}."
+        raise Fault.UNREADABLE(f"losscli does not read {suffix} files.", hint, Place(stream.name))
+    if suffix == ".jsonl" and _RECORDS_START.match(next(stream.text(HEAD_BYTES))):
+        suffix = ".json"
+    if suffix in _EXTENSIONS:
+        return _EXTENSIONS[suffix]
+    start = stream.first_bytes(8)
+    for signature, format in _SIGNATURES.items():
+        if start.startswith(signature):
+            return format
+    if suffix != ".json" and not _JSON_START.match(next(stream.text(HEAD_BYTES))):
+        return "csv"
+    # Spark and Hugging Face datasets call their JSON Lines .json.
+    return "jsonl" if _has_value_a_line(stream) else "json"
+
+
+def _has_value_a_line(stream: Stream) -> bool:
+    start = bytearray()
+    for chunk in stream.text(HEAD_BYTES):
+        start += chunk
+        if len(start) > MAX_LINE_BYTES or (b"\n" in chunk and b"\n" in start.strip()):
+            break
+    first, _, rest = start.strip().partition(b"\n")
+    try:
+        return bool(rest) and json.loads(first) is not None
+    except (ValueError, RecursionError):
+        return False

@@ -1,0 +1,98 @@
+"""Shards on a real cluster, on the loopback address."""
+
+import socket
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import LocalCluster
+
+import losscli
+from losscli.scoring import cluster as cluster_module
+
+# The first worker to score a row ends itself; the task is then run again on another.
+DYING_PLUGIN = """
+import os
+import losscli
+
+@losscli.register
+class Fatal(losscli.ResidualLoss):
+    name = "fatal"
+    formula = "|r|"
+
+    def of_residual(self, r):
+        if not os.path.exists({marker!r}):
+            open({marker!r}, "w").close()
+            os._exit(1)
+        return abs(r)
+"""
+
+
+@pytest.fixture(scope="module")
+def address():
+    with LocalCluster(n_workers=2, host="127.0.0.1", dashboard_address=None) as cluster:
+        yield cluster.scheduler_address
+
+
+@pytest.fixture
+def frame():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(90, 2)), columns=["y", "pred"])
+    frame = frame.assign(id=[f"k{i}" for i in range(90)], site=random.choice(list("abc"), 90))
+    for folder in "pt":
+        Path(folder).mkdir()
+    for number, shard in enumerate([frame[:40], frame[:0], frame[40:45], frame[45:]]):
+        shard[["id", "pred"]].to_csv(f"p/{number}.csv", index=False)
+        shard[["site", "y", "id"]][::-1].to_parquet(f"t/{number}.parquet")
+    return frame
+
+
+def test_the_result_equals_the_local_one(address, frame):
+    arguments = {"predictions": "p", "targets": "t", "loss": ["mse", "median-ae"], "by": "site"}
+    remote, local = losscli.compute(**arguments, scheduler=address), losscli.compute(**arguments)
+    assert remote.losses[0].value == pytest.approx(((frame.pred - frame.y) ** 2).mean())
+    assert remote.losses[0].worst == local.losses[0].worst
+    pd.testing.assert_frame_equal(remote.to_frame(), local.to_frame())
+
+
+def test_bad_input_is_named(cli, address, frame):
+    command = f"compute -l mse p t --scheduler {address}"
+    files = {"p/4.csv": "id,pred\nk3,x\n", "t/4.csv": "site,y,id\na,1,k3\n"}
+    assert "p/4.csv, line 2" in cli(command, files).refusal
+    assert 'duplicate id "k3"' in cli(command, {"p/4.csv": "id,pred\nk3,1\n"}).refusal
+    assert "same place" in cli(command, {"p/4.csv": "id,pred\nk99,1\n"}).refusal
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        ("-l huber p t", "k=auto"),
+        ("-l mse p t --per-sample out.csv", "--per-sample"),
+        ("-l mse p/0.csv t", "folder"),
+        ("-l mse 'p/[01].csv' t", "2 shards"),
+    ],
+)
+def test_what_a_cluster_cannot_do(cli, address, frame, arguments, reason):
+    assert reason in cli(f"compute {arguments} --scheduler {address}").refusal
+
+
+def test_a_worker_may_end_in_mid_run(address, frame, tmp_path):
+    marker = tmp_path / "ended"
+    Path("fatal.py").write_text(DYING_PLUGIN.format(marker=str(marker)))
+    result = losscli.compute(
+        predictions="p", targets="t", loss="fatal", plugin="fatal.py", scheduler=address
+    )
+    assert marker.exists()
+    assert result.value == pytest.approx((frame.pred - frame.y).abs().mean())
+
+
+@pytest.mark.parametrize("accepts", [False, True])
+def test_a_scheduler_that_does_not_answer(cli, frame, monkeypatch, accepts):
+    monkeypatch.setattr(cluster_module, "CONNECT_SECONDS", 0.3)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        if accepts:
+            silent.listen()
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        assert address in cli(f"compute -l mse p t --scheduler {address}").refusal

@@ -1,0 +1,205 @@
+"""The worked example in every other format. Its hinge loss is 3.72."""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from losscli.tables import options
+
+CLASSES = ["dog", "cat", "panda"]
+SCORES = [[4.26, 1.33, -1.01], [3.76, -1.2, -3.81], [-2.37, 1.03, -2.27]]
+FRAME = pd.DataFrame(SCORES, columns=CLASSES)
+BY_CLASS = FRAME.to_dict("records")
+# Left to infer the type, pyarrow 21 sorts the fields.
+STRUCTS = pd.array(BY_CLASS, pd.ArrowDtype(pa.struct(dict.fromkeys(CLASSES, pa.float64()))))
+EXAMPLE = pytest.approx(3.72)
+
+
+def hinge(cli, arguments, files=None):
+    return cli(f"compute -l hinge {arguments} -f value", files).json
+
+
+def lines(rows):
+    return "".join(f"{json.dumps(row)}\n" for row in rows)
+
+
+@pytest.mark.parametrize("orient", ["records", "columns", "index", "split", "table"])
+def test_pandas_json(cli, orient):
+    FRAME.to_json("p.json", orient=orient)
+    assert hinge(cli, "p.json samples/labels.csv") == EXAMPLE
+
+
+@pytest.mark.parametrize("orient", ["index", "records", "split"])
+def test_pandas_series_json(cli, orient):
+    pd.Series(CLASSES, name="label").to_json("t.json", orient=orient)
+    assert hinge(cli, "samples/preds.csv t.json") == EXAMPLE
+
+
+DOCUMENTS = {
+    "columns": FRAME.to_dict("list") | {"label": CLASSES},
+    "vectors and details": {"model": "m", "logits": SCORES, "labels": [0, 1, 2]},
+    "wrapped records": {"rows": [s | {"label": c} for s, c in zip(BY_CLASS, CLASSES, strict=True)]},
+    "keyed records": {f"{c}.jpg": s | {"label": c} for s, c in zip(BY_CLASS, CLASSES, strict=True)},
+    "pipeline output": [
+        {"label": c, "scores": [{"label": k, "score": v} for k, v in sorted(s.items())]}
+        for s, c in zip(BY_CLASS, CLASSES, strict=True)
+    ],
+}
+
+
+@pytest.mark.parametrize("name", ["p.json", "no-extension"])
+@pytest.mark.parametrize("document", DOCUMENTS.values(), ids=DOCUMENTS)
+def test_json_documents(cli, document, name):
+    assert hinge(cli, name, {name: json.dumps(document, indent=1)}) == EXAMPLE
+
+
+@pytest.mark.parametrize("targets", ['{"c": 2, "a": 0, "b": 1}', "id,label\nc,2\na,0\nb,1\n"])
+def test_lists_keyed_by_the_other_files_ids(cli, targets):
+    files = {"p.json": json.dumps(dict(zip("abc", SCORES, strict=True))), "t": targets}
+    assert hinge(cli, "p.json t", files) == EXAMPLE
+
+
+@pytest.mark.parametrize("is_long", [False, True])
+@pytest.mark.parametrize("name", ["p.jsonl", "p.json", "p"])
+@pytest.mark.parametrize("scores", [SCORES, BY_CLASS, [list(map(str, row)) for row in SCORES]])
+def test_json_lines(cli, padding, scores, name, is_long):
+    rows = [{"scores": row, "label": i, "meta": {"a": [i]}} for i, row in enumerate(scores)]
+    rows[1]["meta"]["note"] = padding(1) if is_long else ""
+    assert hinge(cli, name, {name: lines(rows).replace("\n", "\n\n", 1)}) == EXAMPLE
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        str,
+        lambda row: str(np.array(row)),
+        lambda row: str(list(np.array(row))),
+        lambda row: f"tensor({row}, device='cuda:0')",
+        lambda row: str(dict(zip(CLASSES, row, strict=True))),
+    ],
+)
+def test_a_vector_in_a_cell(cli, written):
+    pd.DataFrame({"logits": map(written, SCORES), "label": [0, 1, 2]}).to_csv("p.csv")
+    assert hinge(cli, "p.csv") == EXAMPLE
+
+
+GOOD = '{"y": 0, "s": {"a": 1, "b": 2}}\n' * 1200
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("p.jsonl", GOOD + '{"y": 0, "s": {"a": 1, "b": 2, "c": 3}}', "line 1201"),
+        (
+            "p.jsonl",
+            GOOD + '{"s": {"a": 1, "b": 2}}',
+            'line 1201, column "y": the value is missing',
+        ),
+        ("p.jsonl", GOOD + '{"y": 0, "s": {"a": 1', "line 1201"),
+        ("p.jsonl", GOOD + "[1, 2]", "line 1201: this row is not an object"),
+        ("p.jsonl", '{"y": 0, "s": [1, 2]}\n{"y": 0, "s": [1, NaN]}', "line 2"),
+        ("p.jsonl", '{"y": 0, "s": [1, 2]}\n{"y": 0, "s": [1, 2, 3]}', "line 2"),
+        ("p.json", '{"a": {"y": 0, "s": [1, 2]}, "a": {"y": 1, "s": [1, 2]}}', 'duplicate key "a"'),
+        ("p.json", '{"y": [0, 1], "s": [[1, 2]]}', "differ in length"),
+        ("p.json", "[" * 65 + "]" * 65, "limit of 64"),
+        ("p.csv", "y,s\n0,[1 2 3]\n1,[1 ... 3]\n", "numpy cut it short"),
+        ("p.pkl", "x", "does not read .pkl"),
+    ],
+)
+def test_refusals(cli, name, text, message):
+    assert message in cli(f"compute -l hinge {name}", {name: text}).refusal
+
+
+def test_document_size_limit(cli, monkeypatch):
+    monkeypatch.setattr(options, "MAX_DOCUMENT_BYTES", 100)
+    FRAME.to_json("p.json")
+    FRAME.to_excel("p.xlsx")
+    for name in ("p.json", "p.xlsx"):
+        assert "JSON Lines or Parquet" in cli(f"compute -l hinge {name} samples/labels.csv").refusal
+
+
+@pytest.mark.parametrize("columns", [FRAME.to_dict("list"), {"s": SCORES}, {"s": STRUCTS}])
+def test_parquet(cli, columns):
+    labels = pd.Categorical([0, 1, 2])
+    pd.DataFrame(columns | {"label": labels}, index=[9, 4, 7]).to_parquet("p.parquet")
+    assert hinge(cli, "p.parquet") == EXAMPLE
+
+
+@pytest.mark.parametrize(
+    "array",
+    [
+        np.array(SCORES),
+        np.asfortranarray(SCORES),
+        np.array(SCORES, ">f8"),
+        np.array(SCORES)[:, None],
+    ],
+)
+@pytest.mark.parametrize("labels", [[0, 1, 2], [[0.0], [1.0], [2.0]], np.eye(3, dtype=bool)])
+def test_npy(cli, array, labels):
+    np.save("p.npy", array)
+    np.save("t.npy", labels)
+    assert hinge(cli, "p.npy t.npy") == EXAMPLE
+
+
+def test_npy_refusals(cli):
+    np.save("objects.npy", np.array([{}, {}]))
+    np.save("cube.npy", np.ones((3, 3, 3)))
+    with Path("twice.npy").open("wb") as file:
+        np.save(file, SCORES)
+        np.save(file, SCORES)
+    for name, message in [
+        ("objects", "never unpickles"),
+        ("cube", "(3, 3, 3)"),
+        ("twice", "twice"),
+    ]:
+        assert message in cli(f"compute -l hinge {name}.npy samples/labels.csv").refusal
+
+
+@pytest.mark.parametrize("name", ["p.parquet", "p.npy", "p.xlsx"])
+def test_a_truncated_file_is_refused_by_name(cli, name):
+    FRAME.to_parquet("p.parquet")
+    FRAME.to_excel("p.xlsx")
+    np.save("p.npy", SCORES)
+    files = {name: Path(name).read_bytes()[:-9]}
+    assert f"{name}: this is not a whole" in cli(f"compute -l hinge {name}", files).refusal
+
+
+def test_workbook_sheets(cli):
+    with pd.ExcelWriter("p.xlsx") as book:
+        pd.DataFrame(["About this file"]).to_excel(
+            book, sheet_name="Cover", header=False, index=False
+        )
+        FRAME.to_excel(book, sheet_name="New", startrow=2, startcol=1)
+    assert hinge(cli, "p.xlsx samples/labels.csv") == EXAMPLE
+    with pd.ExcelWriter("p.xlsx", mode="a") as book:
+        FRAME.replace(1.03, "oops").to_excel(book, sheet_name="Old", startrow=2)
+    assert "--sheet" in cli("compute -l hinge p.xlsx samples/labels.csv").refusal
+    assert hinge(cli, "p.xlsx samples/labels.csv --sheet new") == EXAMPLE
+    refusal = cli("compute -l hinge p.xlsx samples/labels.csv --sheet Old").refusal
+    assert 'row 6, column "cat"' in refusal
+
+
+def test_one_far_cell_does_not_allocate_the_whole_sheet(cli):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.save("p.xlsx")
+    assert "1 GiB" in cli("compute -l mse p.xlsx").refusal
+
+
+def test_a_missing_extra_names_its_install_command(cli, monkeypatch):
+    FRAME.to_excel("p.xlsx")
+    monkeypatch.setitem(sys.modules, "python_calamine", None)
+    assert 'pip install ".[excel]"' in cli("compute -l hinge p.xlsx").refusal
+
+
+def test_json_with_default_names_on_both_levels(cli):
+    pd.DataFrame(SCORES * 2).to_json("p.json")
+    assert hinge(cli, "p.json t.json", {"t.json": "[0, 1, 2, 0, 1, 2]"}) == EXAMPLE
+    pd.DataFrame(SCORES).to_json("p.json")
+    assert "orient" in cli("compute -l hinge p.json t.json").refusal
