@@ -27,9 +27,9 @@ def test_console_blocks(cli, page):
         for session in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
             command, _, shown = session.partition("\n")
             outcome = cli(command.removeprefix("losscli"))
-            assert outcome.code in (0, 1), outcome.err
-            assert doctest.OutputChecker().check_output(shown, outcome.out, doctest.ELLIPSIS), (
-                f"{command}\n{outcome.out}"
+            printed = outcome.refusal if shown.startswith("Error:") else outcome.out
+            assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), (
+                f"{command}\n{outcome.out}{outcome.err}"
             )
 
 

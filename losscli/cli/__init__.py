@@ -72,7 +72,7 @@ def run(arguments: Sequence[str]) -> int:
 def _refuse(error: InputError) -> int:
     problem = f"{error.place}: {error.problem}" if error.place else error.problem
     say(f"Error: {problem} [{error.code}]")
-    for line in error.hint.splitlines():
+    for line in filter(None, [error.hint, *error.details]):
         say(f"  {line}")
     for options in error.tries:
         say(f"  Try: {options}", wraps=False)  # a broken line could not be pasted

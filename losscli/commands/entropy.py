@@ -26,7 +26,7 @@ from losscli.core.names import is_missing, label_key
 from losscli.infer.cross_checks import totals_column
 from losscli.infer.opening import open_tables
 from losscli.infer.options import Model, ReadOptions
-from losscli.infer.scores import SUM_TOLERANCE
+from losscli.infer.score_sets import SUM_TOLERANCE
 from losscli.infer.selection import select
 from losscli.losses.entropy import Entropy
 from losscli.output.report import Part, Report, Table, Text

@@ -29,6 +29,7 @@ class InputError(ValueError):
     """
 
     code = "bad-input"
+    details: Sequence[str] = ()
     tries: Sequence[str] = ()
 
     def __init__(self, problem: str, hint: str = "", place: Place | None = None) -> None:
@@ -39,7 +40,11 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         message = f"{self.place}: {self.problem}" if self.place else self.problem
-        advice = [*self.hint.splitlines(), *(f"Try: {options}" for options in self.tries)]
+        advice = [
+            *filter(None, [self.hint]),
+            *self.details,
+            *(f"Try: {options}" for options in self.tries),
+        ]
         return "\n  ".join([message, *advice])
 
 
@@ -100,14 +105,18 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
         ) from error
 
 
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 3]}..."
+
+
 def quoted(text: str) -> str:
     """Show a user's text in a message, however long it is."""
-    return f'"{text}"' if len(text) <= 60 else f'"{text[:57]}..."'
+    return f'"{shortened(text, 60)}"'
 
 
 def listed(items: Iterable[str], most: int = 8) -> str:
     """Join the first few items, and count the rest."""
-    every = [item if len(item) <= 80 else f"{item[:77]}..." for item in items]
+    every = [shortened(item, 80) for item in items]
     shown = ", ".join(every[:most])
     return shown if len(every) <= most else f"{shown} and {len(every) - most:,} more"
 

@@ -12,7 +12,7 @@ from losscli.infer.options import ReadOptions
 from losscli.tables.block import Field
 from losscli.tables.head import Column
 
-_POSITIVES = ("1", "yes")  # `label_key` has turned true and false into 1 and 0
+POSITIVES = ("1", "yes")  # `label_key` has turned true and false into 1 and 0
 _NEGATIVES = ("0", "-1", "no")
 _SCORE_WORDS = {
     "class", "is", "label", "logit", "of", "p", "pr", "pred", "predicted", "prediction", "prob",
@@ -53,44 +53,36 @@ class ClassList:
             yield Note("unused-class", f"{message}, name the scores with --pred.")
 
 
-def find_classes(
-    scores: Field, labels: Collection[str], options: ReadOptions, notes: list[Note]
-) -> ClassList:
-    names = class_names(scores, labels, options)
+def classes_of(scores: Field, labels: Collection[str], given: Sequence[str] | None) -> ClassList:
+    """Name each score column's class, and tell whether the labels use those names."""
+    names = scores.names
+    if given and len(given) == len(names):
+        names = tuple(given)
+    elif not all(names):
+        return ClassList(tuple(map(str, range(len(names)))), by_position=not any(names))
+    else:
+        affixes = [affix for affix in revealing(names, labels) if all(map(affix.fits, names))]
+        names = tuple(map(affixes[0].stem, names) if affixes else stems(names))
     classes = ClassList(names, by_position=False)
-    if not any(scores.names) and not options.classes:
-        return ClassList(names, by_position=True)
     present = [label for label in labels if not is_missing(label)]
     is_numbered = any(whole_number(label_key(label)) is not None for label in present)
-    if not is_numbered or any(classes.index(label) is not None for label in present):
-        return classes
+    is_named = any(classes.index(label) is not None for label in present)
     # Where the names are numbers too, a label further down may well name one of them.
-    if any(whole_number(name) is not None for name in names):
+    if not is_numbered or is_named or any(whole_number(name) is not None for name in names):
         return classes
-    mapping = listed(f"{position}={name}" for position, name in enumerate(names))
-    if not options.classes:
-        message = f"Labels were read as column positions: {mapping}. See --classes."
-        notes.append(Note("labels-as-positions", message))
     return ClassList(names, by_position=True)
 
 
-def class_names(scores: Field, labels: Collection[str], options: ReadOptions) -> tuple[str, ...]:
+def require_fitting_classes(scores: Field, given: Sequence[str]) -> None:
     names, place = scores.names, Place(scores.columns[0].file)
-    if given := options.classes:
-        if len(given) != len(names) or len(set(given)) < len(given):
-            problem = f"--classes needs {len(names)} different names, one for each score column."
-            raise Fault.BAD_OPTION(problem, f"It has: {listed(given)}.", place)
-        own = list(map(label_key, stems(names)))
-        if own != list(map(label_key, given)) and set(own) == set(map(label_key, given)):
-            problem = f"--classes contradicts the columns, which are {listed(names)}."
-            hint = "To count the classes in another order, list the columns so in --pred."
-            if not all(map(str.isdigit, own)):
-                raise Fault.BAD_OPTION(problem, hint, place)
-        return given
-    if not all(names):
-        return tuple(str(position) for position in range(len(names)))
-    affixes = [affix for affix in revealing(names, labels) if all(map(affix.fits, names))]
-    return tuple(map(affixes[0].stem, names) if affixes else stems(names))
+    if len(given) != len(names) or len(set(given)) < len(given):
+        problem = f"--classes needs {len(names)} different names, one for each score column."
+        raise Fault.BAD_OPTION(problem, f"It has: {listed(given)}.", place)
+    own, keys = list(map(label_key, stems(names))), list(map(label_key, given))
+    if own != keys and set(own) == set(keys) and not all(map(str.isdigit, own)):
+        problem = f"--classes contradicts the columns, which are {listed(names)}."
+        hint = "To count the classes in another order, list the columns so in --pred."
+        raise Fault.BAD_OPTION(problem, hint, place)
 
 
 @dataclass(frozen=True)
@@ -128,10 +120,15 @@ class TwoClasses:
             yield Note("unused-class", f"No label is the positive class, {quoted(self.positive)}.")
 
 
+def likely_positive(labels: Collection[str]) -> str:
+    """Return the positive class by convention, and else the last by name."""
+    return max(labels, key=lambda label: (label_key(label) in POSITIVES, label_key(label)))
+
+
 def find_positive(
-    score: Column, labels: Sequence[str], target: Column, options: ReadOptions
+    score: Column, labels: Sequence[str], target: Column, options: ReadOptions, favoured: str | None
 ) -> TwoClasses:
-    """Find the class that a single score column speaks of."""
+    """Find the class that a single score column speaks of. It is seen to rise with `favoured`."""
     place = Place(target.file, column=target.title)
     present = {label_key(label): label for label in reversed(labels) if not is_missing(label)}
     stated = options.positive
@@ -140,8 +137,8 @@ def find_positive(
             problem = "--classes names several classes, but there is one score column."
             raise Fault.BAD_OPTION(problem, f"Use --positive {options.classes[-1]} instead.")
         stated = options.classes[0]
-    is_conventional = all(key in (*_POSITIVES, *_NEGATIVES) for key in present)
-    usual = next((present[key] for key in _POSITIVES if key in present), None)
+    is_conventional = all(key in (*POSITIVES, *_NEGATIVES) for key in present)
+    usual = next((present[key] for key in POSITIVES if key in present), None)
     if is_conventional and usual is None:
         usual = "yes" if "no" in present else "1"
     subject = _named_after(score, target, [*present.values(), *_NEGATIVES, "neg", "negative"])
@@ -153,13 +150,12 @@ def find_positive(
     if stated is None:
         if len(present) > 2:
             raise _too_many(list(present.values()), None, place)
-        choices = [subject] if subject in present.values() else sorted(present.values())
-        is_complete = len(present) == 2 or subject in present.values()
-        options_to_paste = " or ".join(f"--positive {shlex.quote(str(c))}" for c in choices)
+        choices = [label for label in (subject, favoured) if label in present.values()]
         raise Fault.UNCLEAR_CLASS(
             f"it is not clear which class the scores in {score.title} speak of.",
-            f"Say which, with {options_to_paste if is_complete else '--positive LABEL'}.",
+            f"Say which with --positive LABEL. The labels are: {listed(sorted(present.values()))}.",
             Place(score.file),
+            [f"--positive {shlex.quote(str(label))}" for label in choices[:1]],
         )
     others = [
         label for label in labels if not is_missing(label) and label_key(label) != label_key(stated)

@@ -1,12 +1,14 @@
 """Open the files of one run, and settle what each can only tell with the others' help."""
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from losscli.core.errors import Fault, Note
 from losscli.core.names import TARGETS, usual_form
 from losscli.infer.headers import Verdict, decide_header
+from losscli.infer.idle import idle_file_options
 from losscli.infer.options import ReadOptions
 from losscli.tables.opening import open_table
 from losscli.tables.table import Table
@@ -19,6 +21,11 @@ def open_tables(
     paths = [os.fspath(s) for s in sources.values() if isinstance(s, str | os.PathLike)]
     if paths.count("-") > 1:
         raise Fault.BAD_OPTION("only one file can come from standard input.")
+    notes: list[Note] = []
+    if "pandas" in sys.modules:  # whoever has a Series has imported it
+        from losscli.infer.series import aligned
+
+        sources = aligned(sources, options.by_order, notes)
     tables = [open_table(source, options, name) for name, source in sources.items()]
     tables = [_keyed(table, tables) for table in tables]
     heads = [table.head for table in tables]
@@ -36,7 +43,8 @@ def open_tables(
             )
             verdicts.append(Verdict(options.header in ("both", "target" if is_targets else "pred")))
     settled = [table.with_header(v.header) for table, v in zip(tables, verdicts, strict=True)]
-    return settled, [verdict.note for verdict in verdicts if verdict.note]
+    notes += [verdict.note for verdict in verdicts if verdict.note]
+    return settled, [*notes, *idle_file_options(heads, options)]
 
 
 def _keyed(table: Table, tables: Sequence[Table]) -> Table:

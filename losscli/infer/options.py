@@ -11,7 +11,7 @@ from losscli.tables.options import FileOptions
 Names: TypeAlias = str | Sequence[str]
 
 HEADERS = ("both", "pred", "target", "none")
-SCALES = ("logits", "probs")
+SCALES = ("logits", "probs", "confidence")
 
 
 @dataclass(frozen=True)

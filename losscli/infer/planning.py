@@ -1,127 +1,133 @@
 """Make a plan from the files' first rows, the options and the losses' input kinds."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
 from losscli.core.errors import Fault, Note, Place
 from losscli.core.inputs import Kind
-from losscli.core.names import TARGETS, is_id_name
-from losscli.infer.columns import Side
+from losscli.core.names import is_id_name, label_key
 from losscli.infer.cross_checks import find_cross_checks, totals_column
+from losscli.infer.evidence import Alignment, Candidates, Evidence
 from losscli.infer.ids import Ids, chosen_ids, infer_ids, own_id
-from losscli.infer.models import left_for_second, repeated_targets, require_same_task
-from losscli.infer.options import Model, ReadOptions
-from losscli.infer.plan import Plan
-from losscli.infer.reading import find_reading
-from losscli.infer.readings import Reading, Scores
-from losscli.infer.selection import select, select_one, with_usual_name
+from losscli.infer.models import for_later_model, repeated_targets, require_same_task
+from losscli.infer.options import Model, Names, ReadOptions
+from losscli.infer.plan import Plan, ReadingKey
+from losscli.infer.readings import Reading
+from losscli.infer.roles import find_reading
+from losscli.infer.selection import named, select, select_one
+from losscli.infer.targets import find_targets
+from losscli.infer.words import name_of
 from losscli.tables.head import Column, Head
 
 
 @np.errstate(all="ignore")
 def make_plan(
     heads: Sequence[Head],
-    every: Sequence[Model],
+    models: Sequence[Model],
     kinds: Collection[Kind],
     options: ReadOptions,
     has_targets: bool = True,
 ) -> Plan:
-    models, kinds = len(every), [kind for kind in Kind if kind in kinds]
     if empty := [head for head in heads if not head.rows]:
         raise Fault.NO_ROWS("there are no rows of data.", "", Place(empty[0].file))
-    target_file = len(heads) - 1 if len(heads) > models else 0
-    searched = list(dict.fromkeys([heads[target_file], *heads]))
-    weight = select_one(searched, options.weight, "--weight") if options.weight else None
-    groups = tuple(dict.fromkeys(select_one(searched, name, "--by") for name in options.by))
-    ids, sides, targets = _sides(
-        heads, every, target_file, [*groups, *filter(None, [weight])], options
-    )
-
+    if options.ignore_label and has_targets:
+        heads = _without_ignored_rows(_Files(heads, models, options), next(iter(kinds)))
+    files = _Files(heads, models, options)
     notes: list[Note] = []
-    readings = {
-        (0, kind): find_reading(kind, sides[0], targets if has_targets else None, options, notes)
-        for kind in kinds
-    }
-    for kind in kinds if models == 2 else ():
-        rest = left_for_second(readings[0, kind], sides[1], targets)
-        readings[1, kind] = find_reading(kind, *rest, options, notes)
-    join = ids if len(heads) > 1 and not options.by_order else None
-    _refuse_idle_options(readings.values(), options, join)
-    for kind in kinds if models == 2 else ():
-        require_same_task(readings[0, kind], readings[1, kind])
-    repeated = repeated_targets(readings.values(), heads[1]) if len(heads) == models == 2 else []
-
+    readings: dict[ReadingKey, Reading] = {}
+    for model, kind in product(range(len(models)), kinds):
+        evidence = files.evidence(model, kind)
+        evidence = for_later_model(evidence, readings[0, kind]) if model else evidence
+        readings[model, kind] = find_reading(evidence, has_targets, notes)
+        require_same_task(readings[0, kind], readings[model, kind])
+    later = heads[1:] if len(heads) == len(models) else ()
+    repeated = [pair for head in later for pair in repeated_targets(readings.values(), head)]
     fields = [field for reading in readings.values() for field in reading.fields]
-    used = {
-        column for field in (*fields, *(pair[1] for pair in repeated)) for column in field.columns
-    }
-    own_ids = ids.columns if ids else [own_id(head, used) for head in heads]
+    used = {column for field in (*fields, *(p[1] for p in repeated)) for column in field.columns}
+    own_ids = files.ids.columns if files.ids else [own_id(head, used) for head in heads]
     labels = [
         r.targets.columns[0] for r in readings.values() if r.targets and len(r.targets.names) == 1
     ]
+    checks = () if options.by_order else find_cross_checks(heads, used, files.join, labels[:1])
     return Plan(
         heads=tuple(heads),
-        target_file=target_file,
+        target_file=files.target_file,
         options=options,
         readings=readings,
-        join=join,
-        cross_checks=() if options.by_order else find_cross_checks(heads, used, join, labels[:1]),
+        join=files.join,
+        cross_checks=checks,
         repeated_targets=tuple(repeated),
         totals=tuple(totals_column(h, own, used) for h, own in zip(heads, own_ids, strict=True)),
         shown_id=next(filter(None, own_ids), ()),
-        weight=weight,
-        groups=groups,
+        weight=files.weight,
+        groups=files.groups,
         notes=tuple(dict.fromkeys(notes)),
     )
 
 
-def _sides(
-    heads: Sequence[Head],
-    models: Sequence[Model],
-    target_file: int,
-    extras: Sequence[Column],
-    options: ReadOptions,
-) -> tuple[Ids | None, list[Side], Side]:
-    """Return the ids, and what is chosen or still free for each model and for the targets."""
-    asked = [
-        (
-            head,
-            model.columns or options.pred,
-            "--pred" if options.pred and not model.columns else model.option,
+class _Files:
+    """What is settled before any role: the columns that options name, and how rows pair."""
+
+    def __init__(
+        self, heads: Sequence[Head], models: Sequence[Model], options: ReadOptions
+    ) -> None:
+        self.heads, self.options = heads, options
+        self.target_file = len(heads) - 1 if len(heads) > len(models) else 0
+        searched = list(dict.fromkeys([heads[self.target_file], *heads]))
+        self.weight = select_one(searched, options.weight, "--weight") if options.weight else None
+        self.groups = tuple(dict.fromkeys(select_one(searched, by, "--by") for by in options.by))
+        asked: list[tuple[Head, Names | None, str]] = [
+            (head, options.pred, "--pred")
+            if options.pred and not model.columns
+            else (head, model.columns, model.option)
+            for head, model in zip(heads, models, strict=False)
+        ]
+        asked.append((heads[self.target_file], options.target, "--target"))
+        self._roles = [
+            Candidates(head, head.data, tuple(select(head, names, option) if names else ()), option)
+            for head, names, option in asked
+        ]
+        self._taken = {column for role in self._roles for column in role.chosen}
+        self.ids: Ids | None = chosen_ids(heads, options.id) if options.id else None
+        if self.ids is None and len(heads) > 1:
+            self.ids = infer_ids(heads, self._taken)
+        self._taken |= {column for own in (self.ids.columns if self.ids else ()) for column in own}
+        self.join = self.ids if len(heads) > 1 and not options.by_order else None
+        self.alignment = Alignment(heads, self.join)
+
+    def evidence(self, model: int, kind: Kind) -> Evidence:
+        def is_free(column: Column) -> bool:
+            if column in self._taken or not is_id_name(column.name):
+                return column not in self._taken
+            name = name_of(column.name)  # `label_id` numbers a class, and not a row
+            is_class = name.words & {"class", "label"} or name.says_prediction or name.says_truth
+            return (
+                kind is not Kind.VALUES
+                and bool(is_class)
+                and (len(column.cells) < 10 or not column.is_mostly_distinct)
+            )
+
+        roles = (self._roles[model], self._roles[-1])
+        own, targets = (
+            replace(role, columns=list(filter(is_free, role.columns))) for role in roles
         )
-        for head, model in zip(heads, models, strict=False)
+        read = [*self.groups, *filter(None, [self.weight])]
+        twins = {twin for c in read for head in self.heads for twin in named(head.columns, c.name)}
+        return Evidence(kind, self.options, self.alignment, own, targets, {*read, *twins})
+
+
+def _without_ignored_rows(files: _Files, kind: Kind) -> list[Head]:
+    """Such rows are often padding, whose scores say nothing about the others'."""
+    target, *others = find_targets(files.evidence(0, kind)).columns
+    if others:
+        return list(files.heads)
+    keys = set(map(label_key, files.options.ignore_label))
+    is_ignored = np.array([label_key(cell) in keys for cell in target.cells])
+    pairs = [files.alignment.rows(head.columns[0], target) for head in files.heads]
+    return [
+        head.without_rows(set(own[is_ignored[rows]].tolist()))
+        for head, (own, rows) in zip(files.heads, pairs, strict=True)
     ]
-    asked.append((heads[target_file], options.target, "--target"))
-    chosen = [select(head, names, option) if names else [] for head, names, option in asked]
-    taken = {column for own in chosen for column in own}
-    ids = chosen_ids(heads, options.id) if options.id else None
-    if ids is None and len(heads) > 1:
-        ids = infer_ids(heads, taken)
-    taken |= {column for own in (ids.columns if ids else ()) for column in own}
-    sides = [
-        Side(head, [c for c in head.data if c not in taken and not is_id_name(c.name)], own, option)
-        for (head, _, option), own in zip(asked, chosen, strict=True)
-    ]
-    *sides, targets = (_without_extras(s, extras, s.head is heads[target_file]) for s in sides)
-    return ids, sides, targets
-
-
-def _without_extras(side: Side, extras: Sequence[Column], holds_targets: bool) -> Side:
-    """A column that groups or weighs rows plays no other role, except perhaps the target's."""
-    own = [*extras, *side.twins(extras)]
-    targets = with_usual_name(own, TARGETS) if holds_targets else []
-    rest = side.without([column for column in own if column not in targets])
-    return rest if rest.free else side
-
-
-def _refuse_idle_options(
-    readings: Collection[Reading], options: ReadOptions, ids: Ids | None
-) -> None:
-    if options.subset and ids is None:
-        raise Fault.BAD_OPTION("--subset needs two files that share an id.", "Name it with --id.")
-    if options.normalize and not any(isinstance(r, Scores) and r.normalize for r in readings):
-        raise Fault.BAD_OPTION(
-            "--normalize has nothing to rescale here.",
-            "It is for several columns of class probabilities, under a loss such as cross-entropy.",
-        )

@@ -3,8 +3,8 @@
 import dataclasses
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass
 from itertools import compress
 
 import numpy as np
@@ -15,10 +15,9 @@ from losscli.core.hashing import mixed
 from losscli.core.inputs import Floats, Inputs, Integers, Mask
 from losscli.core.names import is_missing, label_key
 from losscli.infer.classes import ClassList, TwoClasses
-from losscli.infer.scores import is_distribution
+from losscli.infer.score_sets import is_distribution
 from losscli.infer.selection import pasted
 from losscli.tables.block import Block, Field
-from losscli.tables.head import Column
 from losscli.tables.values import number_of
 
 
@@ -33,6 +32,7 @@ class Seen:
     balances: Integers | None = None  # 0 for an output with its target's values, in any order
     has_soft_score: bool = False
     has_low_score: bool = False
+    has_tied_decisions: bool = False
     has_positive: bool = False
     has_negative: bool = False
 
@@ -52,10 +52,13 @@ def refuse_infinity(block: Block, field: Field) -> None:
 
 def refuse_missing(block: Block, field: Field, gaps: Mask) -> None:
     if gaps.any():
+        # A label such as NA may be a class, and a column that is mostly missing the wrong one.
+        is_blank = field.numeric or not arrays.text_at(block[field], arrays.first(gaps[:, 0]))
         raise Fault.MISSING_VALUE(
             "the value is missing (empty, NaN, NA or the like).",
             "Fill it in, or leave such rows out with --drop-missing.",
             block.place(field, *np.argwhere(gaps)[0].tolist()),
+            ["--drop-missing"] if is_blank and gaps.any(axis=1).mean() < 0.5 else [],
         )
 
 
@@ -82,10 +85,19 @@ class Reading(ABC):
     predictions: Field
     targets: Field | None
     names: tuple[str, ...]
+    _: KW_ONLY
+    reasons: tuple[str, str] = ("", "")  # why these are the predictions, and those the targets
+    is_inferred: bool = False
+    remedies: Mapping[str, str] = dataclasses.field(default_factory=dict)  # by error code
+
+    @property
+    def predicted(self) -> list[Field]:
+        """All that is read from the model's file."""
+        return [self.predictions]
 
     @property
     def fields(self) -> list[Field]:
-        return [self.predictions, *filter(None, [self.targets])]
+        return [*self.predicted, *filter(None, [self.targets])]
 
     @abstractmethod
     def inputs(self, block: Block, seen: Seen) -> Inputs:
@@ -107,8 +119,8 @@ class Reading(ABC):
 class Values(Reading):
     targets: Field
     order: tuple[int, ...]  # of the targets' columns, to match the predictions'
-    is_inferred: bool
-    unused: tuple[Column, ...]  # the other numbers in the predictions' file
+    may_hold_features: bool
+    has_other_numbers: bool  # in the predictions' file
 
     def inputs(self, block: Block, seen: Seen) -> Inputs:
         refuse_infinity(block, self.predictions)
@@ -116,7 +128,7 @@ class Values(Reading):
         predictions, targets = block[self.predictions], block[self.targets]
         if len(self.names) > 1:
             targets = targets[:, self.order]
-            if self.is_inferred:
+            if self.may_hold_features:
                 seen.rows, seen.differences = block.rows, (predictions != targets).sum(axis=0)
                 seen.balances = _fingerprints(predictions) - _fingerprints(targets)
         return Inputs(predictions, targets, self.names)
@@ -129,13 +141,14 @@ class Values(Reading):
         is_output = (seen.differences > 0) & ((seen.balances != 0) | (seen.rows <= 2))
         outputs = list(compress(columns, is_output))
         # With nothing else in the file, the model may simply be perfect.
-        likelier = outputs or self.unused
-        if likelier and len(outputs) < len(columns) == len(self.names):
+        if (outputs or self.has_other_numbers) and len(outputs) < len(columns) == len(self.names):
+            are_keys = not is_output[: len(columns) - len(outputs)].any()  # as those come first
             same = next(column for column in columns if column not in outputs)
             raise Fault.UNCLEAR_COLUMN(
                 f"column {same.title} holds the same values in both files, unlike an output.",
-                f"Name the outputs, as in {pasted('--pred', likelier)}, and any id with --id.",
+                "Name the outputs with --pred COLUMNS, and any id with --id COLUMN.",
                 Place(same.file),
+                [pasted("--pred", outputs)] if outputs and are_keys else [],
             )
         return iter(())
 
@@ -154,6 +167,7 @@ class Scores(Reading):
     independent: bool  # each column is a yes/no question of its own
     normalize: bool = False
     may_be_confidence: bool = False
+    may_be_decisions: bool = False  # of which only the top one counts
     classes: ClassList | TwoClasses | None = None
     order: tuple[int, ...] = ()
 
@@ -176,7 +190,14 @@ class Scores(Reading):
         if seen.has_positive and seen.has_negative and not seen.has_low_score:
             raise Fault.UNCLEAR_SCALE(
                 "no score is below 0.5, so these may be the confidence of the predicted class.",
-                f"If they are the probability of {self.names[1]}, add --from probs.",
+                f"If they are the probability of {self.names[1]}, add --from probs. If not, name "
+                "the predicted labels too: --pred LABEL,CONFIDENCE --from confidence.",
+                place_of(self.predictions),
+            )
+        if seen.has_tied_decisions and not seen.has_soft_score:
+            raise Fault.UNCLEAR_CLASS(
+                "the columns are decisions of 0 or 1, and some rows choose no class or several.",
+                "Give the scores before the threshold. For the share of wrong cells, use mae.",
                 place_of(self.predictions),
             )
         if self.scale == "probabilities" and not seen.has_soft_score:
@@ -201,8 +222,10 @@ class Scores(Reading):
             self._require_probabilities(
                 block, field, hint + " To rescale rows, add --normalize." * (not self.independent)
             )
-        if self.scale == "probabilities":
-            seen.has_soft_score = bool(((scores > 0) & (scores < 1)).any())
+        if self.scale == "probabilities" or self.may_be_decisions:
+            seen.has_soft_score = bool(((scores != 0) & (scores != 1)).any())
+        if self.may_be_decisions and not seen.has_soft_score:
+            seen.has_tied_decisions = bool((scores.sum(axis=1) != 1).any())
         return np.asarray(scores)
 
     def _require_probabilities(self, block: Block, field: Field, hint: str) -> None:
@@ -220,15 +243,48 @@ class Scores(Reading):
             hint = "" if self.independent else "For several labels a row, use --loss bce."
             self._require_probabilities(block, self.targets, hint)
             return np.asarray(block[self.targets][:, self.order])
-        codes, labels = distinct_labels(block, self.targets, seen.labels)
+        indexes = self._indexes(block, self.targets, seen)
+        return indexes.astype(float)[:, None] if isinstance(self.classes, TwoClasses) else indexes
+
+    def _indexes(self, block: Block, field: Field, seen: Seen) -> Integers:
+        assert self.classes is not None
+        codes, labels = distinct_labels(block, field, seen.labels)
         indexes = [self.classes.index(label) for label in labels]
         if None in indexes:
             code = indexes.index(None)
-            place = block.place(self.targets, arrays.first(codes == code))
-            raise self.classes.unknown(labels[code], place)
-        if isinstance(self.classes, TwoClasses):
-            return np.array(indexes, np.float64)[codes, None]
+            place = block.place(field, arrays.first(codes == code))
+            raise self._unknown(self.classes, labels[code], place)
         return np.array(indexes, np.intp)[codes]
+
+    def _unknown(self, classes: ClassList | TwoClasses, label: str, place: Place) -> InputError:
+        return classes.unknown(label, place)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Confidence(Scores):
+    """`predictions` is the probability of the class in `label`, which is one of two."""
+
+    label: Field
+
+    @property
+    def predicted(self) -> list[Field]:
+        return [self.label, self.predictions]
+
+    @staticmethod
+    def needs_two_classes(place: Place) -> InputError:
+        return Fault.UNKNOWN_CLASS(
+            "a label and its confidence give the probabilities of two classes, and no more.",
+            "Save a probability for every class, or use --loss zero-one.",
+            place,
+        )
+
+    def _scores(self, block: Block, seen: Seen) -> Floats:
+        confidence = super()._scores(block, seen)
+        is_positive = self._indexes(block, self.label, seen)[:, None]
+        return np.where(is_positive, confidence, 1 - confidence)
+
+    def _unknown(self, classes: ClassList | TwoClasses, label: str, place: Place) -> InputError:
+        return self.needs_two_classes(place)
 
 
 @dataclass(frozen=True)

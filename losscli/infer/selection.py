@@ -5,12 +5,14 @@ import shlex
 from collections import Counter
 from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
+from itertools import groupby
 
-from losscli.core.errors import Fault, InputError, Place, listed, quoted, suggestion
-from losscli.core.names import TARGETS, folded, usual_form
+from losscli.core.errors import Fault, InputError, Place, listed, quoted, shortened, suggestion
+from losscli.core.names import folded, usual_form
 from losscli.infer.options import Names
 from losscli.tables.head import Column, Head
 
+_MOST_SHOWN = 12
 _POSITIONS = re.compile(r"@(\d{1,9})(?:-@?(\d{1,9}))?")
 
 
@@ -96,29 +98,32 @@ def no_such_column(heads: Sequence[Head], name: str, option: str) -> InputError:
 
 def pasted(option: str, columns: Sequence[Column]) -> str:
     """Write the option that chooses these columns, ready for a shell."""
-    positions = [column.position + 1 for column in columns]
-    if len(columns) > 8 and positions == list(range(positions[0], positions[-1] + 1)):
-        return f"{option} @{positions[0]}-{positions[-1]}"
-    names = [f"@{c.position + 1}" if "," in c.name else c.option for c in columns]
-    return f"{option} {shlex.quote(','.join(names if len(names) <= 40 else [*names[:3], '...']))}"
+    names = [
+        c.name if c.name.isprintable() and c.name and "," not in c.name else f"@{c.position + 1}"
+        for c in columns
+    ]
+    if len(columns) > 8:
+        runs = groupby(enumerate(c.position + 1 for c in columns), lambda pair: pair[1] - pair[0])
+        names = [f"@{run[0][1]}-{run[-1][1]}" for run in (list(run) for _, run in runs)]
+    return f"{option} {shlex.quote(','.join(names))}"
 
 
 def undecided(head: Head, role: str, option: str, candidates: Sequence[Column]) -> InputError:
-    """Refuse to guess which of several columns, or of none, plays a role."""
+    """Refuse to guess where nothing speaks for any column, and show what each one holds."""
     require_distinct_names(candidates)
+    hint, place = f"Name it with {option} COLUMN.", Place(head.file)
     if not candidates:
         columns = listed((column.option for column in head.columns), 30)
-        problem = f"no column is left for the {role}; the file has: {columns}."
-        return Fault.NO_COLUMN(problem, f"Name it with {option}.", Place(head.file))
-    example = max(reversed(candidates), key=lambda c: (usual_form(c.name) in TARGETS, c.is_numeric))
-    return Fault.UNCLEAR_COLUMN(
-        f"the {role} could be any of: {listed((column.option for column in candidates), 30)}.",
-        f"Say which, as in {pasted(option, [example])}.",
-        Place(head.file),
+        return Fault.NO_COLUMN(
+            f"no column is left for the {role}; the file has: {columns}.", hint, place
+        )
+    error = Fault.UNCLEAR_COLUMN(
+        f"nothing shows which column is the {role}.", f"{hint} It could be:", place
     )
-
-
-def rival_sets(head: Head, role: str, option: str, sets: Sequence[Sequence[Column]]) -> InputError:
-    choices = " or ".join(pasted(option, columns) for columns in sets)
-    problem = f"several sets of columns name the {role}."
-    return Fault.UNCLEAR_COLUMN(problem, f"Use {choices}.", Place(head.file))
+    error.details = [
+        f"  {column.option}: {', '.join(shortened(cell, 20) for cell in column.present[:3])}"
+        for column in candidates[:_MOST_SHOWN]
+    ]
+    if rest := [column.option for column in candidates[_MOST_SHOWN:]]:
+        error.details = [*error.details, f"  or {listed(rest, 30)}"]
+    return error

@@ -1,5 +1,6 @@
 """Evidence that paired rows belong together, from what both files hold."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator
 
@@ -10,27 +11,31 @@ from losscli.core.arrays import pc
 from losscli.core.errors import Fault, Note, Place, quoted
 from losscli.core.hashing import hashes_of
 from losscli.core.names import is_missing, label_key
-from losscli.infer.cross_checks import CrossCheck
 from losscli.infer.plan import Plan
 from losscli.infer.selection import pasted
 from losscli.tables.block import Block, Field
+
+_HOW = "Pair rows on what identifies them with --id COLUMN, or by position with --by-order."
+_SAME_ROWS = (
+    "The models must be scored on the same rows; --id pairs them by a column. "
+    "If these are predictions, name them with --pred-b."
+)
 
 
 def check_agreement(plan: Plan, block: Block, balances: Counter[int]) -> None:
     for number, check in enumerate(plan.cross_checks):
         left, right = Field.text(check.first), Field.text(check.second)
         if not check.is_weak:
-            _require_equal(block, left, right, "the rows may not belong together", _how(check))
+            if found := _difference(block, left, right):
+                problem = f"the rows may not belong together: {found[0]}."
+                raise Fault.UNPAIRED(problem, _HOW, found[1], _as_id(plan))
         elif not block[left].equals(block[right]):
             # The sums of the hashes cancel in the end only if both hold the same values.
             sums = [int(hashes_of(block[field]).sum()) for field in (left, right)]
             balances[number] += sums[0] - sums[1]
     for left, right in plan.repeated_targets:
-        hint = (
-            "Both models must be scored on the same rows; --id pairs them by a column. "
-            f"If these are predictions, add {pasted('--pred-b', right.columns)}."
-        )
-        _require_equal(block, left, right, "the targets differ", hint)
+        if found := _difference(block, left, right):
+            raise Fault.UNPAIRED(f"the targets differ: {found[0]}.", _SAME_ROWS, found[1])
 
 
 def audit_agreement(plan: Plan, balances: Counter[int]) -> Iterator[Note]:
@@ -40,27 +45,31 @@ def audit_agreement(plan: Plan, balances: Counter[int]) -> Iterator[Note]:
         subject = "the index" if is_index else f"column {first.title}"
         if balance % 2**64 == 0:
             problem = f"{subject} holds the same values as in {second.file}, in another order."
-            hint = (
-                _how(plan.cross_checks[number])
-                if is_index
-                else "Pair rows with --id, or by position with --by-order."
-            )
-            raise Fault.UNPAIRED(problem, hint, Place(first.file))
+            raise Fault.UNPAIRED(problem, _HOW, Place(first.file))
         files = f"{first.file} and {second.file}"
         message = f"Rows were paired by position, though {subject} differs between {files}."
         yield Note("index-differs" if is_index else "copy-differs", message)
 
 
-def _how(check: CrossCheck) -> str:
-    names = "=".join(dict.fromkeys([check.first.option, check.second.option]))
-    return f"Pair rows on what identifies them, as in --id {names}, or by position with --by-order."
+def _as_id(plan: Plan) -> list[str]:
+    """Offer the columns whose values tell the first rows apart, and occur in both files."""
+    return [
+        pasted("--id", [a]) if a.name == b.name else f"--id {shlex.quote(f'{a.option}={b.option}')}"
+        for a, b in (
+            (check.first, check.second) for check in plan.cross_checks if not check.is_weak
+        )
+        if all(len(set(column.cells)) == len(column.cells) for column in (a, b))
+        and (a.name == b.name or set(a.cells) == set(b.cells))
+        and not plan.options.id
+    ][:1]
 
 
-def _require_equal(block: Block, left: Field, right: Field, meaning: str, hint: str) -> None:
+def _difference(block: Block, left: Field, right: Field) -> tuple[str, Place] | None:
+    """Say how and where two fields first differ, if they do."""
     a, b = block[left], block[right]
     if left.numeric:
         if a.shape != b.shape:
-            raise Fault.UNPAIRED(f"{meaning} in length.", hint, block.place(right, 0))
+            return "they have another length here", block.place(right, 0)
         differs = ~np.isclose(a, b, rtol=1e-12, atol=0, equal_nan=True)
         cells = ((row, f"{a[row, i]:.15g}", f"{b[row, i]:.15g}") for row, i in np.argwhere(differs))
     else:
@@ -69,5 +78,5 @@ def _require_equal(block: Block, left: Field, right: Field, meaning: str, hint: 
     for row, first, second in cells:
         if label_key(first) != label_key(second) and not (is_missing(first) and is_missing(second)):
             there = block.place(right, row)
-            problem = f"{meaning}: {quoted(first)} here, but {quoted(second)} in {there}."
-            raise Fault.UNPAIRED(problem, hint, block.place(left, row))
+            return f"{quoted(first)} here, but {quoted(second)} in {there}", block.place(left, row)
+    return None

@@ -24,14 +24,18 @@ class Keyed(NamedTuple):
     columns: Sequence[Column]
 
 
-def require_unique_ids(tables: Sequence[Table], ids: Ids, hashes: Sequence[Hashes]) -> None:
+def require_unique_ids(
+    tables: Sequence[Table], ids: Ids, hashes: Sequence[Hashes], tries: Sequence[str]
+) -> None:
     """Read the ids again only if two of their hashes are equal."""
     if hashes and len(suspects := repeated(hashes)):
         for file in map(Keyed, tables, ids.columns):
-            _distinct_ids(file, suspects)
+            _distinct_ids(file, suspects, tries)
 
 
-def _distinct_ids(file: Keyed, suspects: Hashes | None = None) -> pa.Array:
+def _distinct_ids(
+    file: Keyed, suspects: Hashes | None = None, tries: Sequence[str] = ()
+) -> pa.Array:
     """Raise if an id occurs twice, and else return the ids: all, or those with these hashes."""
     fields = list(map(Field.text, file.columns))
     parts, blocks = [], []
@@ -57,6 +61,7 @@ def _distinct_ids(file: Keyed, suspects: Hashes | None = None) -> pa.Array:
         f"{counted(len(ids) - len(distinct), 'row')} in all repeat an id.",
         "Name columns that are unique together with --id, or pair by position with --by-order.",
         place,
+        tries,
     )
 
 
@@ -74,9 +79,10 @@ def unmatched(predictions: Keyed, other: Keyed, allows_extra: bool) -> InputErro
     hint = "Ids are compared as text. Choose others with --id, or pair by position with --by-order."
     if not len(lacking):
         hint = "If only some of the targets were predicted, add --subset."
+    tries = [] if len(lacking) else ["--subset"]
     column = ", ".join(column.title for column in predictions.columns)
     place = Place(files[0], column=column)
-    return Fault.UNPAIRED(f"the ids do not match: {'; '.join(problems)}.", hint, place)
+    return Fault.UNPAIRED(f"the ids do not match: {'; '.join(problems)}.", hint, place, tries)
 
 
 def _absent(ids: pa.Array, others: pa.Array) -> pa.Array:

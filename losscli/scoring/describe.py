@@ -1,13 +1,14 @@
 """Say how the files were read, and what a row held."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from losscli.core import arrays
 from losscli.infer.plan import Plan, ReadingKey
-from losscli.infer.readings import Labels, Reading, Scores
+from losscli.infer.readings import Confidence, Labels, Reading, Scores
 from losscli.scoring.accumulators import Entry
 from losscli.tables.block import Field
+from losscli.tables.head import Head
 
 Cell: TypeAlias = str | float | None
 
@@ -20,6 +21,7 @@ class Columns:
     format: str
     columns: tuple[str, ...]
     read_as: str
+    why: str = field(compare=False)
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,12 @@ class Read:
 def describe(plan: Plan) -> Read:
     predictions, targets = [], []
     for (model, _), reading in plan.readings.items():
-        predictions.append(_columns(plan, model, reading.predictions, _predictions_as(reading)))
-        if reading.targets:
-            read_as = "labels" if not reading.targets.numeric else _targets_as(reading)
-            targets.append(_columns(plan, plan.target_file, reading.targets, read_as))
+        read_as, (why, why_targets) = _predictions_as(reading), reading.reasons
+        predictions.append(_columns(plan.heads[model], reading.predicted, read_as, why))
+        if true := reading.targets:
+            read_as = "probabilities" if isinstance(reading, Scores) else "numbers"
+            read_as = read_as if true.numeric else "labels"
+            targets.append(_columns(plan.heads[plan.target_file], [true], read_as, why_targets))
     return Read(
         predictions=tuple(dict.fromkeys(predictions)),
         targets=tuple(dict.fromkeys(targets)),
@@ -51,22 +55,18 @@ def describe(plan: Plan) -> Read:
     )
 
 
-def _columns(plan: Plan, file: int, field: Field, read_as: str) -> Columns:
-    head = plan.heads[file]
-    return Columns(
-        head.file, head.format, tuple(column.option for column in field.columns), read_as
-    )
+def _columns(head: Head, fields: list[Field], read_as: str, why: str) -> Columns:
+    names = tuple(column.option for each in fields for column in each.columns)
+    return Columns(head.file, head.format, names, read_as, why)
 
 
 def _predictions_as(reading: Reading) -> str:
+    if isinstance(reading, Confidence):
+        return f"a label and its confidence (positive class: {reading.names[1]})"
     if not isinstance(reading, Scores):
         return "labels" if isinstance(reading, Labels) else "numbers"
     scale = f"{reading.scale}, normalised" if reading.normalize else reading.scale
     return f"{scale} of class {reading.names[1]}" if len(reading.predictions.names) == 1 else scale
-
-
-def _targets_as(reading: Reading) -> str:
-    return "probabilities" if isinstance(reading, Scores) else "numbers"
 
 
 def target_of(entry: Entry, plan: Plan) -> Cell:

@@ -16,6 +16,7 @@ from losscli.pairing.rows import Pairing, paired
 from losscli.scoring.accumulators import Kept, merged
 from losscli.scoring.batch import Tally, make_batch
 from losscli.scoring.job import Job, Measure, Scored
+from losscli.scoring.sanity import Sample
 from losscli.tables.block import Block
 
 # Merging looks up every group's key again, so it waits for several parts.
@@ -36,6 +37,7 @@ class Summary(Generic[Kept]):
 
     tally: Tally = field(default_factory=Tally)
     pairing: Pairing = field(default_factory=Pairing)
+    sample: Sample | None = None
     kept: Kept | None = None
 
 
@@ -57,7 +59,7 @@ def fold(
             if (made := make_batch(job.plan, *numbered, summary.tally)) is None:
                 return summary, None
             scored = job.score(*made, summary.tally)
-            summary.kept = keep(scored)
+            summary.sample, summary.kept = Sample.of(scored), keep(scored)
         return summary, sink and sink.encode(_per_sample(job, scored))
 
     def in_order(results: Iterable[tuple[Summary[Kept], Any]]) -> Iterator[Summary[Kept]]:

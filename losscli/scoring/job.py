@@ -9,6 +9,7 @@ import numpy as np
 from losscli.core import arrays
 from losscli.core.errors import Fault, Note
 from losscli.core.inputs import Floats, Inputs, Kind
+from losscli.infer.idle import idle_options
 from losscli.infer.opening import open_tables
 from losscli.infer.options import Model, ReadOptions
 from losscli.infer.plan import Plan
@@ -108,9 +109,10 @@ class Job:
         sources = {model.name: model.source for model in request.models}
         sources |= {} if request.targets is None else {"targets": request.targets}
         tables, notes = open_tables(sources, request.options, request.targets is not None)
-        kinds = {measure.loss.kind for measure in request.measures}
+        kinds = dict.fromkeys(measure.loss.kind for measure in request.measures)
         heads = [table.head for table in tables]
         plan = make_plan(heads, request.models, kinds, request.options, request.has_targets)
+        notes += idle_options(plan, request.aggregates)
         for table in tables if len(tables) > 1 else ():
             if plan.join:
                 table.keep()  # to name a bad id, should there be one

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from losscli.core import arrays
-from losscli.core.errors import Fault, Note, Place, counted
+from losscli.core.errors import Fault, InputError, Note, Place, counted
 from losscli.losses.numeric import is_automatic
 from losscli.pairing.id_errors import require_unique_ids
 from losscli.scoring.accumulators import Entry, Kept
@@ -12,6 +12,7 @@ from losscli.scoring.batch import audit
 from losscli.scoring.describe import Cell, Read, describe, target_of
 from losscli.scoring.fold import RowSink, Summary, fold, resolve
 from losscli.scoring.job import Job, Scored
+from losscli.scoring.sanity import doubts
 
 # A shard on a cluster cannot know how many rows came before it, so it numbers from a multiple.
 SHARD_STRIDE = 1 << 40
@@ -38,6 +39,15 @@ def execute(
     job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None = None
 ) -> tuple[Run, Kept]:
     """Score every row. `keep` makes a batch's accumulators, and their total is returned."""
+    try:
+        return _execute(job, keep, sink)
+    except InputError as error:
+        remedies = (reading.remedies.get(error.code) for reading in job.plan.readings.values())
+        error.tries = error.tries or tuple(dict.fromkeys(filter(None, remedies)))
+        raise
+
+
+def _execute(job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None) -> tuple[Run, Kept]:
     if job.request.scheduler is None:
         job = resolve(job)
         summary, starts = fold(job, keep, sink), [0]
@@ -50,13 +60,14 @@ def execute(
         summary, starts = fold_on_cluster(job, keep, job.request.scheduler, SHARD_STRIDE)
     plan, tally, pairing = job.plan, summary.tally, summary.pairing
     if plan.join and (pairing.is_shuffled or not plan.join.may_repeat):
-        require_unique_ids(job.tables, plan.join, [*tally.id_hashes, *pairing.unused])
+        tries = [] if pairing.is_shuffled or plan.options.id else ["--by-order"]
+        require_unique_ids(job.tables, plan.join, [*tally.id_hashes, *pairing.unused], tries)
     if summary.kept is None:
         dropped = f": all {tally.rows_read:,} were dropped or ignored" if tally.rows_read else ""
         raise Fault.NO_ROWS(f"no rows are left to score{dropped}.", "", Place(plan.heads[0].file))
     if not tally.has_weight:
         raise Fault.NO_ROWS("the weights sum to 0, so there is no mean.", "Give some row a weight.")
-    notes = [*job.notes, *audit(plan, tally), *_remarks(job, summary)]
+    notes = [*job.notes, *audit(plan, tally), *_remarks(job, summary), *doubts(job, summary.sample)]
     for measure in job.measures if sink else ():
         if figure := measure.loss.per_sample_name:
             notes.append(Note("per-sample", f"A row's {measure.label} column is its {figure}."))

@@ -12,7 +12,10 @@ from losscli.tables.options import MAX_LINE_BYTES, FileOptions, check_width
 NO_DELIMITER = "\x1f"  # of a file with one column
 SPACES = " "
 
-_QUOTED = re.compile(r'(?:^|(?<=[,;|\t ]))"[^"]*(?:""[^"]*)*"', re.MULTILINE)
+# The lines that are looked at may end within a quoted field.
+_COMMENT_OR_QUOTED = re.compile(
+    r'(?P<comment>^#.*)|(?:^|(?<=[,;|\t ]))"[^"]*(?:""[^"]*)*("|\Z)', re.MULTILINE
+)
 _COMMA_NUMBER = re.compile(r"[-+]?\d[\d.]*,\d+([eE][-+]?\d+)?")
 _POINT_NUMBER = re.compile(r"[-+]?(?![1-9]\d{0,2}\.\d{3}$)\d*\.\d+([eE][-+]?\d+)?")  # not 1.200
 _GROUPED_NUMBER = re.compile(r"[-+$€£]*\d{1,3}([ ,]\d{3})*([.,]\d+)?( ?[%$€£])?")
@@ -21,9 +24,9 @@ _SPARSE_FEATURES = re.compile(r"( +\d+:[-+.\de]+)+ *$", re.MULTILINE)
 
 def sniff_delimiter(lines: Sequence[str], options: FileOptions, file: str) -> str:
     """Return the delimiter that splits the most lines alike, if any splits most of them."""
-    filled = [line for line in lines if line.strip()]
-    uncommented = [line for line in filled if not line.startswith("#")] or filled
-    rows = [row.strip(" ") for row in _QUOTED.sub('""', "\n".join(uncommented)).split("\n")]
+    unquoted = _COMMENT_OR_QUOTED.sub(lambda found: found["comment"] or '""', "\n".join(lines))
+    filled = [row for row in unquoted.split("\n") if row.strip()] or [""]
+    rows = [row.strip(" ") for row in [row for row in filled if row[:1] != "#"] or filled]
     delimiter = options.separator or _likeliest(rows, options.decimal)
     check_width(max(_width(row, delimiter) for row in rows[:3]), file)
     return delimiter

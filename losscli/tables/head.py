@@ -1,16 +1,17 @@
 """A file's names and first rows: all that inference may look at."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from losscli.core.errors import quoted
 from losscli.core.inputs import Floats
-from losscli.core.names import INDEXES, is_missing, usual_form
+from losscli.core.names import INDEXES, is_missing, label_key, usual_form
 from losscli.tables.options import check_width
 from losscli.tables.values import number_of, vector_of
 
@@ -102,6 +103,30 @@ class Column:
         finite = self.numbers[np.isfinite(self.numbers)]
         return self.is_numeric and bool((finite != np.round(finite)).any())
 
+    @cached_property
+    def labels(self) -> NDArray[Any]:
+        """Each cell in the one spelling of its class; empty where it is missing."""
+        return np.array(["" if is_missing(c) else label_key(c) for c in self.cells], object)
+
+    @cached_property
+    def classes(self) -> frozenset[str]:
+        return frozenset(self.labels.tolist()) - {""}
+
+    @cached_property
+    def is_probability(self) -> bool:
+        known = self.numbers[~np.isnan(self.numbers)]
+        return self.is_numeric and bool(len(known) and known.min() >= 0 and known.max() <= 1)
+
+    @property
+    def is_confidence(self) -> bool:
+        """Whether it could be the probability of the likelier of two classes."""
+        return self.is_probability and not (self.numbers < 0.5).any()
+
+    @property
+    def counts_rows(self) -> bool:
+        numbers = self.numbers[:, 0]
+        return numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
+
     @property
     def is_mostly_distinct(self) -> bool:
         return 2 * len(set(self.present)) > len(self.cells)
@@ -135,6 +160,11 @@ class Head:
             for column in self.columns
             if not (column.is_index or column.is_keys) and (column.name or not column.is_empty)
         ]
+
+    def without_rows(self, rows: Collection[int]) -> Self:
+        kept = [row for row in range(self.rows) if row not in rows]
+        columns = (replace(c, cells=[c.cells[row] for row in kept]) for c in self.columns)
+        return replace(self, columns=tuple(columns)) if kept else self
 
     def with_header(self, header: bool) -> Self:
         if not header:

@@ -142,7 +142,7 @@ def test_decimal_commas_and_bare_values(read):
         ),
         ("a.csv", "epoch,loss\n1,2\n,1.5\n3,1\n", 'line 3, column "epoch"'),
         ("a.csv", "epoch,loss\n1,nan\n2,nan\n", "no finite number"),
-        ("a.csv", "epoch,a,b\n1,2,3\n", "--y b"),
+        ("a.csv", "epoch,a,b\n1,2,3\n", "--y COLUMN"),
         ("a.csv", "epoch,loss,acc\n1,2,.1\n2,1,.2\nepoch,acc,loss\n3,.3,.5\n", "line 4"),
         ("a.csv", "epoch,phase,loss\n1,train,2\n1,val,3\n", 'several curves: "train", "val"'),
         ("a.json", '{"log_history": []}', "no rows"),

@@ -70,8 +70,8 @@ def test_a_lone_column_gives_its_location():
 @pytest.mark.parametrize(
     ("options", "text", "expected"),
     [
-        ("", "a,b\n1,2\n3,5\n", "--target b"),
-        ("", "x,y,z\n1,2,3\n3,5,4\n", "the target could be any of: x, y, z"),
+        ("", "a,b\n1,2\n3,5\n", "--target COLUMN"),
+        ("", "x,y,z\n1,2,3\n3,5,4\n", "z: 3, 4"),
         ("--target c", "a,b\n1,2\n3,5\n", 'no column "c"'),
         ("--target a,b", "a,b\n1,2\n3,5\n", "one column"),
         ("--target b --features '*'", "a,b\n1,2\n3,5\n", "cannot also be a feature"),

@@ -1,10 +1,15 @@
 import dataclasses
+import doctest
+import inspect
+import pickle
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import losscli
+from losscli.core.errors import Fault
 
 CLASSES = ["dog", "cat", "panda"]
 SCORES = [[4.26, 1.33, -1.01], [3.76, -1.2, -3.81], [-2.37, 1.03, -2.27]]
@@ -74,7 +79,7 @@ def test_keywords_take_python_values():
         ([1, None], "predictions, row 2"),
         (pd.Series([1, pd.NA], dtype="Float64"), "predictions, row 2"),
         (np.ma.masked_equal([1, 2], 2), "predictions, row 2"),
-        (pd.Series([2, 1], index=[1, 0]), "in another order"),
+        (pd.DataFrame({"p": [2, 1]}, index=[1, 0]), "in another order"),
         ([1], "1 row, but targets has 2"),
         ([], "no rows"),
         ({1, 2}, "cannot be of type set"),
@@ -110,3 +115,62 @@ def test_every_public_name_exists_and_is_documented(root):
 def test_a_keyword_of_the_wrong_type(keywords):
     with pytest.raises(losscli.InputError):
         losscli.compute(**{"predictions": [1], "targets": [1], "loss": "mse"} | keywords)
+
+
+VERBS = ["compute", "per_sample", "explain", "compare", "check", "fit"]
+NEEDED = {
+    "loss": "mse",
+    "predictions": [1],
+    "a": [1],
+    "b": [1],
+    "max": 1,
+    "data": "samples/line.csv",
+}
+
+
+@pytest.mark.parametrize("name", VERBS)
+def test_help_shows_every_option_and_an_example_that_runs(cli, name):
+    function = getattr(losscli, name)
+    options = re.findall(r"(?m)^  (?:-l, )?--([a-z-]+)", cli(f"{name} --help").out)
+    keywords = {keyword.rstrip("_") for keyword in inspect.signature(function).parameters}
+    assert {option.replace("-", "_") for option in options} - keywords <= {"precision"}
+    assert all(f"\n{keyword}" in function.__doc__ for keyword in {"sheet", *keywords})
+    test = doctest.DocTestParser().get_doctest(function.__doc__, {"losscli": losscli}, "", None, 0)
+    failed, attempted = doctest.DocTestRunner().run(test)
+    assert (failed, attempted > 0) == (0, True)
+
+
+@pytest.mark.parametrize("name", VERBS)
+def test_every_keyword_refuses_what_is_no_value_of_its_own(name):
+    function = getattr(losscli, name)
+    keywords = inspect.signature(function).parameters
+    needed = {key: value for key, value in NEEDED.items() if key in keywords}
+    for keyword in keywords.keys():
+        with pytest.raises(losscli.InputError, match=keyword):
+            function(**needed | {keyword: object()})
+
+
+def test_numpy_values_and_none_serve_as_keywords():
+    result = losscli.check(
+        predictions=pd.DataFrame([[1.0, 4.0, 2.0]]),
+        loss="mse",
+        pred=np.array([1]),
+        target=0,
+        max=np.float32(9),
+        expect_rows=1.0,
+        worst=np.int64(1),
+        drop_missing=1,
+        min_group=None,
+    )
+    assert (result.passed, result.losses[0].value) == (True, 9)
+
+
+def test_an_error_has_a_code_and_the_options_to_try(root):
+    data = {"y": [1, 2, 4], "a": [1, 2, 5], "b": [1, 3, 5]}
+    with pytest.raises(losscli.InputError) as raised:
+        losscli.compute(predictions=data, loss="mae")
+    error = pickle.loads(pickle.dumps(raised.value))
+    assert (error.code, error.tries) == ("unclear-column", ("--pred a", "--pred b"))
+    assert str(error).endswith("\n  Try: --pred a\n  Try: --pred b")
+    manual = (root / "docs/reports.md").read_text()
+    assert [fault.value for fault in Fault if f"`{fault.value}`" not in manual] == []

@@ -186,35 +186,12 @@ CHANGES = [
     reordered_losses,
 ]
 
-BY_TAKES_THE_COLUMN = "--by takes the column out of its role"
-SHARED_IS_PASSED_OVER = "a prediction that both files hold is taken for a feature"
-KNOWN_FAULTS = {
-    "values beside shared features: --by gbm": BY_TAKES_THE_COLUMN,
-    "values beside a copy of the target: --by pred": BY_TAKES_THE_COLUMN,
-    "unusual values beside a copy of the target: --by gbm": BY_TAKES_THE_COLUMN,
-    "two outputs: --by rent": BY_TAKES_THE_COLUMN,
-    "two outputs: --by bills": BY_TAKES_THE_COLUMN,
-    "a probability beside a copy of the target: --by prob": BY_TAKES_THE_COLUMN,
-    "decisions beside a probability: --by pred": BY_TAKES_THE_COLUMN,
-    "a class called NA: --by pred": BY_TAKES_THE_COLUMN,
-    "values that the targets' file also holds: shuffle p.csv": "a column is scored against itself",
-    "values that the targets' file also holds: shuffle t.csv": "a column is scored against itself",
-    "values that the targets' file also holds: fold in p.csv": SHARED_IS_PASSED_OVER,
-    "values that the targets' file also holds: seconds in p.csv": SHARED_IS_PASSED_OVER,
-    "a probability under the target's name: seconds in p.csv": "the two are read as logits",
-}
-
-
-def known_fault(reason):
-    return pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True)
-
 
 def changed_layouts():
     for title, original in LAYOUTS.items():
         for change in CHANGES:
             for how, changed in change(original):
-                fault = KNOWN_FAULTS.get(name := f"{title}: {how}")
-                yield pytest.param(changed, id=name, marks=[known_fault(fault)] if fault else [])
+                yield pytest.param(changed, id=f"{title}: {how}")
 
 
 def compute(cli, layout):
@@ -242,9 +219,7 @@ def test_a_change_keeps_the_value_or_is_refused(cli, layout):
         assert outcome.refusal
 
 
-@pytest.mark.parametrize(
-    "target", ["rent", pytest.param("actual", marks=known_fault("the refusal offers the copy"))]
-)
+@pytest.mark.parametrize("target", ["rent", "actual"])
 def test_a_shuffled_copy_of_the_target_is_neither_scored_nor_offered(cli, target):
     original = LAYOUTS["unusual values beside a copy of the target"]
     files = {name: f.rename(columns={"rent": target}) for name, f in original.files.items()}

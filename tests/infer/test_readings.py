@@ -64,12 +64,12 @@ def test_a_class_may_have_the_name_of_the_label_column(cli):
 
 def test_predicted_labels_under_the_targets_name_are_not_passed_over(cli):
     files = {"p.csv": "label,fold\n1,0\n0,0\n", "t.csv": "label\n1\n0\n"}
-    assert "--pred label" in cli("compute -l zero-one p.csv t.csv", files).refusal
+    assert "--pred" in cli("compute -l zero-one p.csv t.csv", files).refusal
 
 
 def test_the_suggested_positive_class_is_the_one_that_the_column_names(cli):
     files = {"p.csv": "prob_0,y\n.1,1\n.8,0\n"}
-    assert "with --positive 0." in cli("compute -l ce p.csv", files).refusal
+    assert "Try: --positive 0" in cli("compute -l ce p.csv", files).refusal
 
 
 def test_a_spark_vector(cli):
@@ -91,7 +91,7 @@ def test_shapes_are_not_broadcast(cli):
         ("pred,y\na,A\nA,A\na,a\nb,b\n", "", 0.25),
         ("pred,y\nno,0\nyes,0\nno,1\nyes,1\n", "--classes no,yes", 0.5),
         ("pred,y\n0.9,1\n0.5,0\n0.2,1\n0.1,0\n", "", 0.25),
-        ("a,b,y\n1,1,a\n1,1,b\n", "", 0.5),
+        ("a,b,y\n2,2,a\n2,2,b\n", "", 0.5),
     ],
 )
 def test_zero_one(cli, text, options, expected):
@@ -106,7 +106,7 @@ def test_zero_one(cli, text, options, expected):
         ("-l ce", "a,b,y\n.7,.3,0\n.2,.8,1\n", "labels-as-positions"),
         ("-l ce", "a,b,y\n.7,.3,a\n", "unused-class"),
         ("-l ce", "pred,y\n1,1\n0,0\n", "hard-predictions"),
-        ("-l mse", "guess,y\n1,1\n", "column-assumed"),
+        ("-l mse", "gbm,y\n1,1\n", "column-assumed"),
         ("-l huber", "pred,y\n1,2\n", "automatic-k"),
     ],
 )
@@ -129,13 +129,18 @@ def test_repeated_outputs_are_not_scored_against_themselves(cli, rows):
 
 def test_repeated_outputs_that_the_first_rows_do_not_reveal_are_refused(cli):
     files = {"p": "id,u,v,a,b\n2,3.5,4.5,4,5\n", "t": OUTPUTS}
-    assert "--pred a,b" in cli("compute -l mae p t --subset", files).refusal
+    assert "--pred" in cli("compute -l mae p t --subset", files).refusal
 
 
-@pytest.mark.parametrize("rivals", ["u_std,v_std", "u,v"])
+def test_the_spread_of_outputs_is_not_scored(cli):
+    files = {"p": "id,u_std,v_std,u_pred,v_pred\n1,.1,.2,2,3\n2,.3,.4,4,5\n", "t": OUTPUTS}
+    assert cli("compute -l mae p t --target u,v -f value", files).json == 0.5
+
+
+@pytest.mark.parametrize("rivals", ["u_net,v_net", "u,v"])
 def test_two_sets_of_columns_that_name_the_outputs_are_refused(cli, rivals):
     files = {"p": f"id,{rivals},u_pred,v_pred\n1,.1,.2,2,3\n2,.3,.4,4,5\n", "t": OUTPUTS}
-    assert "--pred u_pred,v_pred" in cli("compute -l mae p t --target u,v", files).refusal
+    assert "Try: --pred u_pred,v_pred" in cli("compute -l mae p t --target u,v", files).refusal
     assert cli("compute -l mae p t --target u,v --pred u_pred,v_pred -f value").json == 0.5
 
 

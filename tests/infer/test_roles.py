@@ -213,21 +213,33 @@ def test_a_spoilt_class_column_is_refused_rather_than_left_out(compute):
 
 
 @pytest.mark.parametrize(
-    ("p", "choices"),
+    ("p", "scores"),
     [
-        ("dog,cat,split / .5,2.5,1 / 1.5,.2,1", ["dog,cat"]),
-        ("dog,cat,loss / .5,2.5,.1 / 1.5,.2,.3", ["dog,cat"]),
-        ("dog,cat,age / .5,.5,3.5 / .1,.9,7.5", ["dog,cat"]),
-        ("Score,Probability,Log-loss / 2.5,.9,.1 / -1.5,.2,.3", ["Probability"]),
-        ("age,p / 21.5,.9 / 30.5,.2", ["p"]),
-        ("age,prob / 21.5,.9 / 30.5,.2", ["prob"]),
-        ("y_pred,y_prob / 1,.9 / 0,.2", ["y_prob"]),
-        ("p_dog,p_cat,z_dog,z_cat / .5,.5,1.5,1.5 / .5,.5,2.5,2.5", ["p_dog,p_cat", "z_dog,z_cat"]),
+        ("dog,cat,split / .5,2.5,1 / 1.5,.2,1", "dog,cat"),
+        ("dog,cat,age / .5,.5,3.5 / .1,.9,7.5", "dog,cat"),
+        ("p_dog,p_cat,z_dog,z_cat / .5,.5,1.5,1.5 / .4,.6,2.5,2.5", "p_dog,p_cat"),
     ],
 )
-def test_a_stray_among_scores_is_refused_with_the_columns_to_choose(compute, p, choices):
-    refusal = compute("ce", p, "label / dog / cat").refusal
-    assert [choice for choice in choices if f"--pred {choice}" in refusal] == choices
+def test_a_stray_is_left_out_of_the_classes(compute, p, scores):
+    assert columns(compute("ce", p, "label / dog / cat").json, "predictions") == scores
+
+
+def test_a_stray_that_could_be_a_class_is_refused(compute):
+    refusal = compute("ce", "dog,cat,loss / .5,2.5,.1 / 1.5,.2,.3", "label / dog / cat").refusal
+    assert "Try: --pred dog,cat\n" in refusal
+
+
+@pytest.mark.parametrize(
+    "p",
+    [
+        "Score,Probability,Log-loss / 2.5,.9,.1 / -1.5,.2,.3",
+        "age,p / 21.5,.9 / 30.5,.2",
+        "age,prob / 21.5,.9 / 30.5,.2",
+        "y_pred,y_prob / 1,.9 / 0,.2",
+    ],
+)
+def test_one_probability_among_other_numbers(compute, p):
+    assert value(compute("ce", p, "label / 1 / 0").json) == log_loss(0.9, 0.8)
 
 
 @pytest.mark.parametrize(

@@ -52,14 +52,14 @@ def test_each_prediction_meets_its_own_target(mae, predictions, targets, options
         ("id,pred\na,1\nx,1\n", "id,y\na,1\nb,1\n", "", '1 id of p not in t ("x")'),
         ("id,pred\na,1\nx,1\n", "id,y\na,1\n", "--subset", '("x")'),
         ("id,pred\na,1\n", "id,y\na,1\nb,1\n", "", "--subset"),
-        ("q,pred\n1,1\n2,1\n", "q,y\n2,1\n1,1\n", "", "--id q,"),
-        ("q,pred\n1,1\n2,1\n", "r,y\n2,1\n1,1\n", "", "--id q=r"),
+        ("q,pred\n1,1\n2,1\n", "q,y\n2,1\n1,1\n", "", "Try: --id q\n"),
+        ("q,pred\n1,1\n2,1\n", "r,y\n2,1\n1,1\n", "", "--id"),
         (",pred\n0,1\n1,1\n", ",y\n1,1\n0,1\n", "", "in another order"),
         ("t,pred\n.5,1\n1.5,1\n", "t,y\n1.5,1\n.5,1\n", "", "in another order"),
         ("y,pred\n1,1\n2,2\n", "y\n2\n1\n", "", "in another order"),
         ("a_id,day,pred\n1,1,1\n1,2,1\n", "a_id,day,y\n1,2,1\n1,1,1\n", "", "--id"),
-        (",name,pred\n0,b,1\n1,a,1\n", ",key,y\n0,a,1\n1,b,1\n", "", "--id name=key"),
-        ("pred,id\n1,2\n1,1\n", "y,a_id\n1,1\n1,2\n", "", "--id id=a_id"),
+        (",name,pred\n0,b,1\n1,a,1\n", ",key,y\n0,a,1\n1,b,1\n", "", "--id"),
+        ("pred,id\n1,2\n1,1\n", "y,a_id\n1,1\n1,2\n", "", "--id"),
         ("pred\n1\n", "y\n1\n", "--subset", "--id"),
     ],
 )
@@ -156,12 +156,10 @@ def test_the_one_column_beside_repeated_targets_is_taken_with_a_note(cli, comman
 
 
 @pytest.mark.parametrize("command", ["compare -l mae a b", "check -l mae a --against b"])
-@pytest.mark.parametrize(
-    ("b", "hint"), [("u,v\n1,2\n3,4\n", "--pred-b v"), ("y,fold\n2.5,0\n3,1\n", "--pred-b y")]
-)
-def test_a_hint_about_the_second_model_can_be_pasted(cli, command, b, hint):
-    assert hint in cli(command, {"a": "y,pred\n1.5,1.5\n2,2\n", "b": b}).refusal
-    assert cli(f"{command} {hint}").code == 0
+@pytest.mark.parametrize(("b", "column"), [("u,v\n1,2\n3,4\n", "v"), ("y,fold\n2.5,0\n3,1\n", "y")])
+def test_a_refusal_about_the_second_model_names_its_option(cli, command, b, column):
+    assert "--pred-b" in cli(command, {"a": "y,pred\n1.5,1.5\n2,2\n", "b": b}).refusal
+    assert cli(f"{command} --pred-b {column}").code == 0
 
 
 def test_a_second_models_columns_need_a_second_model(cli):
@@ -180,7 +178,7 @@ def test_targets_that_both_models_hold_must_agree(cli):
     ("loss", "a", "b", "targets", "message"),
     [
         ("mae", "u,v\n1.5,2.5\n", "u\n1.5\n", "u,v\n1,2\n", "same targets"),
-        ("ce", "dog,cat\n.9,.1\n", "cat,dog\n.1,.9\n", "y\n0\n", "--pred dog,cat"),
+        ("ce", "dog,cat\n.9,.1\n", "cat,dog\n.1,.9\n", "y\n0\n", "another order"),
         ("mse", "pred\n1\n2\n", "pred\n1e100\n3e100\n", "y\n1\n2\n", "overflow"),
     ],
 )

@@ -55,7 +55,6 @@ def test_gives_the_clean_number(cli, text):
     assert (result["rows"], result["losses"][0]["value"]) == (3, pytest.approx(MSE))
 
 
-@pytest.mark.xfail(reason="the line is taken for a comment", raises=AssertionError, strict=True)
 def test_a_quoted_line_may_start_like_a_comment(cli):
     files = {"p.csv": 'y,pred,note\n1,1.5,"\n#"\n2,1,"\n"\n4,7,\n'}
     assert cli("compute -l mse p.csv -f value", files).json == pytest.approx(MSE)
@@ -218,3 +217,8 @@ def test_compressed(cli, suffix):
 )
 def test_limits(cli, text, limit):
     assert limit in cli("compute -l mse p.csv", {"p.csv": text()}).refusal
+
+
+def test_the_lines_that_are_looked_at_may_end_within_a_quoted_field(cli):
+    row = '"' + "a line, with commas, of prose\n" * 700 + '",1,4\n'
+    assert cli("compute -l mse p.csv -f value", {"p.csv": "text,y,pred\n" + row * 5}).json == 9

@@ -116,15 +116,10 @@ def _features(
     if passed_over:
         message = f"Not used as features: {listed(passed_over)}. --features chooses them."
         notes.append(Note("columns-left-out", message))
-    for column in filter(_counts_rows, features if len(features) > 1 else ()):
+    for column in (c for c in features if c.counts_rows and len(features) > 1):
         message = f"{column.title} counts the rows, and was used as a feature. See --features."
         notes.append(Note("counter-as-feature", message))
     return features
-
-
-def _counts_rows(column: Column) -> bool:
-    numbers = column.numbers[:, 0]
-    return numbers[0] in (0, 1) and np.array_equal(numbers, numbers[0] + np.arange(len(numbers)))
 
 
 def _names(column: Column) -> list[str]:

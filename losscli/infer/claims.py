@@ -1,0 +1,79 @@
+"""Rules make claims about which columns play a role, and one function decides."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import TypeAlias
+
+from losscli.core.errors import Fault, Place, listed
+from losscli.infer.evidence import Candidates
+from losscli.infer.selection import pasted, require_distinct_names, undecided
+from losscli.tables.head import Column
+
+Veto: TypeAlias = Callable[[Column], bool]
+
+MOST_TRIES = 8
+
+
+class Strength(IntEnum):
+    SUSPECTED = 0  # enough to be offered, never to be taken
+    LEFTOVER = 1  # taken with a note
+    WORD = 2
+    CONTENT = 3
+    NAME = 4
+    CONFIRMED = 5  # by its name, and by a second sign
+    OPTION = 6
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One that is `against` its columns keeps them from being taken, whatever they are called."""
+
+    columns: Sequence[Column]
+    strength: Strength
+    why: str
+    against: bool = False
+
+
+def decide(role: str, candidates: Candidates, claims: Iterable[Claim], veto: Veto) -> Claim:
+    """Return the strongest claim, or refuse with the choices that there is evidence for.
+
+    Weaker claims only put the choices of a tie in order. A veto removes a single column, unless
+    it has the role's name or is all that is left.
+    """
+    if candidates.chosen:
+        return Claim(candidates.chosen, Strength.OPTION, f"{candidates.option} names it")
+    cases: defaultdict[tuple[Column, ...], list[Claim]] = defaultdict(list)
+    doubts = {}
+    for claim in sorted(claims, key=lambda claim: -claim.strength):
+        columns = tuple(claim.columns)
+        is_immune = claim.strength >= Strength.NAME or claim.strength is Strength.LEFTOVER
+        if claim.against:
+            doubts[columns] = claim.why
+        elif is_immune or columns in cases or len(columns) > 1 or not veto(columns[0]):
+            cases[columns].append(claim)
+    if not cases:
+        likely = [column for column in candidates.columns if not veto(column)]
+        raise undecided(candidates.head, role, candidates.option, likely or candidates.columns)
+    ranked = sorted(cases, key=lambda c: [claim.strength for claim in cases[c]], reverse=True)
+    best = cases[ranked[0]][0]
+    choices = [c for c in ranked if cases[c][0].strength is best.strength and c not in doubts]
+    if ranked[0] in doubts:
+        problem = f"{_titles(ranked[0])} may not be the {role}, as {doubts[ranked[0]]}."
+        choices = [c for c in ranked if c not in doubts and not cases[c][-1].strength]
+    elif len(choices) > 1:
+        problem = f"the {role} could be any of: {listed(map(_titles, choices))}."
+    elif best.strength is Strength.SUSPECTED:
+        problem = f"the {role} may be {_titles(ranked[0])}, as {best.why}, but that is no proof."
+    else:
+        return best
+    require_distinct_names(list({column: None for columns in choices for column in columns}))
+    tries = [pasted(candidates.option, columns) for columns in choices[:MOST_TRIES]]
+    hint = f"Say which with {candidates.option} COLUMN."
+    raise Fault.UNCLEAR_COLUMN(problem, hint, Place(candidates.head.file), tries)
+
+
+def _titles(columns: Sequence[Column]) -> str:
+    shown = listed((column.option for column in columns), 3)
+    return shown if len(columns) == 1 else f"({shown})"

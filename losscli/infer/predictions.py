@@ -1,0 +1,289 @@
+"""Which columns hold the predictions, once the targets are known."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from losscli.core.inputs import Kind
+from losscli.core.names import PREDICTIONS, SCORES, folded
+from losscli.infer.affixes import common, match_names
+from losscli.infer.claims import Claim, Strength, decide
+from losscli.infer.class_scores import all_numbers, class_sets
+from losscli.infer.confidence import label_and_confidence
+from losscli.infer.evidence import FEW_ROWS, Evidence, Fit, Relation, holds_labels
+from losscli.infer.score_sets import sum_to_one
+from losscli.infer.selection import with_usual_name
+from losscli.infer.vetoes import is_bookkeeping, is_vetoed, residuals
+from losscli.infer.words import BOUNDS, name_of
+from losscli.tables.block import Field
+from losscli.tables.head import Column
+
+_MOST_COMPARED = 200
+
+
+class Search:
+    """The evidence, and what several of the rules below work out from it."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        own, target = evidence.predictions, evidence.target
+        self.free = _set_aside(
+            evidence, own.without(_copies(evidence)).columns or own.columns, _features(evidence)
+        )
+        self.evidence = evidence = replace(evidence, predictions=replace(own, columns=self.free))
+        self.has_one_column = len(own.columns) == 1
+        self.spare = _set_aside(evidence, self.free, evidence.reserved)
+        self.errors = list(residuals(evidence, [target], self.free)) if target else []
+        self.labels = self._labels(target) if target and evidence.kind is Kind.LABELS else []
+        named = [c for c in self.labels if evidence.is_named_prediction(c) and not self.veto(c)]
+        decisions = {*self.labels} & {*(with_usual_name(self.free, PREDICTIONS) or named)}
+        # Where a file names its decisions, zero-one counts those and not its scores.
+        self.wants_scores = evidence.has_classes and not decisions
+        has_classes = self.wants_scores and (target or not evidence.has_outputs)
+        self.sets = list(class_sets(evidence, self.spare)) if has_classes else []
+
+    def _labels(self, target: Column) -> list[Column]:
+        """Return the columns that could be predicted labels, coded as the targets are."""
+        options = self.evidence.options
+        found = [
+            column
+            for column in self.free
+            if holds_labels(column, target) and options.from_ in (None, "confidence")
+            if column.is_numeric == target.is_numeric
+            or options.classes
+            or self.evidence.fit([column])
+        ]
+        named = list(filter(self.evidence.is_named_prediction, found))
+        is_hot = len(named) > 1 and sum_to_one(named) and not with_usual_name(named, PREDICTIONS)
+        return [column for column in found if not (is_hot and column in named)]
+
+    @cached_property
+    def singles(self) -> list[Column]:
+        """The columns that could each be the whole prediction."""
+        evidence, target = self.evidence, self.evidence.target
+        width = len(Field.numbers(*evidence.targets.chosen).names)
+        vectors = [
+            c for c in self.free if c.parts and (len(c.parts) == width or evidence.has_classes)
+        ]
+        if not evidence.has_classes:
+            return vectors + [c for c in self.free if target and c.is_numeric and not c.parts]
+        if not self.wants_scores:
+            return self.labels
+        is_binary = not width or (target and (target.has_fractions or len(target.classes) <= 2))
+        scores = [c for c in self.free if is_binary and c.has_fractions and not c.parts]
+        scores = [column for column in scores if not self.repeats_a_set(column)]
+        # Of a model's named outputs, hinge takes the raw one, and other losses the probability.
+        named = [c for c in scores if evidence.is_named_prediction(c) and not self.veto(c)]
+        suited = [
+            c
+            for c in named
+            if c.is_probability != evidence.wants_raw_scores and not c.is_confidence
+        ]
+        return (
+            self.labels
+            + vectors
+            + [c for c in scores if not suited or c in suited or c not in named]
+        )
+
+    def repeats_a_set(self, column: Column) -> bool:
+        """Recognise one of a set of classes, their top score, or the true class's."""
+        samples = (Field.numbers(*claim.columns).sample for claim in self.sets)
+        return any(
+            np.isclose(s, column.numbers[:, :1], atol=0.006, equal_nan=True).any(axis=1).all()
+            for s in samples
+        )
+
+    @cached_property
+    def followers(self) -> list[Column]:
+        """The columns that could be a model by their values, the closest first."""
+        evidence, target = self.evidence, self.evidence.target
+        takes_any = evidence.wants_raw_scores or not evidence.has_classes
+        found = {
+            column: evidence.agreement([column], target)
+            for column in self.singles[:_MOST_COMPARED]
+            if target
+            and (takes_any or column.is_probability or column.parts or column in self.labels)
+            if evidence.fit([column]) is Fit.FOLLOWS and not self.veto(column)
+        }
+        return sorted(found, key=lambda column: -found[column])
+
+    def veto(self, column: Column) -> bool:
+        evidence, name = self.evidence, name_of(column.name)
+        is_for_another = name.says_prediction and name.subject in self._other_subjects
+        is_misplaced = name.says_truth or is_for_another
+        return is_misplaced or is_vetoed(column, evidence.targets.chosen, self.errors, evidence)
+
+    @cached_property
+    def _other_subjects(self) -> set[frozenset[str]]:
+        """What else a model could predict here, as `pred_tax` does beside `tax` and `price`."""
+        targets = self.evidence.targets
+        names = [name_of(column.name) for column in targets.without(targets.chosen).numeric]
+        own = {frozenset(), *(name_of(column.name).subject for column in targets.chosen)}
+        return {n.subject for n in names if not (n.hints_at_prediction or n.says_score)} - own
+
+
+def _copies(evidence: Evidence) -> Collection[Column]:
+    """Return the columns under the targets' names that are no predictions, or not those wanted."""
+    own, true = evidence.predictions, evidence.targets.chosen
+    twins = {} if evidence.is_one_file else own.twins(true)
+    relations = {evidence.alignment.relation(*pair) for pair in twins.items()}
+    is_label = evidence.kind is Kind.LABELS and len(true) == 1  # two labels may just be swapped
+    is_copy = relations <= {Relation.SAME, Relation.SAME if is_label else Relation.PERMUTED}
+    is_hard = evidence.has_classes and not is_label and not any(t.has_fractions for t in twins)
+    has_scores = any(column.has_fractions for column in own.columns)
+    return twins if is_copy or (is_hard and has_scores) else ()
+
+
+def _features(evidence: Evidence) -> set[Column]:
+    """Return the columns that the targets' file has too, beside the targets."""
+    others = (
+        () if evidence.is_one_file else evidence.targets.without(evidence.targets.chosen).columns
+    )
+    names = {folded(column.name) for column in others if column.name}
+    shared = (column for column in evidence.predictions.columns if folded(column.name) in names)
+    return {column for column in shared if not evidence.is_named_prediction(column)}
+
+
+def _set_aside(
+    evidence: Evidence, columns: Sequence[Column], aside: Collection[Column]
+) -> Sequence[Column]:
+    """Leave columns out, unless nothing else is left, or only they follow the target."""
+
+    def follow(some: Sequence[Column]) -> bool:
+        long = (column for column in some[:_MOST_COMPARED] if len(column.cells) >= FEW_ROWS)
+        return any(evidence.fit([column]) is Fit.FOLLOWS for column in long)
+
+    rest = [column for column in columns if column not in aside]
+    is_needed = len(rest) <= 2 and follow([c for c in columns if c in aside]) and not follow(rest)
+    return rest if rest and not is_needed else columns
+
+
+def usual_name(search: Search) -> Iterator[Claim]:
+    """One that cannot serve stays as a last resort, so that reading names its bad cell."""
+    usual = with_usual_name(
+        search.free, PREDICTIONS | SCORES if search.wants_scores else PREDICTIONS
+    )
+    serving = [column for column in usual if column in search.singles]
+    yield from (Claim([column], Strength.NAME, "it has a usual name") for column in serving)
+    if (
+        not serving
+        and search.evidence.target
+        and search.evidence.kind in (Kind.VALUES, Kind.LABELS)
+    ):
+        for column in with_usual_name(usual, PREDICTIONS):
+            yield Claim([column], Strength.LEFTOVER, "it has a usual name")
+
+
+def named_after_target(search: Search) -> Iterator[Claim]:
+    if target := search.evidence.target:
+        subject, why = name_of(target.name).subject, "it is named after the target"
+        for column in search.singles:
+            is_named = search.evidence.is_named_prediction(column)
+            if is_named and subject and name_of(column.name).subject == subject:
+                yield Claim([column], Strength.NAME, why)
+            elif folded(column.name) == folded(target.name) and column in search.followers:
+                yield Claim([column], Strength.SUSPECTED, why)
+
+
+def prediction_word(search: Search) -> Iterator[Claim]:
+    """How well a model does is no reason to prefer it, so a clear word asks for little more."""
+    evidence, why = search.evidence, "of a word in its name"
+    for column in search.singles:
+        name = name_of(column.name)
+        # Many a feature is some score, so a score's word is clear only on a probability or logit.
+        is_clear = name.says_prediction or name.says_logit or column.parts or column.is_probability
+        if evidence.is_named_prediction(column) and is_clear:
+            yield from [Claim([column], Strength.WORD, why)] * bool(
+                column.parts or evidence.fit([column])
+            )
+        elif name.hints_at_prediction and evidence.fit([column]) >= Fit.POSSIBLE:
+            is_alone = search.followers in ([], [column])
+            yield Claim([column], Strength.WORD if is_alone else Strength.SUSPECTED, why)
+
+
+def error_column(search: Search) -> Iterator[Claim]:
+    yield from (each.claim for each in search.errors)
+
+
+def follows_target(search: Search) -> Iterator[Claim]:
+    yield from (Claim([c], Strength.SUSPECTED, "it follows the target") for c in search.followers)
+
+
+def with_confidence(search: Search) -> Iterator[Claim]:
+    is_wanted = search.wants_scores or search.evidence.options.from_ == "confidence"
+    if is_wanted and (pair := label_and_confidence(search.evidence)):
+        yield Claim(pair, Strength.CONFIRMED, "they are a label and its confidence")
+
+
+def class_columns(search: Search) -> Iterator[Claim]:
+    """Sets without a prediction's name, such as votes, never pass over a column that has one."""
+    evidence = search.evidence
+    yield from search.sets
+    for claim in search.sets:
+        if sum_to_one(claim.columns) != evidence.wants_raw_scores:
+            yield replace(claim, strength=Strength.SUSPECTED)  # so that it is offered first
+        for column in search.free if claim.strength < Strength.NAME else ():
+            is_named = column.has_fractions and name_of(column.name).says_prediction
+            is_other = (
+                is_vetoed(column, evidence.targets.chosen, (), evidence) if is_named else True
+            )
+            if not (is_other or search.repeats_a_set(column)):
+                yield replace(claim, why=f"{column.option} is named as one", against=True)
+    if search.wants_scores and not search.sets and (evidence.target or not evidence.has_outputs):
+        yield from all_numbers(evidence, search.spare)
+
+
+def outputs(search: Search) -> Iterator[Claim]:
+    """Find a column for each of several targets, as `u_pred` and `v_pred` for `u` and `v`."""
+    evidence, columns = search.evidence, search.free
+    if evidence.target or not evidence.has_outputs:
+        return
+    names = Field.numbers(*evidence.targets.chosen).names
+    while columns and len(pairs := match_names(names, [c.name for c in columns])) == len(names):
+        found, why = (
+            [columns[i] for i in sorted(pairs.values())],
+            "they are named after the targets",
+        )
+        affix = name_of(" ".join(common([column.name for column in found])))
+        yield from [Claim(found, Strength.NAME, why)] * (
+            not affix.words & BOUNDS and not affix.says_truth
+        )
+        yield from [Claim(found, Strength.SUSPECTED, why)] * affix.says_prediction
+        columns = evidence.predictions.without([*found, *set(search.free) - set(columns)]).numeric
+    numeric = [column for column in search.spare if column.is_numeric]
+    if len(vectors := [column for column in numeric if column.parts]) == 1 or len(numeric) > 1:
+        yield Claim(
+            vectors if len(vectors) == 1 else numeric, Strength.LEFTOVER, "no others are left"
+        )
+
+
+def only_one_left(search: Search) -> Iterator[Claim]:
+    evidence, why = search.evidence, "no other is left"
+    if not search.wants_scores and with_usual_name(search.free, PREDICTIONS):
+        return
+    numeric = [column for column in search.spare if column.is_numeric]
+    serving = [
+        c for c in search.singles if c in search.spare and (c.is_numeric or evidence.fit([c]))
+    ]
+    if evidence.has_classes and len(numeric) > 1:
+        serving = [c for c in serving if c.is_probability or c.parts or c in search.labels]
+    likely = [column for column in serving if not search.veto(column)]
+    if len(search.spare) == 1 and (search.has_one_column or not is_bookkeeping(search.spare[0])):
+        yield Claim(search.spare, Strength.LEFTOVER, why)
+    elif len(numeric) == 1 and set(serving) <= set(numeric) and not is_bookkeeping(numeric[0]):
+        yield Claim(numeric, Strength.LEFTOVER, why)
+    elif len(likely) == 1 and likely[0].name and evidence.fit(likely) >= Fit.POSSIBLE:
+        yield Claim(likely, Strength.LEFTOVER, why)
+
+
+RULES = (
+    usual_name, named_after_target, prediction_word, error_column, follows_target,
+    with_confidence, class_columns, outputs, only_one_left,
+)  # fmt: skip
+
+
+def find_predictions(evidence: Evidence) -> Claim:
+    search = Search(evidence)
+    claims = (claim for rule in RULES for claim in rule(search))
+    return decide("prediction", evidence.predictions, claims, search.veto)

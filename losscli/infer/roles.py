@@ -1,0 +1,244 @@
+"""Put the decisions together: how one model's file is read for one kind of loss."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from losscli.core.errors import Fault, Note, Place, counted, listed
+from losscli.core.inputs import Kind
+from losscli.core.names import PREDICTIONS, TARGETS, label_key, usual_form
+from losscli.infer import scale
+from losscli.infer.affixes import match_names
+from losscli.infer.claims import Claim, Strength
+from losscli.infer.classes import (
+    classes_of,
+    find_positive,
+    likely_positive,
+    require_fitting_classes,
+)
+from losscli.infer.confidence import label_and_confidence
+from losscli.infer.evidence import FEW_ROWS, Candidates, Evidence, holds_labels
+from losscli.infer.predictions import find_predictions
+from losscli.infer.readings import Confidence, Labels, Reading, Scores, Values, has_case_twins
+from losscli.infer.remedies import remedies
+from losscli.infer.selection import require_distinct_names, with_usual_name
+from losscli.infer.targets import find_targets
+from losscli.tables.block import Field
+from losscli.tables.head import Column, Head
+
+
+def find_reading(evidence: Evidence, has_targets: bool, notes: list[Note]) -> Reading:
+    """Without targets, the predictions are class scores that stand alone."""
+    own, targets = evidence.predictions, evidence.targets
+    true = find_targets(evidence) if has_targets else None
+    if true and set(true.columns) & set(own.chosen):
+        raise Fault.BAD_OPTION(
+            "--pred and --target name the same column.", "", Place(own.head.file)
+        )
+    chosen = tuple(true.columns) if true else ()
+    rest = own.without(chosen or with_usual_name(own.columns, TARGETS))
+    evidence = replace(evidence, predictions=rest, targets=replace(targets, chosen=chosen))
+    predicted = find_predictions(evidence)
+    for claim, candidates, role in ((true, targets, "target"), (predicted, own, "prediction")):
+        if claim:
+            notes += _accept(claim, candidates, role)
+    reading = _reading(Field.numbers(*predicted.columns), evidence, notes)
+    return replace(
+        reading,
+        reasons=(predicted.why, true.why if true else ""),
+        is_inferred=not (own.chosen and evidence.options.target),
+        remedies={fault.value: option for fault, option in remedies(reading, evidence)},
+    )
+
+
+def _accept(claim: Claim, candidates: Candidates, role: str) -> list[Note]:
+    if not candidates.chosen:
+        require_distinct_names(claim.columns)
+    is_plain = len(candidates.columns) == len(claim.columns)
+    if (
+        claim.strength is not Strength.LEFTOVER
+        or is_plain
+        or usual_form(claim.columns[0].name) in PREDICTIONS
+    ):
+        return []
+    taken = f"Took {listed(c.title for c in claim.columns)} in {candidates.head.file} as the {role}"
+    return [Note("column-assumed", f"{taken}; {candidates.option} chooses another.")]
+
+
+def _reading(predicted: Field, evidence: Evidence, notes: list[Note]) -> Reading:
+    kind, own, target = evidence.kind, evidence.predictions, evidence.target
+    true = Field.numbers(*evidence.targets.chosen)
+    if kind is Kind.VALUES:
+        order = _order(predicted, true, evidence, notes)
+        if not own.chosen:
+            _refuse_disguised_outputs(own.head, predicted.columns, [true.owners[i] for i in order])
+        pairs = enumerate(zip(order, predicted.names, strict=True))
+        names = tuple(true.names[i] or name or str(position) for position, (i, name) in pairs)
+        has_others = bool(own.without(predicted.columns).numeric)
+        return Values(predicted, true, names, order, not own.chosen, has_others)
+    pair = label_and_confidence(evidence)
+    if evidence.options.from_ == "confidence" or (pair and pair == predicted.columns):
+        if not (
+            pair
+            and target
+            and kind is not Kind.SCORES
+            and pair[1].is_numeric
+            and not pair[0].has_fractions
+        ):
+            raise Fault.UNCLEAR_SCALE(
+                "a label and its confidence serve zero-one and the losses on probabilities.",
+                "They need a column of target labels, and --pred LABEL,CONFIDENCE in that order.",
+                Place(own.head.file),
+            )
+        if kind is Kind.LABELS:
+            return _labels(pair[0], target, evidence)
+        return _confidence(*pair, target, evidence)
+    is_one = len(predicted.names) == 1 and not evidence.options.from_
+    if kind is Kind.LABELS and target and is_one and holds_labels(predicted.columns[0], target):
+        return _labels(predicted.columns[0], target, evidence)
+    if not any(column.is_numeric for column in predicted.columns):
+        raise Fault.NO_COLUMN(
+            f"this loss needs class scores, and {predicted.columns[0].title} holds no numbers.",
+            f"Name them with {own.option}, or score predicted labels with --loss zero-one.",
+            Place(own.head.file),
+        )
+    return _scores(predicted, true if true.columns else None, evidence, notes)
+
+
+def _labels(predicted: Column, true: Column, evidence: Evidence) -> Labels:
+    return Labels(
+        Field.text(predicted),
+        Field.text(true),
+        evidence.options.classes or (),
+        is_case_sensitive=has_case_twins(true.cells) or has_case_twins(predicted.cells),
+        allows_fractions=true.has_fractions or predicted.has_fractions or not predicted.is_numeric,
+    )
+
+
+def _confidence(label: Column, score: Column, target: Column, evidence: Evidence) -> Confidence:
+    options, labels = evidence.options, [*evidence.labels, *dict.fromkeys(label.present)]
+    if len(target.classes | label.classes) > 2 or not label.present:
+        raise Confidence.needs_two_classes(Place(label.file, column=label.title))
+    if options.positive is None and not options.classes:
+        options = replace(options, positive=likely_positive([*target.present, *label.present]))
+    classes = find_positive(score, labels, target, options, None)
+    fields = Field.numbers(score), Field.text(target)
+    return Confidence(
+        *fields, classes.names, "probabilities", True, classes=classes, label=Field.text(label)
+    )
+
+
+def _scores(predicted: Field, true: Field | None, evidence: Evidence, notes: list[Note]) -> Scores:
+    kind, options, target = evidence.kind, evidence.options, evidence.target
+    is_binary = len(predicted.names) == 1
+    independent = is_binary or kind is Kind.MULTILABEL
+    if not independent:
+        scale.refuse_disguised_scores(predicted, evidence)
+    read_as = "scores"
+    if kind is Kind.SCORES:
+        if options.from_ == "probs" or scale.look_like_probabilities(predicted, independent):
+            message = "The scores look like probabilities, but this loss is meant for raw scores."
+            notes.append(Note("scores-are-probabilities", message))
+    elif kind is not Kind.LABELS or is_binary:
+        is_logits = scale.are_logits(predicted, independent, evidence, notes)
+        read_as = "logits" if is_logits else "probabilities"
+    if options.classes and not is_binary:
+        require_fitting_classes(predicted, options.classes)
+    classes = classes_of(predicted, evidence.labels, options.classes)
+    reading = Scores(
+        predicted,
+        true,
+        ("0", "1") if is_binary else classes.names,
+        read_as,
+        independent,
+        normalize=options.normalize and read_as == "probabilities" and not independent,
+        may_be_confidence=is_binary and read_as == "probabilities" and not options.from_,
+        may_be_decisions=kind is Kind.LABELS and not is_binary,
+    )
+    if true is None:
+        return reading
+    if target is None or (is_binary and target.has_fractions and options.positive is None):
+        return replace(reading, order=_order(predicted, true, evidence, notes, reading.names))
+    if is_binary:
+        score = predicted.columns[0]
+        two = find_positive(
+            score, evidence.labels, target, options, _favoured(score, target, evidence)
+        )
+        return replace(reading, targets=Field.text(target), names=two.names, classes=two)
+    if classes.by_position and any(predicted.names) and not options.classes:
+        mapping = listed(f"{position}={name}" for position, name in enumerate(classes.names))
+        message = f"Labels were read as column positions: {mapping}. See --classes."
+        notes.append(Note("labels-as-positions", message))
+    return replace(reading, targets=Field.text(target), classes=classes)
+
+
+def _favoured(score: Column, target: Column, evidence: Evidence) -> str | None:
+    """Return the class that a score clearly rises with."""
+    rise = evidence.rise(score, target)
+    if len(target.cells) < FEW_ROWS or not evidence.is_clear(abs(rise), score, target):
+        return None
+    positive = likely_positive(target.classes)
+    return next(cell for cell in target.present if (label_key(cell) == positive) == (rise > 0))
+
+
+def _refuse_disguised_outputs(
+    head: Head, predictions: Sequence[Column], targets: Sequence[Column]
+) -> None:
+    """Refuse inferred outputs that are more likely a row number, or the halves of 1,5."""
+    first, twin = predictions[0], targets[0]
+    if len(predictions) < 2 or first.has_fractions or twin.has_fractions:
+        return
+    columns = [*predictions, *targets]
+    is_distinct = len(set(first.cells)) == len(first.cells) > 2
+    if is_distinct and any(column.has_fractions for column in predictions):
+        raise Fault.UNCLEAR_COLUMN(
+            f"column {first.title} could be an id, or one of several outputs.",
+            "Name the id with --id COLUMN, or all the outputs with --pred COLUMNS.",
+            Place(first.file),
+        )
+    is_bare = head.format == "CSV" and not any(c.name or c.has_fractions for c in columns)
+    if is_bare and len(columns) == 4 and all(map(str.isdigit, predictions[1].cells)):
+        raise Fault.UNCLEAR_COLUMN(
+            "rows such as 1,5 could be two outputs, or one number with a decimal comma.",
+            "Say which, with --decimal MARK or with --pred COLUMNS.",
+            Place(first.file),
+        )
+
+
+def _order(
+    predicted: Field,
+    true: Field,
+    evidence: Evidence,
+    notes: list[Note],
+    classes: Sequence[str] = (),
+) -> tuple[int, ...]:
+    """Return, for each prediction column, the position of its target column."""
+    own, width = evidence.predictions, len(predicted.names)
+    if width != len(true.names):
+        raise Fault.WRONG_SHAPE(
+            f"there {'is' if width == 1 else 'are'} {counted(width, 'prediction')} a row, "
+            f"but {counted(len(true.names), 'target')}.",
+            f"Shapes are never broadcast. Choose the columns with {own.option} and --target.",
+            Place(predicted.columns[0].file),
+        )
+    in_order = tuple(range(width))
+    pairs = max((match_names(names, true.names) for names in (predicted.names, classes)), key=len)
+    if len(pairs) == width:
+        return tuple(pairs.values())
+    if width == 1 or not (_has_names(predicted) or _has_names(true)):
+        return in_order
+    is_chosen = own.chosen and evidence.options.target
+    if _has_names(predicted) and _has_names(true) and (pairs or not is_chosen):
+        raise Fault.UNCLEAR_COLUMN(
+            f"the predictions ({listed(predicted.names)}) and the targets ({listed(true.names)}) "
+            "do not match by name.",
+            f"Rename them or, if no name is shared, list both in the same order with {own.option} "
+            "and --target.",
+        )
+    sides = [[name or f"@{i + 1}" for i, name in enumerate(f.names)] for f in (predicted, true)]
+    mapping = listed(map("=".join, zip(*sides, strict=True)))
+    notes.append(Note("columns-by-position", f"Columns were paired in order: {mapping}."))
+    return in_order
+
+
+def _has_names(field: Field) -> bool:
+    return all(field.names) and list(field.names) != [str(i) for i in range(len(field.names))]

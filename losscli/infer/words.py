@@ -1,0 +1,95 @@
+"""What the words of a column's name say about it, in any case and with any separator."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from losscli.core.names import usual_form
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# A clear word is evidence by itself. A faint one has other meanings, so the values must agree.
+_TRUTH = _words("actual actuals gold groundtruth gt measured obs observed true truth")
+_TARGET = _TRUTH | _words("label labels target targets")
+_FAINT_TARGET = _words(
+    "answer class correct exp expected experiment experimental expt ground measurement "
+    "observation outcome real ref reference result y"
+)
+_PREDICTION = _words(
+    "fcst fitted forecast forecasted forecasts hat oof pred predict predicted prediction "
+    "predictions preds scored yhat"
+)
+_FAINT_PREDICTION = _words(
+    "calc calculated est estimate estimated fit guess hyp hypothesis inferred ml model modeled "
+    "modelled out output proj projected sim simulated"
+)
+_SCORE = _words(
+    "conf confidence logit logits p posterior prob proba probabilities probability probs score "
+    "scores softmax"
+)
+_ROLES = _TARGET | _FAINT_TARGET | _PREDICTION | _FAINT_PREDICTION | _words("value values")
+
+FOLDS = _words("batch epoch fold iter iteration kfold repeat resample seed split step trial")
+METRICS = _words(
+    "acc accuracy ae ape correct delta diff difference em entropy err error errors f1 hit loss mae "
+    "mape match mse resid residual residuals rmse wrong"
+)
+BOUNDS = _words(
+    "ci hi high lb lo low lower lwr max min sd se sigma std stddev stdev ub unc uncertainty upper "
+    "upr var variance"
+)
+# The values at another time or on another scale, or a model's second choice.
+ASIDES = _words("horizon lag prev previous scaled second top")
+
+_GLUED = re.compile(
+    r"(?<![a-z])(y(?=true|pred|act|obs|prob)|actual(?!s)|predicted|observed|"
+    r"(?:true|pred)(?=label|class|val|prob|score|y\b))"
+)
+_WORD = re.compile(r"[^\W\d_]+|\d+")
+
+
+@dataclass(frozen=True)
+class Name:
+    words: frozenset[str]
+
+    @property
+    def says_truth(self) -> bool:
+        return self.says_target and bool(self.words & _TRUTH)
+
+    @property
+    def says_target(self) -> bool:
+        return self.hints_at_target and bool(self.words & _TARGET)
+
+    @property
+    def hints_at_target(self) -> bool:
+        return bool(self.words & (_TARGET | _FAINT_TARGET)) and not self.says_prediction
+
+    @property
+    def says_prediction(self) -> bool:
+        return bool(self.words & _PREDICTION)
+
+    @property
+    def hints_at_prediction(self) -> bool:
+        return bool(self.words & (_PREDICTION | _FAINT_PREDICTION)) and not self.says_truth
+
+    @property
+    def says_score(self) -> bool:
+        return bool(self.words & _SCORE)
+
+    @property
+    def says_logit(self) -> bool:
+        return bool(self.words & {"logit", "logits"})
+
+    @property
+    def subject(self) -> frozenset[str]:
+        """What the column is about: `price`, in `Predicted price` as in `price_true`."""
+        return self.words - _ROLES - _SCORE
+
+
+@lru_cache(maxsize=1 << 16)
+def name_of(text: str) -> Name:
+    form = _GLUED.sub(r"\1_", usual_form(text))
+    return Name(frozenset([*_WORD.findall(form), *re.findall(r"(?<![a-z])f1(?!\d)", form)]))

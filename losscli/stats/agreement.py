@@ -1,0 +1,31 @@
+"""How well two columns agree: 1 if perfectly, about 0 by chance, and NaN if it cannot be told."""
+
+import math
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from losscli.core.inputs import Floats
+
+
+def concordance(a: Floats, b: Floats) -> float:
+    """Lin's coefficient: a correlation that also falls with any difference in level or spread."""
+    if len(a) < 3:
+        return math.nan
+    covariance = ((a - a.mean()) * (b - b.mean())).mean()
+    return float(2 * covariance / (a.var() + b.var() + (a.mean() - b.mean()) ** 2))
+
+
+def correlation(a: Floats, b: Floats) -> float:
+    return concordance(*((v - v.mean()) / v.std() for v in (a, b))) if len(a) else math.nan
+
+
+def kappa(a: NDArray[Any], b: NDArray[Any]) -> float:
+    """Cohen's coefficient: the share of equal labels, beyond what chance would give."""
+    if len(a) < 3:
+        return math.nan
+    left, right = Counter(a.tolist()), Counter(b.tolist())
+    chance = np.float64(sum(count * right[label] for label, count in left.items()) / len(a) ** 2)
+    return float(((a == b).mean() - chance) / (1 - chance))

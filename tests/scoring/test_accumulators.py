@@ -1,0 +1,72 @@
+"""One law for every accumulator: any split of the rows, merged in any order, gives the same."""
+
+import numpy as np
+import pytest
+
+from losscli.core import arrays
+from losscli.core.inputs import Inputs, Kind
+from losscli.losses.base import Reduction
+from losscli.scoring import accumulators
+from losscli.scoring.accumulators import Accumulator, Grouped, merged
+from losscli.scoring.batch import Batch
+from losscli.scoring.job import Losses, Scored
+from losscli.scoring.sanity import SAMPLED_ROWS, Sample
+
+ROWS = SAMPLED_ROWS + 500
+random = np.random.default_rng(0)
+OUTPUTS = random.integers(0, 50, (ROWS, 2)) / 7  # with ties
+WEIGHTS, KEYS = random.integers(0, 3, ROWS).astype(float), random.choice(list("abcde"), ROWS)
+
+
+def scored(rows):
+    outputs, weights = OUTPUTS[rows], WEIGHTS[rows]
+    inputs = {(0, Kind.VALUES): Inputs(outputs, outputs, ("u", "v"))}
+    batch = Batch(rows + 1, inputs, None, None, weights, [arrays.from_strings(KEYS[rows])])
+    return Scored(batch, {(0, 0): Losses(outputs.mean(axis=1), outputs, weights, Reduction.ROOT)})
+
+
+def by_group(make):
+    return lambda part, losses: Grouped.each(part.batch, lambda groups: make(losses, groups))[1]
+
+
+MAKERS = {
+    accumulators.Value: by_group(accumulators.Value.of),
+    accumulators.Medians: by_group(accumulators.Medians.of),
+    accumulators.Difference: by_group(
+        lambda losses, groups: accumulators.Difference.of(losses.rows - 3.5, losses.weights, groups)
+    ),
+    accumulators.Extremes: lambda _, losses: accumulators.Extremes.of(losses.rows),
+    accumulators.Quantiles: lambda _, losses: accumulators.Quantiles.of(losses.rows, [0.1, 0.5]),
+    accumulators.Histogram: lambda _, losses: accumulators.Histogram.of(losses.rows),
+    accumulators.Top: lambda part, losses: accumulators.Top.of(part, losses.rows, 20),
+    Sample: lambda part, _: Sample.of(part),
+}
+
+
+def numbers(total):
+    if isinstance(total, Grouped):
+        result = total.kept.finish()
+        by_row = np.transpose(result) if isinstance(result, tuple) else result
+        return np.hstack([total.rows, by_row])[np.argsort(total.keys.to_pylist())]
+    result = total.finish()
+    if isinstance(total, accumulators.Top):
+        return [(entry.row, entry.loss(0, 0)) for entry in result]
+    if isinstance(total, accumulators.Histogram):
+        return [tuple(vars(each).values()) for each in result]
+    return np.sort(np.column_stack([*result.values()]), 0) if isinstance(total, Sample) else result
+
+
+@pytest.mark.parametrize("kind", Accumulator.__subclasses__(), ids=lambda kind: kind.__name__)
+@pytest.mark.parametrize("seed", range(5))
+def test_the_split_and_the_order_do_not_matter(kind, seed):
+    def of(rows):
+        part = scored(rows)
+        return MAKERS[kind](part, part.losses[0, 0])
+
+    random = np.random.default_rng(seed)
+    cuts = np.unique([1, 3, *random.integers(1, ROWS, 6)])
+    parts = list(map(of, np.split(np.arange(ROWS), cuts)))
+    while len(parts) > 1:
+        random.shuffle(parts)
+        parts = [merged(parts[:3]), *parts[3:]]
+    np.testing.assert_allclose(numbers(parts[0]), numbers(of(np.arange(ROWS))), rtol=1e-9)
