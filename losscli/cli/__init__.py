@@ -11,7 +11,7 @@ import click
 
 from losscli import __version__
 from losscli.cli.commands import COMMANDS
-from losscli.cli.messages import say
+from losscli.cli.stderr import say
 from losscli.core.errors import Fault, InputError, Place
 
 GATE_FAILED, BAD_INPUT, BUG, INTERRUPTED = 1, 2, 3, 130
@@ -26,7 +26,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             ctx.fail(f"there is no command {cmd_name!r}; the commands are {', '.join(COMMANDS)}.")
-        from losscli.cli.output import click_command
+        from losscli.cli.adapter import click_command
 
         return click_command(cmd_name, COMMANDS[cmd_name])
 

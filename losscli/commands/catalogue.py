@@ -12,8 +12,7 @@ from losscli.losses import plugins, registry
 from losscli.losses.base import Loss, spelled
 from losscli.losses.numeric import MEstimator
 from losscli.losses.steps import symbols
-from losscli.output.report import Part, Report, Table, Text
-from losscli.output.result import Result
+from losscli.output.report import Part, Report, Result, Table, Text
 
 _NOTATION = {
     "r": "r = prediction - target",

@@ -23,14 +23,12 @@ from losscli.commands.shared import InputKeywords, measures, per_sample_sink, re
 from losscli.core.errors import Fault, listed
 from losscli.infer.options import Model, Names
 from losscli.losses.base import Reduction
-from losscli.output.report import Cell, Part, Report, Table, Text, Tone
-from losscli.output.result import Result, optional
+from losscli.output.report import Cell, Part, Report, Result, Table, Text, Tone, optional
 from losscli.scoring.accumulators import Difference, Grouped, Top, Value
 from losscli.scoring.describe import Read
 from losscli.scoring.job import Job, Request, Scored
 from losscli.scoring.run import Run, execute
-from losscli.stats.moments import Groups
-from losscli.stats.paired import LEAST_WEIGHT
+from losscli.stats.moments import LEAST_WEIGHT, Groups
 
 # A difference below this share of the losses is rounding, as from summing in another order.
 ROUNDING = 1e-12

@@ -24,8 +24,7 @@ from losscli.commands.shared import InputKeywords, measures, per_sample_sink, re
 from losscli.core.errors import Fault, counted
 from losscli.infer.options import Model
 from losscli.losses.base import spelled
-from losscli.output.report import Cell, Part, Report, Table
-from losscli.output.result import Result, optional
+from losscli.output.report import Cell, Part, Report, Result, Table, optional
 from losscli.scoring.accumulators import Extremes, Grouped, Histogram, Quantiles, Top, Value
 from losscli.scoring.describe import Read, prediction_of
 from losscli.scoring.job import Job, Request, Scored

@@ -23,14 +23,13 @@ from losscli.commands.shared import InputKeywords, per_sample_sink, read_options
 from losscli.core.arrays import pc
 from losscli.core.errors import Fault, Note, Place, counted, quoted
 from losscli.core.names import is_missing, label_key
-from losscli.infer.cross_checks import totals_column
+from losscli.infer.ids import totals_column
 from losscli.infer.opening import open_tables
 from losscli.infer.options import Model, ReadOptions
 from losscli.infer.score_sets import SUM_TOLERANCE
 from losscli.infer.selection import select
-from losscli.losses.entropy import Entropy
-from losscli.output.report import Part, Report, Table, Text
-from losscli.output.result import Result
+from losscli.losses.logarithmic import Entropy
+from losscli.output.report import Part, Report, Result, Table, Text
 from losscli.pairing.totals import without_totals
 from losscli.scoring.accumulators import MAX_GROUPS
 from losscli.scoring.describe import Read

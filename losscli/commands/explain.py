@@ -17,8 +17,7 @@ from losscli.infer.options import Model
 from losscli.infer.readings import Scores
 from losscli.losses import plugins
 from losscli.losses.steps import Step
-from losscli.output.report import Cell, Part, Report, Table, Text
-from losscli.output.result import Result
+from losscli.output.report import Cell, Part, Report, Result, Table, Text
 from losscli.scoring.accumulators import Entry, Top
 from losscli.scoring.describe import Read
 from losscli.scoring.job import Job, Request, Scored

@@ -14,8 +14,7 @@ from losscli.core.errors import Fault, Note
 from losscli.core.inputs import Floats
 from losscli.losses import plugins
 from losscli.losses.numeric import is_automatic
-from losscli.output.report import Chart, Report, Series, Table
-from losscli.output.result import Result
+from losscli.output.report import Chart, Report, Result, Series, Table
 from losscli.scoring.job import Measure
 from losscli.stats.properties import Properties
 

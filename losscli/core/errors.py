@@ -1,9 +1,13 @@
 """What losscli says instead of a number, or beside one."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum
+
+# Control characters, the marks that reorder or break a line, and what no encoding can hold.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
@@ -94,6 +98,10 @@ class Note:
     message: str
 
 
+def idle_option(option: str, why: str) -> Note:
+    return Note("idle-option", f"{option} had no effect: {why}.")
+
+
 @contextmanager
 def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     """Turn a failed import of an optional dependency into the command that installs it."""
@@ -132,3 +140,8 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     by_folded = {choice.casefold(): choice for choice in choices}
     nearest = get_close_matches(word.casefold(), by_folded, n=1)
     return f" Did you mean {quoted(by_folded[nearest[0]])}?" if nearest else ""
+
+
+def printable(text: str) -> str:
+    """Spell out what a terminal or a parser would act on: an escape becomes `\\x1b`."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)

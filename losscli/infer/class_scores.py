@@ -7,10 +7,9 @@ import numpy as np
 from losscli.core.inputs import Kind
 from losscli.core.names import BOOKKEEPING, PREDICTIONS, SCORES, TARGETS, label_key, usual_form
 from losscli.infer.affixes import Affix, stems
-from losscli.infer.claims import Claim, Strength
+from losscli.infer.claims import Claim, Strength, is_bookkeeping
 from losscli.infer.evidence import FEW_ROWS, Evidence, Fit
 from losscli.infer.score_sets import distributions, families, sum_to_one
-from losscli.infer.vetoes import is_bookkeeping
 from losscli.infer.words import name_of
 from losscli.tables.block import Field
 from losscli.tables.head import Column

@@ -6,8 +6,7 @@ from typing import TypeAlias
 
 from losscli.core.errors import Note
 from losscli.core.inputs import Kind
-from losscli.infer.cross_checks import CrossCheck
-from losscli.infer.ids import Ids
+from losscli.infer.ids import CrossCheck, Ids
 from losscli.infer.options import ReadOptions
 from losscli.infer.readings import Reading, Scores
 from losscli.tables.block import Field

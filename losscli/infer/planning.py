@@ -1,25 +1,25 @@
 """Make a plan from the files' first rows, the options and the losses' input kinds."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
-from losscli.core.errors import Fault, Note, Place
+from losscli.core.errors import Fault, Note, Place, idle_option, listed
 from losscli.core.inputs import Kind
-from losscli.core.names import is_id_name, label_key
-from losscli.infer.cross_checks import find_cross_checks, totals_column
+from losscli.core.names import TARGETS, is_id_name, label_key
+from losscli.infer.classes import ClassList, TwoClasses
 from losscli.infer.evidence import Alignment, Candidates, Evidence
-from losscli.infer.ids import Ids, chosen_ids, infer_ids, own_id
-from losscli.infer.models import for_later_model, repeated_targets, require_same_task
+from losscli.infer.ids import Ids, chosen_ids, find_cross_checks, infer_ids, own_id, totals_column
 from losscli.infer.options import Model, Names, ReadOptions
 from losscli.infer.plan import Plan, ReadingKey
-from losscli.infer.readings import Reading
+from losscli.infer.readings import Reading, Scores, Values
 from losscli.infer.roles import find_reading
-from losscli.infer.selection import named, select, select_one
+from losscli.infer.selection import matching, named, select, select_one, with_usual_name
 from losscli.infer.targets import find_targets
 from losscli.infer.words import name_of
+from losscli.tables.block import Field
 from losscli.tables.head import Column, Head
 
 
@@ -40,11 +40,11 @@ def make_plan(
     readings: dict[ReadingKey, Reading] = {}
     for model, kind in product(range(len(models)), kinds):
         evidence = files.evidence(model, kind)
-        evidence = for_later_model(evidence, readings[0, kind]) if model else evidence
+        evidence = _for_later_model(evidence, readings[0, kind]) if model else evidence
         readings[model, kind] = find_reading(evidence, has_targets, notes)
-        require_same_task(readings[0, kind], readings[model, kind])
+        _require_same_task(readings[0, kind], readings[model, kind])
     later = heads[1:] if len(heads) == len(models) else ()
-    repeated = [pair for head in later for pair in repeated_targets(readings.values(), head)]
+    repeated = [pair for head in later for pair in _repeated_targets(readings.values(), head)]
     fields = [field for reading in readings.values() for field in reading.fields]
     used = {column for field in (*fields, *(p[1] for p in repeated)) for column in field.columns}
     own_ids = files.ids.columns if files.ids else [own_id(head, used) for head in heads]
@@ -131,3 +131,91 @@ def _without_ignored_rows(files: _Files, kind: Kind) -> list[Head]:
         head.without_rows(set(own[is_ignored[rows]].tolist()))
         for head, (own, rows) in zip(files.heads, pairs, strict=True)
     ]
+
+
+def _for_later_model(evidence: Evidence, first: Reading) -> Evidence:
+    """Where the first model's file holds the targets, a later one's may repeat its layout."""
+    own, targets = evidence.predictions, evidence.targets
+    true = first.targets.columns if first.targets else ()
+    if first.predictions.columns[0] not in targets.head.columns:
+        return replace(evidence, earlier=true)
+    rest = targets.without(column for field in first.predicted for column in field.columns)
+    twins = own.twins(true)
+    if len(twins) == len(true) and not any(t.has_fractions > twins[t].has_fractions for t in twins):
+        # The twins are the predictions, unless other columns could be. Reading checks them.
+        others = own.without([*twins, *own.twins(rest.columns)])
+        candidates = others.numeric if first.predictions.numeric else others.columns
+        if len(Field.numbers(*candidates).names) >= len(twins):
+            evidence = replace(evidence, reserved={*evidence.reserved, *twins})
+    return replace(evidence, targets=replace(rest, chosen=true))
+
+
+def _require_same_task(first: Reading, second: Reading) -> None:
+    """Models can be compared only on the same targets, read in the same way."""
+    if first.targets is None or second.targets is None:
+        return
+    earlier, later = first.predictions.columns[0].file, second.predictions.columns[0].file
+    if set(first.targets.columns) != set(second.targets.columns):
+        raise Fault.WRONG_SHAPE(
+            f"it predicts {listed(second.targets.names)}, unlike {earlier}.",
+            "Both models must be scored on the same targets: see --target, --pred and --pred-b.",
+            Place(later),
+        )
+    orders = [list(map(label_key, reading.names)) for reading in (first, second)]
+    if _counts_classes(first) and orders[0] != orders[1] and set(orders[0]) == set(orders[1]):
+        raise Fault.UNCLEAR_CLASS(
+            f"labels count the columns, which are in another order than in {earlier}.",
+            "List them in the labels' order with --pred COLUMNS.",
+            Place(later),
+        )
+
+
+def _counts_classes(reading: Reading) -> bool:
+    classes = reading.classes if isinstance(reading, Scores) else None
+    return isinstance(classes, ClassList) and classes.by_position
+
+
+def _repeated_targets(readings: Collection[Reading], second: Head) -> list[tuple[Field, Field]]:
+    """Find the first model's targets again in the second model's file."""
+    predictions = {
+        column for reading in readings for field in reading.predicted for column in field.columns
+    }
+    usual = with_usual_name(second.data, TARGETS)
+    pairs = []
+    for targets in filter(None, dict.fromkeys(reading.targets for reading in readings)):
+        twins = [matching(second, column.option) for column in targets.columns]
+        twins = [usual] if twins == [[]] and len(usual) == 1 else twins
+        if all(twin and twin[0] not in predictions for twin in twins):
+            pairs.append((targets, Field(tuple(twin[0] for twin in twins), targets.numeric)))
+    return pairs
+
+
+def idle_options(plan: Plan, aggregates: bool) -> Iterator[Note]:
+    """Refuse those that show the files to be other than the user thinks, and note the rest."""
+    options, readings = plan.options, plan.readings.values()
+    scores = [reading for reading in readings if isinstance(reading, Scores)]
+    if options.subset and plan.join is None:
+        raise Fault.BAD_OPTION("--subset needs two files that share an id.", "Name it with --id.")
+    if options.normalize and not any(reading.normalize for reading in scores):
+        raise Fault.BAD_OPTION(
+            "--normalize has nothing to rescale here.",
+            "It is for several columns of class probabilities, under a loss such as cross-entropy.",
+        )
+    has_classes = not all(isinstance(reading, Values) for reading in readings)
+    has_scale = any(reading.scale != "scores" for reading in scores)
+    has_positive = any(isinstance(reading.classes, TwoClasses) for reading in scores)
+    if options.from_ and not (has_classes if options.from_ == "confidence" else has_scale):
+        yield idle_option("--from", "no loss here takes scores as probabilities")
+    if options.positive is not None and not has_positive:
+        yield idle_option("--positive", "it is for a single column of class scores")
+    if options.classes and not has_classes:
+        yield idle_option("--classes", "the losses here are on numbers")
+    if options.by_order and len(plan.heads) == 1:
+        yield idle_option("--by-order", "there is one file")
+    over_rows = {
+        "--by": options.by,
+        "--weight": options.weight,
+        "--class-weight": options.class_weight,
+    }
+    for option in (option for option, given in over_rows.items() if given and not aggregates):
+        yield idle_option(option, "a row's own loss is neither grouped nor weighted")

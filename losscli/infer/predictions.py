@@ -9,13 +9,12 @@ import numpy as np
 from losscli.core.inputs import Kind
 from losscli.core.names import PREDICTIONS, SCORES, folded
 from losscli.infer.affixes import common, match_names
-from losscli.infer.claims import Claim, Strength, decide
+from losscli.infer.claims import Claim, Strength, decide, is_bookkeeping, is_vetoed, residuals
 from losscli.infer.class_scores import all_numbers, class_sets
-from losscli.infer.confidence import label_and_confidence
 from losscli.infer.evidence import FEW_ROWS, Evidence, Fit, Relation, holds_labels
+from losscli.infer.scale import label_and_confidence
 from losscli.infer.score_sets import sum_to_one
 from losscli.infer.selection import with_usual_name
-from losscli.infer.vetoes import is_bookkeeping, is_vetoed, residuals
 from losscli.infer.words import BOUNDS, name_of
 from losscli.tables.block import Field
 from losscli.tables.head import Column

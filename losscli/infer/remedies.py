@@ -9,9 +9,9 @@ import numpy as np
 from losscli.core.errors import Fault
 from losscli.core.names import label_key, whole_number
 from losscli.infer.classes import ClassList
-from losscli.infer.confidence import likely_pair
 from losscli.infer.evidence import Evidence, Fit
 from losscli.infer.readings import Labels, Reading, Scores
+from losscli.infer.scale import likely_pair
 from losscli.infer.score_sets import complete_rows
 from losscli.infer.selection import pasted
 from losscli.stats.agreement import kappa

@@ -15,11 +15,11 @@ from losscli.infer.classes import (
     likely_positive,
     require_fitting_classes,
 )
-from losscli.infer.confidence import label_and_confidence
 from losscli.infer.evidence import FEW_ROWS, Candidates, Evidence, holds_labels
 from losscli.infer.predictions import find_predictions
 from losscli.infer.readings import Confidence, Labels, Reading, Scores, Values, has_case_twins
 from losscli.infer.remedies import remedies
+from losscli.infer.scale import label_and_confidence
 from losscli.infer.selection import require_distinct_names, with_usual_name
 from losscli.infer.targets import find_targets
 from losscli.tables.block import Field

@@ -1,15 +1,19 @@
-"""Whether class scores are logits or probabilities, and the layouts that are neither."""
+"""What scores are: logits, probabilities, a label's confidence, or a disguise."""
 
 import numpy as np
 
 from losscli.core.errors import Fault, Note, Place
 from losscli.core.inputs import Floats
-from losscli.infer.evidence import MANY_ROWS, Evidence, Fit
+from losscli.core.names import usual_form
+from losscli.infer.evidence import MANY_ROWS, Evidence, Fit, share_classes
 from losscli.infer.score_sets import SUM_TOLERANCE, complete_rows, is_distribution, sum_to_one
 from losscli.infer.selection import pasted
 from losscli.infer.words import name_of
 from losscli.tables.block import Field
+from losscli.tables.head import Column
 from losscli.tables.values import vector_of
+
+_LAYOUTS = (("predicted", "prediction"), ("prediction_label", "prediction_score"))
 
 
 def look_like_probabilities(scores: Field, independent: bool) -> bool:
@@ -89,3 +93,37 @@ def refuse_disguised_scores(scores: Field, evidence: Evidence) -> None:
                 "Save the scores in one order of classes, or as an object of class: score.",
                 place,
             )
+
+
+def label_and_confidence(evidence: Evidence) -> tuple[Column, Column] | None:
+    """Return the two columns where --from says that there are such, or their names do."""
+    own, scale = evidence.predictions, evidence.options.from_
+    if scale == "confidence":
+        return (own.chosen[0], own.chosen[1]) if len(own.chosen) == 2 else likely_pair(evidence)
+    by_form = {usual_form(column.name): column for column in own.chosen or own.columns}
+    for label, score in (map(by_form.get, layout) for layout in _LAYOUTS if not scale):
+        if label and score and not label.has_fractions and score.is_probability:
+            return None if _is_threshold(label, score) else (label, score)
+    return None
+
+
+def _is_threshold(label: Column, score: Column) -> bool:
+    """Tell whether one label goes with all the low scores, which are then those of the other."""
+    is_low = score.numbers[:, 0] < 0.5
+    low, high = set(label.labels[is_low]), set(label.labels[~is_low])
+    return len(low) == 1 and len(label.classes) <= 2 and low.isdisjoint(high)
+
+
+def likely_pair(evidence: Evidence) -> tuple[Column, Column] | None:
+    """Find the one column of predicted labels and the one of probabilities, if --pred has not."""
+    own, target = evidence.predictions, evidence.target
+
+    def only(columns: list[Column]) -> Column | None:
+        named = list(filter(evidence.is_named_prediction, columns))
+        found = [column for column in columns if column in own.chosen] or named or columns
+        return found[0] if len(found) == 1 else None
+
+    every = [column for column in dict.fromkeys([*own.chosen, *own.columns]) if not column.parts]
+    label = only([c for c in every if target and not c.has_fractions and share_classes(c, target)])
+    score = only([c for c in every if c.has_fractions and c.is_probability])
+    return (label, score) if label and score and set(own.chosen) <= {label, score} else None

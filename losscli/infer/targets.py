@@ -6,11 +6,10 @@ from functools import cache, cached_property
 from losscli.core.inputs import Kind
 from losscli.core.names import PREDICTIONS, SCORES, TARGETS, label_key
 from losscli.infer.affixes import match_names
-from losscli.infer.claims import Claim, Strength, decide
+from losscli.infer.claims import Claim, Strength, decide, is_bookkeeping, is_vetoed, residuals
 from losscli.infer.evidence import MANY_ROWS, Evidence, Fit, Relation, share_classes
 from losscli.infer.score_sets import complete_rows, distributions, families, is_distribution
 from losscli.infer.selection import with_usual_name
-from losscli.infer.vetoes import is_bookkeeping, is_vetoed, residuals
 from losscli.infer.words import BOUNDS, name_of
 from losscli.tables.block import Field
 from losscli.tables.head import Column

@@ -238,3 +238,17 @@ class Focal(_Logarithmic):
         working = f"-{given(self.alpha)} * {doubt}^{given(self.gamma)} * {log}"
         term = Term(sample.names[true], float(self.evaluate(sample)[0]), working, reason)
         yield Step("loss", [term], f"-alpha * (1 - p)^gamma * ln(p), where 1 - p = {doubt}")
+
+
+@dataclass(frozen=True)
+class Entropy(ProbabilityLoss):
+    """The surprise that the model expects. It is shaped as a loss so that it streams like one."""
+
+    name = "entropy"
+    formula = "-sum over classes of p * ln(p)"
+
+    nats_per_unit: float = 1.0
+
+    def per_sample(self, predicted: Probabilities, target: Classes) -> Floats:
+        log = predicted.log()
+        return -Classes(np.exp(log), target.count).expect(log) / self.nats_per_unit

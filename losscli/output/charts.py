@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from rich.cells import cell_len, chop_cells
 from uniplot import plot_to_string
 
+from losscli.core.errors import printable
 from losscli.core.inputs import Floats
-from losscli.core.text import printable
 from losscli.output.drawable import drawable
 from losscli.output.report import Chart, Series
 

@@ -1,5 +1,6 @@
 """Which renderer serves which format or file suffix. Each is imported on use."""
 
+import json
 from collections.abc import Callable, Collection
 from importlib import import_module
 from pathlib import Path
@@ -15,16 +16,18 @@ IMAGE_SUFFIXES = (".png", ".svg")
 
 _RENDERERS = {
     "table": "terminal.render",
-    "json": "machine.render_json",
     "csv": "spreadsheet.render",
-    "markdown": "markdown.render",
-    "value": "machine.render_values",
-    "junit": "junit.render",
+    "markdown": "markup.as_markdown",
+    "junit": "markup.as_junit",
 }
 _FORMATS = {".json": "json", ".csv": "csv", ".md": "markdown", ".xml": "junit"}
 
 
 def as_text(report: "Report", format: str, precision: int) -> str:
+    if format == "json":
+        return json.dumps(report.result.to_dict(), indent=2, allow_nan=False) + "\n"
+    if format == "value":
+        return "".join(f"{value!r}\n" for value in report.values)
     module, name = _RENDERERS[format].split(".")
     render: Callable[[Report, int], str] = getattr(import_module(f"{__package__}.{module}"), name)
     return render(report, precision)

@@ -12,8 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from losscli.core.errors import Fault
-from losscli.core.text import printable
+from losscli.core.errors import Fault, printable
 from losscli.output.drawable import drawable
 from losscli.output.report import Bars, Chart, Report
 

@@ -1,16 +1,67 @@
-"""What a renderer is given. It cannot tell which command ran."""
+"""A result, whose fields are its JSON, and its report. A renderer cannot tell which command ran."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
 
+from losscli.core.errors import Note, printable
 from losscli.core.inputs import Floats
-from losscli.output.result import Result
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+SCHEMA = 1
 Value: TypeAlias = str | int | float | None
 # A tuple is a phrase: its parts are written one after another, each number at the set precision.
 Cell: TypeAlias = Value | tuple[Value, ...]
 Tone: TypeAlias = Literal["plain", "muted", "strong", "good", "bad"]
+DEFAULT_PRECISION = 6
+
+
+@dataclass(frozen=True)
+class Result(ABC):
+    command: ClassVar[str]
+
+    notes: tuple[Note, ...] = field(kw_only=True, default=())
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the document that `--format json` prints."""
+        body = _plain(self)
+        return {"schema": SCHEMA, "command": self.command, **body, "notes": body.pop("notes")}
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return the table that `--format csv` prints."""
+        import pandas as pd
+
+        table = self._report().main
+        return pd.DataFrame(list(table.rows), columns=list(table.columns))
+
+    @abstractmethod
+    def _report(self) -> "Report": ...
+
+    def _repr_html_(self) -> str:
+        from losscli.output.markup import as_html
+
+        return as_html(self._report())
+
+
+def _plain(value: Any) -> Any:
+    """Convert to what strict JSON can hold: infinities as text, and NaN as null."""
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else optional(value) and str(float(value))
+    if value is None or isinstance(value, str | int):
+        return value
+    if is_dataclass(value):
+        return {f.name: _plain(getattr(value, f.name)) for f in fields(value) if f.repr}
+    if isinstance(value, Mapping):
+        return {key: _plain(entry) for key, entry in value.items()}
+    return [_plain(entry) for entry in value]
+
+
+def optional(value: float) -> float | None:
+    return None if math.isnan(value) else float(value)
 
 
 @dataclass(frozen=True)
@@ -87,3 +138,20 @@ class Report:
     main: Table  # for programs: complete, with one value a cell
     values: Sequence[float] = ()
     cases: Sequence[Case] = ()
+
+
+def written(cell: Cell, precision: int) -> str:
+    if isinstance(cell, tuple):
+        return "".join(written(part, precision) for part in cell)
+    if isinstance(cell, float):
+        return f"{cell:.{precision}g}"
+    return "" if cell is None else printable(str(cell))
+
+
+def numeric_columns(table: Table) -> list[bool]:
+    """Tell which columns hold numbers, or ranges of them, and so align right and never wrap."""
+
+    def is_number(cell: Cell) -> bool:
+        return isinstance(cell[0] if isinstance(cell, tuple) else cell, int | float)
+
+    return [any(map(is_number, cells)) for cells in zip(*table.rows, strict=True)]

@@ -9,8 +9,17 @@ import rich.text
 from rich.cells import cell_len
 from rich.console import Console
 
-from losscli.output.report import Bars, Cell, Chart, Report, Table, Text, Tone
-from losscli.output.text import numeric_columns, written
+from losscli.output.report import (
+    Bars,
+    Cell,
+    Chart,
+    Report,
+    Table,
+    Text,
+    Tone,
+    numeric_columns,
+    written,
+)
 
 _STYLES: dict[Tone, str] = {
     "plain": "",

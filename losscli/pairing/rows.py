@@ -10,8 +10,7 @@ from losscli.core.errors import Fault, Note, Place, counted
 from losscli.core.hashing import Hashes, hashes_of
 from losscli.core.parallel import ordered_map
 from losscli.infer.plan import Plan
-from losscli.pairing.id_errors import Keyed, unmatched
-from losscli.pairing.id_index import IdIndex, ids_of
+from losscli.pairing.ids import IdIndex, Keyed, ids_of, unmatched
 from losscli.pairing.totals import without_totals
 from losscli.tables.block import Block, Field
 from losscli.tables.head import Column

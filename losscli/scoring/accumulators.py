@@ -22,9 +22,8 @@ from losscli.losses.base import Reduction
 from losscli.scoring.batch import Batch
 from losscli.scoring.job import Losses, LossKey, Scored
 from losscli.stats.histogram import Bin, bins, fine_counts
-from losscli.stats.moments import Groups, Moments
+from losscli.stats.moments import Groups, Moments, PairedTest, paired_test
 from losscli.stats.order import largest, medians, quantiles
-from losscli.stats.paired import PairedTest, paired_test
 
 MAX_GROUPS = 100_000
 UNGROUPED = Groups()

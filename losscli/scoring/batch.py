@@ -25,7 +25,7 @@ from losscli.infer.readings import (
     refuse_missing,
 )
 from losscli.pairing.agreement import audit_agreement, check_agreement
-from losscli.pairing.id_index import ids_of
+from losscli.pairing.ids import ids_of
 from losscli.tables.block import Block, Field
 
 _LARGEST_WEIGHT = 1e150  # its square is still finite

@@ -9,11 +9,10 @@ import numpy as np
 from losscli.core import arrays
 from losscli.core.errors import Fault, Note
 from losscli.core.inputs import Floats, Inputs, Kind
-from losscli.infer.idle import idle_options
 from losscli.infer.opening import open_tables
 from losscli.infer.options import Model, ReadOptions
 from losscli.infer.plan import Plan
-from losscli.infer.planning import make_plan
+from losscli.infer.planning import idle_options, make_plan
 from losscli.infer.readings import Reading, refuse_cells
 from losscli.losses import plugins
 from losscli.losses.base import Loss, Reduction

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from losscli.core import arrays
 from losscli.core.errors import Fault, InputError, Note, Place, counted
 from losscli.losses.numeric import is_automatic
-from losscli.pairing.id_errors import require_unique_ids
+from losscli.pairing.ids import require_unique_ids
 from losscli.scoring.accumulators import Entry, Kept
 from losscli.scoring.batch import audit
 from losscli.scoring.describe import Cell, Read, describe, target_of

@@ -10,8 +10,7 @@ from losscli.tables.block import Block, Field, locator
 from losscli.tables.cells import Raw
 from losscli.tables.cutter import BLOCK_BYTES
 from losscli.tables.head import HEAD_ROWS, Column, Head
-from losscli.tables.json_rows import RowShape
-from losscli.tables.json_text import parse_json
+from losscli.tables.json_values import RowShape, parse_json
 from losscli.tables.options import check_document_size
 from losscli.tables.stream import Stream
 from losscli.tables.table import ColumnarTable, Columns, Table

@@ -15,8 +15,7 @@ from losscli.tables.block import Block, Field, locator
 from losscli.tables.cells import build_block
 from losscli.tables.cutter import Piece
 from losscli.tables.head import HEAD_ROWS, Column, Head, head_rows, marking_index
-from losscli.tables.json_rows import RowShape
-from losscli.tables.json_text import parse_json
+from losscli.tables.json_values import RowShape, parse_json
 from losscli.tables.stream import Stream
 from losscli.tables.table import Table
 from losscli.tables.values import text_of

@@ -145,7 +145,7 @@ def test_every_keyword_refuses_what_is_no_value_of_its_own(name):
     function = getattr(losscli, name)
     keywords = inspect.signature(function).parameters
     needed = {key: value for key, value in NEEDED.items() if key in keywords}
-    for keyword in keywords.keys():
+    for keyword in keywords:
         with pytest.raises(losscli.InputError, match=keyword):
             function(**needed | {keyword: object()})
 

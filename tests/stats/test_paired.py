@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from losscli.stats.moments import Groups, Moments
-from losscli.stats.paired import paired_test
+from losscli.stats.moments import Groups, Moments, paired_test
 
 
 @pytest.mark.parametrize("unit", [1, 1e-100, 1e100])

@@ -10,7 +10,7 @@ from losscli.core.errors import Fault, InputError, Place, listed
 from losscli.core.names import folded, label_key
 from losscli.losses import registry
 from losscli.losses.numeric import is_automatic
-from losscli.output.result import SCHEMA
+from losscli.output.report import SCHEMA
 from losscli.scoring.describe import Read
 from losscli.scoring.job import Measure
 from losscli.tables.json_document import load_json

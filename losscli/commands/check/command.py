@@ -8,18 +8,24 @@ from typing import Annotated, Any, NamedTuple, Unpack
 from losscli.commands import shared
 from losscli.commands.check import gates
 from losscli.commands.check.baseline import Baseline, load_baseline, require_same_reading
-from losscli.commands.check.gates import Gate, with_rounding
-from losscli.commands.check.limits import LIMITS, Limits, LimitSpec, Tolerance, parse_limits
+from losscli.commands.check.gates import (
+    LIMITS,
+    Gate,
+    Limits,
+    LimitSpec,
+    Tolerance,
+    parse_limits,
+    with_rounding,
+)
 from losscli.commands.compare import Comparison, Differences, changes_table, require_means
 from losscli.commands.compute import ComputeResult, Detail, LossResult, Totals
 from losscli.commands.keywords import SCALAR, Keyword, of_type, verb, whole
 from losscli.commands.parts import groups_tables, how_read, rows_table
 from losscli.commands.shared import FilePath, InputKeywords, per_sample_sink, read_options
-from losscli.core.errors import Fault, InputError, Note, Place, counted
+from losscli.core.errors import Fault, InputError, Note, Place, counted, idle_option
 from losscli.infer.options import Model, Names
 from losscli.losses.numeric import is_automatic
-from losscli.output.report import Case, Part, Report, Table, Text
-from losscli.output.result import Result
+from losscli.output.report import Case, Part, Report, Result, Table, Text
 from losscli.scoring.describe import Read
 from losscli.scoring.fold import RowSink
 from losscli.scoring.job import Job, Request, Scored
@@ -183,7 +189,7 @@ def _remarks(
     if idle and not has_reference:
         yield Note("no-gate", f"No limit was given for {', '.join(idle)}.")
     if limits.min_group > 1 and not limits.groups:
-        yield Note("idle-option", "--min-group had no effect: it applies to --max-group.")
+        yield idle_option("--min-group", "it applies to --max-group")
 
 
 def _is_unanchored(

@@ -19,7 +19,7 @@ from losscli.core.inputs import Floats
 from losscli.infer.options import Names
 from losscli.losses import plugins
 from losscli.losses.base import Loss
-from losscli.output.result import optional
+from losscli.output.report import optional
 from losscli.scoring.fold import RowSink
 from losscli.stats import irls
 from losscli.stats.irls import Ending

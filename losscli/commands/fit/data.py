@@ -12,12 +12,11 @@ from losscli.core.errors import Fault, Note, Place, listed
 from losscli.core.inputs import Floats, Integers
 from losscli.core.names import TARGETS, folded, is_id_name
 from losscli.infer import selection
-from losscli.infer.cross_checks import totals_column
-from losscli.infer.ids import own_id
+from losscli.infer.ids import own_id, totals_column
 from losscli.infer.opening import open_tables
 from losscli.infer.options import Names, ReadOptions
 from losscli.infer.readings import dropped_note, refuse_cells, refuse_infinity, refuse_missing
-from losscli.pairing.id_index import ids_of
+from losscli.pairing.ids import ids_of
 from losscli.pairing.totals import without_totals
 from losscli.tables.block import Block, Field
 from losscli.tables.head import Column, Head

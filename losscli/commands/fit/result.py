@@ -8,8 +8,7 @@ import numpy as np
 from losscli.commands.parts import SHOWN_OF_MANY
 from losscli.core.errors import counted, listed
 from losscli.core.inputs import Floats
-from losscli.output.report import Cell, Chart, Part, Report, Series, Table, Text
-from losscli.output.result import Result
+from losscli.output.report import Cell, Chart, Part, Report, Result, Series, Table, Text
 
 _LEAST_SQUARES = "least squares"
 _TRACED_TERMS = 3  # as many as fit in 80 columns

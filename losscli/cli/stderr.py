@@ -1,13 +1,29 @@
-"""A progress bar on stderr, for work that lasts over a second on a terminal."""
+"""What goes to stderr: notes, errors, and a progress bar for work that lasts over a second."""
 
+import shutil
 import sys
+import textwrap
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import click
+
+from losscli.core.errors import printable
 from losscli.core.progress import listener
 
 DELAY_SECONDS = 1.0
+
+
+def say(message: str, wraps: bool = True) -> None:
+    """Print one line; on a terminal, broken between words, so that names and numbers stay whole."""
+    text = printable(message)
+    if wraps and sys.stderr.isatty():
+        width = shutil.get_terminal_size().columns
+        text = textwrap.fill(
+            text, width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+        )
+    click.echo(text, err=True)
 
 
 @contextmanager

@@ -1,18 +1,17 @@
-"""Turn a function that returns a result into a command that delivers it."""
+"""From a verb to a click command: options made of its keywords, and delivery of its report."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import nullcontext
 from importlib import import_module
+from inspect import Parameter
 from typing import Any
 
 import click
 
 from losscli.cli.commands import Command
-from losscli.cli.messages import say
-from losscli.cli.options import parameters
-from losscli.cli.progress import progress_bar
-from losscli.commands.keywords import inputs_among, several
+from losscli.cli.stderr import progress_bar, say
+from losscli.commands.keywords import Keyword, declared, inputs_among, option_name, several
 from losscli.core.errors import Fault
 from losscli.output import formats
 from losscli.output.files import (
@@ -21,9 +20,10 @@ from losscli.output.files import (
     staged,
     tolerating_closed_stdout,
 )
-from losscli.output.text import DEFAULT_PRECISION
+from losscli.output.report import DEFAULT_PRECISION
 
 FORMATS = ("table", "json", "csv", "markdown")
+_SHORT = {"loss": ["-l"]}
 
 
 def click_command(name: str, command: Command) -> click.Command:
@@ -56,13 +56,13 @@ def click_command(name: str, command: Command) -> click.Command:
     return click.Command(
         name,
         callback=deliver,
-        params=[*parameters(verb, command.arguments), *_options(choices, suffixes)],
+        params=[*_parameters(verb, command.arguments), *_output_options(choices, suffixes)],
         help=f"\b\nExample: losscli {name} {command.example}\n\n{command.help}",
         short_help=command.question,
     )
 
 
-def _options(choices: Sequence[str], suffixes: Sequence[str]) -> list[click.Option]:
+def _output_options(choices: Sequence[str], suffixes: Sequence[str]) -> list[click.Option]:
     also = f"Also write {', '.join(suffixes)}. Repeatable."
     return [
         click.Option(
@@ -90,3 +90,43 @@ def _print(text: str, format: str) -> None:
             stdout.write(text.encode(encoding, "backslashreplace"))
     except OSError as error:
         raise Fault.UNWRITABLE(f"standard output cannot be written: {error.strerror}.") from error
+
+
+def _parameters(verb: Callable[..., Any], arguments: Collection[str]) -> Iterator[click.Parameter]:
+    for name, (keyword, default) in declared(verb).items():
+        if name in arguments:
+            yield _argument(name, keyword, is_required=default is Parameter.empty)
+        elif keyword.form.parse is bool:
+            yield click.Option([option_name(name)], is_flag=True, help=keyword.help)
+        else:
+            yield _option(name, keyword, default)
+
+
+def _argument(name: str, keyword: Keyword, is_required: bool) -> click.Argument:
+    repeats = keyword.form.repeats
+    metavar = keyword.metavar + "..." * repeats if is_required else f"[{keyword.metavar}]"
+    return click.Argument([name], is_required, metavar=metavar, nargs=-1 if repeats else 1)
+
+
+def _option(name: str, keyword: Keyword, default: Any) -> click.Option:
+    """Declare an option with a value, which may be neither empty nor, as a rule, given twice."""
+    option, form, is_required = option_name(name), keyword.form, default is Parameter.empty
+
+    def checked(context: click.Context, _: click.Parameter, values: tuple[Any, ...]) -> Any:
+        if "" in values:
+            context.fail(f"{option} is empty. Is a variable unset?")
+        if len(values) > 1 and not form.repeats:  # click would keep only the last
+            context.fail(f"{option} is given twice. Lists are separated by commas.")
+        if form.repeats and (values or is_required):
+            return values
+        return next(iter(values), None)
+
+    remark = "  [required]" if is_required else f"  [default: {default}]" if default else ""
+    return click.Option(
+        [option, *_SHORT.get(name, []), name],
+        type=click.Choice(form.choices) if form.choices else form.parse,
+        metavar=keyword.metavar or None,
+        help=keyword.help + " Repeatable." * form.repeats + remark,
+        multiple=True,
+        callback=checked,
+    )

@@ -1,0 +1,235 @@
+"""Read one log into curves, in the order in which they were trained."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from losscli.commands.curve import columns
+from losscli.commands.curve.columns import Metric
+from losscli.core import arrays
+from losscli.core.arrays import pc
+from losscli.core.errors import Fault, InputError, Note, Place, counted, listed, quoted
+from losscli.core.inputs import Floats, Integers, Mask
+from losscli.infer.opening import open_tables
+from losscli.infer.options import ReadOptions
+from losscli.stats.curves import Curve
+from losscli.tables.block import Block, Field
+from losscli.tables.head import Column, Head
+from losscli.tables.json_document import document_table, whole_text
+from losscli.tables.json_values import parse_json
+from losscli.tables.stream import Stream
+from losscli.tables.table import Columns, Table
+from losscli.tables.values import number_of
+
+_JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
+_HISTORY_KEYS = ("log_history", "history")
+
+
+@dataclass(frozen=True)
+class Log:
+    file: str
+    x_name: str
+    curves: dict[Metric, Curve]
+    notes: list[Note]
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Every row of a log. `values` and `is_point` have a row for each column that was read."""
+
+    x: Floats
+    values: Floats
+    is_point: Mask
+    repeated_headers: int
+
+
+def read_log(path: str, x: str | None, y: str | None, options: ReadOptions) -> Log:
+    table, notes = _open(path, options)
+    head = table.head
+    if not head.rows:
+        raise Fault.NO_ROWS("this log has no rows.", "", Place(head.file))
+    along = columns.x_column(head, x)
+    x_name = along.option if along else "row"
+    metrics = columns.metrics(head, y, along)
+    used = [metric.column for metric in metrics]
+    cells = _read_cells(table, along, used, columns.dividers(head, [along, *used]))
+    has_number = np.array([np.isfinite(values).any() for values in cells.values])
+    if not has_number.any():
+        problem = f"there is no finite number in {listed(column.title for column in used)}."
+        hint = "If it is all NaN, the run diverged at once. Choose other columns with --y."
+        raise Fault.NO_ROWS(problem, hint, Place(head.file))
+    # Validation may count its own steps, so the longest training curve tells the order.
+    is_training = np.array([metric.role == "training" for metric in metrics]) & has_number
+    leader = int(np.lexsort((cells.is_point.sum(axis=1), is_training))[-1])
+    cells, order_notes = _in_order(cells, np.flatnonzero(cells.is_point[leader]), head.file, x_name)
+    curves = {
+        metric: Curve(cells.x[is_point], values[is_point])
+        for metric, values, is_point in zip(metrics, cells.values, cells.is_point, strict=True)
+    }
+    notes += [*order_notes, *_doubts(head, cells, curves, is_chosen=y is not None)]
+    kept = {metric: curves[metric] for metric, has in zip(metrics, has_number, strict=True) if has}
+    return Log(head.file, x_name, kept, notes)
+
+
+def _in_order(cells: Cells, rows: Integers, file: str, name: str) -> tuple[Cells, list[Note]]:
+    """Deal with an x that goes backwards along `rows`, keeping every point."""
+    x = cells.x[rows]
+    back = np.flatnonzero(np.diff(x) < 0)
+    if 3 * len(back) >= len(x) and len(np.unique(x)) == len(x):
+        order = np.argsort(cells.x, kind="stable")
+        values, is_point = cells.values[:, order], cells.is_point[:, order]
+        note = Note("log-sorted", f"The rows of {file} were put in order of {name}.")
+        return replace(cells, x=cells.x[order], values=values, is_point=is_point), [note]
+    restarts = back[x[back + 1] <= x[0]]
+    signs = []
+    if cells.repeated_headers:
+        signs.append(f"its header is repeated {counted(cells.repeated_headers, 'time')}")
+    if len(restarts):
+        times = counted(len(restarts), "time")
+        signs.append(f"{name} starts again {times}, and was counted on from where it stopped")
+        cells = replace(cells, x=_counted_on(cells.x, rows, restarts))
+    if returns := len(back) - len(restarts):
+        signs.append(f"{name} goes back {counted(returns, 'time')}, and every point was kept")
+    message = f"{file} was read as one resumed run: {'; '.join(signs)}."
+    return cells, [Note("log-resumed", message)] if signs else []
+
+
+def _counted_on(x: Floats, rows: Integers, restarts: Integers) -> Floats:
+    gaps = np.diff(x[rows])
+    usual_gap = np.median(gaps[gaps > 0]) if (gaps > 0).any() else 1
+    shifts = np.zeros(len(x))
+    for before, after in zip(rows[restarts], rows[restarts + 1], strict=True):
+        # Another curve's row may open the new stretch.
+        first = before + np.argmax(x[before : after + 1] < x[before])
+        shifts[first] = x[before] + usual_gap - x[after]
+    return np.asarray(x + shifts.cumsum())
+
+
+def _doubts(
+    head: Head, cells: Cells, curves: dict[Metric, Curve], is_chosen: bool
+) -> Iterator[Note]:
+    if head.format.startswith("JSON") and len(cells.x) > head.rows:
+        message = f"Only the keys in the first {head.rows:,} records of {head.file} were seen."
+        yield Note("keys-sampled", f"{message} To see all, name the format with --input-format.")
+    for metric, curve in curves.items():
+        where = f"{metric.column.title} in {head.file}"
+        if broken := len(curve.y) - len(curve.finite.y):
+            share = f"{broken:,} of its {counted(len(curve.y), 'point')}"
+            yield Note("not-finite", f"{where} is NaN or infinite at {share}.")
+        if is_chosen and not len(curve.y):
+            yield Note("column-empty", f"{where} holds no number.")
+    if not is_chosen and (assumed := [each for each in curves if each.is_assumed_loss]):
+        yield Note("loss-assumed", f"{assumed[0].name} in {head.file} was read as a loss.")
+
+
+def _open(path: str, options: ReadOptions) -> tuple[Table, list[Note]]:
+    """JSON records are sparse, so a key may first appear in any of them."""
+    if options.input_format:
+        is_json = options.input_format in ("json", "jsonl")
+    else:
+        is_json = Path(path).is_file() and bool(
+            _JSON_SUFFIXES & {*Path(path.lower()).suffixes[-2:]}
+        )
+    if not is_json:
+        [table], notes = open_tables({path: path}, options)
+        return table, notes
+    stream = Stream(path, options.encoding)
+    document = _parsed(stream)
+    if isinstance(document, dict):
+        document = next((document[key] for key in _HISTORY_KEYS if key in document), document)
+    if not (isinstance(document, list) and all(isinstance(row, dict) for row in document)):
+        return document_table(document, stream.name, "JSON"), []
+    keys = {key: None for record in document for key in record}
+    columns = [(key, [record.get(key) for record in document]) for key in keys]
+    return Columns(stream.name, "records", columns), []
+
+
+def _parsed(stream: Stream) -> Any:
+    """Parse one document or, if the first line is a whole value and more follow, one a line."""
+    text = whole_text(stream)
+    lines = [(n, line) for n, line in enumerate(text.split(b"\n"), 1) if line.strip()]
+    if not lines:
+        return []
+    try:
+        first = parse_json(lines[0][1], stream.name)
+    except InputError:
+        return parse_json(text, stream.name)
+    rest = [parse_json(line, stream.name, number) for number, line in lines[1:]]
+    return [first, *rest] if rest else first
+
+
+def _read_cells(
+    table: Table, x: Column | None, columns: Sequence[Column], dividers: Sequence[Column]
+) -> Cells:
+    """Cells are read as text, to tell a logged NaN from a cell that was left empty."""
+    fields = [Field.text(column) for column in ([x] if x else []) + list(columns)]
+    seen: dict[tuple[Field, int], set[str]] = {
+        (Field.text(divider), i): set() for divider in dividers for i in range(len(columns))
+    }
+    values, points, headers = [np.empty((len(fields), 0))], [np.empty((len(columns), 0), bool)], 0
+    for whole in table.blocks([*dict.fromkeys([*fields, *map(Field.text, dividers)])]):
+        block = _without_headers(whole, fields)
+        headers += whole.rows - block.rows
+        numbers, filled = zip(*(_numbers(block, field) for field in fields), strict=True)
+        values.append(np.array(numbers))
+        points.append(np.array(filled[-len(columns) :]))
+        if x and (unplaced := points[-1].any(axis=0) & ~np.isfinite(numbers[0])).any():
+            place = block.place(fields[0], arrays.first(unplaced))
+            hint = "Fill it in, or choose another column with --x."
+            raise Fault.MISSING_VALUE(
+                "this row has a value to draw, but no x to draw it at.", hint, place
+            )
+        for (divider, i), keys in seen.items():
+            _require_one_curve(block, divider, points[-1][i], keys)
+    every = np.hstack(values)
+    along = every[0] if x else np.arange(1.0, every.shape[1] + 1)
+    return Cells(along, every[-len(columns) :], np.hstack(points), headers)
+
+
+def _without_headers(block: Block, fields: Sequence[Field]) -> Block:
+    """Only an exact repeat is dropped: other columns would fail to be numbers, and be refused."""
+    is_header = np.ones(block.rows, bool)
+    for field in fields:
+        name = field.columns[0].name
+        is_header &= bool(name) & arrays.to_numpy(pc.equal(block[field], arrays.text_scalar(name)))
+        if not is_header.any():
+            return block
+    return block.take(np.flatnonzero(~is_header))
+
+
+def _numbers(block: Block, field: Field) -> tuple[Floats, Mask]:
+    """Return the numbers, and which cells hold one. A logged NaN counts; `NA` does not."""
+    texts, decimal = block[field], field.columns[0].decimal
+    numbers = np.full(block.rows, np.nan)
+    filled = arrays.to_numpy(pc.binary_length(texts)) > 0
+    if decimal == ".":
+        with suppress(pa.ArrowInvalid):
+            present = texts if filled.all() else texts.filter(arrays.from_numpy(filled))
+            numbers[filled] = arrays.to_numpy(present.cast(pa.float64()))
+            return numbers, filled
+    for row, text in enumerate(texts.to_pylist()):
+        if (number := number_of(text, decimal)) is None:
+            hint = "Correct it, or choose other columns with --x and --y. See also --decimal."
+            raise Fault.NOT_A_NUMBER(
+                f"{quoted(text)} is not a number.", hint, block.place(field, row)
+            )
+        numbers[row] = number
+        filled[row] = number == number or "nan" in text.lower()
+    return numbers, filled
+
+
+def _require_one_curve(block: Block, divider: Field, is_point: Mask, keys: set[str]) -> None:
+    """Refuse a long table, whose rows of different runs or phases would be joined into one line."""
+    texts = block[divider].filter(arrays.from_numpy(is_point))
+    keys.update(filter(None, texts.unique().to_pylist()))
+    if len(keys) > 1:
+        raise Fault.MALFORMED(
+            f"the rows belong to several curves: {listed(map(quoted, sorted(keys)))}.",
+            "Save each run as a file of its own, and each loss as a column of its own.",
+            Place(divider.columns[0].file, column=divider.columns[0].title),
+        )

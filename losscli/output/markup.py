@@ -1,0 +1,122 @@
+"""Reports as GitHub-flavoured Markdown, as HTML, and as JUnit XML."""
+
+import re
+from collections.abc import Sequence
+from html import escape
+from xml.etree import ElementTree
+
+from losscli.core.errors import printable
+from losscli.output.report import (
+    DEFAULT_PRECISION,
+    Bars,
+    Cell,
+    Chart,
+    Part,
+    Report,
+    Table,
+    Text,
+    numeric_columns,
+    written,
+)
+
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+# An underscore within a word is inert, and common in names.
+_MARKUP = re.compile(r"[\\`*\[\]|~$#@]|(?<![^\W_])_|_(?![^\W_])")
+
+
+def _with_notes(report: Report) -> list[Part]:
+    return [*report.parts, *(Text(f"Note: {note.message}") for note in report.result.notes)]
+
+
+def as_markdown(report: Report, precision: int) -> str:
+    return (
+        "\n\n".join(filter(None, (_part(part, precision) for part in _with_notes(report)))) + "\n"
+    )
+
+
+def _escaped(cell: Cell, precision: int) -> str:
+    return _MARKUP.sub(r"\\\g<0>", written(cell, precision)).translate(_ENTITIES)
+
+
+def _part(part: Part, precision: int) -> str:
+    match part:
+        case Text():
+            text = _escaped(part.content, precision)
+            return text if part.tone in ("plain", "muted") else f"**{text}**"
+        case Table():
+            return _table(part, precision)
+        case Bars():
+            return _table(part.as_table(), precision)
+        case Chart():
+            return ""
+
+
+def _table(table: Table, precision: int) -> str:
+    rows = [[_escaped(cell, precision) for cell in row] for row in table.rows]
+    if table.columns:
+        header = [_escaped(name, precision) for name in table.columns]
+        rule = ["---:" if is_numeric else "---" for is_numeric in numeric_columns(table)]
+        lines = [f"| {' | '.join(row)} |" for row in (header, rule, *rows)]
+    else:
+        lines = [f"- {': '.join(row)}" for row in rows]
+    title = f"**{_escaped(table.title, precision)}**" if table.title else ""
+    return "\n\n".join(filter(None, [title, "\n".join(lines), _escaped(table.caption, precision)]))
+
+
+def as_html(report: Report) -> str:
+    """For notebooks. Charts are left to the terminal and to images."""
+    html = []
+    for part in _with_notes(report):
+        part = part.as_table() if isinstance(part, Bars) else part
+        if isinstance(part, Text):
+            html.append(_element("p", part.content))
+        elif isinstance(part, Table):
+            rows = [_row("th", part.columns), *(_row("td", row) for row in part.rows)]
+            html.append(f"<table>{_element('caption', part.title)}{''.join(rows)}</table>")
+            html.append(_element("p", part.caption) if part.caption else "")
+    # The classes keep MathJax from reading text between dollar signs as mathematics.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(html)}</div>'
+
+
+def _row(tag: str, cells: Sequence[Cell]) -> str:
+    return f"<tr>{''.join(_element(tag, cell) for cell in cells)}</tr>"
+
+
+def _element(tag: str, cell: Cell) -> str:
+    return f"<{tag}>{escape(written(cell, DEFAULT_PRECISION))}</{tag}>"
+
+
+def as_junit(report: Report, precision: int) -> str:
+    failures = sum(not case.passed for case in report.cases)
+    counts = {
+        "name": "losscli",
+        "tests": str(len(report.cases)),
+        "failures": str(failures),
+        "errors": "0",
+    }
+    root = ElementTree.Element("testsuites", counts)
+    suite = ElementTree.SubElement(root, "testsuite", counts)
+    for case in report.cases:
+        element = ElementTree.SubElement(
+            suite, "testcase", classname="losscli", name=printable(case.name)
+        )
+        message = written(case.message, precision)
+        if case.passed:
+            ElementTree.SubElement(element, "system-out").text = message
+        else:
+            details = [message, *(_plain(table, precision) for table in case.details)]
+            ElementTree.SubElement(element, "failure", message=message).text = "\n\n".join(details)
+    if notes := report.result.notes:
+        ElementTree.SubElement(suite, "system-err").text = "\n".join(
+            printable(n.message) for n in notes
+        )
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
+
+
+def _plain(table: Table, precision: int) -> str:
+    rows = [
+        "\t".join(written(cell, precision) for cell in row) for row in (table.columns, *table.rows)
+    ]
+    lines = [written(table.title, precision), *rows, written(table.caption, precision)]
+    return "\n".join(filter(None, lines))
