@@ -135,7 +135,8 @@ def is_vetoed(
     """Tell whether a column is plainly something else than the partner of those `opposite`."""
     # `pred_high` may well predict `high`.
     words = name_of(column.name).words.difference(*(name_of(c.name).words for c in opposite))
-    relations = (evidence.alignment.relation(column, other) for other in opposite[:3])
+    is_named = name_of(column.name).says_prediction  # then a copy is a perfect model
+    relations = (evidence.alignment.relation(column, c) for c in opposite[:3] if not is_named)
     return (
         (is_bookkeeping(column) and bool(words & (FOLDS | METRICS)))
         or bool(words & (BOUNDS | ASIDES))

@@ -202,13 +202,17 @@ class Evidence:
 
     def rise(self, score: Column, target: Column) -> float:
         """Return a score's correlation with a soft target, or with the positive of two classes."""
+        return correlation(*self.outcomes(score, target))
+
+    def outcomes(self, score: Column, target: Column) -> tuple[Floats, Floats]:
+        """Return a score beside a target as 0 and 1: nothing, if it has not two classes."""
         if not target.has_fractions and len(target.classes) != 2:
-            return math.nan
+            return np.empty(0), np.empty(0)
         is_positive = target.labels == likely_positive(target.classes)
         truth = target.numbers[:, 0] if target.has_fractions else is_positive
         left, right = self.alignment.rows(score, target)
         x, y = score.numbers[left, 0], np.where(target.labels == "", np.nan, truth)[right]
-        return correlation(x[present := np.isfinite(x + y)], y[present])
+        return x[present := np.isfinite(x + y)], y[present]
 
     def _positions(self, scores: Sequence[Column], labels: Column) -> Integers:
         """Return the score that each label names or counts, or else -1."""

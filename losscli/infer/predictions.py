@@ -27,9 +27,8 @@ class Search:
 
     def __init__(self, evidence: Evidence) -> None:
         own, target = evidence.predictions, evidence.target
-        self.free = _set_aside(
-            evidence, own.without(_copies(evidence)).columns or own.columns, _features(evidence)
-        )
+        originals = own.without(_copies(evidence)).columns or own.columns
+        self.free = _set_aside(evidence, originals, _features(evidence))
         self.evidence = evidence = replace(evidence, predictions=replace(own, columns=self.free))
         self.has_one_column = len(own.columns) == 1
         self.spare = _set_aside(evidence, self.free, evidence.reserved)
@@ -44,16 +43,14 @@ class Search:
 
     def _labels(self, target: Column) -> list[Column]:
         """Return the columns that could be predicted labels, coded as the targets are."""
-        options = self.evidence.options
+        evidence, options = self.evidence, self.evidence.options
         found = [
-            column
-            for column in self.free
-            if holds_labels(column, target) and options.from_ in (None, "confidence")
-            if column.is_numeric == target.is_numeric
-            or options.classes
-            or self.evidence.fit([column])
+            c
+            for c in self.free
+            if holds_labels(c, target) and options.from_ in (None, "confidence")
+            if c.is_numeric == target.is_numeric or options.classes or evidence.fit([c])
         ]
-        named = list(filter(self.evidence.is_named_prediction, found))
+        named = list(filter(evidence.is_named_prediction, found))
         is_hot = len(named) > 1 and sum_to_one(named) and not with_usual_name(named, PREDICTIONS)
         return [column for column in found if not (is_hot and column in named)]
 
@@ -62,28 +59,22 @@ class Search:
         """The columns that could each be the whole prediction."""
         evidence, target = self.evidence, self.evidence.target
         width = len(Field.numbers(*evidence.targets.chosen).names)
-        vectors = [
-            c for c in self.free if c.parts and (len(c.parts) == width or evidence.has_classes)
-        ]
+        plain = [column for column in self.free if column.is_numeric and not column.parts]
         if not evidence.has_classes:
-            return vectors + [c for c in self.free if target and c.is_numeric and not c.parts]
+            return [c for c in self.free if c.parts and len(c.parts) == width] + plain * bool(
+                target
+            )
         if not self.wants_scores:
             return self.labels
         is_binary = not width or (target and (target.has_fractions or len(target.classes) <= 2))
-        scores = [c for c in self.free if is_binary and c.has_fractions and not c.parts]
-        scores = [column for column in scores if not self.repeats_a_set(column)]
+        scores = [c for c in plain if is_binary and c.has_fractions and not self.repeats_a_set(c)]
         # Of a model's named outputs, hinge takes the raw one, and other losses the probability.
-        named = [c for c in scores if evidence.is_named_prediction(c) and not self.veto(c)]
-        suited = [
-            c
-            for c in named
-            if c.is_probability != evidence.wants_raw_scores and not c.is_confidence
-        ]
-        return (
-            self.labels
-            + vectors
-            + [c for c in scores if not suited or c in suited or c not in named]
-        )
+        named = {c for c in scores if evidence.is_named_prediction(c) and not self.veto(c)}
+        unsuited = {
+            c for c in named if c.is_probability == evidence.wants_raw_scores or c.is_confidence
+        }
+        suited = [column for column in scores if column not in unsuited or unsuited == named]
+        return [*self.labels, *(column for column in self.free if column.parts), *suited]
 
     def repeats_a_set(self, column: Column) -> bool:
         """Recognise one of a set of classes, their top score, or the true class's."""
@@ -136,10 +127,8 @@ def _copies(evidence: Evidence) -> Collection[Column]:
 
 def _features(evidence: Evidence) -> set[Column]:
     """Return the columns that the targets' file has too, beside the targets."""
-    others = (
-        () if evidence.is_one_file else evidence.targets.without(evidence.targets.chosen).columns
-    )
-    names = {folded(column.name) for column in others if column.name}
+    others = evidence.targets.without(evidence.targets.chosen).columns
+    names = {folded(column.name) for column in others if column.name and not evidence.is_one_file}
     shared = (column for column in evidence.predictions.columns if folded(column.name) in names)
     return {column for column in shared if not evidence.is_named_prediction(column)}
 
@@ -160,18 +149,13 @@ def _set_aside(
 
 def usual_name(search: Search) -> Iterator[Claim]:
     """One that cannot serve stays as a last resort, so that reading names its bad cell."""
-    usual = with_usual_name(
-        search.free, PREDICTIONS | SCORES if search.wants_scores else PREDICTIONS
-    )
-    serving = [column for column in usual if column in search.singles]
-    yield from (Claim([column], Strength.NAME, "it has a usual name") for column in serving)
-    if (
-        not serving
-        and search.evidence.target
-        and search.evidence.kind in (Kind.VALUES, Kind.LABELS)
-    ):
-        for column in with_usual_name(usual, PREDICTIONS):
-            yield Claim([column], Strength.LEFTOVER, "it has a usual name")
+    evidence, why = search.evidence, "it has a usual name"
+    names = PREDICTIONS | SCORES if search.wants_scores else PREDICTIONS
+    if serving := [c for c in with_usual_name(search.free, names) if c in search.singles]:
+        yield from (Claim([column], Strength.NAME, why) for column in serving)
+    elif evidence.target and evidence.kind in (Kind.VALUES, Kind.LABELS):
+        spoilt = with_usual_name(search.free, PREDICTIONS)
+        yield from (Claim([column], Strength.LEFTOVER, why) for column in spoilt)
 
 
 def named_after_target(search: Search) -> Iterator[Claim]:
@@ -187,18 +171,32 @@ def named_after_target(search: Search) -> Iterator[Claim]:
 
 def prediction_word(search: Search) -> Iterator[Claim]:
     """How well a model does is no reason to prefer it, so a clear word asks for little more."""
-    evidence, why = search.evidence, "of a word in its name"
+    evidence, target, why = search.evidence, search.evidence.target, "of a word in its name"
     for column in search.singles:
-        name = name_of(column.name)
+        name, is_score = name_of(column.name), column.parts or column.is_probability
         # Many a feature is some score, so a score's word is clear only on a probability or logit.
-        is_clear = name.says_prediction or name.says_logit or column.parts or column.is_probability
-        if evidence.is_named_prediction(column) and is_clear:
-            yield from [Claim([column], Strength.WORD, why)] * bool(
-                column.parts or evidence.fit([column])
+        if evidence.is_named_prediction(column) and (
+            name.says_prediction or name.says_logit or is_score
+        ):
+            is_sometimes_right = (
+                target and not column.is_numeric and column.classes & target.classes
             )
-        elif name.hints_at_prediction and evidence.fit([column]) >= Fit.POSSIBLE:
-            is_alone = search.followers in ([], [column])
-            yield Claim([column], Strength.WORD if is_alone else Strength.SUSPECTED, why)
+            if column.parts or is_sometimes_right or evidence.fit([column]):
+                yield Claim([column], Strength.WORD, why)
+        elif name.hints_at_prediction and (fit := evidence.fit([column])):
+            if (
+                fit >= Fit.POSSIBLE
+                and search.followers in ([], [column])
+                and not _has_peers(search, column)
+            ):
+                yield Claim([column], Strength.WORD, why)
+            elif not search.followers and (is_score or not evidence.has_classes):
+                yield Claim([column], Strength.SUSPECTED, why)
+
+
+def _has_peers(search: Search, column: Column) -> bool:
+    others = (c for c in search.singles if c is not column and name_of(c.name).hints_at_prediction)
+    return any(search.evidence.fit([other]) and not search.veto(other) for other in others)
 
 
 def error_column(search: Search) -> Iterator[Claim]:
@@ -222,12 +220,10 @@ def class_columns(search: Search) -> Iterator[Claim]:
     for claim in search.sets:
         if sum_to_one(claim.columns) != evidence.wants_raw_scores:
             yield replace(claim, strength=Strength.SUSPECTED)  # so that it is offered first
-        for column in search.free if claim.strength < Strength.NAME else ():
-            is_named = column.has_fractions and name_of(column.name).says_prediction
-            is_other = (
-                is_vetoed(column, evidence.targets.chosen, (), evidence) if is_named else True
-            )
-            if not (is_other or search.repeats_a_set(column)):
+        named = [c for c in search.free if c.has_fractions and name_of(c.name).says_prediction]
+        for column in named if claim.strength < Strength.NAME else ():
+            is_aside = is_vetoed(column, evidence.targets.chosen, (), evidence)
+            if not (is_aside or search.repeats_a_set(column)):
                 yield replace(claim, why=f"{column.option} is named as one", against=True)
     if search.wants_scores and not search.sets and (evidence.target or not evidence.has_outputs):
         yield from all_numbers(evidence, search.spare)
@@ -235,25 +231,24 @@ def class_columns(search: Search) -> Iterator[Claim]:
 
 def outputs(search: Search) -> Iterator[Claim]:
     """Find a column for each of several targets, as `u_pred` and `v_pred` for `u` and `v`."""
-    evidence, columns = search.evidence, search.free
+    evidence, columns, why = search.evidence, search.free, "they are named after the targets"
     if evidence.target or not evidence.has_outputs:
         return
     names = Field.numbers(*evidence.targets.chosen).names
     while columns and len(pairs := match_names(names, [c.name for c in columns])) == len(names):
-        found, why = (
-            [columns[i] for i in sorted(pairs.values())],
-            "they are named after the targets",
-        )
+        found = [columns[i] for i in sorted(pairs.values())]
         affix = name_of(" ".join(common([column.name for column in found])))
-        yield from [Claim(found, Strength.NAME, why)] * (
-            not affix.words & BOUNDS and not affix.says_truth
-        )
-        yield from [Claim(found, Strength.SUSPECTED, why)] * affix.says_prediction
-        columns = evidence.predictions.without([*found, *set(search.free) - set(columns)]).numeric
+        if not (affix.words & BOUNDS or affix.says_truth):
+            yield Claim(found, Strength.NAME, why)
+        if affix.says_prediction:
+            yield Claim(found, Strength.SUSPECTED, why)  # so that it is offered first
+        taken = set(found)
+        columns = [column for column in columns if column.is_numeric and column not in taken]
     numeric = [column for column in search.spare if column.is_numeric]
-    if len(vectors := [column for column in numeric if column.parts]) == 1 or len(numeric) > 1:
+    vectors = [column for column in numeric if column.parts]
+    if len(vectors) == 1 or len(numeric) > 1:
         yield Claim(
-            vectors if len(vectors) == 1 else numeric, Strength.LEFTOVER, "no others are left"
+            vectors if len(vectors) == 1 else numeric, Strength.LEFTOVER, "no other is left"
         )
 
 

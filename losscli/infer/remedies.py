@@ -27,9 +27,10 @@ def remedies(reading: Reading, evidence: Evidence) -> Iterator[tuple[Fault, str]
     is_unnamed = isinstance(reading, Scores) and isinstance(reading.classes, ClassList)
     if target is None or options.classes or not (is_unnamed or isinstance(reading, Labels)):
         return
-    # scikit-learn and most others number the classes in sorted order.
     first = reading.predictions.columns[0]
-    names = _sorted_classes(first if not first.is_numeric else target)
+    names = _decided_classes(reading, evidence) or _sorted_classes(
+        target if first.is_numeric else first
+    )
     if isinstance(reading, Labels):
         positions = {label_key(name): str(i) for i, name in enumerate(names)}
         pair = evidence.alignment.values(first, target, as_labels=True)
@@ -42,7 +43,18 @@ def remedies(reading: Reading, evidence: Evidence) -> Iterator[tuple[Fault, str]
         yield fault, f"--classes {shlex.quote(','.join(names))}"
 
 
+def _decided_classes(reading: Reading, evidence: Evidence) -> tuple[str, ...]:
+    """Return each score's class, where a column of predicted labels spells the top one out."""
+    top = np.nan_to_num(reading.predictions.sample, nan=-np.inf).argmax(axis=1).tolist()
+    for column in filter(evidence.is_named_prediction, evidence.predictions.columns):
+        pairs = sorted(set(zip(top, column.cells, strict=True)))
+        if len(pairs) == len(column.classes) == len(set(top)) == len(reading.predictions.names) > 1:
+            return tuple(label for _, label in pairs)
+    return ()
+
+
 def _sorted_classes(column: Column) -> tuple[str, ...]:
+    """scikit-learn and most others number the classes in sorted order."""
     distinct = {label_key(cell): cell for cell in column.present}.values()
     return tuple(sorted(distinct, key=lambda label: (whole_number(label) or 0, label)))
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from losscli.core.errors import Fault, Note, Place
 from losscli.core.inputs import Floats
-from losscli.core.names import usual_form
+from losscli.core.names import folded, usual_form
 from losscli.infer.evidence import MANY_ROWS, Evidence, Fit, share_classes
 from losscli.infer.score_sets import SUM_TOLERANCE, complete_rows, is_distribution, sum_to_one
 from losscli.infer.selection import pasted
@@ -119,8 +119,9 @@ def likely_pair(evidence: Evidence) -> tuple[Column, Column] | None:
     own, target = evidence.predictions, evidence.target
 
     def only(columns: list[Column]) -> Column | None:
-        named = list(filter(evidence.is_named_prediction, columns))
-        found = [column for column in columns if column in own.chosen] or named or columns
+        named = [c for c in columns if evidence.is_named_prediction(c) or folded(c.name) == "label"]
+        close = [column for column in columns if evidence.fit([column]) is Fit.FOLLOWS]
+        found = [column for column in columns if column in own.chosen] or named or close or columns
         return found[0] if len(found) == 1 else None
 
     every = [column for column in dict.fromkeys([*own.chosen, *own.columns]) if not column.parts]

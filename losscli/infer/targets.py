@@ -1,7 +1,10 @@
 """Which columns hold the targets."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
+
+import numpy as np
 
 from losscli.core.inputs import Kind
 from losscli.core.names import PREDICTIONS, SCORES, TARGETS, label_key
@@ -10,7 +13,8 @@ from losscli.infer.claims import Claim, Strength, decide, is_bookkeeping, is_vet
 from losscli.infer.evidence import MANY_ROWS, Evidence, Fit, Relation, share_classes
 from losscli.infer.score_sets import complete_rows, distributions, families, is_distribution
 from losscli.infer.selection import with_usual_name
-from losscli.infer.words import BOUNDS, name_of
+from losscli.infer.words import ASIDES, BOUNDS, name_of
+from losscli.stats.agreement import is_calibrated
 from losscli.tables.block import Field
 from losscli.tables.head import Column
 
@@ -30,14 +34,10 @@ class Search:
         central = [column for column in named if not name_of(column.name).words & BOUNDS]
         only = [] if evidence.is_one_file or len(own.numeric) > 1 else own.numeric
         self.predictions = list(own.chosen) or central or named or only
-        labels = {
-            key
-            for c in columns
-            if evidence.has_classes and not c.has_fractions
-            for key in c.classes
-        }
-        taken = {c for c in columns if c.has_fractions and label_key(c.name) in labels}
-        taken |= {*self.predictions, *(c for c in columns if name_of(c.name).says_prediction)}
+        labels = {key for c in columns if not c.has_fractions for key in c.classes}
+        taken = {*self.predictions, *(c for c in columns if name_of(c.name).says_prediction)}
+        if evidence.has_classes:  # a class may be called y
+            taken |= {c for c in columns if c.has_fractions and label_key(c.name) in labels}
         self.free = [column for column in columns if column not in taken]
         self.serving = list(filter(self._serves, self.free))
         self.usual = [c for c in with_usual_name(columns, TARGETS) if c not in taken]
@@ -83,6 +83,8 @@ class Search:
         return is_split or any(evidence.agreement(s, column) == 1 for s in self.score_sets(column))
 
     def veto(self, column: Column) -> bool:
+        if name_of(column.name).says_truth:  # a perfect model equals it
+            return bool(name_of(column.name).words & (BOUNDS | ASIDES))
         opposite = self.predictions
         return is_vetoed(column, opposite, self.errors, self.evidence) or self.is_decision(column)
 
@@ -134,12 +136,9 @@ def _is_flag(column: Column, twin: Column) -> bool:
 def predicted_under_its_name(search: Search) -> Iterator[Claim]:
     """Of the columns that both files have, features are the same and a prediction is close."""
     evidence = search.evidence
-    twins = (
-        {}
-        if evidence.is_one_file or search.usual
-        else evidence.predictions.twins(search.serving[:_MOST_COMPARED])
-    )
-    for predicted, column in twins.items():
+    if evidence.is_one_file or search.usual:
+        return
+    for predicted, column in evidence.predictions.twins(search.serving[:_MOST_COMPARED]).items():
         differs = evidence.alignment.relation(predicted, column) is Relation.DIFFERENT
         if differs and evidence.fit([predicted], column) is Fit.FOLLOWS:
             yield Claim([column], Strength.WORD, "the predictions' file has its name")
@@ -189,7 +188,7 @@ def target_word(search: Search) -> Iterator[Claim]:
         if search.fit(column) >= Fit.POSSIBLE:
             is_sure = name.says_target or (is_alone and has_model)
             yield Claim([column], Strength.WORD if is_sure else Strength.SUSPECTED, why)
-        elif name.says_target and is_alone and search.fit(column):
+        elif (name.says_target or search.predictions) and is_alone and search.fit(column):
             yield Claim([column], Strength.SUSPECTED, why)
 
 
@@ -216,30 +215,55 @@ def holds_the_classes(search: Search) -> Iterator[Claim]:
 
 def followed_alone(search: Search) -> Iterator[Claim]:
     """Where the predictions follow several columns, the closest is often a rival or a feature."""
-    found = search.followed if search.serving != search.usual else []
+    evidence, found = search.evidence, search.followed if search.serving != search.usual else []
     if len(found) == 1 and (search.predictions or search.score_sets(found[0])):
         yield Claim(found, Strength.SUSPECTED, "the predictions follow only it")
+    elif evidence.has_classes:
+        fitting = [column for column in found if _is_calibrated_to(search, column)]
+        if fitting and all(evidence.agreement([c], fitting[0]) == 1 for c in fitting):
+            yield Claim(fitting[:1], Strength.SUSPECTED, "the probabilities match only its rate")
+    elif not search.predictions and len(found) > 1:
+        roundest, *others = sorted(found, key=_digits)
+        if _digits(roundest) + 2 <= min(8, _digits(others[0])):
+            yield Claim([roundest], Strength.SUSPECTED, "the others have a model's many digits")
+
+
+def _is_calibrated_to(search: Search, column: Column) -> bool:
+    scores = [each[-1] for each in search.score_sets(column)] or search.predictions[:3]
+    return len(column.classes) == 2 and any(
+        is_calibrated(*search.evidence.outcomes(score, column))
+        for score in scores
+        if score.has_fractions and score.is_probability
+    )
+
+
+def _digits(column: Column) -> float:
+    """Return how many significant digits its numbers usually have."""
+    return float(
+        np.median([len(re.sub(r"[eE].*|\D", "", cell).strip("0")) for cell in column.present])
+    )
 
 
 def misleading_name(search: Search) -> Iterator[Claim]:
     """Doubt a usual name on a feature, or on the model's own decisions, as PyCaret 2's `Label`."""
-    evidence, last = search.evidence, search.evidence.targets.head.columns[-2:]
-    is_pycaret = [column.name for column in last] == ["Label", "Score"] and last[1].is_confidence
-    for column in (
-        search.usual if len(search.serving) > 1 and len(last[0].cells) >= MANY_ROWS else ()
-    ):
+    evidence, head = search.evidence, search.evidence.targets.head
+    if len(search.serving) < 2 or head.rows < MANY_ROWS:
+        return
+    for column in search.usual:
+        after = head.columns[column.position + 1 :][:1]
+        is_pycaret = column.name == "Label" and any(
+            c.name == "Score" and c.is_confidence for c in after
+        )
         if not evidence.has_classes:
             if search.predictions and not search.fit(column) and search.followed:
                 yield Claim([column], Strength.NAME, "it is unlike the predictions", against=True)
-        elif search.is_decision(column) or (is_pycaret and column is last[0]):
-            why = "it looks like the model's own decision"
-            rivals = [
-                c
-                for c in search.serving
-                if not c.has_fractions and 0.4 < evidence.agreement([c], column) < 1
-            ]
-            yield from [Claim([column], Strength.NAME, why, against=True)] * bool(rivals)
-            yield from [Claim(rivals, Strength.SUSPECTED, why)] * (len(rivals) == 1)
+        elif is_pycaret or search.is_decision(column):
+            labelled = (other for other in search.serving if not other.has_fractions)
+            if rivals := [c for c in labelled if 0.4 < evidence.agreement([c], column) < 1]:
+                why = "it looks like the model's own decision"
+                yield Claim([column], Strength.NAME, why, against=True)
+                if len(rivals) == 1:
+                    yield Claim(rivals, Strength.SUSPECTED, why)
 
 
 def earlier_model(search: Search) -> Iterator[Claim]:
@@ -253,24 +277,20 @@ def only_one_left(search: Search) -> Iterator[Claim]:
         yield Claim(evidence.targets.columns, Strength.CONFIRMED, "it is the only column")
     if search.usual:
         return
-    scores = (
-        with_usual_name(search.free, SCORES)
-        if evidence.is_one_file and not search.predictions
-        else ()
-    )
+    # Where nothing else is named as a prediction, a column called score is one.
+    is_unnamed = evidence.is_one_file and not search.predictions
+    scores = with_usual_name(search.free, SCORES) if is_unnamed else []
     free = [column for column in search.free if column not in scores]
     rest = [column for column in free if column not in evidence.reserved] or free
     serving = [column for column in rest if column in search.serving]
+    likely = [c for c in serving[:_MOST_COMPARED] if not search.veto(c) and search.fit(c)]
     if len(rest) == 1 and len(evidence.targets.columns) + len(evidence.predictions.chosen) > 1:
         yield Claim(rest, Strength.LEFTOVER, why)
     elif evidence.has_classes:
-        likely = [
-            c for c in serving if not c.has_fractions and not search.veto(c) and search.fit(c)
-        ]
+        likely = [column for column in likely if not column.has_fractions]
         if len(likely) == 1 and search.fit(likely[0]) >= Fit.POSSIBLE:
             yield Claim(likely, Strength.LEFTOVER, why)
-    elif search.predictions or not evidence.is_one_file or scores:
-        likely = [column for column in serving if not search.veto(column) and search.fit(column)]
+    elif scores or not is_unnamed:
         if len(serving) == 1 and not is_bookkeeping(serving[0]):
             yield Claim(serving, Strength.LEFTOVER, why)
         elif len(likely) == 1 and all(search.veto(c) for c in serving if c not in likely):

@@ -16,7 +16,7 @@ _TRUTH = _words("actual actuals gold groundtruth gt measured obs observed true t
 _TARGET = _TRUTH | _words("label labels target targets")
 _FAINT_TARGET = _words(
     "answer class correct exp expected experiment experimental expt ground measurement "
-    "observation outcome real ref reference result y"
+    "observation outcome real realised realized ref reference result y"
 )
 _PREDICTION = _words(
     "fcst fitted forecast forecasted forecasts hat oof pred predict predicted prediction "
@@ -25,6 +25,10 @@ _PREDICTION = _words(
 _FAINT_PREDICTION = _words(
     "calc calculated est estimate estimated fit guess hyp hypothesis inferred ml model modeled "
     "modelled out output proj projected sim simulated"
+)
+_MODELS = _words(
+    "arima baseline catboost cnn ensemble ets gbm knn lasso lgb lgbm lightgbm lstm mlp naive "
+    "prophet rf ridge svm svr xgb xgboost"
 )
 _SCORE = _words(
     "conf confidence logit logits p posterior prob proba probabilities probability probs score "
@@ -48,6 +52,8 @@ _GLUED = re.compile(
     r"(?<![a-z])(y(?=true|pred|act|obs|prob)|actual(?!s)|predicted|observed|"
     r"(?:true|pred)(?=label|class|val|prob|score|y\b))"
 )
+# The same words in the Romance languages and some others: predicción, probabilité, observado.
+_COGNATES = re.compile(r"(?:(pred)i(?!ctor|cate)[cktç]|(prob)abil|(obs)erv(?:ad|é))[^\W\d_]*")
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 
 
@@ -73,7 +79,9 @@ class Name:
 
     @property
     def hints_at_prediction(self) -> bool:
-        return bool(self.words & (_PREDICTION | _FAINT_PREDICTION)) and not self.says_truth
+        return (
+            bool(self.words & (_PREDICTION | _FAINT_PREDICTION | _MODELS)) and not self.says_truth
+        )
 
     @property
     def says_score(self) -> bool:
@@ -92,4 +100,5 @@ class Name:
 @lru_cache(maxsize=1 << 16)
 def name_of(text: str) -> Name:
     form = _GLUED.sub(r"\1_", usual_form(text))
+    form = _COGNATES.sub(lambda found: "".join(found.groups("")), form)
     return Name(frozenset([*_WORD.findall(form), *re.findall(r"(?<![a-z])f1(?!\d)", form)]))

@@ -22,6 +22,13 @@ def correlation(a: Floats, b: Floats) -> float:
     return concordance(*((v - v.mean()) / v.std() for v in (a, b))) if len(a) else math.nan
 
 
+def is_calibrated(probabilities: Floats, outcomes: Floats) -> bool:
+    """Tell whether outcomes of 0 and 1 have the probabilities' mean, and rise as fast."""
+    misses, centred = outcomes - probabilities, probabilities - probabilities.mean()
+    is_level = abs(misses.mean()) < 3 * misses.std() / math.sqrt(len(misses))
+    return bool(is_level and abs(misses @ centred) < 0.3 * (centred @ centred))
+
+
 def kappa(a: NDArray[Any], b: NDArray[Any]) -> float:
     """Cohen's coefficient: the share of equal labels, beyond what chance would give."""
     if len(a) < 3:

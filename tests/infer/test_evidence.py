@@ -59,6 +59,8 @@ def codes(outcome):
 READ = {
     "words and units": ("mae", {"area": area, "True (eV)": y, "Predicted (eV)": good}, MAE),
     "words run together": ("mae", {"area": area, "yactual": y, "ypredict": good}, MAE),
+    "words of another language": ("mae", {"area": area, "observado": y, "predicción": good}, MAE),
+    "a perfect model": ("zero-one", {"area": area, "Actual_Late": late, "gbm_pred": late}, 0),
     "faint words that the values bear out": ("mae", {"area": area, "exp": y, "calc": good}, MAE),
     "one name inside another": ("mae", {"area": area, "rent": y, "predicted_rent": good}, MAE),
     "a bound's word in both names": ("mae", {"area": area, "high": y, "high_pred": good}, MAE),
@@ -135,6 +137,22 @@ def test_read_without_options(compute, loss, table, expected):
 HINTED = {
     "models": ("mae", {"y": y, "fold": fold, "b": fair, "a": good, "a-lo-80": good - 9}, MAE),
     "a nameless target": ("mae", {"area": area, "rent": y, "pred": good}, MAE),
+    "a model's many digits": ("mae", {"area": area, "b": good + 1e-9, "a": y}, MAE),
+    "models that are no good": (
+        "mae",
+        {"y": noise, "area": area, "arima": y, "ets": good},
+        abs(noise - y).mean(),
+    ),
+    "a feature that the model leans on": (
+        "ce",
+        {"old": 1 * (z + random.normal(size=ROWS) > 2), "late": late, "prob": p},
+        BINARY,
+    ),
+    "classes that the predicted label spells out": (
+        "ce",
+        {"y": TREES[::-1][tree], "pred": TREES[::-1][top], **each("p{}", "012", shares)},
+        MULTI,
+    ),
     "a usual name on a feature": ("mae", {"class": tree, "rent": y, "pred": good}, MAE),
     "a gap": (
         "mae",
@@ -187,7 +205,7 @@ def test_a_weak_model_is_not_passed_over_for_a_good_one(compute):
 
 
 UNHINTED = {
-    "no names": ("mae", {"u": y, "v": good, "w": area}, "--target"),
+    "no names": ("mae", {"u": y, "v": good.round(1), "w": area}, "--target"),
     "a rival beside the target": ("mae", {"rent": y, "gbm": fair, "pred": good}, "--target"),
     "only a metric": ("zero-one", {"y": late, "text": TREES[tree], "acc": flag}, "--pred"),
     "one probability for three classes": ("ce", {"y": tree, "prob": p, "area": area}, "--pred"),

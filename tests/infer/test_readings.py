@@ -106,7 +106,7 @@ def test_zero_one(cli, text, options, expected):
         ("-l ce", "a,b,y\n.7,.3,0\n.2,.8,1\n", "labels-as-positions"),
         ("-l ce", "a,b,y\n.7,.3,a\n", "unused-class"),
         ("-l ce", "pred,y\n1,1\n0,0\n", "hard-predictions"),
-        ("-l mse", "gbm,y\n1,1\n", "column-assumed"),
+        ("-l mse", "mine,y\n1,1\n", "column-assumed"),
         ("-l huber", "pred,y\n1,2\n", "automatic-k"),
     ],
 )
