@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from losscli.core.errors import Fault, Place
 from losscli.core.inputs import Kind
 from losscli.core.names import PREDICTIONS, SCORES, folded
 from losscli.infer.affixes import common, match_names
@@ -279,5 +280,13 @@ RULES = (
 
 def find_predictions(evidence: Evidence) -> Claim:
     search = Search(evidence)
-    claims = (claim for rule in RULES for claim in rule(search))
+    claims = [claim for rule in RULES for claim in rule(search)]
+    own, target = evidence.predictions, evidence.target
+    needs_scores = evidence.kind not in (Kind.VALUES, Kind.LABELS) and not (claims or own.chosen)
+    if needs_scores and target and not target.has_fractions and len(target.classes) > 2:
+        raise Fault.NO_COLUMN(
+            f"this loss needs a score for each class of {target.title}, and none were found.",
+            f"Name them with {own.option} COLUMNS, or score predicted labels with --loss zero-one.",
+            Place(own.head.file),
+        )
     return decide("prediction", evidence.predictions, claims, search.veto)

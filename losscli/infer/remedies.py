@@ -1,6 +1,7 @@
 """The options that the first rows give evidence for, should reading fail as they foretell."""
 
 import shlex
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -47,9 +48,11 @@ def _decided_classes(reading: Reading, evidence: Evidence) -> tuple[str, ...]:
     """Return each score's class, where a column of predicted labels spells the top one out."""
     top = np.nan_to_num(reading.predictions.sample, nan=-np.inf).argmax(axis=1).tolist()
     for column in filter(evidence.is_named_prediction, evidence.predictions.columns):
-        pairs = sorted(set(zip(top, column.cells, strict=True)))
-        if len(pairs) == len(column.classes) == len(set(top)) == len(reading.predictions.names) > 1:
-            return tuple(label for _, label in pairs)
+        width = len(reading.predictions.names)
+        usual = dict(Counter(zip(top, column.cells, strict=True)).most_common(width))
+        names = dict(sorted(usual))
+        if len(set(names.values())) == width > 1 and sum(usual.values()) > 0.9 * len(top):
+            return tuple(names.values())
     return ()
 
 
