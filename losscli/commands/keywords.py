@@ -40,11 +40,20 @@ class Keyword:
     is_input: bool = False  # a file that is read, which no output may replace
 
 
+def _is_list(value: Any) -> bool:
+    is_text = isinstance(value, str | bytes)
+    return isinstance(value, Iterable) and not is_text and getattr(value, "ndim", 1) > 0
+
+
+def _is_scalar(value: Any) -> bool:
+    """A label or a name may be anything that is written as one value: a date, a UUID, an enum."""
+    is_written = repr(value) != object.__repr__(value)
+    return is_written and not (_is_list(value) or callable(value))
+
+
 def several(value: Any) -> tuple[Any, ...]:
     """Take one value, several, or None for none."""
-    if value is None:
-        return ()
-    return tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
+    return () if value is None else tuple(value) if _is_list(value) else (value,)
 
 
 def comma_separated(value: Any) -> tuple[str, ...]:
@@ -77,19 +86,19 @@ def whole(least: int) -> Form:
 
 def one_or_more(form: Form, repeats: bool = False) -> Form:
     def has_type(value: Any) -> bool:
-        # An iterator cannot be looked into without being used up.
-        is_list = isinstance(value, Iterable) and not isinstance(value, bytes | Mapping)
-        items = several(value) if isinstance(value, Collection) else ()
-        return form.has_type(value) or (is_list and all(map(form.has_type, items)))
+        # An iterator cannot be looked into without being used up. A column's name may be a tuple.
+        items = value if _is_list(value) and isinstance(value, Collection) else ()
+        fit = (form.has_type(item) or (form is SCALAR and type(item) is tuple) for item in items)
+        return form.has_type(value) or (_is_list(value) and all(fit))
 
     return Form(f"{form.description}, or a list", has_type, parse=form.parse, repeats=repeats)
 
 
 TEXT = Form("text", lambda value: isinstance(value, str), bool)
 NAME = Form("a name", TEXT.has_type, bool)
-SCALAR = of_type("text or a number", str, Real, np.generic)
+SCALAR = Form("text or a number", _is_scalar)
 PATH = of_type("a path", str, os.PathLike)
-FLAG = Form("True or False", lambda value: SCALAR.has_type(value) and value in (0, 1), parse=bool)
+FLAG = Form("True or False", lambda value: isinstance(value, Real | np.bool_), parse=bool)
 DATA = Form("data", lambda value: True)  # whoever opens it says what is wrong with it
 
 

@@ -76,14 +76,11 @@ def _reading(predicted: Field, evidence: Evidence, notes: list[Note]) -> Reading
         has_others = bool(own.without(predicted.columns).numeric)
         return Values(predicted, true, names, order, not own.chosen, has_others)
     pair = label_and_confidence(evidence)
-    if evidence.options.from_ == "confidence" or (pair and pair == predicted.columns):
-        if not (
-            pair
-            and target
-            and kind is not Kind.SCORES
-            and pair[1].is_numeric
-            and not pair[0].has_fractions
-        ):
+    if pair == predicted.columns and not true.columns and len(pair[0].classes) <= 2:
+        return _scores(Field.numbers(pair[1]), None, evidence, notes)  # entropy is alike for both
+    if evidence.options.from_ == "confidence" or pair == predicted.columns:
+        is_usable = pair and pair[1].is_numeric and not pair[0].has_fractions
+        if not (is_usable and pair and target) or kind is Kind.SCORES:
             raise Fault.UNCLEAR_SCALE(
                 "a label and its confidence serve zero-one and the losses on probabilities.",
                 "They need a column of target labels, and --pred LABEL,CONFIDENCE in that order.",

@@ -5,7 +5,7 @@ import numpy as np
 from losscli.core.errors import Fault, Note, Place
 from losscli.core.inputs import Floats
 from losscli.core.names import folded, usual_form
-from losscli.infer.evidence import MANY_ROWS, Evidence, Fit, share_classes
+from losscli.infer.evidence import MANY_ROWS, Evidence, Fit, Relation, share_classes
 from losscli.infer.score_sets import SUM_TOLERANCE, complete_rows, is_distribution, sum_to_one
 from losscli.infer.selection import pasted
 from losscli.infer.words import name_of
@@ -124,7 +124,13 @@ def likely_pair(evidence: Evidence) -> tuple[Column, Column] | None:
         found = [column for column in columns if column in own.chosen] or named or close or columns
         return found[0] if len(found) == 1 else None
 
+    def is_label(column: Column) -> bool:
+        if target is None or column.has_fractions or not share_classes(column, target):
+            return False
+        is_copy = evidence.alignment.relation(column, target) is not Relation.DIFFERENT
+        return evidence.is_named_prediction(column) or not is_copy
+
     every = [column for column in dict.fromkeys([*own.chosen, *own.columns]) if not column.parts]
-    label = only([c for c in every if target and not c.has_fractions and share_classes(c, target)])
+    label = only(list(filter(is_label, every)))
     score = only([c for c in every if c.has_fractions and c.is_probability])
     return (label, score) if label and score and set(own.chosen) <= {label, score} else None

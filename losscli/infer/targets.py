@@ -69,7 +69,7 @@ class Search:
 
     @cached_property
     def followed(self) -> list[Column]:
-        compared = self.serving[:_MOST_COMPARED]
+        compared = self.serving if len(self.serving) <= _MOST_COMPARED else []
         return [c for c in compared if self.fit(c) is Fit.FOLLOWS and not self.veto(c)]
 
     def is_decision(self, column: Column) -> bool:

@@ -14,7 +14,7 @@ from losscli.losses import plugins
 from losscli.losses.numeric import is_automatic
 from losscli.scoring.accumulators import Kept
 from losscli.scoring.fold import Summary, combined, fold
-from losscli.scoring.job import Job, Scored
+from losscli.scoring.job import SHARD_STRIDE, Job, Scored
 from losscli.tables.shards import Shards
 from losscli.tables.table import Table
 
@@ -23,9 +23,9 @@ WORKER_SECONDS = 30
 
 
 def fold_on_cluster(
-    job: Job, keep: Callable[[Scored], Kept], address: str, stride: int
+    job: Job, keep: Callable[[Scored], Kept], address: str
 ) -> tuple[Summary[Kept], list[int]]:
-    """Also return the rows before each shard, whose own count from a multiple of `stride`."""
+    """Also return the rows before each shard, which it could not count itself."""
     count = _shard_count(job, job.tables)
     with needs_extra("dask", "--scheduler"):
         import cloudpickle
@@ -34,7 +34,7 @@ def fold_on_cluster(
     # Workers have losscli, but not the user's plug-in files.
     for module in plugins.loaded_files():
         cloudpickle.register_pickle_by_value(module)
-    payload = cloudpickle.dumps((job, keep, stride))
+    payload = cloudpickle.dumps((job, keep))
     starts = [0]
 
     def results(tasks: list[Any]) -> Iterator[Summary[Kept]]:
@@ -106,10 +106,10 @@ def _shard_count(job: Job, tables: Sequence[Table]) -> int:
 
 def _fold_shard(payload: bytes, position: int) -> Summary[Any] | InputError:
     """Bad input is returned, not raised: it is no failure of the worker, to be logged."""
-    job, keep, stride = pickle.loads(payload)
+    job, keep = pickle.loads(payload)
     tables = [table.only(position) for table in job.tables]
     try:
-        return fold(replace(job, tables=tables), keep, first_row=position * stride + 1)
+        return fold(replace(job, tables=tables), keep, first_row=position * SHARD_STRIDE + 1)
     except InputError as error:
         if len(tables) > 1 and error.place and error.place.line is None:
             rule = "On a cluster, each shard must pair with the other shard in the same place."

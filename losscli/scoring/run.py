@@ -11,11 +11,8 @@ from losscli.scoring.accumulators import Entry, Kept
 from losscli.scoring.batch import audit
 from losscli.scoring.describe import Cell, Read, describe, target_of
 from losscli.scoring.fold import RowSink, Summary, fold, resolve
-from losscli.scoring.job import Job, Scored
+from losscli.scoring.job import SHARD_STRIDE, Job, Scored
 from losscli.scoring.sanity import doubts
-
-# A shard on a cluster cannot know how many rows came before it, so it numbers from a multiple.
-SHARD_STRIDE = 1 << 40
 
 
 @dataclass(frozen=True)
@@ -57,7 +54,7 @@ def _execute(job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None) -> 
     else:
         from losscli.scoring.cluster import fold_on_cluster
 
-        summary, starts = fold_on_cluster(job, keep, job.request.scheduler, SHARD_STRIDE)
+        summary, starts = fold_on_cluster(job, keep, job.request.scheduler)
     plan, tally, pairing = job.plan, summary.tally, summary.pairing
     if plan.join and (pairing.is_shuffled or not plan.join.may_repeat):
         tries = [] if pairing.is_shuffled or plan.options.id else ["--by-order"]

@@ -9,131 +9,130 @@ import numpy as np
 from numpy.typing import NDArray
 
 from losscli.core.errors import InputError, Note, listed
-from losscli.core.inputs import Floats, Inputs, Kind
+from losscli.core.inputs import Floats, Inputs, Integers, Kind
 from losscli.core.names import label_key
 from losscli.infer.evidence import MANY_ROWS
+from losscli.infer.plan import ReadingKey
 from losscli.losses import plugins
 from losscli.losses.base import Loss, Reduction
 from losscli.scoring.accumulators import Accumulator
-from losscli.scoring.job import Job, LossKey, Scored
+from losscli.scoring.job import SHARD_STRIDE, Job, LossKey, Scored
 from losscli.stats.moments import Groups
 from losscli.stats.order import largest
 
 SAMPLED_ROWS = 2000
+_SAMPLED_CELLS = 400_000
 _GOLDEN = np.uint32(0x9E3779B1)  # its multiples spread the row numbers evenly
+_ADVICE = "Check how rows pair, and name other columns with --pred and --target if need be."
 
 
 @dataclass(frozen=True)
 class Sample(Accumulator[dict[Any, NDArray[Any]]]):
     """Some rows from all over the file, the same ones however it is cut into blocks."""
 
+    size: int
     columns: dict[Any, NDArray[Any]]  # each loss and each kind's targets, "weight" and "priority"
     rows: int
-    imperfect: set[LossKey]
+    signs: set[LossKey | ReadingKey]  # on any row: losses that are not 0, and targets not -1
 
     @classmethod
     def of(cls, scored: Scored) -> Self:
         batch = scored.batch
-        priority = (batch.rows.astype(np.uint32) * _GOLDEN).view(np.int32)
-        rows = largest(priority, SAMPLED_ROWS)
+        width = max(inputs.predictions[0].size for inputs in batch.inputs.values())
+        size = max(MANY_ROWS, min(SAMPLED_ROWS, _SAMPLED_CELLS // width))
+        shard = np.uint32(batch.rows[0] // SHARD_STRIDE)
+        priority = ((batch.rows.astype(np.uint32) + shard * _GOLDEN) * _GOLDEN).view(np.int32)
+        rows = largest(priority, size)
         weights = np.ones(len(rows)) if batch.weights is None else batch.weights[rows]
         columns: dict[Any, NDArray[Any]] = {"priority": priority[rows], "weight": weights}
-        columns |= {key: losses.rows[rows] for key, losses in scored.losses.items()}
+        signs: set[LossKey | ReadingKey] = set()
+        for loss, losses in scored.losses.items():
+            columns[loss] = losses.rows[rows]
+            signs |= {loss} if columns[loss].any() or losses.rows.any() else set()
         for key, inputs in batch.inputs.items():
-            columns[key] = inputs.targets[rows]
-            if inputs.predictions.ndim == 1:  # predicted labels are numbered anew in each batch
-                columns[key] = np.array([label_key(name) for name in inputs.names], object)[
-                    columns[key]
-                ]
-        imperfect = {
-            key
-            for key, x in scored.losses.items()
-            if columns[key].max() > 1e-9 or x.rows.max() > 1e-9
-        }
-        return cls(columns, len(batch.rows), imperfect)
+            columns[key] = _targets(inputs, rows)
+            if not (_are_hidden(inputs, rows) and _are_hidden(inputs, slice(None))):
+                signs.add(key)
+        return cls(size, columns, len(batch.rows), signs)
 
     @classmethod
     def merge(cls, parts: Sequence[Self], groups: Groups) -> Self:
         columns = {key: np.concatenate([p.columns[key] for p in parts]) for key in parts[0].columns}
-        rows = largest(columns["priority"], SAMPLED_ROWS)
-        imperfect = {key for part in parts for key in part.imperfect}
-        return cls(
-            {key: each[rows] for key, each in columns.items()},
-            sum(p.rows for p in parts),
-            imperfect,
-        )
+        rows = largest(columns["priority"], parts[0].size)
+        kept = {key: column[rows] for key, column in columns.items()}
+        signs = {key for part in parts for key in part.signs}
+        return cls(parts[0].size, kept, sum(part.rows for part in parts), signs)
 
     def finish(self) -> dict[Any, NDArray[Any]]:
         return self.columns
 
 
+def _targets(inputs: Inputs, rows: Integers | slice) -> NDArray[Any]:
+    """Beside predicted labels, classes are numbered anew in each batch, so their names are kept."""
+    targets: NDArray[Any] = inputs.targets[rows]
+    return np.array(inputs.names, object)[targets] if inputs.predictions.ndim == 1 else targets
+
+
+def _are_hidden(inputs: Inputs, rows: Integers | slice) -> bool:
+    if inputs.predictions.ndim == 1:
+        return all(label_key(name) == "-1" for name in set(_targets(inputs, rows)))
+    is_negative_class = len(inputs.names) == 2 and label_key(inputs.names[0]) == "-1"
+    return bool((inputs.targets[rows] == (0 if is_negative_class else -1)).all())
+
+
 def doubts(job: Job, sample: Sample | None) -> Iterator[Note]:
-    if sample is None or not job.request.has_targets:
-        return
-    columns, weights = sample.finish(), sample.columns["weight"]
-    where = f" on a sample of {SAMPLED_ROWS:,} rows" * (sample.rows > SAMPLED_ROWS)
     for (model, kind), reading in job.plan.readings.items():
-        targets = columns[model, kind]
-        if _are_hidden(targets, reading.names) and reading.targets:
-            message = f"Every target{where} is -1, as a test split's hidden labels are."
-            yield Note("hidden-labels", message)
-        if not (
-            reading.is_inferred and reading.targets and sample.rows >= MANY_ROWS and weights.any()
-        ):
+        if sample is None or reading.targets is None:
+            return
+        if (model, kind) not in sample.signs:
+            yield Note("hidden-labels", "Every target is -1, as a test split's hidden labels are.")
+        if not reading.is_inferred or sample.rows < MANY_ROWS:
             continue
         position, measure = next((i, m) for i, m in enumerate(job.measures) if m.loss.kind is kind)
-        names = [
-            listed((c.title for f in side for c in f.columns), 3)
-            for side in (reading.predicted, [reading.targets])
-        ]
-        subject = f"In {measure.label}, {names[0]} predicts {names[1]}"
-        advice = "If these are the wrong columns, name others with --pred and --target."
-        if (model, position) not in sample.imperfect:
-            yield Note("perfect-score", f"{subject} perfectly. {advice}")
-        elif _value(measure.loss, columns[model, position], weights) >= (1 - 1e-9) * _best_constant(
-            measure.loss, targets, reading.names, weights
-        ):
-            yield Note("no-skill", f"{subject} no better than a constant{where}. {advice}")
-
-
-def _are_hidden(targets: NDArray[Any], names: Sequence[str]) -> bool:
-    is_negative_class = len(names) == 2 and label_key(names[0]) == "-1" and not targets.any()
-    return is_negative_class or bool(((targets == -1) | (targets == "-1")).all())
-
-
-def _value(loss: Loss, rows: Floats, weights: Floats) -> float:
-    rows, weights = rows[weights > 0], weights[weights > 0]
-    if loss.reduction is Reduction.MEDIAN:
-        return float(np.quantile(rows, 0.5, weights=weights, method="inverted_cdf"))
-    return float(np.average(rows, weights=weights))
+        predicted = listed((column.title for column in reading.predictions.columns), 3)
+        true = listed((column.title for column in reading.targets.columns), 3)
+        subject = f"By {measure.label}, {predicted} in {job.plan.heads[model].file} predicts {true}"
+        where = f" on a sample of {sample.size:,} rows" * (sample.rows > sample.size)
+        if (model, position) not in sample.signs:
+            yield Note("perfect-score", f"{subject} perfectly. {_ADVICE}")
+        elif _lacks_skill(measure.loss, sample, (model, position), reading.names):
+            yield Note("no-skill", f"{subject} no better than a constant{where}. {_ADVICE}")
 
 
 @np.errstate(all="ignore")
-def _best_constant(
-    loss: Loss, targets: NDArray[Any], names: Sequence[str], weights: Floats
-) -> float:
-    """Try the targets' mean, and their quartiles or their commonest class."""
+def _lacks_skill(loss: Loss, sample: Sample, key: LossKey, names: tuple[str, ...]) -> bool:
+    columns = sample.finish()
+    weighed = columns["weight"] > 0
+    losses, targets, weights = (columns[k][weighed] for k in (key, (key[0], loss.kind), "weight"))
+
+    def value(rows: Floats) -> float:
+        if loss.reduction is Reduction.MEDIAN:
+            return float(np.quantile(rows, 0.5, weights=weights, method="inverted_cdf"))
+        return float(np.average(rows, weights=weights))
+
+    # A sample with few rows of a rare class would flatter the constant.
+    _, codes, counts = np.unique(targets.ravel(), return_inverse=True, return_counts=True)
+    if targets.size - counts.max(initial=0) < (MANY_ROWS if sample.rows > sample.size else 1):
+        return False
     if targets.dtype == object:
-        _, codes = np.unique(targets, return_inverse=True)
-        return float(1 - np.bincount(codes, weights).max() / weights.sum())
-    if targets.ndim == 1:
-        mean = np.bincount(targets, weights, len(names)) / weights.sum()
-    else:
-        mean = np.average(targets, axis=0, weights=weights)
-    constants = [mean]
-    if loss.kind is Kind.VALUES:
-        constants += [*np.quantile(targets, [0.1, 0.25, 0.5, 0.75, 0.9], axis=0)]
-    elif loss.kind is Kind.SCORES:
-        constants = [
-            np.sign(mean - 0.5) if len(mean) == 1 else 1.0 * (mean == mean.max()),
-            0 * mean,
-        ]
-    values = [np.inf]
-    for constant in constants if len(targets) * len(mean) <= 4_000_000 else ():
+        return value(losses) >= value(codes != np.bincount(codes, weights).argmax())
+    for constant in _constants(loss.kind, targets, weights, len(names)):
         predictions = np.broadcast_to(constant, (len(targets), len(constant)))
         with suppress(InputError), plugins.running(loss):  # it may lie outside a plug-in's domain
-            rows = loss.evaluate(
-                Inputs(predictions, targets, tuple(names), loss.kind is Kind.SCORES)
-            )
-            values.append(_value(loss, np.reshape(rows, (len(targets), -1)).mean(axis=1), weights))
-    return float(np.nanmin(values))
+            rows = loss.evaluate(Inputs(predictions, targets, names, loss.kind is Kind.SCORES))
+            best = value(np.reshape(rows, (len(targets), -1)).mean(axis=1))
+            if value(losses) >= best - 1e-9 * abs(best):
+                return True
+    return False
+
+
+def _constants(kind: Kind, targets: NDArray[Any], weights: Floats, classes: int) -> list[Floats]:
+    """Return the targets' mean and some quantiles or, as raw scores, their commonest class."""
+    if targets.ndim == 1:
+        mean = np.bincount(targets, weights, classes) / weights.sum()
+    else:
+        mean = np.average(targets, axis=0, weights=weights)
+    if kind is Kind.SCORES:
+        return [np.sign(mean - 0.5) if len(mean) == 1 else 1.0 * (mean == mean.max()), 0 * mean]
+    levels = [0.1, 0.25, 0.5, 0.75, 0.9] if kind is Kind.VALUES else []
+    return [mean, *np.quantile(targets, levels, axis=0)]

@@ -133,3 +133,7 @@ def test_a_bug_exits_3(cli, monkeypatch):
     outcome = cli(f"compute {EXAMPLE}")
     assert (outcome.code, outcome.out) == (3, "")
     assert "bug in losscli" in outcome.err
+
+
+def test_the_last_of_a_repeated_choice_counts(cli):
+    assert cli("entropy --probs .5,.5 --base 10 --base 2 -f value").json == 1

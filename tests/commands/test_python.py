@@ -3,6 +3,7 @@ import doctest
 import inspect
 import pickle
 import re
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -156,7 +157,8 @@ def test_numpy_values_and_none_serve_as_keywords():
         loss="mse",
         pred=np.array([1]),
         target=0,
-        max=np.float32(9),
+        max=np.array(9.0),
+        ignore_label=[date(2020, 1, 1)],
         expect_rows=1.0,
         worst=np.int64(1),
         drop_missing=1,

@@ -300,6 +300,16 @@ class TestConfidence:
         assert value(compute("zero-one", table, options=self.OPTIONS)) == WRONG
         assert "zero-one" in compute("ce", table, options=self.OPTIONS).refusal
 
+    def test_a_copy_of_the_target_is_not_its_label(self, compute):
+        tables = {"label": late, "prob": p}, {"label": late}
+        outcome = compute("ce", *tables, options="--pred prob --from confidence")
+        assert "LABEL,CONFIDENCE" in outcome.refusal
+
+    def test_the_entropy_of_two_classes_needs_no_targets(self, cli):
+        files = {"p.csv": "prediction_label,prediction_score\nno,0.75\nyes,0.75\n"}
+        entropy = cli("entropy p.csv --base 2 -f value", files).json
+        assert entropy == pytest.approx(2 - 0.75 * np.log2(3))
+
     def test_a_late_third_class_is_refused(self, cli):
         files = {"p.csv": "y,guess,sure\n" + "a,a,.9\nb,a,.6\n" * 800 + "a,c,.7\n"}
         assert "line 1602" in cli(f"compute -l ce p.csv {self.OPTIONS}", files).refusal
@@ -361,3 +371,9 @@ def test_an_idle_option_gets_a_note(compute, option):
 def test_the_result_says_why(compute):
     read = compute("mae", READ["an error"][1]).json["read"]
     assert read["targets"][0]["why"] == "resid is its difference from pred"
+
+
+def test_a_rare_class_or_tiny_errors_get_no_note(compute):
+    rare = np.arange(60_000) % 20_000 == 7
+    assert not codes(compute("ce", {"y": np.where(rare, 1, -1), "prob": np.where(rare, 0.9, 1e-6)}))
+    assert not codes(compute("mse", {"y": y, "pred": y + 1e-7}))

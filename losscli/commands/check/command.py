@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Annotated, Any, NamedTuple, Unpack
 
 from losscli.commands import shared
@@ -31,6 +32,7 @@ from losscli.scoring.fold import RowSink
 from losscli.scoring.job import Job, Request, Scored
 from losscli.scoring.run import execute
 
+_LEAST = replace(whole(0), has_type=lambda value: isinstance(value, Real))
 _SAVED = of_type("a path, or a saved result as a dict", str, os.PathLike, Mapping)
 
 
@@ -65,7 +67,7 @@ def check(
     ] = None,
     max_row: Annotated[LimitSpec, Keyword(LIMITS, "LIMIT", "Limit on every row.")] = None,
     max_group: Annotated[LimitSpec, Keyword(LIMITS, "LIMIT", "Limit on every --by group.")] = None,
-    min_group: Annotated[int, Keyword(whole(0), "N", "Judge only groups of N rows or more.")] = 1,
+    min_group: Annotated[int, Keyword(_LEAST, "N", "Judge only groups of N rows or more.")] = 1,
     expect_rows: Annotated[
         int | None, Keyword(whole(0), "N", "Fail unless exactly N rows are scored.")
     ] = None,

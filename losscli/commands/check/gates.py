@@ -19,7 +19,7 @@ LimitSpec: TypeAlias = float | str | Sequence[float | str] | Mapping[str, float]
 Limit: TypeAlias = tuple[int, float]  # a measure's position, and its limit
 LIMITS = Form(
     "a number, or a dict of one for each loss",
-    lambda value: isinstance(value, Mapping) or one_or_more(SCALAR).has_type(value),
+    one_or_more(SCALAR).has_type,
     repeats=True,
 )
 
