@@ -7,9 +7,16 @@ import numpy as np
 from losscli.core.inputs import Kind
 from losscli.core.names import BOOKKEEPING, PREDICTIONS, SCORES, TARGETS, label_key, usual_form
 from losscli.infer.affixes import Affix, stems
-from losscli.infer.claims import Claim, Strength, is_bookkeeping
+from losscli.infer.claims import Claim, Strength
 from losscli.infer.evidence import FEW_ROWS, Evidence, Fit
-from losscli.infer.score_sets import distributions, families, sum_to_one
+from losscli.infer.score_sets import (
+    complete_rows,
+    distributions,
+    families,
+    is_distribution,
+    sum_to_one,
+)
+from losscli.infer.vetoes import is_bookkeeping
 from losscli.infer.words import name_of
 from losscli.tables.block import Field
 from losscli.tables.head import Column
@@ -61,27 +68,26 @@ def all_numbers(evidence: Evidence, spare: Sequence[Column]) -> Iterator[Claim]:
         return
     strays = _strays(numeric, ())
     scores = [column for column in numeric if column not in strays]
-    is_hard = not any(column.has_fractions for column in scores)
-    # Beside one probability, or beside decisions, another number is a feature or a model.
-    is_mixed = len(scores) == 2 and scores[0].is_probability != scores[1].is_probability
-    is_own = (is_mixed and len(scores[0].cells) >= FEW_ROWS) or (
-        is_hard and evidence.kind is Kind.LABELS
-    )
-    if len(scores) < 2 or (
-        target
-        and is_own
-        and not sum_to_one(scores)
-        and any(evidence.fit([c]) is Fit.FOLLOWS for c in scores[:20])
-    ):
+    if len(scores) < 2 or (target and _stand_alone(evidence, scores)):
         return
     if not strays:
         has_each = target is None or len(scores) == len(target.classes)
         is_named = has_each and all(map(evidence.is_named_prediction, scores))
-        yield Claim(
-            scores, Strength.CONTENT if is_named else Strength.LEFTOVER, "no others are left"
-        )
-    elif evidence.fit(scores) is Fit.FOLLOWS:
+        yield Claim(scores, Strength.CONTENT if is_named else Strength.LEFTOVER, "no other is left")
+    elif target and len(scores) >= len(target.classes) and evidence.fit(scores) is Fit.FOLLOWS:
         yield Claim(scores, Strength.SUSPECTED, "their top class follows the target")
+
+
+def _stand_alone(evidence: Evidence, columns: Sequence[Column]) -> bool:
+    """Beside one probability, or beside predicted labels, another number is a feature."""
+    is_mixed = len(columns) == 2 and columns[0].is_probability != columns[1].is_probability
+    if is_mixed and len(columns[0].cells) >= FEW_ROWS:
+        return True
+    is_hard = evidence.kind is Kind.LABELS and not any(c.has_fractions for c in columns)
+    if not is_hard or is_distribution(complete_rows(columns)).all():
+        return False
+    has_each = len(columns) == len(evidence.labels) > 2
+    return not has_each and any(evidence.fit([c]) >= Fit.POSSIBLE for c in columns[:20])
 
 
 def _are_rivals(evidence: Evidence, columns: Sequence[Column]) -> bool:
@@ -121,4 +127,5 @@ def _strays(columns: Sequence[Column], named: Collection[Column]) -> set[Column]
             and (is_bookkeeping(column) or (has_fractions and is_count(column)))
         )
         or (named and len(column.cells) >= FEW_ROWS and size(column) > largest)
+        or (named and name_of(column.name).says_score)
     }

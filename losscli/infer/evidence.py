@@ -241,6 +241,13 @@ def share_classes(a: Column, b: Column) -> bool:
     return next(shared) / max(len(a.present), 1) + next(shared) / max(len(b.present), 1) > 1
 
 
+def separates(score: Column, labels: Column) -> bool:
+    """Tell whether some threshold of a score gives two labels, in the same file, on every row."""
+    known = (labels.labels != "") & ~np.isnan(score.numbers[:, 0])
+    in_order = labels.labels[known][np.argsort(score.numbers[known, 0])]
+    return int((in_order[1:] != in_order[:-1]).sum()) == 1
+
+
 def holds_labels(predicted: Column, target: Column) -> bool:
     """Tell labels from scores. Fractions are labels where the target's are such, or are answers."""
     if predicted.parts or not predicted.has_fractions:

@@ -8,14 +8,15 @@ import numpy as np
 
 from losscli.core.errors import Fault, Place
 from losscli.core.inputs import Kind
-from losscli.core.names import PREDICTIONS, SCORES, folded
+from losscli.core.names import PREDICTIONS, SCORES, folded, usual_form
 from losscli.infer.affixes import common, match_names
-from losscli.infer.claims import Claim, Strength, decide, is_bookkeeping, is_vetoed, residuals
+from losscli.infer.claims import Claim, Strength, Veto, decide
 from losscli.infer.class_scores import all_numbers, class_sets
 from losscli.infer.evidence import FEW_ROWS, Evidence, Fit, Relation, holds_labels
 from losscli.infer.scale import label_and_confidence
 from losscli.infer.score_sets import sum_to_one
 from losscli.infer.selection import with_usual_name
+from losscli.infer.vetoes import is_bookkeeping, residuals, sole_survivor, veto_of
 from losscli.infer.words import BOUNDS, name_of
 from losscli.tables.block import Field
 from losscli.tables.head import Column
@@ -31,7 +32,10 @@ class Search:
         originals = own.without(_copies(evidence)).columns or own.columns
         self.free = _set_aside(evidence, originals, _features(evidence))
         self.evidence = evidence = replace(evidence, predictions=replace(own, columns=self.free))
-        self.has_one_column = len(own.columns) == 1
+        self.has_one_column, self.had_copy = (
+            len(own.columns) == 1,
+            len(originals) < len(own.columns),
+        )
         self.spare = _set_aside(evidence, self.free, evidence.reserved)
         self.errors = list(residuals(evidence, [target], self.free)) if target else []
         self.labels = self._labels(target) if target and evidence.kind is Kind.LABELS else []
@@ -53,7 +57,13 @@ class Search:
         ]
         named = list(filter(evidence.is_named_prediction, found))
         is_hot = len(named) > 1 and sum_to_one(named) and not with_usual_name(named, PREDICTIONS)
-        return [column for column in found if not (is_hot and column in named)]
+        # Beside more classes than two, 0 and 1 without a prediction's name are right and wrong.
+        flags = [
+            c for c in found if c not in named and c.is_probability and len(target.classes) > 2
+        ]
+        return [
+            c for c in found if not (is_hot and c in named) and (c not in flags or len(found) == 1)
+        ]
 
     @cached_property
     def singles(self) -> list[Column]:
@@ -75,7 +85,8 @@ class Search:
             c for c in named if c.is_probability == evidence.wants_raw_scores or c.is_confidence
         }
         suited = [column for column in scores if column not in unsuited or unsuited == named]
-        return [*self.labels, *(column for column in self.free if column.parts), *suited]
+        vectors = [column for column in self.free if column.parts]
+        return [*self.labels, *([c for c in vectors if c.has_fractions] or vectors), *suited]
 
     def repeats_a_set(self, column: Column) -> bool:
         """Recognise one of a set of classes, their top score, or the true class's."""
@@ -99,19 +110,24 @@ class Search:
         }
         return sorted(found, key=lambda column: -found[column])
 
-    def veto(self, column: Column) -> bool:
+    def veto(self, column: Column) -> Veto:
         evidence, name = self.evidence, name_of(column.name)
-        is_for_another = name.says_prediction and name.subject in self._other_subjects
-        is_misplaced = name.says_truth or is_for_another
-        return is_misplaced or is_vetoed(column, evidence.targets.chosen, self.errors, evidence)
+        # `pred_tax` is for another target, where it follows `tax`.
+        others = self._other_targets.get(name.subject, ()) if name.says_prediction else ()
+        if name.says_truth or any(evidence.fit([column], c) >= Fit.POSSIBLE for c in others):
+            return Veto.SURE
+        return veto_of(column, evidence.targets.chosen, self.errors, evidence)
 
     @cached_property
-    def _other_subjects(self) -> set[frozenset[str]]:
-        """What else a model could predict here, as `pred_tax` does beside `tax` and `price`."""
+    def _other_targets(self) -> dict[frozenset[str], list[Column]]:
         targets = self.evidence.targets
-        names = [name_of(column.name) for column in targets.without(targets.chosen).numeric]
         own = {frozenset(), *(name_of(column.name).subject for column in targets.chosen)}
-        return {n.subject for n in names if not (n.hints_at_prediction or n.says_score)} - own
+        names = {column: name_of(column.name) for column in targets.without(targets.chosen).numeric}
+        return {
+            name.subject: [column]
+            for column, name in names.items()
+            if not (name.subject in own or name.hints_at_prediction or name.says_score)
+        }
 
 
 def _copies(evidence: Evidence) -> Collection[Column]:
@@ -151,57 +167,54 @@ def _set_aside(
 def usual_name(search: Search) -> Iterator[Claim]:
     """One that cannot serve stays as a last resort, so that reading names its bad cell."""
     evidence, why = search.evidence, "it has a usual name"
-    names = PREDICTIONS | SCORES if search.wants_scores else PREDICTIONS
-    if serving := [c for c in with_usual_name(search.free, names) if c in search.singles]:
+    vectors = [column for column in search.free if column.parts and search.wants_scores]
+    usual = with_usual_name(search.free, PREDICTIONS)
+    if serving := [c for c in usual + with_usual_name(vectors, SCORES) if c in search.singles]:
         yield from (Claim([column], Strength.NAME, why) for column in serving)
     elif evidence.target and evidence.kind in (Kind.VALUES, Kind.LABELS):
-        spoilt = with_usual_name(search.free, PREDICTIONS)
-        yield from (Claim([column], Strength.LEFTOVER, why) for column in spoilt)
+        yield from (Claim([column], Strength.LEFTOVER, why) for column in usual)
 
 
 def named_after_target(search: Search) -> Iterator[Claim]:
     if target := search.evidence.target:
-        subject, why = name_of(target.name).subject, "it is named after the target"
+        true, why = name_of(target.name), "it is named after the target"
         for column in search.singles:
-            is_named = search.evidence.is_named_prediction(column)
-            if is_named and subject and name_of(column.name).subject == subject:
+            name = name_of(column.name)
+            is_namesake = name.subject == true.subject and (
+                true.subject or name.stem == true.stem != set()
+            )
+            if is_namesake and search.evidence.is_named_prediction(column):
                 yield Claim([column], Strength.NAME, why)
             elif folded(column.name) == folded(target.name) and column in search.followers:
                 yield Claim([column], Strength.SUSPECTED, why)
 
 
 def prediction_word(search: Search) -> Iterator[Claim]:
-    """How well a model does is no reason to prefer it, so a clear word asks for little more."""
+    """Named models tie, good or bad. But a name does not beat the only columns that follow."""
     evidence, target, why = search.evidence, search.evidence.target, "of a word in its name"
-    for column in search.singles:
+    clear, faint = [], []
+    for column in search.singles[:_MOST_COMPARED]:
         name, is_score = name_of(column.name), column.parts or column.is_probability
-        # Many a feature is some score, so a score's word is clear only on a probability or logit.
-        if evidence.is_named_prediction(column) and (
-            name.says_prediction or name.says_logit or is_score
-        ):
-            is_sometimes_right = (
-                target and not column.is_numeric and column.classes & target.classes
-            )
-            if column.parts or is_sometimes_right or evidence.fit([column]):
-                yield Claim([column], Strength.WORD, why)
-        elif name.hints_at_prediction and (fit := evidence.fit([column])):
-            if (
-                fit >= Fit.POSSIBLE
-                and search.followers in ([], [column])
-                and not _has_peers(search, column)
-            ):
-                yield Claim([column], Strength.WORD, why)
-            elif not search.followers and (is_score or not evidence.has_classes):
-                yield Claim([column], Strength.SUSPECTED, why)
-
-
-def _has_peers(search: Search, column: Column) -> bool:
-    others = (c for c in search.singles if c is not column and name_of(c.name).hints_at_prediction)
-    return any(search.evidence.fit([other]) and not search.veto(other) for other in others)
+        is_sometimes_right = target and not column.is_numeric and column.classes & target.classes
+        if not (column.parts or is_sometimes_right or evidence.fit([column])):
+            continue
+        # Many a feature is some score, so a score's word is clear only where it suits the loss.
+        is_suited = is_score or name.says_logit or evidence.wants_raw_scores
+        if evidence.is_named_prediction(column) and (name.says_prediction or is_suited):
+            clear.append(column)
+        elif name.hints_at_prediction or name.names_a_model or usual_form(column.name) in SCORES:
+            faint += [column] if not search.veto(column) else []
+    followers = search.followers
+    if not followers or set(followers) & set(clear):
+        yield from (Claim([column], Strength.WORD, why) for column in clear)
+    if not followers:
+        yield from (Claim([column], Strength.SUSPECTED, why) for column in faint)
+    elif faint == followers and name_of(faint[0].name).hints_at_prediction and len(faint) == 1:
+        yield from [Claim(faint, Strength.WORD, why)] * (not clear)
 
 
 def error_column(search: Search) -> Iterator[Claim]:
-    yield from (each.claim for each in search.errors)
+    yield from (claim for each in search.errors for claim in each.claims())
 
 
 def follows_target(search: Search) -> Iterator[Claim]:
@@ -221,10 +234,14 @@ def class_columns(search: Search) -> Iterator[Claim]:
     for claim in search.sets:
         if sum_to_one(claim.columns) != evidence.wants_raw_scores:
             yield replace(claim, strength=Strength.SUSPECTED)  # so that it is offered first
-        named = [c for c in search.free if c.has_fractions and name_of(c.name).says_prediction]
-        for column in named if claim.strength < Strength.NAME else ():
-            is_aside = is_vetoed(column, evidence.targets.chosen, (), evidence)
-            if not (is_aside or search.repeats_a_set(column)):
+        for column in search.free if claim.strength < Strength.NAME else ():
+            is_closer = column in search.followers and evidence.fit(claim.columns) < Fit.FOLLOWS
+            is_named = name_of(column.name).says_prediction or (
+                is_closer and evidence.is_named_prediction(column)
+            )
+            if not (is_named and column.has_fractions) or search.repeats_a_set(column):
+                continue
+            if not veto_of(column, evidence.targets.chosen, (), evidence):
                 yield replace(claim, why=f"{column.option} is named as one", against=True)
     if search.wants_scores and not search.sets and (evidence.target or not evidence.has_outputs):
         yield from all_numbers(evidence, search.spare)
@@ -235,13 +252,17 @@ def outputs(search: Search) -> Iterator[Claim]:
     evidence, columns, why = search.evidence, search.free, "they are named after the targets"
     if evidence.target or not evidence.has_outputs:
         return
+    has_scores = evidence.has_classes and any(
+        c.has_fractions and evidence.is_named_prediction(c) for c in columns
+    )
     names = Field.numbers(*evidence.targets.chosen).names
     while columns and len(pairs := match_names(names, [c.name for c in columns])) == len(names):
         found = [columns[i] for i in sorted(pairs.values())]
         affix = name_of(" ".join(common([column.name for column in found])))
-        if not (affix.words & BOUNDS or affix.says_truth):
+        is_hard = has_scores and not any(column.has_fractions for column in found)
+        if not (affix.words & BOUNDS or affix.says_truth or is_hard):
             yield Claim(found, Strength.NAME, why)
-        if affix.says_prediction:
+        if affix.says_prediction and not is_hard:
             yield Claim(found, Strength.SUSPECTED, why)  # so that it is offered first
         taken = set(found)
         columns = [column for column in columns if column.is_numeric and column not in taken]
@@ -254,21 +275,25 @@ def outputs(search: Search) -> Iterator[Claim]:
 
 
 def only_one_left(search: Search) -> Iterator[Claim]:
-    evidence, why = search.evidence, "no other is left"
-    if not search.wants_scores and with_usual_name(search.free, PREDICTIONS):
+    evidence, spare, why = search.evidence, search.spare, "no other is left"
+    numeric = [column for column in spare if column.is_numeric]
+    usual = with_usual_name(numeric if search.wants_scores else search.free, PREDICTIONS)
+    if usual and (len(numeric) > 1 or not search.wants_scores):
         return
-    numeric = [column for column in search.spare if column.is_numeric]
-    serving = [
-        c for c in search.singles if c in search.spare and (c.is_numeric or evidence.fit([c]))
-    ]
+    if evidence.kind is Kind.LABELS and search.had_copy:
+        return  # the copy of the labels may be a perfect model's, and the rest features
+    serving = [c for c in search.singles if c in spare and (c.is_numeric or evidence.fit([c]))]
     if evidence.has_classes and len(numeric) > 1:
         serving = [c for c in serving if c.is_probability or c.parts or c in search.labels]
-    likely = [column for column in serving if not search.veto(column)]
-    if len(search.spare) == 1 and (search.has_one_column or not is_bookkeeping(search.spare[0])):
-        yield Claim(search.spare, Strength.LEFTOVER, why)
-    elif len(numeric) == 1 and set(serving) <= set(numeric) and not is_bookkeeping(numeric[0]):
-        yield Claim(numeric, Strength.LEFTOVER, why)
-    elif len(likely) == 1 and likely[0].name and evidence.fit(likely) >= Fit.POSSIBLE:
+    only = spare if len(spare) == 1 else numeric if set(serving) <= set(numeric) else []
+    is_metric = len(only) == 1 and is_bookkeeping(only[0]) and not search.has_one_column
+    if len(only) == 1 and (
+        not is_metric or (only[0].has_fractions and evidence.fit(only) is Fit.FOLLOWS)
+    ):
+        yield Claim(only, Strength.LEFTOVER, why)
+        return
+    likely = sole_survivor(serving, search.veto, lambda c: evidence.fit([c]), Fit.POSSIBLE)
+    if likely and likely[0].name:  # the columns of a bare matrix belong together
         yield Claim(likely, Strength.LEFTOVER, why)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from losscli.core.errors import Fault
 from losscli.core.names import label_key, whole_number
 from losscli.infer.classes import ClassList
-from losscli.infer.evidence import Evidence, Fit
+from losscli.infer.evidence import MANY_ROWS, Evidence, Fit
 from losscli.infer.readings import Labels, Reading, Scores
 from losscli.infer.scale import likely_pair
 from losscli.infer.score_sets import complete_rows
@@ -74,5 +74,5 @@ def _for_scale(reading: Scores, evidence: Evidence) -> Iterator[tuple[Fault, str
         if len(pair[0].classes) > 1 and evidence.fit(pair[:1]) >= Fit.POSSIBLE:
             named = "" if own.chosen else f"{pasted(own.option, pair)} "
             yield Fault.UNCLEAR_SCALE, f"{named}--from confidence"
-    elif evidence.fit([first]) is Fit.FOLLOWS:
+    elif len(first.cells) >= MANY_ROWS and evidence.fit([first]) is Fit.FOLLOWS:
         yield Fault.UNCLEAR_SCALE, "--from probs"

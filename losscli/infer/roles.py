@@ -22,6 +22,7 @@ from losscli.infer.remedies import remedies
 from losscli.infer.scale import label_and_confidence
 from losscli.infer.selection import require_distinct_names, with_usual_name
 from losscli.infer.targets import find_targets
+from losscli.infer.words import name_of
 from losscli.tables.block import Field
 from losscli.tables.head import Column, Head
 
@@ -162,10 +163,30 @@ def _scores(predicted: Field, true: Field | None, evidence: Evidence, notes: lis
         )
         return replace(reading, targets=Field.text(target), names=two.names, classes=two)
     if classes.by_position and any(predicted.names) and not options.classes:
+        _refuse_reversed(predicted, target, evidence)
         mapping = listed(f"{position}={name}" for position, name in enumerate(classes.names))
         message = f"Labels were read as column positions: {mapping}. See --classes."
         notes.append(Note("labels-as-positions", message))
     return replace(reading, targets=Field.text(target), classes=classes)
+
+
+def _refuse_reversed(scores: Field, target: Column, evidence: Evidence) -> None:
+    """Two columns are often written with the positive class first, where labels count from 0."""
+    if len(scores.names) != 2:
+        return
+    first, second = map(name_of, scores.names)
+    is_positive = first.words & {"pos", "positive", "yes"}
+    is_negative = second.words & {"neg", "negative", "no", "not"}
+    is_named = is_positive or is_negative or first.subject == name_of(target.name).subject != set()
+    rise = evidence.rise(scores.columns[-1], target) if len(scores.columns) == 2 else 0
+    falls = evidence.is_clear(-rise, scores.columns[0], target)
+    if (falls and len(target.cells) >= FEW_ROWS) or (is_named and not rise > 0):
+        raise Fault.UNCLEAR_CLASS(
+            f"labels would count {listed(scores.names)} as 0, 1, but the first seems to be 1.",
+            "Name the class of each column, in order, with --classes.",
+            Place(scores.columns[0].file),
+            ["--classes 1,0"] if falls and target.classes == {"0", "1"} else [],
+        )
 
 
 def _favoured(score: Column, target: Column, evidence: Evidence) -> str | None:

@@ -5,7 +5,8 @@ import numpy as np
 from losscli.core.errors import Fault, Note, Place
 from losscli.core.inputs import Floats
 from losscli.core.names import folded, usual_form
-from losscli.infer.evidence import MANY_ROWS, Evidence, Fit, Relation, share_classes
+from losscli.infer.affixes import match_names
+from losscli.infer.evidence import MANY_ROWS, Evidence, Fit, Relation, separates, share_classes
 from losscli.infer.score_sets import SUM_TOLERANCE, complete_rows, is_distribution, sum_to_one
 from losscli.infer.selection import pasted
 from losscli.infer.words import name_of
@@ -84,12 +85,25 @@ def refuse_disguised_scores(scores: Field, evidence: Evidence) -> None:
         )
     if (np.diff(sample, axis=1) > 0).any():
         return
-    for column in own.head.data:
-        lists = [] if column.has_fractions else list(map(vector_of, column.present[:100]))
-        orders = {tuple(map(str, each)) for each in lists if isinstance(each, list)}
-        if len(orders) > 1 and all(len(set(order)) == width for order in orders):
+    rest = [column for column in own.head.data if not column.has_fractions]
+    # The classes of each row may be listed in one cell, or in a column for each rank.
+    lists = {c: list(map(vector_of, c.present[:100])) for c in rest}
+    ranks = (
+        [rest[i] for i in match_names(scores.names, [c.name for c in rest]).values()]
+        if rest
+        else []
+    )
+    if len(ranks) == width:
+        lists[ranks[0]] = list(map(list, zip(*(column.cells for column in ranks), strict=True)))
+    for column, rows in lists.items():
+        orders = {tuple(map(str, each)) for each in rows if isinstance(each, list)}
+        if (
+            len(orders) > 1
+            and all(len(set(order)) == width for order in orders)
+            and (width > 2 or column not in ranks)
+        ):
             raise Fault.UNCLEAR_CLASS(
-                f"the scores are sorted by size, and {column.title} seems to list their classes.",
+                f"the scores are sorted by size, and {column.title} seems to give their classes.",
                 "Save the scores in one order of classes, or as an object of class: score.",
                 place,
             )
@@ -109,9 +123,7 @@ def label_and_confidence(evidence: Evidence) -> tuple[Column, Column] | None:
 
 def _is_threshold(label: Column, score: Column) -> bool:
     """Tell whether one label goes with all the low scores, which are then those of the other."""
-    is_low = score.numbers[:, 0] < 0.5
-    low, high = set(label.labels[is_low]), set(label.labels[~is_low])
-    return len(low) == 1 and len(label.classes) <= 2 and low.isdisjoint(high)
+    return not score.is_confidence and (len(label.classes) == 1 or separates(score, label))
 
 
 def likely_pair(evidence: Evidence) -> tuple[Column, Column] | None:

@@ -9,11 +9,12 @@ import numpy as np
 from losscli.core.inputs import Kind
 from losscli.core.names import PREDICTIONS, SCORES, TARGETS, label_key
 from losscli.infer.affixes import match_names
-from losscli.infer.claims import Claim, Strength, decide, is_bookkeeping, is_vetoed, residuals
-from losscli.infer.evidence import MANY_ROWS, Evidence, Fit, Relation, share_classes
+from losscli.infer.claims import Claim, Strength, Veto, decide
+from losscli.infer.evidence import MANY_ROWS, Evidence, Fit, Relation, separates, share_classes
 from losscli.infer.score_sets import complete_rows, distributions, families, is_distribution
 from losscli.infer.selection import with_usual_name
-from losscli.infer.words import ASIDES, BOUNDS, name_of
+from losscli.infer.vetoes import is_bookkeeping, residuals, sole_survivor, veto_of
+from losscli.infer.words import BOUNDS, name_of
 from losscli.stats.agreement import is_calibrated
 from losscli.tables.block import Field
 from losscli.tables.head import Column
@@ -26,23 +27,49 @@ class Search:
 
     def __init__(self, evidence: Evidence) -> None:
         self.evidence, own, columns = evidence, evidence.predictions, evidence.targets.columns
-        named = [
+        self.named = [
             column
-            for column in filter(evidence.is_named_prediction, own.columns)
-            if not is_bookkeeping(column) and (column.is_numeric or evidence.has_classes)
+            for column in filter(evidence.is_named_prediction, (*own.chosen, *own.columns))
+            if column.is_numeric or evidence.has_classes
         ]
-        central = [column for column in named if not name_of(column.name).words & BOUNDS]
+        central = [
+            c for c in self.named if not (is_bookkeeping(c) or name_of(c.name).words & BOUNDS)
+        ]
         only = [] if evidence.is_one_file or len(own.numeric) > 1 else own.numeric
-        self.predictions = list(own.chosen) or central or named or only
-        labels = {key for c in columns if not c.has_fractions for key in c.classes}
-        taken = {*self.predictions, *(c for c in columns if name_of(c.name).says_prediction)}
+        self.predictions = list(own.chosen) or central or self.named or only
+        usual, taken = with_usual_name(columns, TARGETS), set()
+        # A file of targets may call them Predicted, as Kaggle's do, if nothing has a better name.
+        if evidence.is_one_file or usual:
+            taken = {*self.named, *(c for c in columns if name_of(c.name).says_prediction)}
         if evidence.has_classes:  # a class may be called y
+            labels = {key for c in columns if not c.has_fractions for key in c.classes}
             taken |= {c for c in columns if c.has_fractions and label_key(c.name) in labels}
         self.free = [column for column in columns if column not in taken]
         self.serving = list(filter(self._serves, self.free))
-        self.usual = [c for c in with_usual_name(columns, TARGETS) if c not in taken]
+        self.hot = self._hot() if evidence.has_classes else []
+        self.usual = [c for c in usual if c not in taken and c not in self.hot]
+        # Comparing every column with every other is too slow where they are hundreds.
+        self.compared = self.serving if len(self.serving) <= _MOST_COMPARED else []
         self.errors = list(residuals(evidence, self.predictions, self.serving))
         self.score_sets, self.fit = cache(self._score_sets), cache(self._fit)
+
+    def _hot(self) -> list[Column]:
+        """`true_a` and `true_b` beside `prob_a` and `prob_b` are one target, and not two."""
+        stems = {name_of(column.name).stem for column in self.named} - {frozenset()}
+
+        def is_label(column: Column) -> bool:
+            name = name_of(column.name)
+            is_worded = name.says_truth or (name.hints_at_target and name.subject)
+            return name.stem in stems or bool(
+                is_worded and not (name.says_score and column.has_fractions)
+            )
+
+        hot = [c for c in self.serving if c.is_probability and is_label(c)]
+        if len(hot) > 1 and (
+            self.evidence.has_outputs or is_distribution(complete_rows(hot)).all()
+        ):
+            return hot
+        return []
 
     def _serves(self, column: Column) -> bool:
         is_class = bool(column.present) and (column.is_probability or not column.has_fractions)
@@ -69,24 +96,21 @@ class Search:
 
     @cached_property
     def followed(self) -> list[Column]:
-        compared = self.serving if len(self.serving) <= _MOST_COMPARED else []
-        return [c for c in compared if self.fit(c) is Fit.FOLLOWS and not self.veto(c)]
+        found = (column for column in self.compared if self.fit(column) is Fit.FOLLOWS)
+        return [c for c in found if self.veto(c) is not Veto.SURE and not self.is_decision(c)]
 
     def is_decision(self, column: Column) -> bool:
-        """Tell whether a column is, on every row, the top class of the scores beside it."""
+        """Tell whether a column is the top class of the scores beside it, or a threshold of one."""
         evidence = self.evidence
-        if not (evidence.is_one_file and evidence.has_classes):
+        if not (evidence.is_one_file and evidence.has_classes) or name_of(column.name).says_truth:
             return False
         scores = [c for c in self.predictions[:3] if c.has_fractions and not c.parts]
-        halves = [set(zip(c.numbers[:, 0] > 0.5, column.labels, strict=True)) for c in scores]
-        is_split = len(column.classes) == 2 and any(len(p) == len(dict(p)) == 2 for p in halves)
+        is_split = len(column.cells) >= MANY_ROWS and any(separates(c, column) for c in scores)
         return is_split or any(evidence.agreement(s, column) == 1 for s in self.score_sets(column))
 
-    def veto(self, column: Column) -> bool:
-        if name_of(column.name).says_truth:  # a perfect model equals it
-            return bool(name_of(column.name).words & (BOUNDS | ASIDES))
-        opposite = self.predictions
-        return is_vetoed(column, opposite, self.errors, self.evidence) or self.is_decision(column)
+    def veto(self, column: Column) -> Veto:
+        veto = veto_of(column, self.predictions, self.errors, self.evidence)
+        return veto or Veto(bool(self.compared) and self.is_decision(column))
 
 
 def usual_name(search: Search) -> Iterator[Claim]:
@@ -94,7 +118,7 @@ def usual_name(search: Search) -> Iterator[Claim]:
     serving = [column for column in search.usual if column in search.serving]
     if search.evidence.kind is Kind.LABELS and len(serving) > 1:
         serving = list(filter(search.fit, serving)) or serving
-    has_partner = any(not name_of(column.name).subject for column in search.predictions)
+    has_partner = any(not name_of(column.name).subject for column in search.named)
     strength = Strength.CONFIRMED if has_partner else Strength.NAME
     for column in serving or search.usual:
         yield Claim([column], strength if serving else Strength.LEFTOVER, "it has a usual name")
@@ -123,14 +147,16 @@ def _one_twin(search: Search, predicted: Column, twin: Column) -> Iterator[Claim
     evidence, rivals = search.evidence, [column for column in search.usual if column is not twin]
     is_copy = evidence.alignment.relation(predicted, twin) in (Relation.SAME, Relation.PERMUTED)
     is_score = evidence.has_classes or with_usual_name([predicted], SCORES)
-    if twin in search.free and not (rivals and (is_copy or is_score)):
-        alike = [c for c in rivals if evidence.fit([predicted], c) and not _is_flag(c, twin)]
-        yield Claim([twin], Strength.NAME if alike else Strength.CONFIRMED, "of its name")
-        yield from (Claim([rival], Strength.SUSPECTED, "it has a usual name") for rival in alike)
-
-
-def _is_flag(column: Column, twin: Column) -> bool:
-    return twin.has_fractions and not column.has_fractions and len(column.classes) <= 2
+    is_model = name_of(twin.name).hints_at_prediction or name_of(twin.name).names_a_model
+    if twin not in search.free or (rivals and (is_copy or is_score or is_model)):
+        return
+    if is_model and set(search.followed) - {twin}:
+        return
+    yield Claim([twin], Strength.CONFIRMED, "the predictions have the same name")
+    for rival in rivals:
+        fit = evidence.fit([predicted], rival)
+        if fit is Fit.FOLLOWS or (fit and rival.has_fractions):
+            yield Claim([twin], Strength.NAME, f"{rival.option} has a usual name", against=True)
 
 
 def predicted_under_its_name(search: Search) -> Iterator[Claim]:
@@ -138,79 +164,73 @@ def predicted_under_its_name(search: Search) -> Iterator[Claim]:
     evidence = search.evidence
     if evidence.is_one_file or search.usual:
         return
-    for predicted, column in evidence.predictions.twins(search.serving[:_MOST_COMPARED]).items():
+    for predicted, column in evidence.predictions.twins(search.compared).items():
         differs = evidence.alignment.relation(predicted, column) is Relation.DIFFERENT
-        if differs and evidence.fit([predicted], column) is Fit.FOLLOWS:
+        is_model = predicted in search.named
+        if differs and not is_model and evidence.fit([predicted], column) is Fit.FOLLOWS:
             yield Claim([column], Strength.WORD, "the predictions' file has its name")
 
 
 def named_in_a_prediction(search: Search) -> Iterator[Claim]:
     """`price` beside `predicted_price`, or `late` beside `P(late=1)`."""
-    named = [name_of(c.name) for c in search.predictions if search.evidence.is_named_prediction(c)]
-    for column in search.serving[:_MOST_COMPARED]:
-        name, why = name_of(column.name), "a prediction is named after it"
-        partners = [other for other in named if other.subject == name.subject]
+    named, why = [name_of(c.name) for c in search.named], "a prediction is named after it"
+    central = [name_of(column.name) for column in search.predictions if column in search.named]
+    if search.hot and not search.usual:
+        yield Claim(search.hot, Strength.CONFIRMED, "scores are named after them")
+    for column in (c for c in search.compared if c not in search.hot and c not in search.usual):
+        name = name_of(column.name)
+        is_namesake = name.subject or name.says_target
+        partners = [other for other in central if is_namesake and other.subject == name.subject]
+        partners += [other for other in named if name.stem and other.stem == name.stem]
         is_sure = name.hints_at_target or any(other.says_prediction for other in partners)
-        is_soft = search.evidence.has_classes and column.has_fractions
-        if partners and is_sure and not is_soft and (name.subject or name.says_target):
+        if partners and is_sure and not (search.evidence.has_classes and column.has_fractions):
             yield Claim([column], Strength.NAME, why)
         elif any(map(str.isalpha, name.subject)):
             scores = [name_of(each[0].name) for each in search.score_sets(column)]
-            is_inside = any(name.subject <= other.subject for other in (*named, *scores))
+            is_inside = any(name.subject <= other.subject for other in (*central, *scores))
             if is_inside and search.fit(column) >= Fit.POSSIBLE:
                 yield Claim([column], Strength.WORD, why)
-
-
-def one_hot(search: Search) -> Iterator[Claim]:
-    """`true_a` and `true_b` beside `prob_a` and `prob_b` are one target, and not two."""
-    evidence, subjects = search.evidence, {name_of(c.name).subject for c in search.predictions}
-    hot = [
-        column
-        for column in (search.serving if evidence.has_classes and not search.usual else ())
-        if column.is_probability and (name := name_of(column.name)).subject
-        if name.hints_at_target or name.subject in subjects
-    ]
-    if len(hot) > 1 and (evidence.has_outputs or is_distribution(complete_rows(hot)).all()):
-        yield Claim(hot, Strength.CONFIRMED, "they are named after the classes")
 
 
 def target_word(search: Search) -> Iterator[Claim]:
     """`actual_distance` may be a feature, so the predictions must bear the word out."""
     has_model = search.predictions or any(name_of(c.name).hints_at_prediction for c in search.free)
-    for column in search.serving:
+    worded = [c for c in search.serving if name_of(c.name).hints_at_target and c not in search.hot]
+    for column in worded[:_MOST_COMPARED]:
         name, why = name_of(column.name), "of a word in its name"
-        if name.says_truth and column in search.usual:
-            yield Claim([column], Strength.SUSPECTED, why)
-        is_score = search.evidence.has_classes and name.says_score and column.has_fractions
-        if column in search.usual or is_score or not name.hints_at_target:
-            continue
-        is_alone = not search.predictions or search.followed in ([], [column])
-        if search.fit(column) >= Fit.POSSIBLE:
-            is_sure = name.says_target or (is_alone and has_model)
-            yield Claim([column], Strength.WORD if is_sure else Strength.SUSPECTED, why)
-        elif (name.says_target or search.predictions) and is_alone and search.fit(column):
-            yield Claim([column], Strength.SUSPECTED, why)
+        is_score = name.says_score and column.has_fractions and search.evidence.has_classes
+        if column in search.usual:
+            yield from [Claim([column], Strength.SUSPECTED, why)] * name.says_truth
+        elif not is_score and (fit := search.fit(column)):
+            is_alone = not search.predictions or search.followed in ([], [column])
+            if fit >= Fit.POSSIBLE and (name.says_target or (is_alone and has_model)):
+                yield Claim([column], Strength.WORD, why)
+            elif fit >= Fit.POSSIBLE or (is_alone and (name.says_target or search.predictions)):
+                yield Claim([column], Strength.SUSPECTED, why)
 
 
 def error_column(search: Search) -> Iterator[Claim]:
-    yield from (each.claim for each in search.errors)
+    yield from (claim for each in search.errors for claim in each.claims())
 
 
 def holds_the_classes(search: Search) -> Iterator[Claim]:
     """Find the one column whose values name the score columns, or are the predicted labels."""
     if not search.evidence.has_classes or search.serving == search.usual:
         return
-    labelled = [column for column in search.serving if not column.has_fractions]
     predicted = [column for column in search.predictions[:3] if not column.has_fractions]
     found = [
-        c for c in labelled if search.score_sets(c) or any(share_classes(p, c) for p in predicted)
+        column
+        for column in search.compared or [c for c in search.serving if not c.is_numeric]
+        if search.score_sets(column) or any(share_classes(each, column) for each in predicted)
     ]
+    # Names of classes are hardly a feature, while 0 and 1 may well be.
     likely = [column for column in found if not search.veto(column)]
-    if len(likely or found) == 1:
-        [column] = likely or found
-        if not column.is_numeric or (likely and search.fit(column) >= Fit.POSSIBLE):
-            strength = Strength.CONTENT if likely else Strength.LEFTOVER
-            yield Claim([column], strength, "its values are the classes")
+    if any(column.is_numeric for column in likely):
+        likely = sole_survivor(found, search.veto, search.fit, at_least=Fit.POSSIBLE)
+    if len(likely) == 1:
+        yield Claim(likely, Strength.CONTENT, "its values are the classes")
+    elif len(found) == 1 and not found[0].is_numeric:
+        yield Claim(found, Strength.LEFTOVER, "its values are the classes")
 
 
 def followed_alone(search: Search) -> Iterator[Claim]:
@@ -239,31 +259,44 @@ def _is_calibrated_to(search: Search, column: Column) -> bool:
 
 def _digits(column: Column) -> float:
     """Return how many significant digits its numbers usually have."""
-    return float(
-        np.median([len(re.sub(r"[eE].*|\D", "", cell).strip("0")) for cell in column.present])
-    )
+    digits = (re.sub(r"[eE].*|\D", "", cell).strip("0") for cell in column.present)
+    return float(np.median([len(each) for each in digits]))
 
 
-def misleading_name(search: Search) -> Iterator[Claim]:
-    """Doubt a usual name on a feature, or on the model's own decisions, as PyCaret 2's `Label`."""
+def usual_name_on_a_feature(search: Search) -> Iterator[Claim]:
+    """`class` or `Obs` may be one, where the predictions plainly belong to another column."""
+    evidence = search.evidence
+    for column in search.usual if search.predictions and len(search.compared) > 1 else ():
+        if evidence.has_classes:
+            is_unlike = search.fit(column) <= Fit.ALIKE and len(column.cells) >= MANY_ROWS
+            rivals = (c for c in search.followed if is_unlike and c is not column)
+            is_feature = any(
+                name_of(c.name).hints_at_target or _is_calibrated_to(search, c) for c in rivals
+            )
+        else:
+            is_unlike = search.fit(column) <= (Fit.POSSIBLE if column.counts_rows else Fit.UNLIKE)
+            is_feature = is_unlike and bool(search.followed)
+        if is_feature:
+            yield Claim([column], Strength.NAME, "the predictions follow another", against=True)
+
+
+def usual_name_on_a_decision(search: Search) -> Iterator[Claim]:
+    """`label` may be the model's own decision, as PyCaret 2's `Label` beside `Score` is."""
     evidence, head = search.evidence, search.evidence.targets.head
-    if len(search.serving) < 2 or head.rows < MANY_ROWS:
-        return
-    for column in search.usual:
-        after = head.columns[column.position + 1 :][:1]
-        is_pycaret = column.name == "Label" and any(
-            c.name == "Score" and c.is_confidence for c in after
-        )
-        if not evidence.has_classes:
-            if search.predictions and not search.fit(column) and search.followed:
-                yield Claim([column], Strength.NAME, "it is unlike the predictions", against=True)
-        elif is_pycaret or search.is_decision(column):
-            labelled = (other for other in search.serving if not other.has_fractions)
-            if rivals := [c for c in labelled if 0.4 < evidence.agreement([c], column) < 1]:
-                why = "it looks like the model's own decision"
-                yield Claim([column], Strength.NAME, why, against=True)
-                if len(rivals) == 1:
-                    yield Claim(rivals, Strength.SUSPECTED, why)
+    for column in search.usual if evidence.has_classes and len(search.compared) > 1 else ():
+        scores = [c for c in head.columns[column.position + 1 :][:1] if c.name == "Score"]
+        is_pycaret = column.name == "Label" and any(score.is_confidence for score in scores)
+        if not (is_pycaret or (head.rows >= MANY_ROWS and search.is_decision(column))):
+            continue
+        others = [c for c in search.compared if c is not column and share_classes(c, column)]
+        rivals = [
+            c for c in others if 0.3 < evidence.agreement([c], column) < 1 and not search.veto(c)
+        ]
+        why = "it looks like the model's own decision"
+        if rivals or (is_pycaret and others):
+            yield Claim([column], Strength.NAME, why, against=True)
+        if len(rivals) == 1:
+            yield Claim(rivals, Strength.SUSPECTED, why)
 
 
 def earlier_model(search: Search) -> Iterator[Claim]:
@@ -277,30 +310,31 @@ def only_one_left(search: Search) -> Iterator[Claim]:
         yield Claim(evidence.targets.columns, Strength.CONFIRMED, "it is the only column")
     if search.usual:
         return
-    # Where nothing else is named as a prediction, a column called score is one.
+    # Where nothing else is named as a prediction, a column called model or score is one.
     is_unnamed = evidence.is_one_file and not search.predictions
-    scores = with_usual_name(search.free, SCORES) if is_unnamed else []
+    faint = [column for column in search.serving if name_of(column.name).hints_at_prediction]
+    scores = (faint or with_usual_name(search.free, SCORES)) if is_unnamed else []
     free = [column for column in search.free if column not in scores]
     rest = [column for column in free if column not in evidence.reserved] or free
     serving = [column for column in rest if column in search.serving]
-    likely = [c for c in serving[:_MOST_COMPARED] if not search.veto(c) and search.fit(c)]
+    if len(serving) == 1 and is_bookkeeping(serving[0]) and not search.fit(serving[0]):
+        return
     if len(rest) == 1 and len(evidence.targets.columns) + len(evidence.predictions.chosen) > 1:
         yield Claim(rest, Strength.LEFTOVER, why)
     elif evidence.has_classes:
-        likely = [column for column in likely if not column.has_fractions]
-        if len(likely) == 1 and search.fit(likely[0]) >= Fit.POSSIBLE:
+        fitting = [c for c in serving if search.compared and not c.has_fractions and search.fit(c)]
+        if likely := sole_survivor(fitting, search.veto, search.fit, at_least=Fit.POSSIBLE):
             yield Claim(likely, Strength.LEFTOVER, why)
-    elif scores or not is_unnamed:
-        if len(serving) == 1 and not is_bookkeeping(serving[0]):
-            yield Claim(serving, Strength.LEFTOVER, why)
-        elif len(likely) == 1 and all(search.veto(c) for c in serving if c not in likely):
-            yield Claim(likely, Strength.LEFTOVER, why)
+    elif (scores or not is_unnamed) and search.compared:
+        likely = sole_survivor(serving, search.veto, search.fit, at_least=Fit.ALIKE)
+        if likely or len(serving) == 1:
+            yield Claim(likely or serving, Strength.LEFTOVER, why)
 
 
 RULES = (
-    usual_name, named_like_predictions, predicted_under_its_name, named_in_a_prediction, one_hot,
-    target_word, error_column, holds_the_classes, followed_alone, misleading_name, earlier_model,
-    only_one_left,
+    usual_name, named_like_predictions, predicted_under_its_name, named_in_a_prediction,
+    target_word, error_column, holds_the_classes, followed_alone, usual_name_on_a_feature,
+    usual_name_on_a_decision, earlier_model, only_one_left,
 )  # fmt: skip
 
 

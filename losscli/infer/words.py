@@ -20,7 +20,7 @@ _FAINT_TARGET = _words(
 )
 _PREDICTION = _words(
     "fcst fitted forecast forecasted forecasts hat oof pred predict predicted prediction "
-    "predictions preds scored yhat"
+    "predictions preds yhat"
 )
 _FAINT_PREDICTION = _words(
     "calc calculated est estimate estimated fit guess hyp hypothesis inferred ml model modeled "
@@ -31,22 +31,24 @@ _MODELS = _words(
     "prophet rf ridge svm svr xgb xgboost"
 )
 _SCORE = _words(
-    "conf confidence logit logits p posterior prob proba probabilities probability probs score "
-    "scores softmax"
+    "conf confidence decision logit logits p posterior prob proba probabilities probability probs "
+    "score scores softmax"
 )
 _ROLES = _TARGET | _FAINT_TARGET | _PREDICTION | _FAINT_PREDICTION | _words("value values")
 
 FOLDS = _words("batch epoch fold iter iteration kfold repeat resample seed split step trial")
 METRICS = _words(
-    "acc accuracy ae ape correct delta diff difference em entropy err error errors f1 hit loss mae "
-    "mape match mse resid residual residuals rmse wrong"
+    "acc accuracy ae ape correct em entropy err error errors f1 mae mape mse resid residual "
+    "residuals rmse wrong"
 )
+# These may as well be what is predicted: an insurer's loss, a day's high.
+FAINT_METRICS = _words("delta diff difference hit loss match")
 BOUNDS = _words(
-    "ci hi high lb lo low lower lwr max min sd se sigma std stddev stdev ub unc uncertainty upper "
-    "upr var variance"
+    "ci hi high lb lo low lower lwr max quantile sd se sigma std stddev stdev ub unc uncertainty "
+    "upper upr var variance"
 )
 # The values at another time or on another scale, or a model's second choice.
-ASIDES = _words("horizon lag prev previous scaled second top")
+ASIDES = _words("horizon lag prev previous scaled second")
 
 _GLUED = re.compile(
     r"(?<![a-z])(y(?=true|pred|act|obs|prob)|actual(?!s)|predicted|observed|"
@@ -54,6 +56,11 @@ _GLUED = re.compile(
 )
 # The same words in the Romance languages and some others: predicción, probabilité, observado.
 _COGNATES = re.compile(r"(?:(pred)i(?!ctor|cate)[cktç]|(prob)abil|(obs)erv(?:ad|é))[^\W\d_]*")
+_PATTERNS = {
+    "f1": re.compile(r"(?<![a-z])f1(?!\d)"),
+    "pred": re.compile(r"^scored_"),  # `scored.class`, but not `goals_scored`
+    "quantile": re.compile(r"(?<![a-z\d])([pq](0_)?(?!50?\b)\d\d|2_5|97_5)(?!\d)"),
+}
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 
 
@@ -71,7 +78,9 @@ class Name:
 
     @property
     def hints_at_target(self) -> bool:
-        return bool(self.words & (_TARGET | _FAINT_TARGET)) and not self.says_prediction
+        is_expectation = "expected" in self.words and self.subject  # as expected goals are
+        has_word = self.words & (_TARGET | _FAINT_TARGET)
+        return bool(has_word) and not (self.says_prediction or is_expectation)
 
     @property
     def says_prediction(self) -> bool:
@@ -79,9 +88,11 @@ class Name:
 
     @property
     def hints_at_prediction(self) -> bool:
-        return (
-            bool(self.words & (_PREDICTION | _FAINT_PREDICTION | _MODELS)) and not self.says_truth
-        )
+        return bool(self.words & (_PREDICTION | _FAINT_PREDICTION)) and not self.says_truth
+
+    @property
+    def names_a_model(self) -> bool:
+        return bool(self.words & _MODELS)
 
     @property
     def says_score(self) -> bool:
@@ -89,16 +100,27 @@ class Name:
 
     @property
     def says_logit(self) -> bool:
-        return bool(self.words & {"logit", "logits"})
+        return bool(self.words & {"logit", "logits"}) and not self.words & {
+            "model",
+            "p",
+            "prob",
+            "proba",
+        }
 
     @property
     def subject(self) -> frozenset[str]:
         """What the column is about: `price`, in `Predicted price` as in `price_true`."""
         return self.words - _ROLES - _SCORE
 
+    @property
+    def stem(self) -> frozenset[str]:
+        """Like the subject, but `y` and `label` count, as they may be one of several outputs."""
+        return self.words - _TRUTH - _PREDICTION - _SCORE
+
 
 @lru_cache(maxsize=1 << 16)
 def name_of(text: str) -> Name:
     form = _GLUED.sub(r"\1_", usual_form(text))
     form = _COGNATES.sub(lambda found: "".join(found.groups("")), form)
-    return Name(frozenset([*_WORD.findall(form), *re.findall(r"(?<![a-z])f1(?!\d)", form)]))
+    found = (word for word, pattern in _PATTERNS.items() if pattern.search(form))
+    return Name(frozenset([*_WORD.findall(form), *found]))

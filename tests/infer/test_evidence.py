@@ -64,10 +64,31 @@ READ = {
     "faint words that the values bear out": ("mae", {"area": area, "exp": y, "calc": good}, MAE),
     "one name inside another": ("mae", {"area": area, "rent": y, "predicted_rent": good}, MAE),
     "a bound's word in both names": ("mae", {"area": area, "high": y, "high_pred": good}, MAE),
+    "a unit": ("mae", {"km": noise, "actual_min": y, "prediction": good}, MAE),
+    "a bound's word on the only prediction": ("mae", {"y": y, "km": area, "pred_max": good}, MAE),
+    "a target called loss": ("mae", {"name": TREES[tree], "loss": y, "pred": good}, MAE),
+    "labels with any names": (
+        "bce",
+        {"y": late, "hair_loss": flag, "pred_y": p, "pred_hair_loss": other_p},
+        (BINARY + metrics.log_loss(flag, other_p)) / 2,
+    ),
+    "labels beside their dummies": (
+        "ce",
+        {
+            "label": tree,
+            **each("label_{}", "012", np.eye(3, dtype=int)[tree]),
+            **each("p{}", "012", shares),
+        },
+        MULTI,
+    ),
+    "Weka's names on a threshold": (
+        "ce",
+        {"y": late, "predicted": 1 * (p > 0.3), "prediction": p},
+        BINARY,
+    ),
     "a spread": ("mae", {"y": y, "gbm_pred": good, "gbm_pred_std": area}, MAE),
     "an error": ("mae", {"a": noise, "b": y, "pred": good, "resid": (y - good).round(2)}, MAE),
     "a squared error": ("mae", {"a": fair, "b": y, "pred": good, "sq_err": (y - good) ** 2}, MAE),
-    "an error without its name": ("mae", {"y": y, "u": good, "v": abs(y - good), "w": area}, MAE),
     "a feature called actual": (
         "mae",
         {"actual_area": area, "rent": y, "pred": good, "error": good - y},
@@ -87,11 +108,6 @@ READ = {
         "hinge",
         {"y": late, "prob": p, "logit": z},
         metrics.hinge_loss(late, z),
-    ),
-    "features numbered like classes": (
-        "ce",
-        {"x0": area, "x1": noise, "label": late, "prob": p},
-        BINARY,
     ),
     "labels among flags": (
         "ce",
@@ -135,6 +151,32 @@ def test_read_without_options(compute, loss, table, expected):
 
 
 HINTED = {
+    "a perfect model beside a flag": ("zero-one", {"late": late, "pred": late, "male": flag}, 0),
+    "an error without its name": ("mae", {"y": y, "u": good, "v": abs(y - good), "w": area}, MAE),
+    "features numbered like classes": (
+        "ce",
+        {"x0": area, "x1": noise, "label": late, "prob": p},
+        BINARY,
+    ),
+    "a row number called Obs": ("mae", {"Obs": counter + 1, "rent": y, "pred": good}, MAE),
+    "a feature that is a forecast": ("mae", {"y": y, "rain_forecast": noise, "mine": good}, MAE),
+    "a difference from a budget": (
+        "mae",
+        {"y": y, "budget": fair, "my_forecast": good, "budget_error": y - fair},
+        MAE,
+    ),
+    "bounds written as numbers": (
+        "mae",
+        {"y": y, "pred_2.5": good - 9, "pred_p90": good + 9, "mean": good},
+        MAE,
+    ),
+    "a flag called class": ("ce", {"class": flag, "late": late, "prob": p}, BINARY),
+    "the positive class first": ("ce", {"y": late, "p_spam": p, "p_ham": 1 - p}, BINARY),
+    "shares that are features": (
+        "ce",
+        {"y": late, "p_late": p, "men": area / 100, "women": 1 - area / 100},
+        BINARY,
+    ),
     "models": ("mae", {"y": y, "fold": fold, "b": fair, "a": good, "a-lo-80": good - 9}, MAE),
     "a nameless target": ("mae", {"area": area, "rent": y, "pred": good}, MAE),
     "a model's many digits": ("mae", {"area": area, "b": good + 1e-9, "a": y}, MAE),
@@ -207,6 +249,16 @@ def test_a_weak_model_is_not_passed_over_for_a_good_one(compute):
 UNHINTED = {
     "no names": ("mae", {"u": y, "v": good.round(1), "w": area}, "--target"),
     "a rival beside the target": ("mae", {"rent": y, "gbm": fair, "pred": good}, "--target"),
+    "a day's high": ("mae", {"open": fair, "high": y, "pred": good}, "--target"),
+    "a column for each rank": (
+        "ce",
+        {
+            "y": tree + 1,
+            **each("pred_{}", "123", np.argsort(-shares) + 1),
+            **each("prob_{}", "123", -np.sort(-shares)),
+        },
+        "sorted",
+    ),
     "only a metric": ("zero-one", {"y": late, "text": TREES[tree], "acc": flag}, "--pred"),
     "one probability for three classes": ("ce", {"y": tree, "prob": p, "area": area}, "--pred"),
     "a logit from 0 to 1": ("ce", {"y": late, "logit": p / 2}, "--from"),
@@ -254,8 +306,19 @@ def test_the_prediction_of_another_target_is_not_taken(compute):
 
 
 def test_another_models_file_is_not_the_targets(compute):
-    outcome = compute("mae", {"gbm": good}, {"gbm": fair, "y": y})
-    assert tries(outcome)[0] == "--target y"
+    assert value(compute("mae", {"gbm": good}, {"gbm": fair, "y": y})) == MAE
+    assert not tries(compute("mae", {"mine": good}, {"mine": fair, "y": y}))
+    assert not tries(compute("mae", {"pred": good}, {"pred": fair, "rent": y}))
+
+
+def test_a_file_of_targets_may_call_them_predictions(compute):
+    assert value(compute("mae", {"Predicted": good}, {"Predicted": y, "Usage": "Public"})) == MAE
+
+
+def test_one_of_two_outputs_is_not_scored_in_silence(compute):
+    table = {"x": noise, "y": y, "x_pred": noise + 1, "y_pred": good}
+    assert sorted(tries(compute("mae", table))) == ["--target x", "--target y"]
+    assert value(compute("mae", table, options="--target y")) == MAE
 
 
 def test_rows_are_aligned_before_they_are_compared(compute):

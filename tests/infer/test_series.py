@@ -40,3 +40,9 @@ def test_a_list_beside_series_in_two_orders_is_refused():
     y = pd.Series([1.5, 9.5], index=["a", "b"])
     with pytest.raises(losscli.InputError, match="another order"):
         mse(predictions={"pred": y.iloc[::-1], "y": y, "w": [1, 2]}, weight="w")
+
+
+def test_fresh_scores_beside_shuffled_words_are_refused():
+    scores, labels = pd.Series([0.1, 0.9]), pd.Series(["no", "yes"], index=[1, 0])
+    with pytest.raises(losscli.InputError, match="by_order"):
+        losscli.compute(predictions=scores, targets=labels, loss="ce")
