@@ -46,12 +46,12 @@ def revealing(names: Sequence[str], labels: Collection[str]) -> list[Affix]:
         for affix, stem in splits(name):
             if label_key(stem) in keys:
                 named[affix].add(label_key(stem))
-    shared = {
-        affix: len(found)
+    most = max(map(len, named.values()), default=0)
+    best = [
+        affix
         for affix, found in named.items()
-        if affix == Affix() or len(found) > 1 or sum(map(affix.fits, names)) > 1
-    }
-    best = [affix for affix, count in shared.items() if count == max(shared.values())]
+        if len(found) == most and (most > 1 or affix == Affix() or sum(map(affix.fits, names)) > 1)
+    ]
     return [Affix()] if Affix() in best else best
 
 

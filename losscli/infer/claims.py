@@ -10,7 +10,7 @@ from losscli.infer.evidence import Candidates
 from losscli.infer.selection import pasted, require_distinct_names, undecided
 from losscli.tables.head import Column
 
-MOST_TRIES = 8
+MOST_TRIES = 20
 
 
 class Veto(IntEnum):

@@ -228,11 +228,11 @@ class Evidence:
         if self.has_classes:
             is_binary = target.is_probability or len(target.classes) <= 2
             return share_classes(first, target) if holds_labels(first, target) else is_binary
-        a, b = (column.numbers[np.isfinite(column.numbers)] for column in (first, target))
+        a, b = (np.sort(column.numbers[np.isfinite(column.numbers)]) for column in (first, target))
         if not (len(a) and len(b)):
             return False
         reach = np.ptp(b) or abs(b[0]) / 2
-        return bool(abs(np.median(a) - np.median(b)) <= reach and np.ptp(a) <= 10 * reach)
+        return bool(abs(a[len(a) // 2] - b[len(b) // 2]) <= reach and np.ptp(a) <= 10 * reach)
 
 
 def share_classes(a: Column, b: Column) -> bool:

@@ -22,6 +22,7 @@ from losscli.tables.block import Field
 from losscli.tables.head import Column
 
 _MOST_COMPARED = 200
+_ROUNDING = 0.006  # of a score that was saved to two places
 
 
 class Search:
@@ -32,10 +33,8 @@ class Search:
         originals = own.without(_copies(evidence)).columns or own.columns
         self.free = _set_aside(evidence, originals, _features(evidence))
         self.evidence = evidence = replace(evidence, predictions=replace(own, columns=self.free))
-        self.has_one_column, self.had_copy = (
-            len(own.columns) == 1,
-            len(originals) < len(own.columns),
-        )
+        self.has_one_column = len(own.columns) == 1
+        self.had_copy = len(originals) < len(own.columns)
         self.spare = _set_aside(evidence, self.free, evidence.reserved)
         self.errors = list(residuals(evidence, [target], self.free)) if target else []
         self.labels = self._labels(target) if target and evidence.kind is Kind.LABELS else []
@@ -56,59 +55,49 @@ class Search:
             if c.is_numeric == target.is_numeric or options.classes or evidence.fit([c])
         ]
         named = list(filter(evidence.is_named_prediction, found))
-        is_hot = len(named) > 1 and sum_to_one(named) and not with_usual_name(named, PREDICTIONS)
+        if len(named) > 1 and sum_to_one(named) and not with_usual_name(named, PREDICTIONS):
+            return [column for column in found if column not in named]  # which are one-hot
         # Beside more classes than two, 0 and 1 without a prediction's name are right and wrong.
-        flags = [
-            c for c in found if c not in named and c.is_probability and len(target.classes) > 2
-        ]
-        return [
-            c for c in found if not (is_hot and c in named) and (c not in flags or len(found) == 1)
-        ]
+        may_be_flags = len(target.classes) > 2 and len(found) > 1
+        return [c for c in found if c in named or not (may_be_flags and c.is_probability)]
 
     @cached_property
     def singles(self) -> list[Column]:
         """The columns that could each be the whole prediction."""
         evidence, target = self.evidence, self.evidence.target
         width = len(Field.numbers(*evidence.targets.chosen).names)
+        vectors = [column for column in self.free if column.parts]
         plain = [column for column in self.free if column.is_numeric and not column.parts]
         if not evidence.has_classes:
-            return [c for c in self.free if c.parts and len(c.parts) == width] + plain * bool(
-                target
-            )
+            return [c for c in vectors if len(c.parts or ()) == width] + (plain if target else [])
         if not self.wants_scores:
             return self.labels
         is_binary = not width or (target and (target.has_fractions or len(target.classes) <= 2))
         scores = [c for c in plain if is_binary and c.has_fractions and not self.repeats_a_set(c)]
         # Of a model's named outputs, hinge takes the raw one, and other losses the probability.
         named = {c for c in scores if evidence.is_named_prediction(c) and not self.veto(c)}
-        unsuited = {
-            c for c in named if c.is_probability == evidence.wants_raw_scores or c.is_confidence
-        }
-        suited = [column for column in scores if column not in unsuited or unsuited == named]
-        vectors = [column for column in self.free if column.parts]
-        return [*self.labels, *([c for c in vectors if c.has_fractions] or vectors), *suited]
+        is_raw = evidence.wants_raw_scores
+        suited = {c for c in named if c.is_probability != is_raw and not c.is_confidence} or named
+        scores = [column for column in scores if column in suited or column not in named]
+        return [*self.labels, *([c for c in vectors if c.has_fractions] or vectors), *scores]
 
     def repeats_a_set(self, column: Column) -> bool:
         """Recognise one of a set of classes, their top score, or the true class's."""
         samples = (Field.numbers(*claim.columns).sample for claim in self.sets)
-        return any(
-            np.isclose(s, column.numbers[:, :1], atol=0.006, equal_nan=True).any(axis=1).all()
-            for s in samples
-        )
+        gaps = (np.abs(sample - column.numbers[:, :1]).min(axis=1) for sample in samples)
+        return any(not (gap > _ROUNDING).any() for gap in gaps)
 
     @cached_property
     def followers(self) -> list[Column]:
         """The columns that could be a model by their values, the closest first."""
         evidence, target = self.evidence, self.evidence.target
-        takes_any = evidence.wants_raw_scores or not evidence.has_classes
-        found = {
-            column: evidence.agreement([column], target)
-            for column in self.singles[:_MOST_COMPARED]
-            if target
-            and (takes_any or column.is_probability or column.parts or column in self.labels)
-            if evidence.fit([column]) is Fit.FOLLOWS and not self.veto(column)
-        }
-        return sorted(found, key=lambda column: -found[column])
+        if target is None:
+            return []
+        columns = self.singles[:_MOST_COMPARED]
+        if evidence.has_classes and not evidence.wants_raw_scores:
+            columns = [c for c in columns if c.is_probability or c.parts or c in self.labels]
+        found = [c for c in columns if evidence.fit([c]) is Fit.FOLLOWS and not self.veto(c)]
+        return sorted(found, key=lambda column: -evidence.agreement([column], target))
 
     def veto(self, column: Column) -> Veto:
         evidence, name = self.evidence, name_of(column.name)
@@ -180,10 +169,8 @@ def named_after_target(search: Search) -> Iterator[Claim]:
         true, why = name_of(target.name), "it is named after the target"
         for column in search.singles:
             name = name_of(column.name)
-            is_namesake = name.subject == true.subject and (
-                true.subject or name.stem == true.stem != set()
-            )
-            if is_namesake and search.evidence.is_named_prediction(column):
+            is_namesake = name.subject == true.subject if true.subject else name.stem == true.stem
+            if is_namesake and name.stem and search.evidence.is_named_prediction(column):
                 yield Claim([column], Strength.NAME, why)
             elif folded(column.name) == folded(target.name) and column in search.followers:
                 yield Claim([column], Strength.SUSPECTED, why)
@@ -203,14 +190,14 @@ def prediction_word(search: Search) -> Iterator[Claim]:
         if evidence.is_named_prediction(column) and (name.says_prediction or is_suited):
             clear.append(column)
         elif name.hints_at_prediction or name.names_a_model or usual_form(column.name) in SCORES:
-            faint += [column] if not search.veto(column) else []
-    followers = search.followers
+            faint.append(column)
+    faint, followers = [column for column in faint if not search.veto(column)], search.followers
     if not followers or set(followers) & set(clear):
         yield from (Claim([column], Strength.WORD, why) for column in clear)
     if not followers:
         yield from (Claim([column], Strength.SUSPECTED, why) for column in faint)
-    elif faint == followers and name_of(faint[0].name).hints_at_prediction and len(faint) == 1:
-        yield from [Claim(faint, Strength.WORD, why)] * (not clear)
+    elif faint == followers == followers[:1] and name_of(faint[0].name).hints_at_prediction:
+        yield Claim(faint, Strength.SUSPECTED if clear else Strength.WORD, why)
 
 
 def error_column(search: Search) -> Iterator[Claim]:
@@ -234,17 +221,22 @@ def class_columns(search: Search) -> Iterator[Claim]:
     for claim in search.sets:
         if sum_to_one(claim.columns) != evidence.wants_raw_scores:
             yield replace(claim, strength=Strength.SUSPECTED)  # so that it is offered first
-        for column in search.free if claim.strength < Strength.NAME else ():
-            is_closer = column in search.followers and evidence.fit(claim.columns) < Fit.FOLLOWS
-            is_named = name_of(column.name).says_prediction or (
-                is_closer and evidence.is_named_prediction(column)
-            )
-            if not (is_named and column.has_fractions) or search.repeats_a_set(column):
-                continue
-            if not veto_of(column, evidence.targets.chosen, (), evidence):
-                yield replace(claim, why=f"{column.option} is named as one", against=True)
+        if claim.strength < Strength.NAME and (named := _passed_over(search, claim.columns)):
+            yield replace(claim, why=f"{named.option} is named as one", against=True)
     if search.wants_scores and not search.sets and (evidence.target or not evidence.has_outputs):
         yield from all_numbers(evidence, search.spare)
+
+
+def _passed_over(search: Search, scores: Sequence[Column]) -> Column | None:
+    """Return a column named as a prediction, or as a score that follows where these do not."""
+    evidence = search.evidence
+    closer = search.followers if evidence.fit(scores) < Fit.FOLLOWS else ()
+    for column in filter(evidence.is_named_prediction, search.free):
+        is_rival = name_of(column.name).says_prediction or column in closer
+        is_own = is_rival and column.has_fractions and not search.repeats_a_set(column)
+        if is_own and not veto_of(column, evidence.targets.chosen, (), evidence):
+            return column
+    return None
 
 
 def outputs(search: Search) -> Iterator[Claim]:
@@ -252,14 +244,16 @@ def outputs(search: Search) -> Iterator[Claim]:
     evidence, columns, why = search.evidence, search.free, "they are named after the targets"
     if evidence.target or not evidence.has_outputs:
         return
-    has_scores = evidence.has_classes and any(
-        c.has_fractions and evidence.is_named_prediction(c) for c in columns
-    )
+    has_scores = any(c.has_fractions and evidence.is_named_prediction(c) for c in columns)
     names = Field.numbers(*evidence.targets.chosen).names
     while columns and len(pairs := match_names(names, [c.name for c in columns])) == len(names):
         found = [columns[i] for i in sorted(pairs.values())]
         affix = name_of(" ".join(common([column.name for column in found])))
-        is_hard = has_scores and not any(column.has_fractions for column in found)
+        is_hard = (
+            evidence.has_classes
+            and has_scores
+            and not any(column.has_fractions for column in found)
+        )
         if not (affix.words & BOUNDS or affix.says_truth or is_hard):
             yield Claim(found, Strength.NAME, why)
         if affix.says_prediction and not is_hard:
@@ -268,10 +262,10 @@ def outputs(search: Search) -> Iterator[Claim]:
         columns = [column for column in columns if column.is_numeric and column not in taken]
     numeric = [column for column in search.spare if column.is_numeric]
     vectors = [column for column in numeric if column.parts]
-    if len(vectors) == 1 or len(numeric) > 1:
-        yield Claim(
-            vectors if len(vectors) == 1 else numeric, Strength.LEFTOVER, "no other is left"
-        )
+    if len(vectors) == 1:
+        yield Claim(vectors, Strength.LEFTOVER, "it is the only vector")
+    elif len(numeric) > 1:
+        yield Claim(numeric, Strength.LEFTOVER, "no other is left")
 
 
 def only_one_left(search: Search) -> Iterator[Claim]:

@@ -74,7 +74,7 @@ def refuse_disguised_scores(scores: Field, evidence: Evidence) -> None:
     if width < 2 or len(sample) < 2:
         return
     is_pair = width == 2 and np.allclose(sample.sum(axis=1), 1, atol=1e-3)
-    is_shown = len(np.unique(sample[:, 0])) > 2
+    is_shown = len(set(sample[:, 0])) > 2
     if is_pair and is_shown and sample.min() < -SUM_TOLERANCE and not evidence.options.from_:
         raise Fault.UNCLEAR_SCALE(
             "the two scores are 1 - z and z, for a z that is no probability.",

@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 
-import numpy as np
-
 from losscli.core.inputs import Kind
 from losscli.core.names import PREDICTIONS, SCORES, TARGETS, label_key
 from losscli.infer.affixes import match_names
@@ -49,7 +47,8 @@ class Search:
         self.hot = self._hot() if evidence.has_classes else []
         self.usual = [c for c in usual if c not in taken and c not in self.hot]
         # Comparing every column with every other is too slow where they are hundreds.
-        self.compared = self.serving if len(self.serving) <= _MOST_COMPARED else []
+        most = _MOST_COMPARED if self.predictions else _MOST_COMPARED // 3
+        self.compared = self.serving if len(self.serving) <= most else []
         self.errors = list(residuals(evidence, self.predictions, self.serving))
         self.score_sets, self.fit = cache(self._score_sets), cache(self._fit)
 
@@ -257,10 +256,10 @@ def _is_calibrated_to(search: Search, column: Column) -> bool:
     )
 
 
-def _digits(column: Column) -> float:
+def _digits(column: Column) -> int:
     """Return how many significant digits its numbers usually have."""
     digits = (re.sub(r"[eE].*|\D", "", cell).strip("0") for cell in column.present)
-    return float(np.median([len(each) for each in digits]))
+    return sorted(map(len, digits))[len(column.present) // 2]
 
 
 def usual_name_on_a_feature(search: Search) -> Iterator[Claim]:

@@ -56,7 +56,7 @@ def residuals(
         b = evidence.alignment.beside(error, rest)
         gaps, slack = np.abs(a - b), 0.01 * np.nansum(e) / len(e) + 0.002 * e  # for rounding
         fits = [~(np.abs(size - e) > slack).any(axis=0) for size in (gaps, gaps**2)]
-        is_shown = (np.isfinite(gaps + e).sum(axis=0) > 2) & (len(np.unique(e[e > 0])) > 1)
+        is_shown = (np.isfinite(gaps + e).sum(axis=0) > 2) & (len(set(e[e > 0])) > 1)
         # In a = b + c, either of b and c is a difference. The error is the smaller one.
         is_error = is_bookkeeping(error) | (np.nansum(gaps - np.abs(b), axis=0) < 0)
         found = compress(rest, np.any(fits, axis=0) & is_shown & is_error)

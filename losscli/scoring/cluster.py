@@ -13,8 +13,8 @@ from losscli.core.errors import Fault, InputError, counted, needs_extra
 from losscli.losses import plugins
 from losscli.losses.numeric import is_automatic
 from losscli.scoring.accumulators import Kept
-from losscli.scoring.fold import Summary, combined, fold
-from losscli.scoring.job import SHARD_STRIDE, Job, Scored
+from losscli.scoring.fold import SHARD_STRIDE, Summary, combined, fold
+from losscli.scoring.job import Job, Scored
 from losscli.tables.shards import Shards
 from losscli.tables.table import Table
 

@@ -21,6 +21,8 @@ from losscli.tables.block import Block
 
 # Merging looks up every group's key again, so it waits for several parts.
 MERGED_AT_ONCE = 16
+# A shard on a cluster cannot know how many rows came before it, so it numbers from a multiple.
+SHARD_STRIDE = 1 << 40
 
 
 class RowSink(Protocol):

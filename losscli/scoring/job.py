@@ -24,9 +24,6 @@ from losscli.tables.table import Table
 
 LossKey: TypeAlias = tuple[int, int]  # the positions of a model and of a measure
 
-# A shard on a cluster cannot know how many rows came before it, so it numbers from a multiple.
-SHARD_STRIDE = 1 << 40
-
 
 @dataclass(frozen=True)
 class Measure:

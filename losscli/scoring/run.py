@@ -10,8 +10,8 @@ from losscli.pairing.ids import require_unique_ids
 from losscli.scoring.accumulators import Entry, Kept
 from losscli.scoring.batch import audit
 from losscli.scoring.describe import Cell, Read, describe, target_of
-from losscli.scoring.fold import RowSink, Summary, fold, resolve
-from losscli.scoring.job import SHARD_STRIDE, Job, Scored
+from losscli.scoring.fold import SHARD_STRIDE, RowSink, Summary, fold, resolve
+from losscli.scoring.job import Job, Scored
 from losscli.scoring.sanity import doubts
 
 

@@ -8,7 +8,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from losscli.core import arrays
 from losscli.core.errors import InputError, Note, listed
+from losscli.core.hashing import mixed
 from losscli.core.inputs import Floats, Inputs, Integers, Kind
 from losscli.core.names import label_key
 from losscli.infer.evidence import MANY_ROWS
@@ -16,13 +18,13 @@ from losscli.infer.plan import ReadingKey
 from losscli.losses import plugins
 from losscli.losses.base import Loss, Reduction
 from losscli.scoring.accumulators import Accumulator
-from losscli.scoring.job import SHARD_STRIDE, Job, LossKey, Scored
+from losscli.scoring.job import Job, LossKey, Scored
 from losscli.stats.moments import Groups
-from losscli.stats.order import largest
+from losscli.stats.order import medians
 
 SAMPLED_ROWS = 2000
 _SAMPLED_CELLS = 400_000
-_GOLDEN = np.uint32(0x9E3779B1)  # its multiples spread the row numbers evenly
+_PRIME = 31
 _ADVICE = "Check how rows pair, and name other columns with --pred and --target if need be."
 
 
@@ -40,11 +42,9 @@ class Sample(Accumulator[dict[Any, NDArray[Any]]]):
         batch = scored.batch
         width = max(inputs.predictions[0].size for inputs in batch.inputs.values())
         size = max(MANY_ROWS, min(SAMPLED_ROWS, _SAMPLED_CELLS // width))
-        shard = np.uint32(batch.rows[0] // SHARD_STRIDE)
-        priority = ((batch.rows.astype(np.uint32) + shard * _GOLDEN) * _GOLDEN).view(np.int32)
-        rows = largest(priority, size)
+        rows, priority = _first_by_priority(batch.rows, size)
         weights = np.ones(len(rows)) if batch.weights is None else batch.weights[rows]
-        columns: dict[Any, NDArray[Any]] = {"priority": priority[rows], "weight": weights}
+        columns: dict[Any, NDArray[Any]] = {"priority": priority, "weight": weights}
         signs: set[LossKey | ReadingKey] = set()
         for loss, losses in scored.losses.items():
             columns[loss] = losses.rows[rows]
@@ -58,13 +58,28 @@ class Sample(Accumulator[dict[Any, NDArray[Any]]]):
     @classmethod
     def merge(cls, parts: Sequence[Self], groups: Groups) -> Self:
         columns = {key: np.concatenate([p.columns[key] for p in parts]) for key in parts[0].columns}
-        rows = largest(columns["priority"], parts[0].size)
+        rows = _highest(columns["priority"], parts[0].size)
         kept = {key: column[rows] for key, column in columns.items()}
         signs = {key for part in parts for key in part.signs}
         return cls(parts[0].size, kept, sum(part.rows for part in parts), signs)
 
     def finish(self) -> dict[Any, NDArray[Any]]:
         return self.columns
+
+
+def _first_by_priority(numbers: Integers, count: int) -> tuple[Integers, Integers]:
+    """Multiples of a prime come first, so that a long run of rows need not all be looked at."""
+    rows = np.arange(-int(numbers[0]) % _PRIME, len(numbers), _PRIME)
+    if len(rows) < count or numbers[-1] - numbers[0] >= len(numbers):
+        rows = np.arange(len(numbers))
+    spread = mixed(numbers[rows].astype(np.uint64)) >> np.uint64(2)
+    priority = spread.view(np.int64) | (numbers[rows] % _PRIME == 0) << 62
+    chosen = _highest(priority, count)
+    return rows[chosen], priority[chosen]
+
+
+def _highest(priority: Integers, count: int) -> Integers:
+    return np.argpartition(priority, max(len(priority) - count, 0))[-count:]
 
 
 def _targets(inputs: Inputs, rows: Integers | slice) -> NDArray[Any]:
@@ -107,14 +122,16 @@ def _lacks_skill(loss: Loss, sample: Sample, key: LossKey, names: tuple[str, ...
 
     def value(rows: Floats) -> float:
         if loss.reduction is Reduction.MEDIAN:
-            return float(np.quantile(rows, 0.5, weights=weights, method="inverted_cdf"))
+            return float(medians(rows, weights, Groups())[0])
         return float(np.average(rows, weights=weights))
 
     # A sample with few rows of a rare class would flatter the constant.
-    _, codes, counts = np.unique(targets.ravel(), return_inverse=True, return_counts=True)
-    if targets.size - counts.max(initial=0) < (MANY_ROWS if sample.rows > sample.size else 1):
+    ordered = np.sort(targets, axis=0)
+    middle = ordered[len(ordered) // 2 :][:1]
+    if (targets != middle).sum() < (MANY_ROWS if sample.rows > sample.size else 1):
         return False
     if targets.dtype == object:
+        codes, _ = arrays.encode(arrays.from_strings(targets.tolist()))
         return value(losses) >= value(codes != np.bincount(codes, weights).argmax())
     for constant in _constants(loss.kind, targets, weights, len(names)):
         predictions = np.broadcast_to(constant, (len(targets), len(constant)))
@@ -134,5 +151,5 @@ def _constants(kind: Kind, targets: NDArray[Any], weights: Floats, classes: int)
         mean = np.average(targets, axis=0, weights=weights)
     if kind is Kind.SCORES:
         return [np.sign(mean - 0.5) if len(mean) == 1 else 1.0 * (mean == mean.max()), 0 * mean]
-    levels = [0.1, 0.25, 0.5, 0.75, 0.9] if kind is Kind.VALUES else []
-    return [mean, *np.quantile(targets, levels, axis=0)]
+    tenths = [1, 3, 5, 7, 9] if kind is Kind.VALUES else []
+    return [mean, *(np.sort(targets, axis=0)[len(targets) * tenth // 10] for tenth in tenths)]

@@ -50,7 +50,7 @@ def quantiles(values: Floats, levels: Sequence[float]) -> list[float]:
     return [float(value) for value in result]
 
 
-def largest(values: Floats | Integers, count: int) -> Integers:
+def largest(values: Floats, count: int) -> Integers:
     """Return the positions of the `count` largest values. Of equal ones, the first are taken."""
     if not 0 < count < len(values):
         return np.arange(min(count, len(values)))

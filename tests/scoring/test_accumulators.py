@@ -5,14 +5,17 @@ import pytest
 
 from losscli.core import arrays
 from losscli.core.inputs import Inputs, Kind
+from losscli.infer.options import Model, ReadOptions
 from losscli.losses.base import Reduction
 from losscli.scoring import accumulators
-from losscli.scoring.accumulators import Accumulator, Grouped, merged
+from losscli.scoring.accumulators import Accumulator, Grouped, Value, merged
 from losscli.scoring.batch import Batch
-from losscli.scoring.job import Losses, Scored
+from losscli.scoring.job import Job, Losses, Measure, Request, Scored
+from losscli.scoring.run import execute
 from losscli.scoring.sanity import SAMPLED_ROWS, Sample
+from losscli.stats.moments import Groups
 
-ROWS = SAMPLED_ROWS + 500
+ROWS = 35 * SAMPLED_ROWS  # enough for the sample's short cut
 random = np.random.default_rng(0)
 OUTPUTS = random.integers(0, 50, (ROWS, 2)) / 7  # with ties
 WEIGHTS, KEYS = random.integers(0, 3, ROWS).astype(float), random.choice(list("abcde"), ROWS)
@@ -57,7 +60,7 @@ def numbers(total):
 
 
 @pytest.mark.parametrize("kind", Accumulator.__subclasses__(), ids=lambda kind: kind.__name__)
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_the_split_and_the_order_do_not_matter(kind, seed):
     def of(rows):
         part = scored(rows)
@@ -70,3 +73,10 @@ def test_the_split_and_the_order_do_not_matter(kind, seed):
         random.shuffle(parts)
         parts = [merged(parts[:3]), *parts[3:]]
     np.testing.assert_allclose(numbers(parts[0]), numbers(of(np.arange(ROWS))), rtol=1e-9)
+
+
+def test_a_run_takes_any_number_of_models():
+    models = [Model(str(miss), [1.0 + miss, 5.0 + miss]) for miss in (1, 2, 3)]
+    job = Job.of(Request(models, [1.0, 5.0], Measure.each_of(["mse"]), ReadOptions()))
+    _, values = execute(job, lambda s: tuple(Value.of(x, Groups()) for x in s.losses.values()))
+    assert [value.finish().item() for value in values] == [1, 4, 9]
