@@ -119,7 +119,7 @@ def _strays(columns: Sequence[Column], named: Collection[Column]) -> set[Column]
     return {
         column
         for column in columns
-        if column not in named
+        if column not in named and column.present  # or else its gaps are to be reported
         if usual_form(column.name) in _NOT_CLASSES
         or (len(columns) == 2 and name_of(column.name).words == {"p"})
         or (

@@ -23,8 +23,8 @@ def chosen_ids(heads: Sequence[Head], names: Names) -> Ids:
     """Follow `--id`, where `P=T` gives a column's names in the predictions and in the last file."""
     items = names.split(",") if isinstance(names, str) else names
     pairs = [item.partition("=") for item in items]
-    ours, theirs = [pair[0] for pair in pairs], [pair[2] or pair[0] for pair in pairs]
-    columns = [tuple(select(h, theirs if h is heads[-1] else ours, "--id")) for h in heads]
+    left, right = [pair[0] for pair in pairs], [pair[2] or pair[0] for pair in pairs]
+    columns = [tuple(select(h, right if h is heads[-1] else left, "--id")) for h in heads]
     if len(set(map(len, columns))) > 1:
         raise Fault.BAD_OPTION("--id matches more columns in one file than in another.")
     return Ids(tuple(columns))

@@ -73,7 +73,7 @@ def _keyed(table: Table, tables: Sequence[Table]) -> Table:
 
 def _idle_file_options(heads: list[Head], options: ReadOptions) -> Iterator[Note]:
     formats = {head.format.split()[0].rstrip(",") for head in heads}
-    typed = {"Parquet", "npy", "array", "list", "dict", "DataFrame", "Series"}
+    typed = {"Parquet", "numpy", "array", "list", "dict", "DataFrame", "Series"}
     delimited = formats - typed - {"JSON"}
     for option, given, users in (
         ("--sheet", options.sheet, formats & {"sheet"}),

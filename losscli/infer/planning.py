@@ -10,7 +10,7 @@ from losscli.core.errors import Fault, Note, Place, idle_option, listed
 from losscli.core.inputs import Kind
 from losscli.core.names import TARGETS, is_id_name, label_key
 from losscli.infer.classes import ClassList, TwoClasses
-from losscli.infer.evidence import Alignment, Candidates, Evidence
+from losscli.infer.evidence import FEW_ROWS, Alignment, Candidates, Evidence
 from losscli.infer.ids import Ids, chosen_ids, find_cross_checks, infer_ids, own_id, totals_column
 from losscli.infer.options import Model, Names, ReadOptions
 from losscli.infer.plan import Plan, ReadingKey
@@ -100,23 +100,25 @@ class _Files:
 
     def evidence(self, model: int, kind: Kind) -> Evidence:
         def is_free(column: Column) -> bool:
-            if column in self._taken or not is_id_name(column.name):
-                return column not in self._taken
-            name = name_of(column.name)  # `label_id` numbers a class, and not a row
-            is_class = name.words & {"class", "label"} or name.says_prediction or name.says_truth
-            return (
-                kind is not Kind.VALUES
-                and bool(is_class)
-                and (len(column.cells) < 10 or not column.is_mostly_distinct)
+            is_id = is_id_name(column.name) and (
+                kind is Kind.VALUES or not _numbers_classes(column)
             )
+            return not is_id and column not in self._taken
 
-        roles = (self._roles[model], self._roles[-1])
         own, targets = (
-            replace(role, columns=list(filter(is_free, role.columns))) for role in roles
+            replace(role, columns=list(filter(is_free, role.columns)))
+            for role in (self._roles[model], self._roles[-1])
         )
         read = [*self.groups, *filter(None, [self.weight])]
         twins = {twin for c in read for head in self.heads for twin in named(head.columns, c.name)}
         return Evidence(kind, self.options, self.alignment, own, targets, {*read, *twins})
+
+
+def _numbers_classes(column: Column) -> bool:
+    """Tell `label_id` and `pred_id` from the id of a row."""
+    name = name_of(column.name)
+    is_named = bool(name.words & {"class", "label"}) or name.says_prediction or name.says_truth
+    return is_named and (len(column.cells) < FEW_ROWS or not column.is_mostly_distinct)
 
 
 def _without_ignored_rows(files: _Files, kind: Kind) -> list[Head]:

@@ -440,3 +440,8 @@ def test_a_rare_class_or_tiny_errors_get_no_note(compute):
     rare = np.arange(60_000) % 20_000 == 7
     assert not codes(compute("ce", {"y": np.where(rare, 1, -1), "prob": np.where(rare, 0.9, 1e-6)}))
     assert not codes(compute("mse", {"y": y, "pred": y + 1e-7}))
+
+
+def test_a_class_that_is_all_missing_is_not_left_out(compute):
+    table = {"y": TREES[late], **each("{}", TREES[:2], logits[:, :2]), "oak": "NaN"}
+    assert "missing" in compute("ce", table).refusal
