@@ -1,18 +1,19 @@
 """Where per-sample rows go: CSV, JSON Lines, Parquet, or memory."""
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-import orjson
 import pyarrow as pa
 
 from losscli.core.errors import Fault, Place
 from losscli.output.files import staged
+from losscli.output.lines import json_lines
 from losscli.output.spreadsheet import as_csv, csv_lines
 from losscli.scoring.fold import RowSink
+
+_ROWS_AT_ONCE = 1 << 15
 
 
 class _FileSink:
@@ -23,18 +24,20 @@ class _FileSink:
         return rows
 
     def write(self, encoded: Any) -> None:
-        self._file.write(encoded)
+        self._file.writelines(encoded)
 
     def close(self) -> None:
         pass
 
 
-class _Csv(_FileSink):
-    _ROWS_AT_ONCE = 1 << 15  # text is several times the size of its numbers, and is made in steps
+def _in_steps(rows: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+    """Text is several times the size of its numbers, so it is made a part at a time."""
+    return (rows.slice(start, _ROWS_AT_ONCE) for start in range(0, len(rows), _ROWS_AT_ONCE))
 
+
+class _Csv(_FileSink):
     def encode(self, rows: pa.RecordBatch) -> tuple[list[str], list[pa.Buffer]]:
-        starts = range(0, len(rows), self._ROWS_AT_ONCE)
-        return rows.column_names, [csv_lines(rows.slice(i, self._ROWS_AT_ONCE)) for i in starts]
+        return rows.column_names, list(map(csv_lines, _in_steps(rows)))
 
     def write(self, encoded: tuple[list[str], list[pa.Buffer]]) -> None:
         names, lines = encoded
@@ -47,11 +50,8 @@ class _Csv(_FileSink):
 
 
 class _JsonLines(_FileSink):
-    def encode(self, rows: pa.RecordBatch) -> bytes:
-        strict = (
-            {k: "inf" if v == math.inf else v for k, v in row.items()} for row in rows.to_pylist()
-        )
-        return b"".join(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE) for row in strict)
+    def encode(self, rows: pa.RecordBatch) -> list[pa.Buffer]:
+        return list(map(json_lines, _in_steps(rows)))
 
 
 class _Parquet(_FileSink):

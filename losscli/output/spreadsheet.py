@@ -5,11 +5,10 @@ import io
 import re
 from collections.abc import Iterable
 
-import numpy as np
-import orjson
 import pyarrow as pa
 
-from losscli.core.arrays import Texts, pc, text_scalar, to_numpy
+from losscli.core.arrays import Texts, pc, text_scalar
+from losscli.output.lines import joined, number_cells
 from losscli.output.report import Cell, Report
 
 _FORMULA = r"^[-=+@\t\r]"
@@ -36,25 +35,13 @@ def _inert(cell: Cell) -> Cell:
 def csv_lines(rows: pa.RecordBatch) -> pa.Buffer:
     """Return the rows, each after a newline. Arrow's own writer is slower, and quotes all text."""
     openers = ["\n", *[","] * (rows.num_columns - 1)]
-    lines = pc.binary_join_element_wise(*map(_cells, rows.columns, openers), text_scalar(""))
-    _, offsets, data = lines.buffers()
-    return data[: int(np.frombuffer(offsets, np.int32)[len(lines)])]
+    return joined(map(_cells, rows.columns, openers))
 
 
 def _cells(column: pa.Array, opener: str) -> Texts:
     if pa.types.is_string(column.type):
         return _prefixed(_quoted(_inert_texts(column)), opener)
-    # orjson writes the shortest exact digits several times faster than Arrow's cast does.
-    numbers = to_numpy(column)
-    listed = orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)
-    if np.isinf(numbers).any():  # only a loss can be, and never minus infinity
-        listed = listed.replace(b"null", b"inf")
-    text = np.frombuffer(listed, np.uint8).copy()
-    text[[0, -1]] = ord(",")
-    offsets = np.flatnonzero(text == ord(",")).astype(np.int32)
-    text[offsets] = ord(opener)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(text)]
-    return pa.Array.from_buffers(pa.string(), len(column), buffers)
+    return number_cells(column, opener, b"inf")
 
 
 def _prefixed(texts: Texts, prefix: str) -> Texts:

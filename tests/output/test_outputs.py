@@ -47,6 +47,12 @@ def test_csv_keeps_every_row_and_digit_of_a_large_block(cli):
     assert rows.tolist() == [[i, y, abs(y)] for i, y in enumerate(targets, 1)]
 
 
+def test_json_lines_spell_infinity_as_the_report_does(cli):
+    cli("compute -l mse p.csv --per-sample out.jsonl", {"p.csv": "y,pred\n0,1e200\n1,3\n"})
+    rows = map(json.loads, Path("out.jsonl").read_text().splitlines())
+    assert [[*row.values()][-1] for row in rows] == ["inf", 4]
+
+
 def test_json_lines_and_parquet_stay_exact(cli):
     files = {
         f"p/{i}.json": json.dumps([{"id": id, "y": -1, "pred": 2}]) for i, id in enumerate(IDS)
