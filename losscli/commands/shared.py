@@ -90,6 +90,7 @@ class FileKeywords(TypedDict, total=False):
     encoding: Annotated[str | None, Keyword(NAME, "NAME", "The text encoding, if it is not UTF-8.")]
     input_format: Annotated[str | None, Keyword(one_of(*FORMATS), "", "Override the extension.")]
     sheet: Annotated[str | None, Keyword(NAME, "NAME", "The sheet of a workbook.")]
+    skip: Annotated[int, Keyword(whole(0), "N", "Lines of details above the table.")]
     plugin: Plugins
 
 

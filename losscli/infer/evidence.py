@@ -9,18 +9,21 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
+from losscli.core import arrays
 from losscli.core.inputs import Floats, Integers, Kind
 from losscli.core.names import PREDICTIONS, label_key, usual_form
 from losscli.infer.classes import POSITIVES, classes_of, likely_positive
-from losscli.infer.ids import Ids
+from losscli.infer.ids import Ids, types_to_take
 from losscli.infer.options import ReadOptions
 from losscli.infer.selection import named
 from losscli.infer.words import name_of
 from losscli.stats.agreement import concordance, correlation, kappa
 from losscli.tables.block import Field
 from losscli.tables.head import Column, Head
+from losscli.tables.spelling import respelled
 
 FEW_ROWS = 10  # below this, a column that fails to follow another shows nothing
 MANY_ROWS = 30
@@ -61,11 +64,17 @@ class Alignment:
     def __init__(self, heads: Sequence[Head], ids: Ids | None) -> None:
         self._files = {column: i for i, head in enumerate(heads) for column in head.columns}
         self._rows: list[dict[Any, int]] = []
+        types = types_to_take(zip(*ids.columns, strict=True) if ids else ())
         for file, head in enumerate(heads):
-            keys = zip(*(c.cells for c in ids.columns[file]), strict=True) if ids else ()
+            own = (
+                [_as_id(column, types.get(column, column.type)) for column in ids.columns[file]]
+                if ids
+                else []
+            )
+            keys = zip(*own, strict=True) if ids else head.row_places
             seen: Counter[Any] = Counter()
             rows = {}
-            for row, key in enumerate(keys or range(head.rows)):
+            for row, key in enumerate(keys):
                 rows[key, seen[key]] = row  # an id that repeats pairs in order
                 seen[key] += 1
             self._rows.append(rows)
@@ -110,6 +119,12 @@ class Alignment:
             is_enough = len(a) >= min(3, len(first.present), len(second.present))
             return Relation.SAME if is_enough and len(a) else Relation.UNKNOWN
         return Relation.PERMUTED if equal(np.sort(a), np.sort(b)) else Relation.DIFFERENT
+
+
+def _as_id(column: Column, type: pa.DataType | None) -> Sequence[str]:
+    if type is None:
+        return column.cells
+    return list(respelled(arrays.from_strings(column.cells), type, column.decimal).to_pylist())
 
 
 class Fit(IntEnum):

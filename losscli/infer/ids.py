@@ -1,8 +1,10 @@
 """Which columns identify a row, and which spare ones can tell that paired rows belong together."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+
+import pyarrow as pa
 
 from losscli.core.errors import Fault
 from losscli.core.names import IDS, PREDICTIONS, USUAL, folded, is_id_name, usual_form
@@ -19,6 +21,17 @@ class Ids:
     may_repeat: bool = False  # as long as the files agree row by row
 
 
+def types_to_take(alike: Iterable[Sequence[Column]]) -> dict[Column, pa.DataType]:
+    """Of columns that are compared, text takes the type of any that stores floats or times."""
+    types: dict[Column, pa.DataType] = {}
+    for columns in alike:
+        if stored := [column.type for column in columns if column.type is not None]:
+            type = max(stored, key=lambda each: bool(getattr(each, "tz", None)))
+            is_time = not pa.types.is_floating(type)  # one without a zone may be taken as UTC
+            types |= {c: type for c in columns if c.type is None or (is_time and c.type != type)}
+    return types
+
+
 def chosen_ids(heads: Sequence[Head], names: Names) -> Ids:
     """Follow `--id`, where `P=T` gives a column's names in the predictions and in the last file."""
     items = names.split(",") if isinstance(names, str) else names
@@ -32,7 +45,7 @@ def chosen_ids(heads: Sequence[Head], names: Names) -> Ids:
 
 def infer_ids(heads: Sequence[Head], taken: Collection[Column]) -> Ids | None:
     """Find an id that every file has, among the columns that no option has `taken`."""
-    free = [[column for column in head.data if column not in taken] for head in heads]
+    free = [[c for c in (*head.data, *head.folders) if c not in taken] for head in heads]
     shared = [
         found
         for column in free[0]
@@ -52,7 +65,7 @@ def infer_ids(heads: Sequence[Head], taken: Collection[Column]) -> Ids | None:
 
 def first_text(head: Head, taken: Collection[Column]) -> Column | None:
     """Return the first column, if it holds mostly distinct text and leaves something to score."""
-    columns = [c for c in head.columns if not c.is_empty and not c.is_keys]
+    columns = [c for c in head.columns if not (c.is_empty or c.is_keys or c.is_folder)]
     columns = [c for c in columns if not (c.is_index and c.is_numeric)]
     columns.sort(key=lambda column: not column.is_index)
     if len(columns) < 2 or columns[0] in taken or usual_form(columns[0].name) in USUAL - IDS:
@@ -106,9 +119,10 @@ def find_cross_checks(
     spoken_for = {*used, *(column for own in (join.columns if join else ()) for column in own)}
     found: list[CrossCheck] = []
     for left, right in combinations(heads, 2):
-        spare = [_spare(head, spoken_for) for head in (left, right)]
+        spare = [spare_columns(head, spoken_for) for head in (left, right)]
         found += [CrossCheck(a, b) for a in spare[0] for b in named(spare[1], a.name)[:1]]
         if not join:
+            found += _folder_keys(left, right)
             found += _unlike_names(left, right, spoken_for, found)
             found += _fractional_keys(left, right, spoken_for)
             # Under the target's name, a prediction file holds a copy, or the predicted labels.
@@ -116,6 +130,12 @@ def find_cross_checks(
                 copies = [c for c in named(left.data, target.name) if c not in spoken_for]
                 found += [CrossCheck(copy, target, is_weak=True) for copy in copies[:1]]
     return tuple(found)
+
+
+def _folder_keys(left: Head, right: Head) -> list[CrossCheck]:
+    """Rows that folders have regrouped must be in the same groups in the other input."""
+    keys = dict.fromkeys([*left.regrouped_by, *right.regrouped_by])
+    return [CrossCheck(named(left.columns, k)[0], named(right.columns, k)[0]) for k in keys]
 
 
 def _unlike_names(
@@ -142,11 +162,11 @@ def _fractional_keys(left: Head, right: Head, used: Collection[Column]) -> list[
 
 def _key(head: Head, used: Collection[Column]) -> list[Column]:
     """Return a spare column of mostly distinct values that comes first or is named as an id."""
-    spare = [column for column in _spare(head, used) if column.is_mostly_distinct]
+    spare = [column for column in spare_columns(head, used) if column.is_mostly_distinct]
     return [column for column in spare if column is head.data[0] or is_id_name(column.name)][:1]
 
 
-def _spare(head: Head, used: Collection[Column]) -> list[Column]:
+def spare_columns(head: Head, used: Collection[Column]) -> list[Column]:
     return [column for column in head.data if column not in used and _is_key_like(column)]
 
 
@@ -154,6 +174,13 @@ def _is_key_like(column: Column) -> bool:
     """Text, dates and whole numbers are; a model's own outputs are not."""
     is_output = usual_form(column.name) in PREDICTIONS
     return not (column.is_empty or column.has_fractions or column.parts or is_output)
+
+
+def is_unique_id(head: Head, ids: Sequence[Column], is_chosen: bool) -> bool:
+    """Tell whether a file's own id is meant to differ on every row, as a `user_id` is not."""
+    if not ids or is_chosen or usual_form(ids[0].name) in IDS:
+        return bool(ids)
+    return 10 * len(set(zip(*(column.cells for column in ids), strict=True))) > 9 * head.rows
 
 
 def totals_column(head: Head, ids: Sequence[Column], used: Collection[Column]) -> Column | None:

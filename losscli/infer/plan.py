@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
+
+import pyarrow as pa
 
 from losscli.core.errors import Note
 from losscli.core.inputs import Kind
-from losscli.infer.ids import CrossCheck, Ids
+from losscli.infer.ids import CrossCheck, Ids, types_to_take
 from losscli.infer.options import ReadOptions
 from losscli.infer.readings import Reading, Scores
 from losscli.tables.block import Field
@@ -28,6 +31,7 @@ class Plan:
     repeated_targets: tuple[tuple[Field, Field], ...]  # in two models' files, which must agree
     totals: tuple[Column | None, ...]
     shown_id: tuple[Column, ...]
+    has_unique_id: bool  # in a file that stands alone
     weight: Column | None
     groups: tuple[Column, ...]
     notes: tuple[Note, ...]
@@ -60,6 +64,17 @@ class Plan:
             return None
         is_needed = not targets.numeric or self.options.ignore_label or self.options.class_weight
         return Field.text(targets.columns[0]) if is_needed else None
+
+    @cached_property
+    def types(self) -> Mapping[Column, pa.DataType]:
+        """What to parse a column as, so that it is spelt as the one that it is compared with."""
+        ids = zip(*self.join.columns, strict=True) if self.join else ()
+        return types_to_take([*ids, *((check.first, check.second) for check in self.cross_checks)])
+
+    @property
+    def unique(self) -> Ids | None:
+        """The ids whose repeats are looked for."""
+        return Ids((self.shown_id,)) if self.has_unique_id else self.join
 
     def fields(self, file: int) -> list[Field]:
         """Return all that is to be read from one file."""

@@ -1,18 +1,28 @@
 """Make a plan from the files' first rows, the options and the losses' input kinds."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
-from losscli.core.errors import Fault, Note, Place, idle_option, listed
+from losscli.core.errors import Fault, InputError, Note, Place, idle_option, listed
 from losscli.core.inputs import Kind
 from losscli.core.names import TARGETS, is_id_name, label_key
 from losscli.infer.classes import ClassList, TwoClasses
 from losscli.infer.evidence import FEW_ROWS, Alignment, Candidates, Evidence
-from losscli.infer.ids import Ids, chosen_ids, find_cross_checks, infer_ids, own_id, totals_column
+from losscli.infer.ids import (
+    Ids,
+    chosen_ids,
+    find_cross_checks,
+    infer_ids,
+    is_unique_id,
+    own_id,
+    totals_column,
+)
 from losscli.infer.options import Model, Names, ReadOptions
+from losscli.infer.order import ids_for_order
 from losscli.infer.plan import Plan, ReadingKey
 from losscli.infer.readings import Reading, Scores, Values
 from losscli.infer.roles import find_reading
@@ -21,15 +31,38 @@ from losscli.infer.targets import find_targets
 from losscli.infer.words import name_of
 from losscli.tables.block import Field
 from losscli.tables.head import Column, Head
+from losscli.tables.late import with_late_rows
+from losscli.tables.table import Table
 
 
-@np.errstate(all="ignore")
-def make_plan(
-    heads: Sequence[Head],
+def plan_tables(
+    tables: Sequence[Table],
     models: Sequence[Model],
     kinds: Collection[Kind],
     options: ReadOptions,
     has_targets: bool = True,
+) -> tuple[list[Table], Plan]:
+    """Plan from the first rows and, unless those leave no doubt, from what columns begin later."""
+    plan: Plan | None = None
+    with suppress(InputError):  # to be raised again, unless the later rows mend it
+        plan = _plan([table.head for table in tables], models, kinds, options, has_targets)
+    if not (plan and all(reading.is_settled for reading in plan.readings.values())):
+        whole = [table.with_keys(table.later_keys()) for table in tables]
+        heads = list(map(with_late_rows, whole))
+        if plan is None or heads != [table.head for table in tables]:
+            tables, plan = whole, _plan(heads, models, kinds, options, has_targets)
+    assert plan is not None
+    is_by_position = len(tables) > 1 and plan.join is None
+    return [table.keeping_places() if is_by_position else table for table in tables], plan
+
+
+@np.errstate(all="ignore")
+def _plan(
+    heads: Sequence[Head],
+    models: Sequence[Model],
+    kinds: Collection[Kind],
+    options: ReadOptions,
+    has_targets: bool,
 ) -> Plan:
     if empty := [head for head in heads if not head.rows]:
         raise Fault.NO_ROWS("there are no rows of data.", "", Place(empty[0].file))
@@ -62,6 +95,7 @@ def make_plan(
         repeated_targets=tuple(repeated),
         totals=tuple(totals_column(h, own, used) for h, own in zip(heads, own_ids, strict=True)),
         shown_id=next(filter(None, own_ids), ()),
+        has_unique_id=len(heads) == 1 and is_unique_id(heads[0], own_ids[0], bool(options.id)),
         weight=files.weight,
         groups=files.groups,
         notes=tuple(dict.fromkeys(notes)),
@@ -94,6 +128,8 @@ class _Files:
         self.ids: Ids | None = chosen_ids(heads, options.id) if options.id else None
         if self.ids is None and len(heads) > 1:
             self.ids = infer_ids(heads, self._taken)
+        if len(heads) > 1 and (self.ids is None or options.by_order):
+            self.ids = ids_for_order(heads, self._taken, options.by_order) or self.ids
         self._taken |= {column for own in (self.ids.columns if self.ids else ()) for column in own}
         self.join = self.ids if len(heads) > 1 and not options.by_order else None
         self.alignment = Alignment(heads, self.join)
@@ -109,6 +145,11 @@ class _Files:
             replace(role, columns=list(filter(is_free, role.columns)))
             for role in (self._roles[model], self._roles[-1])
         )
+        # A folder's key is the target only by its name, and row labels are never scores.
+        targets = replace(
+            targets, columns=[*targets.columns, *with_usual_name(targets.head.folders, TARGETS)]
+        )
+        own = own.without(column for column in own.columns if column.is_named_index)
         read = [*self.groups, *filter(None, [self.weight])]
         twins = {twin for c in read for head in self.heads for twin in named(head.columns, c.name)}
         return Evidence(kind, self.options, self.alignment, own, targets, {*read, *twins})

@@ -10,6 +10,7 @@ from itertools import compress
 import numpy as np
 
 from losscli.core import arrays
+from losscli.core.arrays import pc
 from losscli.core.errors import Fault, InputError, Note, Place, counted, listed, quoted
 from losscli.core.hashing import mixed
 from losscli.core.inputs import Floats, Inputs, Integers, Mask
@@ -18,7 +19,11 @@ from losscli.infer.classes import ClassList, TwoClasses
 from losscli.infer.score_sets import is_distribution
 from losscli.infer.selection import pasted
 from losscli.tables.block import Block, Field
+from losscli.tables.cells import repeated_header
 from losscli.tables.values import number_of
+
+_LONG_RUN = 10
+_GAPS = "empty, NaN, NA or the like"
 
 
 @dataclass
@@ -54,10 +59,11 @@ def refuse_missing(block: Block, field: Field, gaps: Mask) -> None:
     if gaps.any():
         # A label such as NA may be a class, and a column that is mostly missing the wrong one.
         is_blank = field.numeric or not arrays.text_at(block[field], arrays.first(gaps[:, 0]))
+        row, part = np.argwhere(gaps)[0].tolist()
         raise Fault.MISSING_VALUE(
-            "the value is missing (empty, NaN, NA or the like).",
+            f"the value is missing ({field.owners[part].why_missing or _GAPS}).",
             "Fill it in, or leave such rows out with --drop-missing.",
-            block.place(field, *np.argwhere(gaps)[0].tolist()),
+            block.place(field, row, part),
             ["--drop-missing"] if is_blank and gaps.any(axis=1).mean() < 0.5 else [],
         )
 
@@ -88,6 +94,7 @@ class Reading(ABC):
     _: KW_ONLY
     reasons: tuple[str, str] = ("", "")  # why these are the predictions, and those the targets
     is_inferred: bool = False
+    is_settled: bool = False  # so that no other column could change it
     remedies: Mapping[str, str] = dataclasses.field(default_factory=dict)  # by error code
 
     @property
@@ -167,6 +174,7 @@ class Scores(Reading):
     independent: bool  # each column is a yes/no question of its own
     normalize: bool = False
     may_be_confidence: bool = False
+    may_be_mixed: bool = False  # logits that were inferred, and may turn into probabilities
     may_be_decisions: bool = False  # of which only the top one counts
     classes: ClassList | TwoClasses | None = None
     order: tuple[int, ...] = ()
@@ -207,6 +215,8 @@ class Scores(Reading):
     def _scores(self, block: Block, seen: Seen) -> Floats:
         field, scores = self.predictions, block[self.predictions]
         if self.scale != "probabilities":
+            if self.may_be_mixed:
+                _refuse_probabilities(block, field)
             if not self.independent and np.isinf(scores).any():
                 ties = (scores == scores.max(axis=1, keepdims=True)) & np.isinf(scores)
                 ties &= ties.sum(axis=1, keepdims=True) > 1
@@ -260,6 +270,19 @@ class Scores(Reading):
         return classes.unknown(label, place)
 
 
+def _refuse_probabilities(block: Block, field: Field) -> None:
+    """A row of logits may sum to 1 by chance, but not a long run of them or a whole shard."""
+    scores, run = block[field], min(_LONG_RUN, max(block.rows, 2))
+    if is_distribution(scores[::run]).any():
+        counts = np.append(0, is_distribution(scores).cumsum())
+        if (is_start := counts[run:] - counts[:-run] == run).any():
+            raise Fault.UNCLEAR_SCALE(
+                "from here the scores are probabilities, but the first rows are logits.",
+                "Save all rows alike. If these are logits too, add --from logits.",
+                block.place(field, arrays.first(is_start)),
+            )
+
+
 @dataclass(frozen=True, kw_only=True)
 class Confidence(Scores):
     """`predictions` is the probability of the class in `label`, which is one of two."""
@@ -294,6 +317,7 @@ class Labels(Reading):
     targets: Field
     is_case_sensitive: bool  # where classes differ by case alone, as a and A do
     allows_fractions: bool
+    is_named_as_class: bool  # a row that spells the header is then only a row
 
     def is_missing(self, label: str) -> bool:
         return is_missing(label) and label.lower() != "none" and label not in self.names
@@ -311,6 +335,8 @@ class Labels(Reading):
         return None
 
     def inputs(self, block: Block, seen: Seen) -> Inputs:
+        if not self.is_named_as_class:
+            self._refuse_header(block)
         positions: dict[str, int] = {}
         names: list[str] = []
         columns = []
@@ -326,6 +352,15 @@ class Labels(Reading):
                 indexes.append(positions[name])
             columns.append(np.array(indexes, np.intp)[codes])
         return Inputs(columns[1], columns[0], tuple(names))
+
+    def _refuse_header(self, block: Block) -> None:
+        is_header = np.ones(block.rows, bool)
+        for field in (self.predictions, self.targets):
+            name = arrays.text_scalar(field.columns[0].name)
+            is_header &= arrays.to_numpy(pc.equal(block[field], name))
+            if not is_header.any():
+                return
+        raise repeated_header(block.place(self.predictions, arrays.first(is_header)))
 
     def _is_score(self, label: str) -> bool:
         number = None if self.allows_fractions else number_of(label)

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 from losscli.core.errors import Fault, Note, Place, counted, listed
 from losscli.core.inputs import Kind
-from losscli.core.names import PREDICTIONS, TARGETS, label_key, usual_form
+from losscli.core.names import PREDICTIONS, TARGETS, USUAL, label_key, usual_form
 from losscli.infer import scale
 from losscli.infer.affixes import match_names
 from losscli.infer.claims import Claim, Strength
@@ -24,6 +25,7 @@ from losscli.infer.selection import require_distinct_names, with_usual_name
 from losscli.infer.targets import find_targets
 from losscli.infer.words import name_of
 from losscli.tables.block import Field
+from losscli.tables.cells import require_whole_vector
 from losscli.tables.head import Column, Head
 
 
@@ -42,13 +44,25 @@ def find_reading(evidence: Evidence, has_targets: bool, notes: list[Note]) -> Re
     for claim, candidates, role in ((true, targets, "target"), (predicted, own, "prediction")):
         if claim:
             notes += _accept(claim, candidates, role)
+    for column in (column for column in predicted.columns if column.parts):
+        require_whole_vector(column.present[0], Place(column.file, column=column.title))
     reading = _reading(Field.numbers(*predicted.columns), evidence, notes)
     return replace(
         reading,
         reasons=(predicted.why, true.why if true else ""),
         is_inferred=not (own.chosen and evidence.options.target),
+        is_settled=_is_settled(predicted, own) and (not true or _is_settled(true, targets)),
         remedies={fault.value: option for fault, option in remedies(reading, evidence)},
     )
+
+
+def _is_settled(claim: Claim, candidates: Candidates) -> bool:
+    """An option settles a role, as does a usual name, unless an empty column has one too."""
+    columns = claim.columns if candidates.chosen else [*claim.columns, *candidates.columns]
+    if any(not c.present and (c in claim.columns or usual_form(c.name) in USUAL) for c in columns):
+        return False
+    is_usual = len(claim.columns) == 1 and usual_form(claim.columns[0].name) in USUAL
+    return is_usual or bool(candidates.chosen)
 
 
 def _accept(claim: Claim, candidates: Candidates, role: str) -> list[Note]:
@@ -103,12 +117,16 @@ def _reading(predicted: Field, evidence: Evidence, notes: list[Note]) -> Reading
 
 
 def _labels(predicted: Column, true: Column, evidence: Evidence) -> Labels:
+    header = label_key(predicted.name), label_key(true.name)
+    rows = set(zip(*evidence.alignment.values(predicted, true, as_labels=True), strict=True))
+    classes = {*map(label_key, evidence.options.classes or ()), *chain(*rows - {header})}
     return Labels(
         Field.text(predicted),
         Field.text(true),
         evidence.options.classes or (),
         is_case_sensitive=has_case_twins(true.cells) or has_case_twins(predicted.cells),
         allows_fractions=true.has_fractions or predicted.has_fractions or not predicted.is_numeric,
+        is_named_as_class=classes >= set(header),
     )
 
 
@@ -150,6 +168,7 @@ def _scores(predicted: Field, true: Field | None, evidence: Evidence, notes: lis
         independent,
         normalize=options.normalize and read_as == "probabilities" and not independent,
         may_be_confidence=is_binary and read_as == "probabilities" and not options.from_,
+        may_be_mixed=read_as == "logits" and not (independent or options.from_),
         may_be_decisions=kind is Kind.LABELS and not is_binary,
     )
     if true is None:

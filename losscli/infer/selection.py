@@ -22,7 +22,7 @@ def select(head: Head, names: Names, option: str) -> list[Column]:
         names = [names] if named(head.columns, names) else names.split(",")
     chosen: list[Column] = []
     for name in names:
-        if not (found := matching(head, name)):
+        if not (found := matching(head, name, option.startswith("--pred"))):
             raise no_such_column([head], name, option)
         chosen += found
     if len(set(chosen)) < len(chosen) or not chosen:
@@ -42,7 +42,7 @@ def select_one(heads: Sequence[Head], name: str, option: str) -> Column:
     raise no_such_column(heads, name, option)
 
 
-def matching(head: Head, name: str) -> list[Column]:
+def matching(head: Head, name: str, is_for_scores: bool = False) -> list[Column]:
     if found := named(head.columns, name):
         require_distinct_names(found)
         return found
@@ -52,7 +52,8 @@ def matching(head: Head, name: str) -> list[Column]:
             list(head.columns[first - 1 : last]) if 0 < first <= last <= len(head.columns) else []
         )
     pattern = folded(name).replace("[", "[[]")
-    found = [c for c in head.data if c.name and fnmatchcase(folded(c.name), pattern)]
+    columns = [c for c in head.data if c.name and not (c.is_named_index and is_for_scores)]
+    found = [column for column in columns if fnmatchcase(folded(column.name), pattern)]
     require_distinct_names(found)
     return found
 

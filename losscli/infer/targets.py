@@ -128,7 +128,7 @@ def named_like_predictions(search: Search) -> Iterator[Claim]:
     evidence, own = search.evidence, search.evidence.predictions
     if evidence.is_one_file or (not own.chosen and with_usual_name(own.columns, PREDICTIONS)):
         return
-    scores = own.chosen or own.numeric or own.columns
+    scores = own.chosen or _with_empty_outputs(evidence) or own.numeric or own.columns
     names = Field.numbers(*scores).names
     columns = evidence.targets.numeric if len(names) > 1 else evidence.targets.columns
     twins = [columns[i] for i in match_names(names, [c.name for c in columns]).values()]
@@ -139,6 +139,17 @@ def named_like_predictions(search: Search) -> Iterator[Claim]:
         yield Claim(twins, Strength.CONFIRMED, "the predictions have the same names")
     elif is_unnamed and len(columns) == len(evidence.targets.columns) == len(names) > 1:
         yield Claim(columns, Strength.CONTENT, "there are as many as there are predictions")
+
+
+def _with_empty_outputs(evidence: Evidence) -> list[Column]:
+    """Beside other outputs, an empty column is one too where the targets' of that name is not."""
+    own = [c for c in evidence.predictions.columns if c.name and (c.is_numeric or c.is_empty)]
+    if all(column.is_numeric for column in own):
+        return []
+    true = [column.name for column in evidence.targets.numeric if column.name and column.present]
+    matched = {own[i] for i in match_names([column.name for column in own], true)}
+    is_beside_others = any(column.is_numeric for column in matched)
+    return [c for c in own if c.is_numeric or c in matched] if is_beside_others else []
 
 
 def _one_twin(search: Search, predicted: Column, twin: Column) -> Iterator[Claim]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from losscli.core.errors import Fault, Place
-from losscli.tables.shards import shard_paths
+from losscli.tables.folders import find_shards
 
 _held: ContextVar[ExitStack] = ContextVar("held")
 
@@ -22,8 +22,14 @@ def require_safe_outputs(outputs: Iterable[str], inputs: Iterable[Any]) -> None:
     if not paths:
         return
     names = [os.fspath(source) for source in inputs if isinstance(source, str | os.PathLike)]
-    read = {_identity(file) for name in names for file in shard_paths(name) or [name]} - {None}
-    folders = [Path(name).resolve() for name in names if Path(name).is_dir()]
+    files = {name: [shard.name for shard in find_shards(name) or ()] for name in names}
+    read = {_identity(file) for name in names for file in files[name] or [name]} - {None}
+    folders = {
+        folder.resolve()
+        for name in names
+        if Path(name).is_dir()
+        for folder in {Path(name), *(Path(file).parent for file in files[name])}
+    }
     for position, path in enumerate(paths):
         place = Place(str(path))
         if path.is_file() and _identity(str(path)) in read:

@@ -1,6 +1,6 @@
 """Look ids up, a whole array at a time, and read them again to say exactly what is wrong."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,10 +12,10 @@ from losscli.core.arrays import Texts, pc
 from losscli.core.errors import Fault, InputError, Place, counted, listed, quoted
 from losscli.core.hashing import Hashes, hashes_of, repeated
 from losscli.core.inputs import Integers
-from losscli.infer.ids import Ids
 from losscli.pairing.totals import is_total
 from losscli.tables.block import Block, Field
 from losscli.tables.head import Column
+from losscli.tables.spelling import respelled
 from losscli.tables.table import Table
 
 SEPARATOR = "\x1f"  # between the parts of an id of several columns
@@ -75,54 +75,62 @@ class IdIndex:
         return self._entries[positions[pending]]
 
 
+def blocks_of(
+    table: Table, fields: Sequence[Field], types: Mapping[Column, pa.DataType]
+) -> Iterator[Block]:
+    """Read a table, with the text of these columns parsed as their types."""
+    typed = {
+        each: each.columns[0] for each in fields if not each.numeric and each.columns[0] in types
+    }
+    for block in table.blocks(fields):
+        parsed = {each: respelled(block[each], types[c], c.decimal) for each, c in typed.items()}
+        yield replace(block, cells={**block.cells, **parsed}) if parsed else block
+
+
 class Keyed(NamedTuple):
     table: Table
     columns: Sequence[Column]
+    types: Mapping[Column, pa.DataType]
+
+    def blocks(self) -> Iterator[Block]:
+        return blocks_of(self.table, list(map(Field.text, self.columns)), self.types)
 
 
-def require_unique_ids(
-    tables: Sequence[Table], ids: Ids, hashes: Sequence[Hashes], tries: Sequence[str]
-) -> None:
-    """Read the ids again only if two of their hashes are equal."""
-    if hashes and len(suspects := repeated(hashes)):
-        for file in map(Keyed, tables, ids.columns):
-            _distinct_ids(file, suspects, tries)
-
-
-def _distinct_ids(
-    file: Keyed, suspects: Hashes | None = None, tries: Sequence[str] = ()
-) -> pa.Array:
-    """Raise if an id occurs twice, and else return the ids: all, or those with these hashes."""
-    fields = list(map(Field.text, file.columns))
+def duplicate(file: Keyed, suspects: Hashes) -> InputError | None:
+    """Read the ids with these hashes again, and say where one first occurs twice, if one does."""
     parts, blocks = [], []
-    for block in file.table.blocks(fields):
-        if suspects is not None:
-            hashes = hashes_of(ids_of(block, file.columns))
-            is_suspect = np.isin(hashes, suspects, kind="sort")  # numpy 2.0's table overflows
-            block = block.take(np.flatnonzero(is_suspect))
-        parts.append(ids_of(block, file.columns))
-        blocks.append(block)
+    for block in file.blocks():
+        hashes = hashes_of(ids_of(block, file.columns))
+        is_suspect = np.isin(hashes, suspects, kind="sort")  # numpy 2.0's table overflows
+        blocks.append(block.take(np.flatnonzero(is_suspect)))
+        parts.append(ids_of(blocks[-1], file.columns))
     ids = arrays.concatenate_large(parts)
     codes, distinct = arrays.encode(ids)
     if len(distinct) == len(ids):
-        return ids
+        return None
     # Codes count up from 0 as new ids appear, so the first to break the count is a repeat.
     again = arrays.first(codes != np.arange(len(codes)))
-    whole = Block.concatenate(blocks)
-    first = replace(whole.place(fields[0], int(codes[again])), column=None)
-    place = whole.place(fields[0], again)
+    whole, field = Block.concatenate(blocks), Field.text(file.columns[0])
+    first = replace(whole.place(field, int(codes[again])), column=None)
+    place = whole.place(field, again)
     earlier = f"{first.unit} {first.line}" if first.file == place.file else str(first)
-    raise Fault.DUPLICATE_ID(
+    return Fault.DUPLICATE_ID(
         f"duplicate id {_shown(ids, again)}, as on {earlier}; "
         f"{counted(len(ids) - len(distinct), 'row')} in all repeat an id.",
         "Name columns that are unique together with --id, or pair by position with --by-order.",
         place,
-        tries,
     )
 
 
 def unmatched(predictions: Keyed, other: Keyed, allows_extra: bool) -> InputError:
-    predicted, known = _distinct_ids(predictions), _distinct_ids(other)
+    both = predictions, other
+    parts = [[ids_of(block, file.columns) for block in file.blocks()] for file in both]
+    hashes = [[hashes_of(ids) for ids in own] for own in parts]
+    for file, own in zip(both, hashes, strict=True):
+        suspects = np.intersect1d(repeated(own), np.concatenate(hashes[0]))
+        if len(suspects) and (error := duplicate(file, suspects)):
+            return error
+    predicted, known = map(arrays.concatenate_large, parts)
     files = predictions.table.head.file, other.table.head.file
     lacking = _absent(predicted, known)
     extra = known[:0] if allows_extra else _absent(known, predicted)

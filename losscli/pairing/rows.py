@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 
 from losscli.core import arrays
 from losscli.core.errors import Fault, Note, Place, counted
-from losscli.core.hashing import Hashes, hashes_of
+from losscli.core.hashing import Hashes, hashes_of, repeated
 from losscli.core.parallel import ordered_map
 from losscli.infer.plan import Plan
-from losscli.pairing.ids import IdIndex, Keyed, ids_of, unmatched
+from losscli.pairing.ids import IdIndex, Keyed, blocks_of, duplicate, ids_of, unmatched
 from losscli.pairing.totals import without_totals
 from losscli.tables.block import Block, Field
 from losscli.tables.head import Column
+from losscli.tables.shards import Shards
 from losscli.tables.table import Table
 
 
@@ -27,8 +29,15 @@ class Pairing:
 
 
 def paired(plan: Plan, tables: Sequence[Table], pairing: Pairing) -> Iterator[Block]:
+    sharded = [table for table in tables if isinstance(table, Shards) and table.head.shard_order]
+    if len(sharded) > 1 and plan.join is None:
+        # In name order, a row that falls in another shard would meet the wrong partner.
+        each = ([table.only(i) for table in sharded] for i in range(len(sharded[0].shards)))
+        return chain.from_iterable(paired(plan, shards, pairing) for shards in each)
     streams = [
-        without_totals(table.blocks(plan.fields(file)), plan.totals[file], pairing.notes)
+        without_totals(
+            blocks_of(table, plan.fields(file), plan.types), plan.totals[file], pairing.notes
+        )
         for file, table in enumerate(tables)
     ]
     blocks = streams[0]
@@ -37,10 +46,32 @@ def paired(plan: Plan, tables: Sequence[Table], pairing: Pairing) -> Iterator[Bl
         if plan.join is None:
             blocks = _by_position(left, right, tables[0].head.file, tables[file].head.file)
         else:
-            first, other = (Keyed(tables[i], plan.join.columns[i]) for i in (0, file))
+            first, other = (Keyed(tables[i], plan.join.columns[i], plan.types) for i in (0, file))
             allows_extra = plan.options.subset and file == plan.target_file
             blocks = _by_id(left, right, first, other, allows_extra, pairing)
     return blocks
+
+
+def audit_ids(
+    plan: Plan, tables: Sequence[Table], hashes: Sequence[Hashes], pairing: Pairing
+) -> Iterator[Note]:
+    """Refuse a repeated id that rows were paired on, and note one in a file that stands alone."""
+    ids = plan.unique
+    if not (ids and hashes) or (ids.may_repeat and not pairing.is_shuffled):
+        return
+    # Targets that no prediction uses may repeat among themselves.
+    unused = [np.unique(np.concatenate(pairing.unused))] if pairing.unused else []
+    if not len(suspects := repeated([*hashes, *unused])):
+        return
+    for table, columns in zip(tables, ids.columns, strict=True):
+        if error := duplicate(Keyed(table, columns, plan.types), suspects):
+            if plan.join is None:
+                yield Note("duplicate-id", f"{error.place}: {error.problem} Each was counted.")
+                return
+            is_in_order = not any(head.shard_order or head.regrouped_by for head in plan.heads)
+            is_offered = is_in_order and not (pairing.is_shuffled or plan.options.id)
+            error.tries = ("--by-order",) * is_offered
+            raise error
 
 
 class _Cursor:

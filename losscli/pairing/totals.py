@@ -1,15 +1,19 @@
-"""The row of totals that a spreadsheet ends with."""
+"""The row of totals that a spreadsheet ends with, and any that it has further up."""
 
 from collections.abc import Iterator
 
 from losscli.core import arrays
-from losscli.core.errors import Note
+from losscli.core.arrays import Texts, pc
+from losscli.core.errors import Note, quoted
 from losscli.tables.block import Block, Field
 from losscli.tables.head import Column
 
+_TOTALS = ("grand total", "sum", "total", "totals")
+_INNER_TOTAL = r"^(sum|(sub-?|.+ )?totals?):*$"  # a spreadsheet's own say "North Total"
+
 
 def is_total(label: str) -> bool:
-    return label.lower().rstrip(":") in ("grand total", "sum", "total", "totals")
+    return label.lower().rstrip(":") in _TOTALS
 
 
 def _is_average(label: str) -> bool:
@@ -25,7 +29,7 @@ def without_totals(
     if column is None:
         yield from blocks
         return
-    label = Field.text(column)
+    label, has_inner = Field.text(column), False
     block = next(blocks, None)
     while block is not None:
         following = next(blocks, None)
@@ -36,8 +40,23 @@ def without_totals(
                 notes.append(Note("totals-row", f"Left out a row of totals: {place}."))
                 block = block.slice(0, last)
             elif _is_average(text):
-                message = f"Counted the row labelled {text}: {place}. Delete it if it is a summary."
-                notes.append(Note("average-row", message))
+                notes.append(_counted("average-row", block, label, last))
+        if not has_inner and (row := _first_total(block[label])) is not None:
+            has_inner = True
+            notes.append(_counted("inner-total", block, label, row))
         if block.rows:
             yield block
         block = following
+
+
+def _first_total(labels: Texts) -> int | None:
+    text = bytes(labels.buffers()[2] or b"").lower()
+    if not len(labels) or (b"total" not in text and b"sum" not in text):  # far quicker to tell
+        return None
+    found = pc.match_substring_regex(labels, _INNER_TOTAL, ignore_case=True)
+    return arrays.first(arrays.to_numpy(found)) if found.true_count else None
+
+
+def _counted(code: str, block: Block, label: Field, row: int) -> Note:
+    text, place = quoted(arrays.text_at(block[label], row)), block.place(label, row)
+    return Note(code, f"Counted the row labelled {text}: {place}. Delete it if it is a summary.")

@@ -70,7 +70,7 @@ def make_batch(
 ) -> tuple[Batch, Block] | None:
     """Return the rows that count, and their cells for locating a fault; None if none are left."""
     tally.rows_read = block.rows
-    tally.id_hashes = [hashes_of(ids_of(block, plan.join.columns[0]))] if plan.join else []
+    tally.id_hashes = [hashes_of(ids_of(block, plan.unique.columns[0]))] if plan.unique else []
     check_agreement(plan, block, tally.balances)
     rows = np.arange(first_row, first_row + block.rows)
     if (dropped := _dropped(plan, block, tally)).any():

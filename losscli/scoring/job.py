@@ -12,14 +12,13 @@ from losscli.core.inputs import Floats, Inputs, Kind
 from losscli.infer.opening import open_tables
 from losscli.infer.options import Model, ReadOptions
 from losscli.infer.plan import Plan
-from losscli.infer.planning import idle_options, make_plan
+from losscli.infer.planning import idle_options, plan_tables
 from losscli.infer.readings import Reading, refuse_cells
 from losscli.losses import plugins
 from losscli.losses.base import Loss, Reduction
 from losscli.losses.numeric import is_automatic
 from losscli.scoring.batch import Batch, Tally
 from losscli.tables.block import Block
-from losscli.tables.shards import Shards
 from losscli.tables.table import Table
 
 LossKey: TypeAlias = tuple[int, int]  # the positions of a model and of a measure
@@ -109,15 +108,12 @@ class Job:
         sources |= {} if request.targets is None else {"targets": request.targets}
         tables, notes = open_tables(sources, request.options, request.targets is not None)
         kinds = dict.fromkeys(measure.loss.kind for measure in request.measures)
-        heads = [table.head for table in tables]
-        plan = make_plan(heads, request.models, kinds, request.options, request.has_targets)
+        tables, plan = plan_tables(
+            tables, request.models, kinds, request.options, request.has_targets
+        )
         notes += idle_options(plan, request.aggregates)
-        for table in tables if len(tables) > 1 else ():
-            if plan.join:
-                table.keep()  # to name a bad id, should there be one
-            elif isinstance(table, Shards) and not table.is_in_numeric_order:
-                message = f"The shards of {table.head.file} were read in name order: 10 before 2."
-                notes.append(Note("shard-order", message))
+        for table in tables if plan.unique else ():
+            table.keep()  # to name a bad id, should there be one
         return cls(request, tables, plan, request.measures, [*notes, *plan.notes])
 
     def score(self, batch: Batch, block: Block, tally: Tally) -> Scored:

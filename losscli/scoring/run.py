@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from losscli.core import arrays
 from losscli.core.errors import Fault, InputError, Note, Place, counted
 from losscli.losses.numeric import is_automatic
-from losscli.pairing.ids import require_unique_ids
+from losscli.pairing.rows import audit_ids
 from losscli.scoring.accumulators import Entry, Kept
 from losscli.scoring.batch import audit
 from losscli.scoring.describe import Cell, Read, describe, target_of
@@ -56,15 +56,19 @@ def _execute(job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None) -> 
 
         summary, starts = fold_on_cluster(job, keep, job.request.scheduler)
     plan, tally, pairing = job.plan, summary.tally, summary.pairing
-    if plan.join and (pairing.is_shuffled or not plan.join.may_repeat):
-        tries = [] if pairing.is_shuffled or plan.options.id else ["--by-order"]
-        require_unique_ids(job.tables, plan.join, [*tally.id_hashes, *pairing.unused], tries)
+    repeats = list(audit_ids(plan, job.tables, tally.id_hashes, pairing))
     if summary.kept is None:
         dropped = f": all {tally.rows_read:,} were dropped or ignored" if tally.rows_read else ""
         raise Fault.NO_ROWS(f"no rows are left to score{dropped}.", "", Place(plan.heads[0].file))
     if not tally.has_weight:
         raise Fault.NO_ROWS("the weights sum to 0, so there is no mean.", "Give some row a weight.")
-    notes = [*job.notes, *audit(plan, tally), *_remarks(job, summary), *doubts(job, summary.sample)]
+    notes = [
+        *job.notes,
+        *repeats,
+        *audit(plan, tally),
+        *_remarks(job, summary),
+        *doubts(job, summary.sample),
+    ]
     for measure in job.measures if sink else ():
         if figure := measure.loss.per_sample_name:
             notes.append(Note("per-sample", f"A row's {measure.label} column is its {figure}."))

@@ -20,11 +20,13 @@ from losscli.core.inputs import Floats
 from losscli.core.names import is_missing
 from losscli.tables.block import Block, Field, Locator
 from losscli.tables.head import Column, is_meant_as_number
+from losscli.tables.spelling import float_text, spelled
 from losscli.tables.values import number_of, text_of, vector_of
 
 Raw: TypeAlias = Any  # one column: an Arrow array, a numpy vector or a list of Python values
 
 _ARROW_REJECTS = (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError)
+_AS_ONE = "To read several files as one, give their folder."
 
 
 def build_block(fields: Sequence[Field], raw: Mapping[int, Raw], locate: Locator) -> Block:
@@ -40,17 +42,19 @@ def build_block(fields: Sequence[Field], raw: Mapping[int, Raw], locate: Locator
 
 def as_texts(raw: Raw) -> Texts:
     """Return a column as trimmed text, empty where it is missing."""
-    if isinstance(raw, np.ndarray) and raw.dtype.kind in "iu" and raw.dtype.isnative:
-        raw = arrays.from_numpy(raw)
+    if isinstance(raw, np.ndarray) and raw.dtype.kind in "iuf" and raw.dtype.isnative:
+        with suppress(*_ARROW_REJECTS):
+            raw = arrays.from_numpy(raw)
     if isinstance(raw, pa.Array):
         with suppress(*_ARROW_REJECTS):
-            texts = raw if pa.types.is_string(raw.type) else raw.cast(pa.string())
-            if pa.types.is_timestamp(raw.type):  # as pandas writes them to CSV
-                texts = pc.replace_substring_regex(texts, r"( 00:00:00)?(\.0+)?$", "")
+            texts = raw if pa.types.is_string(raw.type) else spelled(raw)
             if texts.null_count:
                 texts = pc.coalesce(texts, arrays.text_scalar(""))
             return pc.utf8_trim_whitespace(texts) if _may_be_padded(texts) else texts
-    return arrays.from_strings([text_of(value) for value in _python(raw)])
+    values = _python(raw)
+    return arrays.from_strings(
+        [float_text(v) if isinstance(v, float) else text_of(v) for v in values]
+    )
 
 
 def _may_be_padded(texts: Texts) -> bool:
@@ -116,7 +120,7 @@ def _arrow_vectors(array: pa.Array, width: int) -> Floats:
 
 
 def _python(raw: Raw) -> list[Any]:
-    return list(raw.to_pylist() if isinstance(raw, pa.Array) else raw)
+    return list(raw.to_pylist(maps_as_pydicts="strict") if isinstance(raw, pa.Array) else raw)
 
 
 def _vector(cell: Any, column: Column) -> list[float] | float | None:
@@ -127,19 +131,32 @@ def _vector(cell: Any, column: Column) -> list[float] | float | None:
     return numbers if len(numbers) == len(entries) else None
 
 
+def repeated_header(place: Place) -> InputError:
+    return Fault.MALFORMED("the header is repeated.", _AS_ONE, place)
+
+
+def require_whole_vector(text: str, place: Place) -> None:
+    if "..." in text and isinstance(vector_of(text), list):
+        raise Fault.NOT_A_NUMBER(
+            f"the vector {quoted(text)} was cut short when it was printed.",
+            "Save vector.tolist(), which has every entry.",
+            place,
+        )
+
+
 def _refusal(cell: Any, column: Column, place: Place) -> InputError:
     text = text_of(cell)
     if column.parts is not None:
+        require_whole_vector(text, place)
         vector = vector_of(cell)
         if vector is None or column.entries(cell) is not None:
-            hint = "numpy cut it short: save vector.tolist()." if "..." in text else ""
-            return Fault.NOT_A_NUMBER(f"{quoted(text)} is not a vector of numbers.", hint, place)
+            return Fault.NOT_A_NUMBER(f"{quoted(text)} is not a vector of numbers.", "", place)
         found = listed(vector) if isinstance(vector, dict) else f"{len(vector)} values"
         wanted = listed(column.parts) if any(column.parts) else f"{len(column.parts)} values"
         problem = f"this row has {found}, where the first rows have {wanted}."
         return Fault.WRONG_SHAPE(problem, "Every row needs a score for every class.", place)
     if text == column.name:
-        hint = "The header is repeated. To read several files as one, give their folder."
+        hint = f"The header is repeated. {_AS_ONE}"
     elif not is_meant_as_number(text):
         hint = "Correct it, or choose other columns with --pred and --target."
     elif text.endswith("%"):

@@ -74,10 +74,10 @@ def block_bytes(line_length: float) -> int:
     return min(BLOCK_BYTES, int(BLOCK_LINES * max(line_length, 1)))
 
 
-def first_lines(stream: Stream, at_least: int, at_most: int) -> list[str]:
+def first_lines(stream: Stream, at_least: int, at_most: int, skip: int = 0) -> list[str]:
     """Return the lines that a format is recognised by."""
     lines: list[str] = []
-    for piece in cut(stream, HEAD_BYTES):
+    for piece in cut(stream, HEAD_BYTES, skip + 1):
         lines += piece.data.decode().split("\n")[:-1]
         if len(lines) >= at_least:
             break

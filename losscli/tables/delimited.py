@@ -14,7 +14,7 @@ from losscli.core.errors import Fault, Place, counted
 from losscli.core.parallel import ordered_map
 from losscli.tables import cutter
 from losscli.tables.block import Block, Field, locator
-from losscli.tables.cells import as_texts, build_block
+from losscli.tables.cells import as_texts, build_block, repeated_header
 from losscli.tables.cutter import Piece
 from losscli.tables.dialect import NO_DELIMITER, SPACES, records, sniff_decimal, sniff_delimiter
 from losscli.tables.grid import Grid
@@ -32,16 +32,16 @@ WIDE = 64  # columns of numbers, from which a `Grid` is the faster parser
 class Delimited(Table):
     def __init__(self, stream: Stream, options: FileOptions, sheet: str | None = None) -> None:
         """`sheet` names the sheet of a workbook that the text was made from."""
-        self._stream = stream
+        self._stream, self._options, self._sheet = stream, options, sheet
         self._unit = "row" if sheet else "line"
-        lines = cutter.first_lines(stream, MIN_HEAD_ROWS, at_most=HEAD_ROWS)
+        lines = cutter.first_lines(stream, MIN_HEAD_ROWS, HEAD_ROWS, options.skip)
         self._line_length = sum(map(len, lines)) / max(len(lines), 1)
         self.delimiter = sniff_delimiter(lines, options, stream.name)
-        layout = find_layout(lines, self.delimiter)
-        self._first_line, self._width = layout.first_line, layout.width
-        self._keeps_blanks = self._width == 1
+        self._layout = find_layout(lines, self.delimiter)
+        self._first_line, self._width = self._layout.first_line + options.skip, self._layout.width
+        self._keeps_blanks, self._keeps_places = self._width == 1, False
         self._required = 0
-        self._head = self._read_head(options, layout.names, sheet)
+        self._head = self._read_head()
 
     @property
     def head(self) -> Head:
@@ -51,8 +51,17 @@ class Delimited(Table):
         if self._head.header is not None:
             return self
         table = copy.copy(self)
-        table._head = self._head.with_header(header)
-        table._first_line = self._second_line if header else self._first_line
+        if header:
+            table._first_line = self._second_line
+        elif self._layout.tags:
+            table._first_line -= self._layout.tags
+            table._head = table._read_head()
+        table._head = table._head.with_header(header)
+        return table
+
+    def keeping_places(self) -> Table:
+        table = copy.copy(self)
+        table._keeps_places = True
         return table
 
     def keep(self) -> None:
@@ -69,41 +78,57 @@ class Delimited(Table):
             size = math.ceil(size / 2)
         pieces = cutter.cut(self._stream, size, self._first_line, self.delimiter, last_pass=True)
 
+        header = self._numbered_header if any(field.numeric for field in fields) else b""
+
         def parse(piece: Piece) -> Block:
+            if header and (offset := (b"\n" + piece.data).find(header)) >= 0:
+                line = piece.first_line + piece.data.count(b"\n", 0, offset)
+                raise repeated_header(Place(self._stream.name, line, unit=self._unit))
             block = self._parse_grid(fields, piece) if is_wide and not piece.has_quotes else None
             return block or self._parse(fields, conversion, piece)
 
         return ordered_map(parse, pieces)
 
-    def _read_head(
-        self, options: FileOptions, names: Sequence[str] | None, sheet: str | None
-    ) -> Head:
-        file = self._stream.name
-        found = list(islice(self._first_records(), head_rows(self._width) + 1))
+    @property
+    def _numbered_header(self) -> bytes:
+        """pandas' `0,1` reads as numbers, but is no row where each number has a point."""
+        columns, mark = self._head.columns, self._decimal
+        are_names = all(
+            column.name.isdigit()
+            and all(mark in c for c in column.present if c != column.name)
+            and column.has_fractions
+            for column in self._head.data
+        )
+        line = self.delimiter.join(column.name for column in columns)
+        return f"\n{line}\n".encode() if are_names and len(self._head.data) > 1 else b""
+
+    def _read_head(self) -> Head:
+        file, names = self._stream.name, self._layout.names
+        pieces = cutter.cut(self._stream, cutter.HEAD_BYTES, self._first_line, self.delimiter)
+        every = enumerate(record for piece in pieces for record in self._records(piece, True))
+        kept = (each for each in every if self._keeps_blanks or any(each[1][1]))
+        placed = dict(islice(kept, head_rows(self._width, self._line_length) + 1))
+        found, places = list(placed.values()), list(placed)
         filled = {i for _, cells in found for i, cell in enumerate(cells) if cell}
         # In a file of one column, a blank line is a missing value: dropping it would shift rows.
         self._keeps_blanks = len(filled) == 1
         self._required = max((i + 1 for i in filled if i < self._width), default=0)
         self._second_line = self._first_line + 1 + "".join(found[0][1] if found else "").count("\n")
         rows = [self._fitted(cells, line) for line, cells in found]
-        decimal = sniff_decimal((cell for row in rows for cell in row), self.delimiter, options)
-        self._decimal = decimal
+        texts = (cell for row in rows for cell in row)
+        self._decimal = decimal = sniff_decimal(texts, self.delimiter, self._options)
         columns = [
             Column(file, i, names[i] if names else "", [row[i] for row in rows], decimal)
             for i in range(self._width)
         ]
-        format = f"sheet {sheet}" if sheet else _described(self.delimiter, decimal)
+        format = f"sheet {self._sheet}" if self._sheet else _described(self.delimiter, decimal)
         if names:
-            return Head(file, format, marking_index(columns), header=True)
-        return Head(file, format, tuple(columns), header=None)
+            return Head(file, format, marking_index(columns), header=True, places=places)
+        return Head(file, format, tuple(columns), header=None, places=places)
 
-    def _first_records(self) -> Iterator[tuple[int, list[str]]]:
-        for piece in cutter.cut(self._stream, cutter.HEAD_BYTES, self._first_line, self.delimiter):
-            yield from self._records(piece)
-
-    def _records(self, piece: Piece) -> Iterator[tuple[int, list[str]]]:
+    def _records(self, piece: Piece, keeps_places: bool) -> Iterator[tuple[int, list[str]]]:
         for offset, cells in records(piece.data.decode().split("\n")[:-1], self.delimiter):
-            if self._keeps_blanks or any(cells):
+            if self._keeps_blanks or any(cells) or (keeps_places and len(cells) > 1):
                 yield piece.first_line + offset, cells
 
     def _fitted(self, cells: list[str], line: int) -> list[str]:
@@ -116,6 +141,9 @@ class Delimited(Table):
                 hint = "Quote any text that holds the delimiter. See --delimiter and --decimal."
             if any("\\" in cell for cell in cells) and any('"' in cell for cell in cells):
                 hint = 'Write a quote within text as "", not as \\".'
+            if details := self._layout.details:
+                skipped = details + self._options.skip
+                hint = f"If the table starts on {self._unit} {skipped + 1}, add --skip {skipped}."
             raise Fault.MALFORMED(
                 f"this row has {counted(len(cells), 'field')}, but the first has {self._width}.",
                 hint,
@@ -169,7 +197,7 @@ class Delimited(Table):
             if table.num_rows != piece.line_count:
                 lines = cutter.record_lines(piece, self.delimiter).tolist()
         else:
-            found = list(self._records(piece))
+            found = list(self._records(piece, self._keeps_places))
             rows = [self._fitted(cells, line) for line, cells in found]
             raw = {i: [row[i] for row in rows] for i in positions}
             lines = [line for line, _ in found]

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from losscli.core.errors import quoted
@@ -18,15 +19,19 @@ from losscli.tables.values import number_of, vector_of
 HEAD_ROWS = 1000
 HEAD_CELLS = 20_000
 MIN_HEAD_ROWS = 10
+_CELL_BYTES = 100  # a longer cell counts as several
+_DASK_INDEX = "__null_dask_index__"
 
 DATE = re.compile(r"\b(\d{4}-\d\d-\d\d|\d\d?([./-])\d\d?\2\d{2,4}\b)")
 # Not a number that losscli reads, but meant as one: 1,200 or 45% or ($3.50).
 _FORMATTED_NUMBER = re.compile(r"[-+(]?[$€£¥]?\s?-?\d[\d.,'\s]*([eE][-+]?\d+)?[%$€£¥)-]?")
 
 
-def head_rows(width: int) -> int:
+def head_rows(width: int, row_bytes: float = 0) -> int:
     """Return how many first rows are examined: fewer, where rows are wide."""
-    return max(MIN_HEAD_ROWS, min(HEAD_ROWS, HEAD_CELLS // max(width, 1)))
+    return max(
+        MIN_HEAD_ROWS, min(HEAD_ROWS, HEAD_CELLS // max(width, int(row_bytes / _CELL_BYTES), 1))
+    )
 
 
 def is_meant_as_number(cell: str) -> bool:
@@ -46,8 +51,13 @@ class Column:
     name: str  # empty if it has none
     cells: Sequence[str] = field(repr=False)
     decimal: str = "."
+    type: pa.DataType | None = None  # where the format stores floats or times as such
     is_index: bool = False  # row labels that a library added
+    is_named_index: bool = False  # row labels that were a column, and so never a score
     is_keys: bool = False  # the keys of a JSON object: ids or an index
+    is_folder: bool = False  # from the key=value folders of shards
+    is_unread: bool = False  # too large or too strange to sample, so its cells are empty
+    why_missing: str = ""  # where the user would not see that a cell is
 
     @property
     def option(self) -> str:
@@ -58,6 +68,10 @@ class Column:
     def title(self) -> str:
         """How to name this column in a message."""
         return quoted(self.name) if self.name else self.option
+
+    def as_index(self) -> Self:
+        is_named = bool(self.name) and not (self.is_index or self.name == _DASK_INDEX)
+        return replace(self, is_index=not is_named, is_named_index=is_named)
 
     @cached_property
     def present(self) -> list[str]:
@@ -144,6 +158,9 @@ class Head:
     format: str
     columns: tuple[Column, ...]
     header: bool | None
+    places: Sequence[int] | None = None  # of the rows among all, where some were passed over
+    shard_order: tuple[int, ...] = ()  # by their numbers, where that is not the order of names
+    regrouped_by: tuple[str, ...] = ()  # the keys of the folders that its rows are spread over
 
     def __post_init__(self) -> None:
         check_width(len(self.columns), self.file)
@@ -153,24 +170,35 @@ class Head:
         return len(self.columns[0].cells) if self.columns else 0
 
     @property
+    def row_places(self) -> Sequence[int]:
+        return range(self.rows) if self.places is None else self.places
+
+    @property
     def data(self) -> list[Column]:
-        """The columns that hold data: neither row labels, nor empty and nameless."""
+        """The columns that hold data: neither row labels, folders, nor empty and nameless."""
         return [
             column
             for column in self.columns
-            if not (column.is_index or column.is_keys) and (column.name or not column.is_empty)
+            if not (column.is_index or column.is_keys or column.is_folder)
+            if column.name or not column.is_empty
         ]
+
+    @property
+    def folders(self) -> list[Column]:
+        return [column for column in self.columns if column.is_folder]
 
     def without_rows(self, rows: Collection[int]) -> Self:
         kept = [row for row in range(self.rows) if row not in rows]
         columns = (replace(c, cells=[c.cells[row] for row in kept]) for c in self.columns)
-        return replace(self, columns=tuple(columns)) if kept else self
+        places = [self.row_places[row] for row in kept]
+        return replace(self, columns=tuple(columns), places=places) if kept else self
 
     def with_header(self, header: bool) -> Self:
         if not header:
             return replace(self, header=False)
         named = [replace(c, name="".join(c.cells[:1]), cells=c.cells[1:]) for c in self.columns]
-        return replace(self, header=True, columns=marking_index(named))
+        places = [place - 1 for place in self.row_places[1:]]
+        return replace(self, header=True, columns=marking_index(named), places=places)
 
 
 def marking_index(columns: Sequence[Column]) -> tuple[Column, ...]:

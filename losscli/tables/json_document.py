@@ -4,18 +4,20 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from losscli.core.errors import Fault, Place
+from losscli.core.errors import Fault, Note, Place, listed
 from losscli.core.names import USUAL, usual_form
 from losscli.tables.block import Block, Field, locator
 from losscli.tables.cells import Raw
 from losscli.tables.cutter import BLOCK_BYTES
-from losscli.tables.head import HEAD_ROWS, Column, Head
+from losscli.tables.head import Column, Head
 from losscli.tables.json_values import RowShape, parse_json
 from losscli.tables.options import check_document_size
 from losscli.tables.stream import Stream
 from losscli.tables.table import ColumnarTable, Columns, Table
 
 KEYS = "key"  # the name of the column that an object's keys become
+_FEW_KEYS = 20
+_ORIENT = 'Save it with to_json(orient="split"), or with orient="records".'
 
 
 def read_json(stream: Stream) -> Table:
@@ -49,27 +51,51 @@ def document_table(document: Any, file: str, format: str) -> Table:
         return Rows(file, format, *lists.values())
     if lists:
         return _Lists(document, lists, file, format)
-    if _is_by_column(document, file):
-        keys = list({key: None for column in document.values() for key in column})
-        rows = [{name: column.get(key) for name, column in document.items()} for key in keys]
-        return Rows(file, format, rows, keys)
+    if not document or not all(isinstance(value, dict) for value in document.values()):
+        return _by_row(document, file, format)
+    is_by_column = _is_by_column(document, file)
+    if is_by_column is None:
+        return _Nested(document, file, format)
+    return (_by_column if is_by_column else _by_row)(document, file, format)
+
+
+def _by_row(document: dict[str, Any], file: str, format: str) -> Table:
     return Rows(file, format, list(document.values()), list(document))
 
 
-def _is_by_column(document: dict[str, Any], file: str) -> bool:
-    """Of two levels of objects, the one keyed by whole numbers is the rows; else the outer one."""
-    if not document or not all(isinstance(value, dict) for value in document.values()):
-        return False
+def _by_column(document: dict[str, Any], file: str, format: str) -> Table:
+    keys = list({key: None for column in document.values() for key in column})
+    rows = [{name: column.get(key) for name, column in document.items()} for key in keys]
+    return Rows(file, format, rows, keys)
+
+
+def _is_by_column(document: dict[str, dict[str, Any]], file: str) -> bool | None:
+    """Tell which of two levels of objects has the columns, if the document alone shows that."""
     inner = next(iter(document.values()))
     if not all(key.isdigit() for key in inner):
-        return all(usual_form(key) in USUAL for key in document)
+        return _by_content(document, inner)
     if list(document) != [str(number) for number in range(len(document))]:
         return not all(key.isdigit() for key in document)
     # The outer keys may be pandas' default names. A wrong choice shows in the count of rows.
     if len(inner) == len(document) > 1:
         problem = "both levels are keyed by numbers, so rows cannot be told from columns."
-        raise Fault.MALFORMED(problem, 'Save it with to_json(orient="split").', Place(file))
+        raise Fault.MALFORMED(problem, _ORIENT, Place(file))
     return len(inner) > len(document)
+
+
+def _by_content(document: dict[str, dict[str, Any]], inner: dict[str, Any]) -> bool | None:
+    """A usual name shows the columns, unless it is one of so many keys that it may be an id."""
+    if all(usual_form(key) in USUAL for key in document):
+        return True
+    numbers = [value for value in inner.values() if isinstance(value, int | float)]
+    is_mixed = 0 < len(numbers) < sum(value is not None for value in inner.values())
+    is_distribution = len(numbers) > 1 and min(numbers) >= 0 and abs(sum(numbers) - 1) < 1e-3
+    if is_mixed or is_distribution or all(map(str.isdigit, document)):
+        return False
+    for keys, others in ((inner, document), (document, inner)):
+        if len(keys) <= max(len(others), _FEW_KEYS) and USUAL & {*map(usual_form, keys)}:
+            return keys is document
+    return None
 
 
 def _from_pandas(document: dict[str, Any], file: str, format: str) -> Table:
@@ -96,9 +122,15 @@ class Rows(ColumnarTable):
         names: Sequence[str] | None = None,
     ) -> None:
         self._list, self._keys = rows, keys
-        self._shape = RowShape.of(rows[:HEAD_ROWS])
+        self._shape = RowShape.of(rows)
         names = names or self._shape.names
         super().__init__(file, format, [*names, *([] if keys is None else [""])], len(rows))
+
+    def with_keys(self, keys: Sequence[str]) -> Table:
+        if not keys or self._shape.type is not dict:
+            return self
+        first = dict.fromkeys([*self._shape.names, *keys]) | (self._list[0] or {})
+        return Rows(self._file, self._format, [first, *self._list[1:]], self._keys)
 
     def _described(self, column: Column) -> Column:
         is_keys = column.position == len(self._shape.names)
@@ -127,9 +159,8 @@ class _Lists(Table):
         self._columns: Table | None = None
 
     def keyed_by(self, ids: Collection[str]) -> Table:
-        if 2 * sum(key in self._document for key in ids) <= len(ids):
-            return self
-        return Rows(self._file, self._format, list(self._document.values()), list(self._document))
+        is_keyed = _mostly_in(ids, self._document)
+        return _by_row(self._document, self._file, self._format) if is_keyed else self
 
     @property
     def head(self) -> Head:
@@ -143,3 +174,38 @@ class _Lists(Table):
             self._file, self._format, list(self._lists.items())
         )
         return self._columns
+
+
+class _Nested(Rows):
+    """Objects within an object, both keyed by text: rows, unless pandas wrote them by column."""
+
+    may_be_keyed = True
+
+    def __init__(self, document: dict[str, dict[str, Any]], file: str, format: str) -> None:
+        super().__init__(file, format, list(document.values()), list(document))
+        self._parts = document, file, format
+
+    def keyed_by(self, ids: Collection[str]) -> Table:
+        return self._settled(ids, ())
+
+    def standing_alone(self, names: Collection[str]) -> Table:
+        if (table := self._settled((), names)) is not self:
+            return table
+        outer, inner = listed(self._parts[0], 2), listed(self._shape.names, 2)
+        if len(self._shape.names) > self._rows:
+            problem = f"the rows could be the outer keys ({outer}) or the inner ones ({inner})."
+            raise Fault.MALFORMED(problem, _ORIENT, Place(self._file))
+        message = f"The outer keys of {self._file} ({outer}) were read as rows. If they are columns"
+        self.notes = [Note("rows-assumed", f"{message}, s{_ORIENT[1:]}")]
+        return self
+
+    def _settled(self, ids: Collection[str], names: Collection[str]) -> Table:
+        outer, inner = self._parts[0], set(self._shape.names)
+        if _mostly_in(ids, outer) or _mostly_in(names, inner):
+            return _by_row(*self._parts)
+        is_by_column = _mostly_in(ids, inner) or _mostly_in(names, outer)
+        return _by_column(*self._parts) if is_by_column else self
+
+
+def _mostly_in(keys: Collection[str], others: Collection[str]) -> bool:
+    return 2 * sum(key in others for key in keys) > len(keys)

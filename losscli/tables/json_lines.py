@@ -1,11 +1,13 @@
 """JSON Lines: one value a line."""
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
+import orjson
 import pyarrow as pa
 import pyarrow.json as arrow_json
 
@@ -16,26 +18,31 @@ from losscli.tables.cells import build_block
 from losscli.tables.cutter import Piece
 from losscli.tables.head import HEAD_ROWS, Column, Head, head_rows, marking_index
 from losscli.tables.json_values import RowShape, parse_json
+from losscli.tables.spelling import type_of
 from losscli.tables.stream import Stream
 from losscli.tables.table import Table
 from losscli.tables.values import text_of
 
 _ARROW_TYPES = {str: pa.string(), int: pa.int64(), bool: pa.bool_(), float: pa.float64()}
+_FEW_KEYS = 12  # up to here, counting them is quicker than parsing
 
 
 class JsonLines(Table):
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: Stream, keys: Sequence[str] = ()) -> None:
+        """`keys` may go beyond those of the first records."""
         self._stream = stream
         found = self._first_rows()
         rows = [row for _, row in found]
-        self._shape = RowShape.of(rows)
+        self._shape = RowShape.of([*rows, dict.fromkeys(keys)] if keys else rows)
         locate = locator(stream.name, [line for line, _ in found])
         sample = self._shape.columns(rows, range(len(self._shape.names)), locate)
         self._types = {
             i: {type(v) for v in values if v is not None} for i, values in sample.items()
         }
         columns = [
-            Column(stream.name, i, name.strip(), [text_of(value) for value in sample[i]])
+            Column(
+                stream.name, i, name.strip(), [*map(text_of, sample[i])], type=type_of(sample[i])
+            )
             for i, name in enumerate(self._shape.names)
         ]
         named = self._shape.type is dict
@@ -45,6 +52,28 @@ class JsonLines(Table):
     @property
     def head(self) -> Head:
         return self._head
+
+    def later_keys(self) -> Sequence[str]:
+        if self._shape.type is not dict:
+            return ()
+        self.keep()
+        found = ordered_map(self._keys, cutter.cut(self._stream, cutter.BLOCK_BYTES))
+        known = set(self._shape.names)
+        return [key for key in dict.fromkeys(chain.from_iterable(found)) if key not in known]
+
+    def with_keys(self, keys: Sequence[str]) -> Table:
+        return JsonLines(self._stream, keys) if keys else self
+
+    def _keys(self, piece: Piece) -> Sequence[str]:
+        if len(self._shape.names) <= _FEW_KEYS:
+            known = (f"{json.dumps(name)}:".encode() for name in self._shape.names)
+            if sum(map(piece.data.count, known)) == piece.data.count(b":"):
+                return ()
+        try:
+            rows = orjson.loads(b"[%s]" % piece.data[:-1].replace(b"\n", b","))
+        except orjson.JSONDecodeError:  # a blank line, a NaN, or a fault to be named
+            rows = [row for _, row in self._rows(piece)]
+        return RowShape.of([{}, *rows]).names
 
     def keep(self) -> None:
         self._stream.keep()

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -69,8 +70,8 @@ class RowShape:
     def of(cls, rows: Sequence[Any]) -> Self:
         first = next((row for row in rows if row is not None), None)
         if isinstance(first, dict):
-            keys = {key: None for row in rows if isinstance(row, dict) for key in row}
-            return cls(dict, tuple(keys))
+            records = (row for row in rows if isinstance(row, dict))
+            return cls(dict, tuple(dict.fromkeys(chain.from_iterable(records))))
         if isinstance(first, list) and vector_of(first) == first:
             return cls(list, ("",) * len(first))
         return cls(None, ("",))

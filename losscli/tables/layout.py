@@ -25,6 +25,8 @@ class Layout:
     first_line: int
     width: int
     names: tuple[str, ...] | None = None
+    tags: int = 0  # lines such as `#art` just above, which are rows too if there is no header
+    details: int = 0  # the lines that would have to be skipped for all the rest to be alike
 
 
 def find_layout(lines: Sequence[str], delimiter: str) -> Layout:
@@ -35,6 +37,10 @@ def find_layout(lines: Sequence[str], delimiter: str) -> Layout:
     body = _Body(rows)
     header = _header(rows, body)
     start = _first_row(rows, body) if header is None else header
+    above = rows[:start] if header is None and not body.numeric else []
+    tags = len(list(takewhile(body.is_tag, reversed(above))))
+    if tags and (start is None or any(map(body.is_tag, rows[start:]))):
+        start, tags = len(above) - tags, 0
     if start is None:
         return Layout(len(lines) + 1, 0)
     if header is None and start and rows[start - 1] and body.is_comment(rows[start - 1]):
@@ -44,7 +50,10 @@ def find_layout(lines: Sequence[str], delimiter: str) -> Layout:
             return Layout(offsets[start] + 1, body.width, tuple(names))
     if _is_one_name_short(rows[start], [cells for cells in rows[start + 1 :] if any(cells)]):
         return Layout(offsets[start + 1] + 1, len(rows[start]) + 1, ("", *rows[start]))
-    return Layout(offsets[start] + 1, len(rows[start]))
+    alike = next((i for i, cells in enumerate(rows) if len(cells) == body.width), 0)
+    is_steady = all(len(cells) == body.width for cells in rows[alike:-1] if cells)
+    has_details = alike > start and is_steady and not _has_usual_name(rows[alike - 1])
+    return Layout(offsets[start] + 1, len(rows[start]), None, tags, offsets[alike] * has_details)
 
 
 class _Body:
@@ -75,6 +84,12 @@ class _Body:
             is_numbered = usual_form(cells[0]) in USUAL and all(map(str.isdigit, numbers))
             return (is_numbered and len(numbers) > 1) or not any(self._values(cells))
         return bool(self.numeric) and not any(self._values(cells))
+
+    def is_tag(self, cells: Cells) -> bool:
+        """Recognise a row that starts with a label such as `#art`. `#label` is a name."""
+        name = "".join(cells[:1])
+        is_word = name[:1] == "#" and name[1:2].strip("# ") and usual_form(name[1:]) not in USUAL
+        return bool(is_word) and len(cells) == self.width
 
     def is_comment(self, cells: Cells) -> bool:
         """`#12` may be an id."""

@@ -1,10 +1,12 @@
 """Lists, dicts, numpy arrays and pandas objects as tables."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from losscli.core.errors import Fault
 from losscli.tables.cells import Raw
@@ -20,7 +22,9 @@ def memory_table(data: Any, name: str) -> Table:
     if pandas and isinstance(data, pandas.DataFrame):
         return _frame_table(data, name, "DataFrame")
     if isinstance(data, Mapping):
-        return document_table({str(key): _plain(data[key]) for key in data}, name, "dict")
+        with _converting(name):
+            document = {str(key): _plain(data[key]) for key in data}
+        return document_table(document, name, "dict")
     if isinstance(data, np.ma.MaskedArray):
         return Rows(name, "array", data.tolist())
     if hasattr(data, "columns"):
@@ -28,14 +32,30 @@ def memory_table(data: Any, name: str) -> Table:
             f"{name} is a kind of table that losscli cannot read.", "Use to_pandas()."
         )
     if hasattr(data, "__array__"):
-        array = np.asarray(data)
+        with _converting(name):
+            array = np.asarray(data)
         return Array(name, "array", lambda: array)
     if isinstance(data, Iterable) and not isinstance(data, set | frozenset | bytes):
-        return Rows(name, "list", [_plain(row) for row in data])
+        rows = list(data)
+        with _converting(name):
+            rows = list(map(_plain, rows))
+        return Rows(name, "list", rows)
     raise Fault.UNREADABLE(
         f"{name} cannot be of type {type(data).__name__}.",
         "Give a path, a list, a dict, a numpy array or a pandas object.",
     )
+
+
+@contextmanager
+def _converting(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, TypeError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise Fault.UNREADABLE(
+            f"{name} cannot be turned into an array: {cause}",
+            "For a tensor, give tensor.detach().cpu().double().",
+        ) from error
 
 
 def _plain(value: Any) -> Any:
@@ -43,22 +63,25 @@ def _plain(value: Any) -> Any:
         return list(value)
     if isinstance(value, Mapping):
         return {str(key): entry for key, entry in value.items()}
+    if isinstance(value, np.ndarray | np.datetime64) and value.dtype.kind == "M":
+        value = value.astype("M8[us]")  # nanoseconds would become bare integers
     return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _frame_table(frame: Any, name: str, format: str) -> Table:
-    """A named index is a column like any other, so that it can be an id."""
+    """A named index comes first, so that it can be an id."""
     columns = [(str(label), _raw(values)) for label, values in frame.items()]
     if all(level is not None for level in frame.index.names):
-        levels = [frame.index.get_level_values(i) for i in range(frame.index.nlevels)]
-        return Columns(name, format, [*((str(i.name), _raw(i)) for i in levels), *columns])
+        index = range(frame.index.nlevels)
+        levels = [(str(i.name), _raw(i)) for i in map(frame.index.get_level_values, index)]
+        return Columns(name, format, [*levels, *columns], index)
     labels = ("", _raw(frame.index.to_flat_index()))
-    return Columns(name, format, [*columns, labels], index=len(columns))
+    return Columns(name, format, [*columns, labels], index=[len(columns)])
 
 
 def _raw(values: Any) -> Raw:
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
         return values.to_numpy()
     if values.dtype.kind == "M":
-        values = values.astype(str)
+        return pa.table({"": values.array})[0].combine_chunks()
     return values.to_numpy(dtype=object, na_value=None)

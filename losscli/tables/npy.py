@@ -8,12 +8,16 @@ from tokenize import TokenError
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from losscli.core.errors import Fault, Place
 from losscli.tables.cells import Raw
+from losscli.tables.options import MAX_COLUMNS
 from losscli.tables.stream import Stream
 from losscli.tables.table import ColumnarTable
+
+_HEADER_BYTES = 32 * MAX_COLUMNS  # a structured array's header lists its fields
 
 
 class Array(ColumnarTable):
@@ -34,14 +38,20 @@ class Array(ColumnarTable):
     def _pieces(self, positions: Sequence[int], size: int) -> Iterator[Mapping[int, Raw]]:
         for start in range(0, self._rows, size):
             rows = self._load()[start : start + size]
-            if rows.dtype.names:
-                columns = [np.array(rows[name]) for name in rows.dtype.names]
-                yield {
-                    i: columns[i] if columns[i].ndim == 1 else list(columns[i]) for i in positions
-                }
+            if names := rows.dtype.names:
+                yield {i: _column(np.array(rows[names[i]])) for i in positions}
             else:
                 matrix = np.array(rows, order="F").reshape(len(rows), len(self._names))
-                yield {i: matrix[:, i] for i in positions}
+                yield {i: _column(matrix[:, i]) for i in positions}
+
+
+def _column(values: NDArray[Any]) -> Raw:
+    if values.ndim > 1:
+        return list(values)
+    if values.dtype.kind == "M":  # as a list, nanoseconds would be bare integers
+        unit, _ = np.datetime_data(values.dtype)
+        return pa.array(values.astype("M8[ns]" if unit == "ns" else "M8[us]"))
+    return values
 
 
 def read_npy(stream: Stream) -> Array:
@@ -52,7 +62,9 @@ def _mapped(stream: Stream) -> NDArray[Any]:
     path = stream.seekable_path
     try:
         with warnings.catch_warnings(action="ignore"):
-            array: np.memmap[Any, Any] = np.lib.format.open_memmap(path, mode="r")
+            array: np.memmap[Any, Any] = np.lib.format.open_memmap(
+                path, mode="r", max_header_size=_HEADER_BYTES
+            )
     except (ValueError, SyntaxError, TypeError, OverflowError, TokenError) as error:
         if "Python objects" in str(error):
             problem = "the array holds Python objects, and losscli never unpickles."

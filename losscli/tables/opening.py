@@ -9,8 +9,9 @@ from typing import Any
 from losscli.core.errors import Fault, Place
 from losscli.tables.cutter import HEAD_BYTES
 from losscli.tables.delimited import Delimited
+from losscli.tables.folders import find_shards
 from losscli.tables.options import FORMATS, MAX_LINE_BYTES, FileOptions
-from losscli.tables.shards import Shards, shard_paths
+from losscli.tables.shards import Shards
 from losscli.tables.stream import COMPRESSIONS, Stream
 from losscli.tables.table import Table
 
@@ -28,6 +29,7 @@ _EXTENSIONS = {
 _UNSUPPORTED = {".feather", ".h5", ".npz", ".ods", ".pickle", ".pkl", ".pt", ".xls", ".xz", ".zip"}
 _SIGNATURES = {b"PAR1": "parquet", b"\x93NUMPY": "npy", b"PK\x03\x04": "xlsx"}
 _RECORDS_START = re.compile(rb"\s*\[\s*\{")
+_ARFF_START = re.compile(rb"(\s*+%.*+)*+\s*@relation\s", re.IGNORECASE)
 _JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*([-\d"\[\]{]|true|false|null|NaN|$))')
 
 
@@ -38,8 +40,8 @@ def open_table(source: Any, options: FileOptions, name: str = "data") -> Table:
 
         return memory_table(source, name)
     path = os.fspath(source)
-    if (paths := shard_paths(path)) is not None:
-        return Shards.of(path, paths, options, open_file)
+    if (shards := find_shards(path)) is not None:
+        return Shards.of(path, shards, options, open_file)
     return open_file(path, options)
 
 
@@ -85,7 +87,11 @@ def _format_of(path: str, stream: Stream) -> str:
     for signature, format in _SIGNATURES.items():
         if start.startswith(signature):
             return format
-    if suffix != ".json" and not _JSON_START.match(next(stream.text(HEAD_BYTES))):
+    text = next(stream.text(HEAD_BYTES))
+    if suffix == ".arff" or _ARFF_START.match(text):
+        hint = "Save it as CSV: the names of its attributes, and then the rows below @data."
+        raise Fault.UNREADABLE("ARFF is not read.", hint, Place(stream.name))
+    if suffix != ".json" and not _JSON_START.match(text):
         return "csv"
     # Spark and Hugging Face datasets call their JSON Lines .json.
     return "jsonl" if _has_value_a_line(stream) else "json"

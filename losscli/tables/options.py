@@ -23,6 +23,7 @@ class FileOptions:
     encoding: str | None = None
     input_format: str | None = None
     sheet: str | None = None
+    skip: int = 0
 
     def __post_init__(self) -> None:
         if (mark := self.separator) is not None and (

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from itertools import islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,8 @@ from losscli.tables.head import Column
 from losscli.tables.stream import Stream
 from losscli.tables.table import ColumnarTable
 
+_BULKY_BYTES = 1000  # a row
+
 
 class Parquet(ColumnarTable):
     """An index of evenly spaced numbers, which pandas stores as metadata, is a last column."""
@@ -21,8 +24,10 @@ class Parquet(ColumnarTable):
     def __init__(self, stream: Stream) -> None:
         self._stream = stream
         with self._open() as file:
-            names, rows = file.schema_arrow.names, file.metadata.num_rows
-            self._stored, self._ranges = len(names), _range_indexes(file.schema_arrow, rows)
+            schema, rows = file.schema_arrow, file.metadata.num_rows
+            self._bulky = _bulky_columns(file)
+        names, self._ranges = schema.names, _range_indexes(schema, rows)
+        self._stored, self._indexes = len(names), _indexes(schema)
         if len(set(names)) < len(names):
             raise Fault.MALFORMED(
                 "two columns have the same name.", "Rename one.", Place(stream.name)
@@ -31,16 +36,19 @@ class Parquet(ColumnarTable):
             stream.name, "Parquet", [*names, *(name for name, _ in self._ranges)], rows
         )
 
+    @property
+    def _sampled(self) -> Sequence[int]:
+        return [i for i in range(len(self._names)) if i not in self._bulky]
+
     def _described(self, column: Column) -> Column:
-        is_nameless_range = column.position >= self._stored and not column.name
-        return replace(column, is_index=True) if is_nameless_range else column
+        is_index = column.position >= self._stored or column.name in self._indexes
+        return column.as_index() if is_index else column
 
     def _pieces(self, positions: Sequence[int], size: int) -> Iterator[Mapping[int, Raw]]:
         stored = {i: self._names[i] for i in positions if i < self._stored}
         start = 0
         with self._open() as file:
             for batch in file.iter_batches(size, columns=list(stored.values())):
-                batch.validate(full=True)
                 piece = {i: batch[name] for i, name in stored.items()}
                 for i in set(positions) - stored.keys():
                     labels = self._ranges[i - self._stored][1][start : start + len(batch)]
@@ -67,9 +75,34 @@ class Parquet(ColumnarTable):
             ) from error
 
 
-def _range_indexes(schema: pa.Schema, rows: int) -> list[tuple[str, range]]:
+def _bulky_columns(file: pq.ParquetFile) -> set[int]:
+    """Find images, sound and the like. One row of them cannot be read without its whole page."""
+    bulky: set[int] = set()
+    if file.num_row_groups:
+        group, leaves = file.metadata.row_group(0), iter(range(file.metadata.num_columns))
+        for position, field in enumerate(file.schema_arrow):
+            own = map(group.column, islice(leaves, _leaf_count(field.type)))
+            size = sum(c.total_uncompressed_size for c in own if c.physical_type.endswith("ARRAY"))
+            if size > _BULKY_BYTES * group.num_rows and "binary" in str(field.type):
+                bulky.add(position)
+    return bulky
+
+
+def _leaf_count(type: pa.DataType) -> int:
+    type = getattr(type, "storage_type", type)
+    return sum(_leaf_count(type.field(i).type) for i in range(type.num_fields)) or 1
+
+
+def _indexes(schema: pa.Schema) -> list[Any]:
+    """Return the name of each column that was pandas' index, or the range that stands for it."""
     with suppress(LookupError, TypeError, ValueError):  # not written by pandas
-        [index] = schema.pandas_metadata["index_columns"]
+        return list(schema.pandas_metadata["index_columns"])
+    return []
+
+
+def _range_indexes(schema: pa.Schema, rows: int) -> list[tuple[str, range]]:
+    with suppress(LookupError, TypeError, ValueError):
+        [index] = _indexes(schema)
         labels = range(index["start"], index["stop"], index["step"])
         if len(labels) == rows and index["name"] not in schema.names:
             return [(str(index["name"] or ""), labels)]

@@ -1,17 +1,20 @@
 """A folder or a glob of files that read as one table."""
 
-import glob
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self, TypeAlias
+from typing import Self, TypeAlias
 
-from losscli.core.errors import Fault, InputError, Place, listed
+import pyarrow as pa
+
+from losscli.core import arrays
+from losscli.core.errors import Fault, InputError, Note, Place, counted, listed
 from losscli.core.names import folded
 from losscli.tables.block import Block, Field
+from losscli.tables.cells import build_block
 from losscli.tables.delimited import Delimited
+from losscli.tables.folders import Shard, numeric_order
 from losscli.tables.head import Column, Head
 from losscli.tables.options import FileOptions
 from losscli.tables.table import Table
@@ -19,79 +22,81 @@ from losscli.tables.table import Table
 Opener: TypeAlias = Callable[[str, FileOptions, str], Table]
 
 
-class Shard(NamedTuple):
-    name: str  # as typed, for messages
-    path: str  # absolute, for workers with another working folder
-
-
-def shard_paths(path: str) -> list[str] | None:
-    """List the shards in name order; None if `path` is one file. One that exists is no glob."""
-    if not path:
-        raise Fault.UNREADABLE("a file's name is empty.", "Is a variable unset?")
-    if path == "-" or (Path(path).exists() and not Path(path).is_dir()):
-        return None
-    if Path(path).is_dir():
-        found = [str(entry) for entry in Path(path).iterdir()]
-    elif glob.escape(path) != path:
-        found = glob.glob(path, recursive=True)  # noqa: PTH207 (Path.glob takes no absolute pattern)
-    else:
-        return None
-    visible = sorted(name for name in found if not _is_hidden(name, path))
-    if Path(path).is_dir() and (folders := [name for name in visible if Path(name).is_dir()]):
-        hint = f"Name the files with a glob, as in '{Path(path, '*', '*')}'."
-        raise Fault.UNREADABLE(f"it holds the folder {folders[0]}.", hint, Place(path))
-    files = [name for name in visible if not Path(name).is_dir()]
-    if not files:
-        raise Fault.UNREADABLE("there are no such files.", "", Place(path))
-    return files
-
-
-def _is_hidden(name: str, pattern: str) -> bool:
-    """Spot `_SUCCESS`, or a failed job's `_temporary/part-0`, unless the pattern asks for it."""
-    hidden, typed = ([p for p in Path(path).parts if p[0] in "_."] for path in (name, pattern))
-    return not all(any(part == t or fnmatchcase(part, t) for t in typed) for part in hidden)
-
-
 @dataclass
 class Shards(Table):
     """The first shard with rows settles how all are read. It pickles, to travel to a cluster."""
 
     shards: Sequence[Shard]
-    _model: Head
+    _first: Shard
+    _model: Head  # of that shard
     _options: FileOptions
     _open: Opener
+    notes: Sequence[Note] = ()
+    _keeps_places: bool = False
     _done: int = field(default=0, init=False)
 
     @classmethod
-    def of(cls, name: str, paths: Sequence[str], options: FileOptions, opener: Opener) -> Self:
-        shards = [Shard(path, str(Path(path).absolute())) for path in paths]
-        best = None
+    def of(cls, name: str, shards: Sequence[Shard], options: FileOptions, opener: Opener) -> Self:
+        first, best = shards[0], None
         for shard in shards:
             table = opener(shard.path, options, shard.name)
             if best is None or table.head.rows > best.head.rows:
-                best = table
+                first, best = shard, table
             if table.head.rows > (table.head.header is None):  # more than what may be a header
                 break
         assert best is not None
         if isinstance(best, Delimited) and best.head.columns:
             decimal = best.head.columns[0].decimal
             options = replace(options, delimiter=best.delimiter, decimal=decimal)
-        return cls(shards, replace(best.head, file=name), options, opener)
+        model = replace(best.head, file=name)
+        return cls(shards, first, model, options, opener, list(_zero_bytes(shards)))
 
-    @property
+    @cached_property
     def head(self) -> Head:
-        return self._model
+        """The keys of the folders are the last columns, unless the files have them too."""
+        model = self._model
+        if model.header is None:
+            return model
+        own = {folded(column.name) for column in model.columns}
+        keys = dict.fromkeys(key for shard in self.shards for key in shard.keys)
+        folders = [
+            Column(model.file, i, key, [self._first.keys.get(key, "")] * model.rows, is_folder=True)
+            for i, key in enumerate((k for k in keys if folded(k) not in own), len(model.columns))
+        ]
+        return replace(
+            model,
+            columns=(*model.columns, *folders),
+            shard_order=numeric_order(self.shards),
+            regrouped_by=tuple(k for k in keys if len({s.keys.get(k) for s in self.shards}) > 1),
+        )
 
     def with_header(self, header: bool) -> Table:
         if self._model.header is not None:
             return self
         return replace(self, _model=self._model.with_header(header))
 
-    @property
-    def is_in_numeric_order(self) -> bool:
-        """Tell whether name order is also that of the numbers in the names: 10 sorts before 2."""
-        padded = [re.sub(r"\d+", lambda n: n[0].zfill(20), shard.name) for shard in self.shards]
-        return padded == sorted(padded)
+    def keeping_places(self) -> Table:
+        return replace(self, _keeps_places=True)
+
+    def later_keys(self) -> Sequence[str]:
+        if not (_has_records(self._model) and self._model.header):
+            return ()
+        keys: dict[str, str] = {}
+        for table in map(self._opened, self.shards):
+            for key in (*(column.name for column in table.head.data), *table.later_keys()):
+                keys.setdefault(folded(key), key)
+        known = set(_names(self._model))
+        return [key for form, key in keys.items() if form not in known]
+
+    def with_keys(self, keys: Sequence[str]) -> Table:
+        model = self._model
+        added = [
+            Column(self._first.name, position, key, [""] * model.rows)
+            for position, key in enumerate(keys, len(model.columns))
+        ]
+        return (
+            replace(self, _model=replace(model, columns=(*model.columns, *added))) if keys else self
+        )
 
     def only(self, position: int) -> "Shards":
         shard = self.shards[position]
@@ -102,16 +107,32 @@ class Shards(Table):
         return self._done / len(self.shards)
 
     def blocks(self, fields: Sequence[Field]) -> Iterator[Block]:
+        stored = [each for each in fields if not any(c.is_folder for c in each.columns)]
+        of_folders = [each for each in fields if each not in stored]
+        if not all(column.is_folder for each in of_folders for column in each.columns):
+            problem = "the key of a folder cannot be one of several columns of numbers."
+            raise Fault.BAD_OPTION(problem, "", Place(self._model.file))
+        stored = stored or [Field.text(self._model.columns[0])]  # to count the rows by
         for done, shard in enumerate(self.shards):
             self._done = done
-            table = self._open(shard.path, self._options, shard.name)
-            table = table.with_header(bool(self._model.header))
+            table = self._opened(shard)
             if not table.head.rows and self._is_empty(table.head):
                 continue
             twin = self._matched(table.head)
-            own = [replace(f, columns=tuple(map(twin, f.columns))) for f in fields]
+            own = [replace(f, columns=tuple(map(twin, f.columns))) for f in stored]
             for block in table.blocks(own):
-                yield block.renamed(dict(zip(fields, own, strict=True)))
+                block = block.renamed(dict(zip(stored, own, strict=True)))
+                yield block | _of_folders(of_folders, shard, block) if of_folders else block
+
+    def _opened(self, shard: Shard) -> Table:
+        table = self._open(shard.path, self._options, shard.name)
+        table = table.with_header(bool(self._model.header))
+        if table.head.rows and table.head.header and _has_records(table.head):
+            known = set(_names(table.head))
+            table = table.with_keys(
+                [c.name for c in self._model.data if folded(c.name) not in known]
+            )
+        return table.keeping_places() if self._keeps_places else table
 
     def _is_empty(self, head: Head) -> bool:
         """A lone line that is not the header is a row, in a shard that lacks the header."""
@@ -120,7 +141,7 @@ class Shards(Table):
     def _matched(self, head: Head) -> Callable[[Column], Column]:
         """Return a function from the model's columns to the same ones in a shard."""
         expected, found = _names(self._model), _names(head)
-        if expected != found and not head.format.startswith("JSON"):  # records may omit a field
+        if expected != found and not _has_records(head):
             raise self._misfit(head)
         positions = {folded(column.name): column.position for column in reversed(head.columns)}
         in_order = [c.name for c in head.columns] == [c.name for c in self._model.columns]
@@ -141,6 +162,29 @@ class Shards(Table):
             "Shards need the same columns, and all or none need a header.",
             Place(head.file),
         )
+
+
+def _has_records(head: Head) -> bool:
+    """Records may omit a field."""
+    return head.format.startswith("JSON")
+
+
+def _zero_bytes(shards: Sequence[Shard]) -> Iterator[Note]:
+    paths = {shard.name: Path(shard.path) for shard in shards}
+    if empty := [
+        name for name, path in paths.items() if path.is_file() and not path.stat().st_size
+    ]:
+        skipped = f"Skipped {counted(len(empty), 'shard')} of zero bytes: {listed(empty, 3)}."
+        yield Note("empty-shard", f"{skipped} Did a job fail?")
+
+
+def _of_folders(fields: Sequence[Field], shard: Shard, beside: Block) -> Block:
+    raw = {
+        column.position: pa.repeat(arrays.text_scalar(shard.keys.get(column.name, "")), beside.rows)
+        for each in fields
+        for column in each.columns
+    }
+    return build_block(fields, raw, next(iter(beside.locators.values())))
 
 
 def _names(head: Head) -> list[str]:

@@ -72,6 +72,8 @@ class Stream:
     def _compression(self) -> str | None:
         with self._open_raw(record=True) as file:
             start = file.read(10)
+        if start.startswith(b"PAR1"):  # p.parquet.gz may name the codec of its pages
+            return None
         found = (name for name, signature in _SIGNATURES.items() if re.match(signature, start))
         return next(found, COMPRESSIONS.get(self._path.suffix.lower()))
 

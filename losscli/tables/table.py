@@ -2,25 +2,30 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
+from contextlib import suppress
 from functools import cached_property
 
+import numpy as np
 import pyarrow as pa
 
-from losscli.core.errors import Fault, Place, listed
-from losscli.tables.block import Block, Field, locator
+from losscli.core.errors import Fault, InputError, Note, Place, listed
+from losscli.tables.block import Block, Field, Locator, locator
 from losscli.tables.cells import Raw, as_texts, build_block
-from losscli.tables.head import Column, Head, head_rows, marking_index
+from losscli.tables.head import MIN_HEAD_ROWS, Column, Head, head_rows, marking_index
 from losscli.tables.options import check_width
+from losscli.tables.spelling import has_spellings, type_of
 from losscli.tables.values import text_of
 
 BLOCK_CELLS = 800_000
+# Invalid text, a date beyond the year 9999, a map with a key twice...
+_UNDECODABLE = (pa.ArrowException, ValueError, OverflowError, KeyError)
 
 
 class Table(ABC):
     """A file's names, first rows and blocks."""
 
     may_be_keyed = False  # if so, ask `keyed_by` before `head`
+    notes: Sequence[Note] = ()
 
     @property
     @abstractmethod
@@ -36,6 +41,22 @@ class Table(ABC):
 
     def keyed_by(self, ids: Collection[str]) -> "Table":
         """Read the file as keyed by id, if its layout allows that and its keys are these ids."""
+        return self
+
+    def standing_alone(self, names: Collection[str]) -> "Table":
+        """Settle a layout that no other file can, given the names of some of its columns."""
+        return self
+
+    def later_keys(self) -> Sequence[str]:
+        """Return the keys that only records below the head have. This may read them all."""
+        return ()
+
+    def with_keys(self, keys: Sequence[str]) -> "Table":
+        """Give records a column for each of these keys, even if the first records lack it."""
+        return self
+
+    def keeping_places(self) -> "Table":
+        """Read a row of nothing but delimiters as missing values, and not as a spacer."""
         return self
 
     def keep(self) -> None:  # noqa: B027 (only a pipe has anything to do)
@@ -59,17 +80,31 @@ class ColumnarTable(Table):
     def _pieces(self, positions: Sequence[int], size: int) -> Iterator[Mapping[int, Raw]]:
         """Yield these columns, up to `size` rows at a time."""
 
+    @property
+    def _sampled(self) -> Sequence[int]:
+        """The columns whose first rows may be read though nobody has asked for them."""
+        return range(len(self._names))
+
     @cached_property
     def head(self) -> Head:
-        positions = range(len(self._names))
-        piece = next(self._pieces(positions, head_rows(len(positions))), {})
-        columns = [
-            Column(self._file, position, name.strip(), _sample(piece.get(position, [])))
-            for position, name in enumerate(self._names)
-        ]
-        named = any(self._names)
+        rows = head_rows(len(self._names))
+        if rows > MIN_HEAD_ROWS:
+            texts = [cell for column in self._columns(MIN_HEAD_ROWS) for cell in column.cells]
+            rows = head_rows(len(self._names), sum(map(len, texts)) / MIN_HEAD_ROWS)
+        columns, named = self._columns(rows), any(self._names)
         marked = marking_index(columns) if named else columns
         return Head(self._file, self._format, tuple(map(self._described, marked)), header=named)
+
+    def _columns(self, rows: int) -> list[Column]:
+        piece = next(self._pieces(self._sampled, rows), {})
+        blank = [""] * len(next(iter(piece.values()), ()))
+
+        def column(position: int, name: str) -> Column:
+            if position in piece and (cells := _sample(piece[position])) is not None:
+                return Column(self._file, position, name, cells, type=_stored_type(piece[position]))
+            return Column(self._file, position, name, blank, is_unread=True)
+
+        return [column(position, name.strip()) for position, name in enumerate(self._names)]
 
     def _described(self, column: Column) -> Column:
         """Add what the format knows about a column."""
@@ -83,24 +118,58 @@ class ColumnarTable(Table):
             start = self._rows_read
             self._rows_read += len(piece[positions[0]])
             rows = range(start + 1, self._rows_read + 1)
-            yield build_block(fields, piece, locator(self._file, rows, "row"))
+            yield self._block(fields, piece, locator(self._file, rows, "row"))
+
+    def _block(self, fields: Sequence[Field], piece: Mapping[int, Raw], locate: Locator) -> Block:
+        try:
+            return build_block(fields, {i: _validated(raw) for i, raw in piece.items()}, locate)
+        except InputError:
+            raise
+        except _UNDECODABLE as error:
+            bad = (self.head.columns[i].title for i, raw in piece.items() if _sample(raw) is None)
+            raise Fault.MALFORMED(
+                "a value is corrupt, or beyond what can be read.",
+                str(error).partition("\n")[0],
+                Place(self._file, column=next(bad, None)),
+            ) from error
 
     @property
     def progress(self) -> float:
         return self._rows_read / max(self._rows, 1)
 
 
-def _sample(raw: Raw) -> list[str]:
-    if isinstance(raw, pa.DoubleArray):  # spares a file of plain numbers the import of `pc`
-        return list(map(text_of, raw.to_pylist()))
-    return list(as_texts(raw).to_pylist())
+def _validated(raw: Raw) -> Raw:
+    if isinstance(raw, pa.Array):
+        raw.validate(full=True)
+    elif isinstance(raw, np.ndarray) and raw.dtype.kind == "U":
+        # numpy does not check that its 32 bits are a character.
+        raw.astype(raw.dtype.newbyteorder("<")).tobytes().decode("utf-32-le", "surrogatepass")
+    return raw
+
+
+def _sample(raw: Raw) -> list[str] | None:
+    """Unlike in a block, a float keeps its point: 2.0 is a score where 2 may be a count."""
+    with suppress(*_UNDECODABLE):
+        if isinstance(_validated(raw), pa.DoubleArray):  # spares plain numbers the import of `pc`
+            raw = raw.to_pylist()
+        return list(as_texts(raw).to_pylist() if isinstance(raw, pa.Array) else map(text_of, raw))
+    return None
+
+
+def _stored_type(raw: Raw) -> pa.DataType | None:
+    if isinstance(raw, pa.Array):
+        type = raw.type.value_type if pa.types.is_dictionary(raw.type) else raw.type
+        return type if has_spellings(type) else None
+    if isinstance(raw, np.ndarray) and raw.dtype.kind != "O":
+        return {"f4": pa.float32(), "f8": pa.float64()}.get(raw.dtype.str[1:])
+    return type_of(raw)
 
 
 class Columns(ColumnarTable):
-    """Named columns that are already in memory. `index` is the position of the row labels."""
+    """Named columns that are already in memory. `index` has the positions of the row labels."""
 
     def __init__(
-        self, file: str, format: str, columns: Sequence[tuple[str, Raw]], index: int | None = None
+        self, file: str, format: str, columns: Sequence[tuple[str, Raw]], index: Sequence[int] = ()
     ) -> None:
         lengths = {len(values) for _, values in columns}
         if len(lengths) > 1:
@@ -110,7 +179,7 @@ class Columns(ColumnarTable):
         super().__init__(file, format, [name for name, _ in columns], max(lengths, default=0))
 
     def _described(self, column: Column) -> Column:
-        return replace(column, is_index=True) if column.position == self._index else column
+        return column.as_index() if column.position in self._index else column
 
     def _pieces(self, positions: Sequence[int], size: int) -> Iterator[Mapping[int, Raw]]:
         for start in range(0, self._rows, size):

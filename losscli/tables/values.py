@@ -4,9 +4,11 @@ import ast
 import json
 import math
 import re
+from datetime import datetime
 from typing import Any
 
 from losscli.core.names import BOOLEANS, MISSING
+from losscli.tables.spelling import time_text
 
 # How numpy and torch print a value: np.float32(0.5), tensor([0.1, 0.9], device='cuda:0').
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
@@ -23,6 +25,8 @@ def text_of(value: Any) -> str:
         return value.decode(errors="backslashreplace").strip()
     if isinstance(value, bool | list | tuple | dict):
         return json.dumps(value, default=str, skipkeys=True)
+    if isinstance(value, datetime):
+        return time_text(value)
     plain = value.tolist() if hasattr(value, "tolist") else value
     return str(value) if type(plain) is type(value) else text_of(plain)
 

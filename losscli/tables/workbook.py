@@ -2,19 +2,28 @@
 
 import csv
 import io
-import re
 import zipfile
 import zlib
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import dropwhile
+from typing import Any, TypeAlias
 
-from losscli.core.errors import Fault, Place, listed, needs_extra, quoted
+from losscli.core.errors import Fault, InputError, Place, listed, needs_extra, quoted
 from losscli.core.names import folded
+from losscli.tables.block import Block, Field
 from losscli.tables.delimited import Delimited
+from losscli.tables.head import HEAD_ROWS, Column, Head
 from losscli.tables.options import FileOptions, check_document_size
+from losscli.tables.sheet_xml import Cell, unusable_cells
+from losscli.tables.spelling import float_text, type_of
 from losscli.tables.stream import Stream, TextStream
+from losscli.tables.values import text_of
 
-_LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
-_BYTES_PER_CELL = 8
+Cells: TypeAlias = list[list[Any]]
+
+_MISSING = "<NA>"
+_DAMAGE = (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, SyntaxError)
 
 
 def read_workbook(stream: Stream, options: FileOptions) -> Delimited:
@@ -22,42 +31,65 @@ def read_workbook(stream: Stream, options: FileOptions) -> Delimited:
         from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        check_document_size(_unpacked_size(stream.seekable_path), stream.name)
-        with io.FileIO(stream.seekable_path) as file:
-            workbook = CalamineWorkbook.from_filelike(file)
-        sheets = {
-            name: workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            for name in _wanted(workbook.sheet_names, options.sheet, stream.name)
-        }
-    except (
-        CalamineError,
-        zipfile.BadZipFile,
-        zlib.error,
-        OSError,
-        EOFError,
-        RuntimeError,
-    ) as error:
+        with zipfile.ZipFile(stream.seekable_path) as archive:
+            check_document_size(sum(part.file_size for part in archive.infolist()), stream.name)
+            with io.FileIO(stream.seekable_path) as file:
+                workbook = CalamineWorkbook.from_filelike(file)
+            names = _wanted(workbook.sheet_names, options.sheet, stream.name)
+            unusable = {name: unusable_cells(archive, name, stream.name) for name in names}
+        sheets = {n: workbook.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in names}
+    except InputError:
+        raise
+    except (CalamineError, LookupError, ValueError, *_DAMAGE) as error:
         problem = "this is not a whole .xlsx workbook: it is truncated, corrupt or another format."
         raise Fault.MALFORMED(problem, "", Place(stream.name)) from error
     name = _only_table(sheets, stream.name)
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    writer.writerows([_text(cell) for cell in row] for row in sheets[name])
-    as_written = FileOptions(delimiter="\t", decimal=options.decimal)
-    return Delimited(TextStream(stream.name, text.getvalue()), as_written, quoted(name))
+    as_written = FileOptions(delimiter="\t", decimal=options.decimal, skip=options.skip)
+    return _Sheet(stream.name, name, sheets[name], unusable[name], as_written)
 
 
-def _unpacked_size(path: str) -> int:
-    """Estimate the bytes needed. A sheet is held as a full grid, however few cells are filled."""
-    size = 0
-    with zipfile.ZipFile(path) as archive:
-        for member in archive.infolist():
-            with archive.open(member) as file:
-                last = _LAST_CELL.search(file.read(4096))
-            letters, rows = last.groups() if last else (b"", b"0")
-            columns = sum((c - ord("A") + 1) * 26**i for i, c in enumerate(reversed(letters)))
-            size += max(member.file_size, columns * int(rows) * _BYTES_PER_CELL)
-    return size
+class _Sheet(Delimited):
+    def __init__(
+        self, file: str, name: str, cells: Cells, unusable: Mapping[Cell, str], options: FileOptions
+    ) -> None:
+        self._cells, self._unusable = cells, unusable
+        self._causes = {column: why for (_, column), why in unusable.items()}
+        super().__init__(self._as_text(file, self._causes), options, quoted(name))
+
+    def _read_head(self) -> Head:
+        head = super()._read_head()
+        return replace(head, columns=tuple(map(self._described, head.columns)))
+
+    def _described(self, column: Column) -> Column:
+        rows = self._cells[self._first_line :][:HEAD_ROWS]
+        cells = (
+            cell
+            for row in rows
+            for cell in row[column.position : column.position + 1]
+            if cell != ""
+        )
+        type = type_of(dropwhile(lambda cell: isinstance(cell, str), cells))
+        return replace(column, type=type, why_missing=self._causes.get(column.position, ""))
+
+    def blocks(self, fields: Sequence[Field]) -> Iterator[Block]:
+        """A formula that was dragged past the data, in a column that is not in use, adds no row."""
+        if self._unusable:
+            used = {position for field in fields for position in field.positions}
+            self._stream = self._as_text(self._stream.name, used)
+        return super().blocks(fields)
+
+    def _as_text(self, file: str, marked: Collection[int]) -> TextStream:
+        """Unusable cells are missing values in the `marked` columns, and empty elsewhere."""
+        rows = [list(map(_text, row)) for row in self._cells]
+        height = max((row + 1 for row, _ in self._unusable), default=0)
+        rows += [[] for _ in range(len(rows), height)]
+        width = max([len(rows[0]), *(column + 1 for column in self._causes)])
+        rows = [row + [""] * (width - len(row)) for row in rows]
+        for row, column in self._unusable:
+            rows[row][column] = _MISSING if column in marked else ""
+        text = io.StringIO()
+        csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
+        return TextStream(file, text.getvalue())
 
 
 def _wanted(names: list[str], sheet: str | None, file: str) -> list[str]:
@@ -70,7 +102,7 @@ def _wanted(names: list[str], sheet: str | None, file: str) -> list[str]:
     return matches
 
 
-def _only_table(sheets: dict[str, list[list[Any]]], file: str) -> str:
+def _only_table(sheets: dict[str, Cells], file: str) -> str:
     """Pass over empty sheets, and over sheets of mere text beside one with numbers."""
     filled = [name for name, rows in sheets.items() if rows]
     numeric = [n for n in filled if any(isinstance(c, float | int) for r in sheets[n] for c in r)]
@@ -88,5 +120,5 @@ def _only_table(sheets: dict[str, list[list[Any]]], file: str) -> str:
 
 def _text(cell: Any) -> str:
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
-    return " ".join(str(cell).splitlines())  # so that a line of the text is a row of the sheet
+        return float_text(cell)
+    return " ".join(text_of(cell).splitlines())  # so that a line of the text is a row of the sheet

@@ -66,7 +66,7 @@ def test_trainer_state_with_a_late_key_and_a_closing_summary(read, as_lines):
     log = "\n".join(map(json.dumps, records)) if as_lines else json.dumps(state, indent=2)
     series = [("loss", 1200, 800, 800, 1200), ("eval_loss", 1, 0.75, 0.75, 1200)]
     assert read(log, "trainer_state.json") == (series, [])
-    assert read(log, "unnamed") == (series[:1], ["keys-sampled"])
+    assert read(log, "unnamed") == (series, [])
     assert read(log, "unnamed", "--input-format json") == (series, [])
 
 

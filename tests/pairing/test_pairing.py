@@ -195,3 +195,11 @@ def test_an_index_that_parquet_holds_as_metadata(cli):
     predictions.rename_axis("id").to_parquet("p")
     targets.rename_axis("id").to_parquet("t")
     assert cli("compute -l mse p t -f value").json == 1
+
+
+def test_subset_lets_an_unused_id_repeat_but_not_a_used_one(cli):
+    files = {"p.csv": "id,pred\na,1.5\nb,2.5\n", "t.csv": "id,y\nz,9\nb,2\nz,8\na,1\n"}
+    assert "Try: --subset" in cli("compute -l mae p.csv t.csv", files).refusal
+    assert cli("compute -l mae p.csv t.csv --subset -f value").json == 0.5
+    files["t.csv"] += "b,7\n"
+    assert 'duplicate id "b"' in cli("compute -l mae p.csv t.csv --subset", files).refusal

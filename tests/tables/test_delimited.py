@@ -222,3 +222,39 @@ def test_limits(cli, text, limit):
 def test_the_lines_that_are_looked_at_may_end_within_a_quoted_field(cli):
     row = '"' + "a line, with commas, of prose\n" * 700 + '",1,4\n'
     assert cli("compute -l mse p.csv -f value", {"p.csv": "text,y,pred\n" + row * 5}).json == 9
+
+
+DETAILS = "toy,forest,TEST\n0.67,12,5,7,1024\n"
+
+
+def test_details_above_rows_without_a_header_are_skipped_on_request(cli):
+    files = {"p.csv": DETAILS + "1,1.5\n2,2.5\n3,3.5\n", "t.csv": "y\n1\n2\n3\n"}
+    assert "add --skip 2" in cli("compute -l mae p.csv", files).refusal
+    assert cli("compute -l mae p.csv --skip 2 --target @1 --pred @2 -f value").json == 0.5
+    assert cli("compute -l mae p.csv t.csv --skip 2 --pred @2 -f value").json == 0.5
+
+
+def test_lines_keep_their_numbers_below_those_skipped(cli):
+    files = {"p.csv": DETAILS + "y,pred\n1,2\n2,2\n3,x\n"}
+    assert "line 6" in cli("compute -l mae p.csv --skip 2", files).refusal
+
+
+@pytest.mark.parametrize("option", ["", "--header none"])
+@pytest.mark.parametrize(
+    ("predicted", "true"),
+    [
+        ("#a\n#b\n#a\n#a\n", "#b\n#a\n#a\n#a\n"),
+        ("#a\nb\nb\n#a\n", "b\n#a\nb\n#a\n"),
+        ("#a\nb\nc\nb\n", "#z\nb\nb\nb\n"),
+        ("# a remark\n#a\nb\nc\nb\n", "c\nb\nb\nb\n"),
+    ],
+)
+def test_a_label_may_start_with_a_hash(cli, predicted, true, option):
+    report = cli(f"compute -l zero-one p t {option} -f json", {"p": predicted, "t": true}).json
+    assert (report["rows"], report["losses"][0]["value"]) == (4, 0.5)
+
+
+def test_a_hash_above_a_header_or_numbers_is_a_comment(cli):
+    files = {"p": "#v2\nspecies\na\nb\n", "t": "#v2\nspecies\na\na\n", "n": "#v2\n1.5\n2.5\n"}
+    assert cli("compute -l zero-one p t --header both -f value", files).json == 0.5
+    assert cli("compute -l mae n m -f value", {"m": "1\n2\n"}).json == 0.5

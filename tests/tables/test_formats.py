@@ -8,8 +8,10 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
+import losscli
 from losscli.tables import options
 
 CLASSES = ["dog", "cat", "panda"]
@@ -108,7 +110,7 @@ GOOD = '{"y": 0, "s": {"a": 1, "b": 2}}\n' * 1200
         ("p.json", '{"a": {"y": 0, "s": [1, 2]}, "a": {"y": 1, "s": [1, 2]}}', 'duplicate key "a"'),
         ("p.json", '{"y": [0, 1], "s": [[1, 2]]}', "differ in length"),
         ("p.json", "[" * 65 + "]" * 65, "limit of 64"),
-        ("p.csv", "y,s\n0,[1 2 3]\n1,[1 ... 3]\n", "numpy cut it short"),
+        ("p.csv", "y,s\n0,[1 2 3]\n1,[1 ... 3]\n", "vector.tolist()"),
         ("p.pkl", "x", "does not read .pkl"),
     ],
 )
@@ -177,7 +179,7 @@ def test_workbook_sheets(cli):
         )
         FRAME.to_excel(book, sheet_name="New", startrow=2, startcol=1)
     assert hinge(cli, "p.xlsx samples/labels.csv") == EXAMPLE
-    with pd.ExcelWriter("p.xlsx", mode="a") as book:
+    with pd.ExcelWriter("p.xlsx", engine="openpyxl", mode="a") as book:
         FRAME.replace(1.03, "oops").to_excel(book, sheet_name="Old", startrow=2)
     assert "--sheet" in cli("compute -l hinge p.xlsx samples/labels.csv").refusal
     assert hinge(cli, "p.xlsx samples/labels.csv --sheet new") == EXAMPLE
@@ -189,7 +191,7 @@ def test_one_far_cell_does_not_allocate_the_whole_sheet(cli):
     book = openpyxl.Workbook()
     book.active["A1"] = book.active["XFD1048576"] = 1
     book.save("p.xlsx")
-    assert "1 GiB" in cli("compute -l mse p.xlsx").refusal
+    assert "XFD1048576" in cli("compute -l mse p.xlsx").refusal
 
 
 def test_a_missing_extra_names_its_install_command(cli, monkeypatch):
@@ -203,3 +205,84 @@ def test_json_with_default_names_on_both_levels(cli):
     assert hinge(cli, "p.json t.json", {"t.json": "[0, 1, 2, 0, 1, 2]"}) == EXAMPLE
     pd.DataFrame(SCORES).to_json("p.json")
     assert "orient" in cli("compute -l hinge p.json t.json").refusal
+
+
+def by_name(**columns):
+    return pd.DataFrame(columns, index=["ab", "cd", "ef", "gh"])
+
+
+def test_pandas_default_json_with_a_text_index(cli):
+    by_name(price=[1.5, 2.5, 3.5, 4.5]).to_json("p.json")
+    true = by_name(price=[1, 2, 3, 4])[::-1]
+    true.to_json("t.json")
+    true.to_csv("t.csv", index_label="id")
+    by_name(label=[1, 2, 3, 4], forest=[1.5, 2.5, 3.5, 4.5]).to_json("both.json")
+    assert "orient" in cli("compute -l mae p.json t.json").refusal
+    for files in ("p.json t.csv", "p.json t.json --pred price", "both.json"):
+        report = cli(f"compute -l mae {files} -f json").json
+        assert (report["rows"], report["losses"][0]["value"]) == (4, 0.5)
+
+
+def test_outer_keys_that_nothing_shows_to_be_rows_get_a_note(cli):
+    by_name(u=[1.5] * 4, v=[2.5] * 4).to_json("p.json", orient="index")
+    by_name(u=[1] * 4, v=[2] * 4).to_json("t.json", orient="index")
+    outcome = cli("compute -l mae p.json t.json -f value")
+    assert outcome.json == 0.5
+    assert "read as rows" in outcome.err
+
+
+def test_plain_parquet_that_is_named_after_its_codec(cli):
+    FRAME.to_parquet("p.parquet.gz", compression="gzip")
+    assert hinge(cli, "p.parquet.gz samples/labels.csv") == EXAMPLE
+
+
+def test_scores_in_a_parquet_map(cli):
+    scores = pa.array([list(row.items()) for row in BY_CLASS], pa.map_(pa.string(), pa.float64()))
+    pq.write_table(pa.table({"label": CLASSES, "scores": scores}), "p.parquet")
+    assert hinge(cli, "p.parquet") == EXAMPLE
+
+
+UNUSED = {
+    "far time": pa.array([{"t": 2**63 - 1}] * 3, pa.struct([("t", pa.timestamp("us"))])),
+    "invalid text": pa.array([b"\xff"] * 3).view(pa.string()),
+    "images": pa.array([{"bytes": bytes([i]) * 9000, "path": "a.png"} for i in range(3)]),
+}
+
+
+@pytest.mark.parametrize("column", UNUSED.values(), ids=UNUSED)
+def test_an_unused_column_may_hold_anything(cli, column):
+    pq.write_table(pa.table({"extra": column, **FRAME, "label": CLASSES}), "p.parquet")
+    assert hinge(cli, "p.parquet") == EXAMPLE
+
+
+def test_a_column_that_cannot_be_decoded_is_named_once_it_is_used(cli):
+    pq.write_table(pa.table({**FRAME, "label": UNUSED["invalid text"]}), "p.parquet")
+    assert 'column "label": a value is corrupt' in cli("compute -l hinge p.parquet").refusal
+
+
+def test_damaged_text_in_an_array(cli):
+    np.save("p.npy", np.array([(1, 3, "a")], [("y", "f8"), ("pred", "f8"), ("g", "U1")]))
+    Path("p.npy").write_bytes(Path("p.npy").read_bytes()[:-1] + b"\x7f")
+    assert cli("compute -l mae p.npy -f value").json == 2
+    assert 'column "g"' in cli("compute -l mae p.npy --by g").refusal
+
+
+def test_an_array_with_a_long_header(cli):
+    np.save("p.npy", np.zeros(2, [(f"class_{i}", "f8") for i in range(600)]))
+    value = cli("compute -l ce --from logits p.npy t.csv -f value", {"t.csv": "y\n0\n1\n"}).json
+    assert value == pytest.approx(np.log(600))
+
+
+def test_a_tensor_that_will_not_convert():
+    class Tensor:
+        def __array__(self, dtype=None, copy=None):
+            raise RuntimeError("Can't call numpy() on Tensor that requires grad.")
+
+    with pytest.raises(losscli.InputError, match=r"(?s)requires grad.*detach\(\)"):
+        losscli.compute(predictions=Tensor(), targets=[1], loss="mse")
+
+
+@pytest.mark.parametrize("name", ["p.arff", "p.txt"])
+def test_arff_is_named(cli, name):
+    text = "% a run\n\n@RELATION run\n@ATTRIBUTE y NUMERIC\n@DATA\n1\n"
+    assert "ARFF is not read" in cli(f"compute -l mse {name}", {name: text}).refusal

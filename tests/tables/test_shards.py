@@ -59,8 +59,3 @@ def test_a_path_that_exists_is_no_glob(cli):
     files = {"run[1].csv": "y,pred\n1,3\n", "run1.csv": "y,pred\n1,9\n"}
     assert cli("compute -l mse 'run[1].csv' -f value", files).json == 4
     assert "no such files" in cli("compute -l mse 'other*.csv'").refusal
-
-
-def test_name_order_is_noted_where_it_is_not_numeric_order(cli):
-    files = {"s/2.csv": "pred\n2\n", "s/10.csv": "pred\n10\n", "t.csv": "y\n2\n10\n"}
-    assert "10 before 2" in cli("compute -l mae s t.csv", files).err

@@ -22,6 +22,7 @@ from losscli.tables.block import Block, Field
 from losscli.tables.head import Column, Head
 from losscli.tables.json_document import document_table, whole_text
 from losscli.tables.json_values import parse_json
+from losscli.tables.late import with_late_rows
 from losscli.tables.stream import Stream
 from losscli.tables.table import Columns, Table
 from losscli.tables.values import number_of
@@ -50,7 +51,8 @@ class Cells:
 
 def read_log(path: str, x: str | None, y: str | None, options: ReadOptions) -> Log:
     table, notes = _open(path, options)
-    head = table.head
+    table = table.with_keys(table.later_keys())
+    head = with_late_rows(table)
     if not head.rows:
         raise Fault.NO_ROWS("this log has no rows.", "", Place(head.file))
     along = columns.x_column(head, x)
@@ -71,7 +73,7 @@ def read_log(path: str, x: str | None, y: str | None, options: ReadOptions) -> L
         metric: Curve(cells.x[is_point], values[is_point])
         for metric, values, is_point in zip(metrics, cells.values, cells.is_point, strict=True)
     }
-    notes += [*order_notes, *_doubts(head, cells, curves, is_chosen=y is not None)]
+    notes += [*order_notes, *_doubts(head, curves, is_chosen=y is not None)]
     kept = {metric: curves[metric] for metric, has in zip(metrics, has_number, strict=True) if has}
     return Log(head.file, x_name, kept, notes)
 
@@ -110,12 +112,7 @@ def _counted_on(x: Floats, rows: Integers, restarts: Integers) -> Floats:
     return np.asarray(x + shifts.cumsum())
 
 
-def _doubts(
-    head: Head, cells: Cells, curves: dict[Metric, Curve], is_chosen: bool
-) -> Iterator[Note]:
-    if head.format.startswith("JSON") and len(cells.x) > head.rows:
-        message = f"Only the keys in the first {head.rows:,} records of {head.file} were seen."
-        yield Note("keys-sampled", f"{message} To see all, name the format with --input-format.")
+def _doubts(head: Head, curves: dict[Metric, Curve], is_chosen: bool) -> Iterator[Note]:
     for metric, curve in curves.items():
         where = f"{metric.column.title} in {head.file}"
         if broken := len(curve.y) - len(curve.finite.y):

@@ -1,0 +1,95 @@
+"""The files that a folder or a glob stands for, and what their paths say about their rows."""
+
+import glob
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from losscli.core.errors import Fault, Place
+
+_KEYED = re.compile(r"([^=]+)=(.*)", re.DOTALL)
+_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+class Shard(NamedTuple):
+    name: str  # as typed, for messages
+    path: str  # absolute, for workers with another working folder
+    keys: Mapping[str, str]  # of the key=value folders that it lies in
+
+
+def find_shards(path: str) -> list[Shard] | None:
+    """List the shards in name order; None if `path` is one file. One that exists is no glob."""
+    if not path:
+        raise Fault.UNREADABLE("a file's name is empty.", "Is a variable unset?")
+    if path == "-" or (Path(path).exists() and not Path(path).is_dir()):
+        return None
+    parts = Path(path).parts
+    if Path(path).is_dir():
+        files, named = list(_files_in(Path(path), path)), len(parts)
+    elif glob.escape(path) != path:
+        found = glob.glob(path, recursive=True)  # noqa: PTH207 (Path.glob takes no absolute pattern)
+        files = [name for name in found if not (_is_hidden(name, path) or Path(name).is_dir())]
+        named = len(list(takewhile(lambda part: glob.escape(part) == part, parts)))
+    else:
+        return None
+    if not files:
+        raise Fault.UNREADABLE("there are no such files.", "", Place(path))
+    for folder in {Path(name).absolute().parent for name in files}:
+        _refuse_delta_table(folder, path)
+    return [
+        Shard(name, str(Path(name).absolute()), _keys(Path(name).parts[named:-1]))
+        for name in sorted(files)
+    ]
+
+
+def _files_in(folder: Path, typed: str) -> Iterator[str]:
+    """Files beside key=value folders may hold the same rows again, so those are refused too."""
+    entries = sorted(entry for entry in folder.iterdir() if entry.name[0] not in "_.")
+    if not (folders := [entry for entry in entries if entry.is_dir()]):
+        yield from map(str, entries)
+    elif folders == entries and all(_KEYED.fullmatch(entry.name) for entry in entries):
+        yield from (file for entry in entries for file in _files_in(entry, typed))
+    else:
+        _refuse_delta_table(folder, typed)
+        hint = f"Name the files with a glob, as in '{folder / '*' / '*'}'."
+        raise Fault.UNREADABLE(f"it holds the folder {folders[0]}.", hint, Place(typed))
+
+
+def _is_hidden(name: str, pattern: str) -> bool:
+    """Spot `_SUCCESS`, or a failed job's `_temporary/part-0`, unless the pattern asks for it."""
+    hidden, typed = ([p for p in Path(path).parts if p[0] in "_."] for path in (name, pattern))
+    return not all(any(part == t or fnmatchcase(part, t) for t in typed) for part in hidden)
+
+
+def _refuse_delta_table(folder: Path, typed: str) -> None:
+    while not (folder / "_delta_log").is_dir():
+        if not _KEYED.fullmatch(folder.name):
+            return
+        folder = folder.parent
+    raise Fault.UNREADABLE(
+        "this is a Delta table, whose folder also holds the files that were replaced or deleted.",
+        'Export it, as with deltalake.DeltaTable(path).to_pandas().to_parquet("table.parquet").',
+        Place(typed),
+    )
+
+
+def _keys(folders: Sequence[str]) -> dict[str, str]:
+    pairs = (pair.groups() for pair in map(_KEYED.fullmatch, folders) if pair)
+    return {unquote(key): "" if value == _NULL else unquote(value).strip() for key, value in pairs}
+
+
+def numeric_order(shards: Sequence[Shard]) -> tuple[int, ...]:
+    """Return the shards' positions in the order of their numbers; nothing if they are in it."""
+    folders: dict[tuple[str, ...], int] = {}
+
+    def key(position: int) -> tuple[int, str]:
+        name, _, keys = shards[position]
+        folder = folders.setdefault(tuple(keys.values()), position)
+        return folder, re.sub(r"\d+", lambda number: number[0].zfill(20), name)
+
+    order = sorted(range(len(shards)), key=key)
+    return () if order == sorted(order) else tuple(order)
