@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 import traceback
 from collections.abc import Sequence
@@ -11,10 +12,17 @@ import click
 
 from losscli import __version__
 from losscli.cli.commands import COMMANDS
-from losscli.cli.stderr import say
+from losscli.cli.stderr import make_harmless, say
 from losscli.core.errors import Fault, InputError, Place
 
 GATE_FAILED, BAD_INPUT, BUG, INTERRUPTED = 1, 2, 3, 130
+
+
+class _Stopped(KeyboardInterrupt):
+    """A signal to end, raised as Ctrl-C is, so that drafts are removed on the way out."""
+
+    def __init__(self, number: int) -> None:
+        self.code = 128 + number
 
 
 class _Commands(click.Group):
@@ -56,6 +64,8 @@ def run(arguments: Sequence[str]) -> int:
     except MemoryError:
         hint = "Shuffled ids, k=auto, median-ae and --quantiles keep something of every row."
         return _refuse(Fault.OVER_LIMIT("there is not enough memory.", hint))
+    except _Stopped as stopped:
+        return stopped.code
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
@@ -79,6 +89,11 @@ def _refuse(error: InputError) -> int:
     return BAD_INPUT
 
 
+def _stop(number: int, _: object) -> NoReturn:
+    signal.signal(number, signal.SIG_IGN)  # a shell passes on the hang-up that the terminal sent
+    raise _Stopped(number)
+
+
 def main() -> NoReturn:
     """Run as the whole process, which may then be tuned in ways that a library must not be."""
     # OpenBLAS starts threads that spin on the cores that the parser wants.
@@ -89,6 +104,10 @@ def main() -> NoReturn:
     gc.set_threshold(200_000)
     # Freeing one large buffer makes glibc reuse the blocks' memory, not map it afresh for each.
     bytes(16 << 20)
+    make_harmless()
+    for number in (each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")):
+        if signal.getsignal(number) is signal.SIG_DFL:  # as it is not under nohup
+            signal.signal(number, _stop)
     code = run(sys.argv[1:])
     gc.freeze()  # or the collector would go through every object once more at exit
     sys.exit(code)

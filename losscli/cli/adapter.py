@@ -35,6 +35,8 @@ def click_command(name: str, command: Command) -> click.Command:
     def deliver(
         format: str, output: Sequence[str], precision: int, quiet: bool, **keywords: Any
     ) -> bool:
+        if sys.stdout is None:
+            raise Fault.UNWRITABLE("standard output is closed.", "To discard it, use >/dev/null.")
         for path in output:
             formats.require_writable_as(path, suffixes)
             if formats.is_image(path) and "histogram" in keywords:

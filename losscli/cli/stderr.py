@@ -1,11 +1,14 @@
 """What goes to stderr: notes, errors, and a progress bar for work that lasts over a second."""
 
+import io
+import os
 import shutil
 import sys
 import textwrap
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import Any
 
 import click
 
@@ -13,6 +16,25 @@ from losscli.core.errors import printable
 from losscli.core.progress import listener
 
 DELAY_SECONDS = 1.0
+
+
+class _Forgiving(io.FileIO):
+    def write(self, data: Any) -> int:
+        with suppress(OSError):
+            return super().write(data) or len(data)
+        return len(data)
+
+
+def make_harmless() -> None:
+    """Let nothing that is written to stderr fail, whether it is closed, full or has no reader."""
+    if sys.stderr is None:  # and the next file to be opened would become it
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    sys.stderr = io.TextIOWrapper(
+        io.BufferedWriter(_Forgiving(2, "w", closefd=False)),
+        getattr(sys.stderr, "encoding", None),
+        "backslashreplace",
+        line_buffering=True,
+    )
 
 
 def say(message: str, wraps: bool = True) -> None:

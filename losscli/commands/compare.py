@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Annotated, Any, NamedTuple, Unpack
 
@@ -20,15 +20,17 @@ from losscli.commands.parts import (
     rows_shown,
 )
 from losscli.commands.shared import InputKeywords, measures, per_sample_sink, read_options
-from losscli.core.errors import Fault, listed
+from losscli.core.errors import Fault, Note, counted, listed
 from losscli.infer.options import Model, Names
 from losscli.losses.base import Reduction
 from losscli.output.report import Cell, Part, Report, Result, Table, Text, Tone, optional
-from losscli.scoring.accumulators import Difference, Grouped, Top, Value
+from losscli.scoring.accumulators import Entry, Grouped, Top
 from losscli.scoring.describe import Read
+from losscli.scoring.differences import Pair, change
 from losscli.scoring.job import Job, Request, Scored
 from losscli.scoring.run import Run, execute
-from losscli.stats.moments import LEAST_WEIGHT, Groups
+from losscli.stats.moments import Groups
+from losscli.stats.paired import LEAST_WEIGHT
 
 # A difference below this share of the losses is rounding, as from summing in another order.
 ROUNDING = 1e-12
@@ -133,14 +135,6 @@ def require_means(job: Job) -> None:
             )
 
 
-class Pair(NamedTuple):
-    """One loss of both models."""
-
-    a: Value
-    b: Value
-    difference: Difference
-
-
 class Differences(NamedTuple):
     pairs: tuple[Grouped[tuple[Pair, ...]], ...]  # of each loss: in all, then by each --by
     regressed: tuple[Top, ...]
@@ -154,23 +148,22 @@ class Comparison:
     a: int
     b: int
     worst: int | None
+    has_groups: bool = True
 
     def keep(self, scored: Scored) -> Differences:
         both = list(zip(scored.of(self.a), scored.of(self.b), strict=True))
-        # Two infinities do not differ.
-        changes = [np.where(a.rows == b.rows, 0, b.rows - a.rows) for a, b in both]
+        changes = [change(a, b) for a, b in both]
 
         def pairs(groups: Groups) -> tuple[Pair, ...]:
-            return tuple(
-                Pair(Value.of(a, groups), Value.of(b, groups), Difference.of(d, a.weights, groups))
-                for (a, b), d in zip(both, changes, strict=True)
-            )
+            return tuple(Pair.of(a, b, groups) for a, b in both)
 
         most = rows_kept(self.worst)
         return Differences(
-            Grouped.each(scored.batch, pairs),
-            tuple(Top.of(scored, change, most, above=0) for change in changes),
-            tuple(Top.of(scored, -change, most, above=0) for change in changes),
+            Grouped.each(
+                scored.batch if self.has_groups else replace(scored.batch, groups=()), pairs
+            ),
+            tuple(Top.of(scored, each, most, above=0) for each in changes),
+            tuple(Top.of(scored, -each, most, above=0) for each in changes),
         )
 
     @np.errstate(all="ignore")
@@ -180,25 +173,29 @@ class Comparison:
             hint = "Multiply them all by one factor, which changes no result."
             raise Fault.NO_INTERVAL(problem, hint)
         losses = tuple(self._loss(run, kept, i) for i in range(len(run.job.measures)))
-        return CompareResult(run.rows, run.dropped, run.read, losses, notes=run.notes)
+        notes = (*run.notes, *_widened(run, kept))
+        return CompareResult(run.rows, run.dropped, run.read, losses, notes=notes)
+
+    def changes(self, run: Run, rows: Sequence[Entry], position: int) -> tuple[Change, ...]:
+        return tuple(
+            Change(*run.identify(row), row.loss(self.a, position), row.loss(self.b, position))
+            for row in rows
+        )
 
     def _loss(self, run: Run, kept: Differences, position: int) -> LossContrast:
         def changes(top: Top) -> tuple[Change, ...]:
-            return tuple(
-                Change(*run.identify(row), row.loss(self.a, position), row.loss(self.b, position))
-                for row in top.finish()[: rows_shown(self.worst, run.rows)]
-            )
+            return self.changes(run, top.finish()[: rows_shown(self.worst, run.rows)], position)
 
         measure, groups = run.job.measures[position], []
-        for column, grouped in zip(run.job.plan.groups, kept.pairs[1:], strict=True):
-            contrasts = _contrasts(grouped.kept[position])
+        for column, grouped in zip(run.job.plan.groups, kept.pairs[1:], strict=False):
+            contrasts = contrasts_of(grouped.kept[position])
             differences = np.array([each.difference for each in contrasts], float)
             groups += [
                 GroupContrast(**vars(contrasts[i]), column=column.option, key=key, rows=rows)
                 for i, key, rows in grouped.worst_first(differences)
             ]
         return LossContrast(
-            **vars(_contrasts(kept.pairs[0].kept[position])[0]),
+            **vars(contrasts_of(kept.pairs[0].kept[position])[0]),
             name=measure.loss.name,
             spec=measure.spec,
             label=measure.label,
@@ -210,24 +207,36 @@ class Comparison:
         )
 
 
-def _contrasts(pair: Pair) -> list[Contrast]:
+def _widened(run: Run, kept: Differences) -> Iterator[Note]:
+    whole, *grouped = (each.kept[0].difference for each in kept.pairs)
+    if whole.is_widened[0]:
+        left = f"{whole.effective_rows[0]:.3g} of {counted(int(whole.rows[0, 0]), 'row')}"
+        message = f"A few heavy weights leave an effective {left}, so the interval is wider."
+        yield Note("heavy-weights", message)
+    for column, each in zip(run.job.plan.groups, grouped, strict=False):
+        if count := int(each.is_widened.sum()):
+            groups = f"{counted(count, 'group')} of {column.title}"
+            yield Note("heavy-weights", f"A few heavy weights widen the interval in {groups}.")
+
+
+@np.errstate(all="ignore")
+def contrasts_of(pair: Pair) -> list[Contrast]:
     """Return a contrast for each group."""
     a, b = pair.a.finish().mean(axis=1), pair.b.finish().mean(axis=1)
-    mean, half_width, p = pair.difference.finish()
+    mean, low, high, p = pair.difference.finish()
     if pair.a.reduction is Reduction.ROOT:
         # b - a = (b² - a²) / (a + b), and the interval is scaled alike.
-        total = np.where(a + b > 0, a + b, 1)
-        mean, half_width = mean / total, half_width / total
+        mean, low, high = np.array([mean, low, high]) / np.where(a + b > 0, a + b, 1)
     is_infinite = np.isinf(a) | np.isinf(b)
-    if np.isinf(half_width[~is_infinite]).any():
+    if np.isinf(high[~is_infinite]).any():
         problem = "the losses are too large for an interval: their squares overflow."
         raise Fault.NO_INTERVAL(problem, "compute shows the worst rows of each model.")
     difference = np.where(is_infinite, b - a, mean)
-    half_width, p = np.where(is_infinite, np.nan, [half_width, p])
-    is_clear = np.abs(difference) > np.maximum(half_width, ROUNDING * np.abs(a))
+    low, high, p = np.where(is_infinite, np.nan, [low, high, p])
+    is_clear = ((low > 0) | (high < 0)) & (np.abs(difference) > ROUNDING * np.abs(a))
     is_clear |= np.isinf(difference)
     verdicts = np.where(is_clear, np.where(difference < 0, "better", "worse"), "unclear")
-    columns = (a, b, difference, difference - half_width, difference + half_width, p, verdicts)
+    columns = (a, b, difference, low, high, p, verdicts)
     return [_contrast(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
 
 

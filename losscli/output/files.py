@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import IO, Any
 
-from losscli.core.errors import Fault, Place
+from losscli.core.errors import Fault, InputError, Place
 from losscli.tables.folders import find_shards
 
 _held: ContextVar[ExitStack] = ContextVar("held")
@@ -32,6 +32,11 @@ def require_safe_outputs(outputs: Iterable[str], inputs: Iterable[Any]) -> None:
     }
     for position, path in enumerate(paths):
         place = Place(str(path))
+        try:
+            with suppress(FileNotFoundError, NotADirectoryError):
+                path.stat()
+        except OSError as error:  # such as a link to itself
+            raise _unwritable(str(path), error) from error
         if path.is_file() and _identity(str(path)) in read:
             raise Fault.UNWRITABLE(
                 "it is an input, so it cannot be an output too.", "Choose another name.", place
@@ -50,7 +55,7 @@ def require_safe_outputs(outputs: Iterable[str], inputs: Iterable[Any]) -> None:
 def _identity(path: str) -> tuple[int, int] | None:
     """Identify a file through links, and standard input through its redirection."""
     try:
-        status = os.fstat(sys.stdin.fileno()) if path == "-" else Path(path).stat()
+        status = os.fstat(0) if path == "-" else Path(path).stat()
     except OSError:
         return None
     return status.st_dev, status.st_ino
@@ -85,9 +90,11 @@ def _staging(name: str) -> Iterator[IO[bytes]]:
         else:
             yield from _replacing(path.resolve())
     except OSError as error:
-        raise Fault.UNWRITABLE(
-            f"it cannot be written: {error.strerror or error}.", "", Place(name)
-        ) from error
+        raise _unwritable(name, error) from error
+
+
+def _unwritable(name: str, error: OSError) -> InputError:
+    return Fault.UNWRITABLE(f"it cannot be written: {error.strerror or error}.", "", Place(name))
 
 
 def _replacing(path: Path) -> Iterator[IO[bytes]]:

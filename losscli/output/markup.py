@@ -1,6 +1,7 @@
 """Reports as GitHub-flavoured Markdown, as HTML, and as JUnit XML."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from html import escape
 from xml.etree import ElementTree
@@ -96,10 +97,13 @@ def as_junit(report: Report, precision: int) -> str:
     }
     root = ElementTree.Element("testsuites", counts)
     suite = ElementTree.SubElement(root, "testsuite", counts)
+    seen: Counter[str] = Counter()
     for case in report.cases:
-        element = ElementTree.SubElement(
-            suite, "testcase", classname="losscli", name=printable(case.name)
-        )
+        seen[name := printable(case.name)] += 1
+        name += (
+            f" ({seen[name]})" if seen[name] > 1 else ""
+        )  # GitLab keeps only the first of a name
+        element = ElementTree.SubElement(suite, "testcase", classname="losscli", name=name)
         message = written(case.message, precision)
         if case.passed:
             ElementTree.SubElement(element, "system-out").text = message

@@ -22,7 +22,7 @@ from losscli.losses.base import Reduction
 from losscli.scoring.batch import Batch
 from losscli.scoring.job import Losses, LossKey, Scored
 from losscli.stats.histogram import Bin, bins, fine_counts
-from losscli.stats.moments import Groups, Moments, PairedTest, paired_test
+from losscli.stats.moments import Groups, Moments
 from losscli.stats.order import largest, medians, quantiles
 
 MAX_GROUPS = 100_000
@@ -178,31 +178,6 @@ class Value(Accumulator[Floats]):
 
 
 @dataclass(frozen=True)
-class Difference(Accumulator[PairedTest]):
-    """The paired test of two models' losses, for each group."""
-
-    weighted: Moments
-    square_weighted: Moments | None
-    rows: Floats  # of positive weight
-
-    @classmethod
-    def of(cls, differences: Floats, weights: Floats | None, groups: Groups) -> Self:
-        weighted = Moments.of(differences[:, None], weights, groups)
-        if weights is None:
-            return cls(weighted, None, weighted.weight)
-        squared = Moments.of(differences[:, None], weights**2, groups)
-        return cls(weighted, squared, groups.sum(np.sign(weights)[:, None]))
-
-    @classmethod
-    def merge(cls, parts: Sequence[Self], groups: Groups) -> Self:
-        moments = merged([(part.weighted, part.square_weighted) for part in parts], groups)
-        return cls(*moments, groups.sum(np.concatenate([part.rows for part in parts])))
-
-    def finish(self) -> PairedTest:
-        return paired_test(self.weighted, self.square_weighted or self.weighted, self.rows[:, 0])
-
-
-@dataclass(frozen=True)
 class Extremes(Accumulator[tuple[float, float]]):
     candidates: list[float]
 
@@ -253,6 +228,10 @@ class Entry(NamedTuple):
     batch: Batch
     position: int
     losses: Mapping[LossKey, Floats]
+
+    @property
+    def weight(self) -> float:
+        return 1.0 if self.batch.weights is None else float(self.batch.weights[self.position])
 
     def loss(self, model: int, measure: int) -> float:
         return float(self.losses[model, measure][self.position])

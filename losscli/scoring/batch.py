@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
 from losscli.core import arrays
-from losscli.core.arrays import Texts
+from losscli.core.arrays import Texts, pc
 from losscli.core.errors import Fault, Note, counted, listed, quoted, suggestion
 from losscli.core.hashing import Hashes, hashes_of
 from losscli.core.inputs import Floats, Inputs, Integers, Mask
@@ -31,6 +32,21 @@ from losscli.tables.block import Block, Field
 _LARGEST_WEIGHT = 1e150  # its square is still finite
 
 
+@dataclass(frozen=True)
+class Keys:
+    """The distinct keys under one --by."""
+
+    texts: Texts
+
+    @classmethod
+    def each(cls, groups: Sequence[Texts]) -> tuple[Self, ...]:
+        return tuple(cls(texts.unique()) for texts in groups)
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self], _: object) -> Self:
+        return cls(pa.concat_arrays([part.texts for part in parts]).unique())
+
+
 @dataclass
 class Tally:
     """What was met on the way, for what can be judged only once every row is in."""
@@ -44,6 +60,8 @@ class Tally:
     balances: Counter[int] = dataclasses.field(default_factory=Counter)  # by weak cross-check
     weighed_classes: Counter[str] = dataclasses.field(default_factory=Counter)
     caveats: Counter[tuple[int, str, Note]] = dataclasses.field(default_factory=Counter)
+    dropped_keys: tuple[Keys, ...] | None = None
+    scored_keys: tuple[Keys, ...] | None = None  # only where rows may be dropped
 
 
 @dataclass(frozen=True)
@@ -62,6 +80,7 @@ class Batch:
             {key: inputs.take(rows) for key, inputs in self.inputs.items()},
             None if self.ids is None else arrays.take(self.ids, rows),
             None if self.labels is None else arrays.take(self.labels, rows),
+            None if self.weights is None else self.weights[rows],
         )
 
 
@@ -81,20 +100,26 @@ def make_batch(
     tally.readings = {key: Seen() for key in plan.readings}
     inputs = {key: each.inputs(block, tally.readings[key]) for key, each in plan.readings.items()}
     labels = _labels(plan, block)
-    target = plan.label and plan.label.columns[0]
     batch = Batch(
         rows,
         inputs,
         ids_of(block, plan.shown_id, ",") if plan.shown_id else None,
         labels,
         _weights(plan, block, labels, tally),
-        [
-            _one_spelling(labels, plan.main) if column is target else block[Field.text(column)]
-            for column in plan.groups
-        ],
+        _group_keys(plan, block),
     )
+    tally.scored_keys = Keys.each(batch.groups) if plan.options.drop_missing else None
     tally.has_weight = batch.weights is None or bool(batch.weights.any())
     return batch, block
+
+
+def _group_keys(plan: Plan, block: Block) -> list[Texts]:
+    """Return each row's key under each --by."""
+    target = plan.label and plan.label.columns[0]
+    keys = ((column, block[Field.text(column)]) for column in plan.groups)
+    return [
+        _one_spelling(texts, plan.main) if column is target else texts for column, texts in keys
+    ]
 
 
 def audit(plan: Plan, tally: Tally) -> Iterator[Note]:
@@ -104,6 +129,7 @@ def audit(plan: Plan, tally: Tally) -> Iterator[Note]:
         yield from reading.audit(tally.readings[key])
     if tally.missing:
         yield dropped_note(tally.missing)
+        yield from _lost_groups(plan, tally)
     if plan.options.ignore_label:
         rows, ignored = tally.ignored, listed(plan.options.ignore_label)
         yield Note("ignored-label", f"Ignored {counted(rows, 'row')} labelled {ignored}.")
@@ -117,6 +143,15 @@ def audit(plan: Plan, tally: Tally) -> Iterator[Note]:
                 f"--class-weight names {quoted(label)}, which is not a class.",
                 f"The classes are: {listed(dict.fromkeys(known))}.{suggestion(label, known)}",
             )
+
+
+def _lost_groups(plan: Plan, tally: Tally) -> Iterator[Note]:
+    each = zip(plan.groups, tally.dropped_keys or (), tally.scored_keys or (), strict=False)
+    for column, dropped, scored in each:
+        lost = dropped.texts.filter(pc.invert(pc.is_in(dropped.texts, value_set=scored.texts)))
+        if keys := sorted(quoted(key) for key in lost.to_pylist() if key):
+            groups = f"{counted(len(keys), 'group')} of {column.title}"
+            yield Note("group-dropped", f"Every row was dropped from {groups}: {listed(keys)}.")
 
 
 def _labels(plan: Plan, block: Block) -> Texts | None:
@@ -165,6 +200,7 @@ def _dropped(plan: Plan, block: Block, tally: Tally) -> Mask:
             labels, lambda label: not ignored.isdisjoint(_spellings(label, plan.main))
         )
         tally.ignored += int(dropped.sum())
+    is_ignored = dropped.copy()
     needed = [(field, reading) for reading in plan.readings.values() for field in reading.fields]
     needed += [(Field.numbers(plan.weight), plan.main)] if plan.weight else []
     for field, reading in needed:
@@ -178,6 +214,9 @@ def _dropped(plan: Plan, block: Block, tally: Tally) -> Mask:
             refuse_missing(block, field, gaps & incomplete[:, None])
         tally.missing += int(incomplete.sum())
         dropped |= incomplete
+    if tally.missing and plan.groups:
+        missing = block.take(np.flatnonzero(dropped & ~is_ignored))
+        tally.dropped_keys = Keys.each(_group_keys(plan, missing))
     return dropped
 
 

@@ -1,6 +1,7 @@
 """Fold shards on a Dask cluster, one task a shard."""
 
 import asyncio
+import logging
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -47,9 +48,12 @@ def fold_on_cluster(
 
     try:
         _require_answer(address)
-        with closing(
-            distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-        ) as client:
+        with (
+            distributed.utils.silence_logging_cmgr(logging.CRITICAL),  # we report a failure, once
+            closing(
+                distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+            ) as client,
+        ):
             client.wait_for_workers(1, timeout=WORKER_SECONDS)
             shared = client.submit(bytes, payload, pure=False)
             tasks = [client.submit(_fold_shard, shared, i, pure=False) for i in range(count)]
@@ -72,10 +76,12 @@ def fold_on_cluster(
 
 def _require_answer(address: str) -> None:
     """A client waits for ever on a port that accepts a connection and then says nothing."""
-    from distributed import rpc
+    from distributed import Security, rpc
+
+    credentials = Security().get_connection_args("client")  # from Dask's own configuration
 
     async def ask() -> None:
-        async with rpc(address) as scheduler:
+        async with rpc(address, connection_args=credentials) as scheduler:
             await asyncio.wait_for(scheduler.identity(), CONNECT_SECONDS)
 
     # In a thread of its own, as a notebook's already runs an event loop.

@@ -8,7 +8,7 @@ import numpy as np
 
 from losscli.core import arrays
 from losscli.core.errors import Fault, Note
-from losscli.core.inputs import Floats, Inputs, Kind
+from losscli.core.inputs import Floats, Inputs, Integers, Kind
 from losscli.infer.opening import open_tables
 from losscli.infer.options import Model, ReadOptions
 from losscli.infer.plan import Plan
@@ -16,6 +16,7 @@ from losscli.infer.planning import idle_options, plan_tables
 from losscli.infer.readings import Reading, refuse_cells
 from losscli.losses import plugins
 from losscli.losses.base import Loss, Reduction
+from losscli.losses.classification import ZeroOne
 from losscli.losses.numeric import is_automatic
 from losscli.scoring.batch import Batch, Tally
 from losscli.tables.block import Block
@@ -80,6 +81,15 @@ class Losses(NamedTuple):
     outputs: Floats
     weights: Floats | None
     reduction: Reduction
+    counts_errors: bool = False
+
+    def take(self, positions: Integers) -> Self:
+        """Return these rows' figures, with their outputs as one."""
+        rows, weights = (
+            self.rows[positions],
+            None if self.weights is None else self.weights[positions],
+        )
+        return self._replace(rows=rows, outputs=rows[:, None], weights=weights)
 
 
 class Scored(NamedTuple):
@@ -123,7 +133,9 @@ class Job:
                 loss, key = measure.loss, (model, measure.loss.kind)
                 outputs = _evaluate(loss, batch.inputs[key], self.plan.readings[key], block)
                 rows = outputs[:, 0] if outputs.shape[1] == 1 else outputs.mean(axis=1)
-                losses[model, number] = Losses(rows, outputs, batch.weights, loss.reduction)
+                losses[model, number] = Losses(
+                    rows, outputs, batch.weights, loss.reduction, isinstance(loss, ZeroOne)
+                )
                 for note, count in loss.caveats(batch.inputs[key]).items():
                     tally.caveats[model, measure.label, note] += count
         return Scored(batch, losses)

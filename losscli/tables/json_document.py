@@ -21,12 +21,10 @@ _ORIENT = 'Save it with to_json(orient="split"), or with orient="records".'
 
 
 def read_json(stream: Stream) -> Table:
-    return document_table(load_json(stream), stream.name, "JSON")
-
-
-def load_json(stream: Stream) -> Any:
     text = whole_text(stream)
-    return parse_json(text, stream.name) if text.strip() else []
+    return document_table(
+        parse_json(text, stream.name) if text.strip() else [], stream.name, "JSON"
+    )
 
 
 def whole_text(stream: Stream) -> bytes:

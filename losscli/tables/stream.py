@@ -32,6 +32,8 @@ class Stream:
         self.progress: float | None = None
         with self._explaining():
             if path == "-":
+                if sys.stdin is None:
+                    raise Fault.UNREADABLE("it is closed.", "", Place(self.name))
                 self._pipe = _Pipe(open(sys.stdin.fileno(), "rb", closefd=False))  # noqa: SIM115
             elif not self._path.is_file():
                 self._pipe = _Pipe(self._path.open("rb"))

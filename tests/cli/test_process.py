@@ -42,6 +42,28 @@ def test_a_closed_pipe_is_quiet_and_changes_no_verdict(arguments, code):
     assert (done.returncode, done.stderr) == (code, "")
 
 
+@pytest.mark.parametrize("stderr", ["2>&-", "2>/dev/full", "2>&1 | true"])
+@pytest.mark.parametrize(("limit", "code"), [("1", 1), ("9", 0), ("none", 2)])
+def test_the_state_of_stderr_changes_no_exit_code(stderr, limit, code):
+    with_a_note = f"{LOSSCLI} check {EXAMPLE} -l ce --max hinge={limit}"
+    assert shell(f"{with_a_note} {stderr}; exit ${{PIPESTATUS[0]}}").returncode == code
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [("-l mse - <&-", "standard input"), (f"{EXAMPLE} >&-", "standard output")],
+)
+def test_a_stream_that_is_closed_from_the_start(arguments, message):
+    done = shell(f"{LOSSCLI} compute {arguments}")
+    assert (done.returncode, message in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("arguments", ["-l mse loop.csv", f"{EXAMPLE} -o loop.csv"])
+def test_a_symlink_loop(cli, arguments):
+    Path("loop.csv").symlink_to("loop.csv")
+    assert "symbolic links" in cli(f"compute {arguments}").refusal
+
+
 def test_a_pipe_gets_no_escape_codes():
     output = shell(f"FORCE_COLOR=1 {LOSSCLI} compute {EXAMPLE}").stdout
     assert "3.72" in output
@@ -53,7 +75,8 @@ def test_redirected_input_is_not_replaced():
     assert (done.returncode, Path("p.csv").read_text()) == (2, "y,pred\n1,2\n")
 
 
-def test_slow_work_shows_progress_and_ctrl_c_leaves_nothing():
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_slow_work_shows_progress_and_a_signal_leaves_nothing(stop):
     ours, terminal = pty.openpty()
     command = [*LOSSCLI.split(), "compute", "-l", "mse", "-", "--per-sample", "out.csv"]
     environment = os.environ | {"TERM": "xterm"}
@@ -66,11 +89,11 @@ def test_slow_work_shows_progress_and_ctrl_c_leaves_nothing():
         shown = b""
         while b" rows" not in shown:
             shown += os.read(ours, 1000)
-        child.send_signal(signal.SIGINT)
+        child.send_signal(stop)
         with suppress(OSError):
             while os.read(ours, 1000):
                 pass
-        assert child.wait(30) == 130
+        assert child.wait(30) == 128 + stop
     os.close(ours)
     assert [path.name for path in Path().iterdir()] == ["samples"]
 

@@ -125,3 +125,25 @@ def test_a_run_that_scores_something_else_is_refused(cli, predictions, options, 
     assert cli("compute -l mae old.csv t.csv --weight w -o saved.json", files).code == 0
     command = f"check -l mae new.csv t.csv --baseline saved.json {options}"
     assert message in cli(command, {"new.csv": predictions}).refusal
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig"])
+def test_a_file_that_powershell_wrote(check, encoding):
+    assert check("-l mae", STORED.encode(encoding)).json["gates"] == check("-l mae").json["gates"]
+
+
+@pytest.mark.parametrize(
+    ("change", "names"),
+    [
+        ("--positive no", ["positive class", '"yes"', '"no"']),
+        ("--from logits", ["scale", '"probabilities"', '"logits"']),
+        ("--target second", ["target column", '"label"', '"second"']),
+        ("", []),
+    ],
+)
+def test_another_reading_is_named(cli, change, names):
+    files = {"d.csv": "prob,label,second\n0.8,yes,yes\n0.3,no,yes\n0.4,no,no\n"}
+    assert cli("compute -l bce d.csv -o saved.json", files).code == 0
+    notes = cli(f"check -l bce d.csv --baseline saved.json {change} -f json").json["notes"]
+    found = [note["message"] for note in notes if note["code"] == "baseline-reading"]
+    assert [all(name in message for name in names) for message in found] == [True] * bool(names)

@@ -118,6 +118,13 @@ def test_against_fails_only_what_is_surely_worse(new, tolerance, passed):
     assert (bool(result), bool(result.gates[0].regressed)) == (passed, not passed)
 
 
+def test_a_group_that_lost_every_row_is_named(check):
+    files = {"d.csv": FILES["d.csv"].replace("16", "").replace("13", "")}
+    outcome = check("-l mae --by g --max-group 5 --drop-missing", files)
+    notes = {note["code"]: note["message"] for note in outcome.json["notes"]}
+    assert notes["group-dropped"] == 'Every row was dropped from 1 group of "g": "b".'
+
+
 def test_against_takes_k_from_the_old_model():
     result = losscli.check(
         predictions=[50, 60, 70], against=[1, 2, 3], targets=[0] * 3, loss="huber"

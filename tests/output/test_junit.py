@@ -24,3 +24,9 @@ def test_a_real_parser_reads_each_gate_with_users_text_intact(cli):
     assert "plain" not in too_large.text
     assert r"</failure>\x1b[31m" in bad_groups.text
     assert r"a\nb" in bad_groups.text
+
+
+def test_no_two_cases_share_a_name(cli):
+    cli("check d.csv -l mae --max 1 --max 5 --max 9 -o r.xml", {"d.csv": "pred,y\n3,1\n"})
+    [suite] = JUnitXml.fromfile("r.xml")
+    assert len({case.name for case in suite}) == 3

@@ -10,6 +10,7 @@ from losscli.losses.base import Reduction
 from losscli.scoring import accumulators
 from losscli.scoring.accumulators import Accumulator, Grouped, Value, merged
 from losscli.scoring.batch import Batch
+from losscli.scoring.differences import Difference, Trimmed
 from losscli.scoring.job import Job, Losses, Measure, Request, Scored
 from losscli.scoring.run import execute
 from losscli.scoring.sanity import SAMPLED_ROWS, Sample
@@ -25,7 +26,9 @@ def scored(rows):
     outputs, weights = OUTPUTS[rows], WEIGHTS[rows]
     inputs = {(0, Kind.VALUES): Inputs(outputs, outputs, ("u", "v"))}
     batch = Batch(rows + 1, inputs, None, None, weights, [arrays.from_strings(KEYS[rows])])
-    return Scored(batch, {(0, 0): Losses(outputs.mean(axis=1), outputs, weights, Reduction.ROOT)})
+    figures = outputs.mean(axis=1), outputs[:, 0]
+    losses = {(i, 0): Losses(x, outputs, weights, Reduction.ROOT) for i, x in enumerate(figures)}
+    return Scored(batch, losses)
 
 
 def by_group(make):
@@ -35,9 +38,10 @@ def by_group(make):
 MAKERS = {
     accumulators.Value: by_group(accumulators.Value.of),
     accumulators.Medians: by_group(accumulators.Medians.of),
-    accumulators.Difference: by_group(
-        lambda losses, groups: accumulators.Difference.of(losses.rows - 3.5, losses.weights, groups)
+    Difference: by_group(
+        lambda x, groups: Difference.of(x.rows - 3.5, x.weights * np.exp(9 * x.rows), groups, False)
     ),
+    Trimmed: lambda part, _: Trimmed.of(part, ((0, 0), (1, 0))),
     accumulators.Extremes: lambda _, losses: accumulators.Extremes.of(losses.rows),
     accumulators.Quantiles: lambda _, losses: accumulators.Quantiles.of(losses.rows, [0.1, 0.5]),
     accumulators.Histogram: lambda _, losses: accumulators.Histogram.of(losses.rows),
@@ -52,6 +56,9 @@ def numbers(total):
         by_row = np.transpose(result) if isinstance(result, tuple) else result
         return np.hstack([total.rows, by_row])[np.argsort(total.keys.to_pylist())]
     result = total.finish()
+    if isinstance(total, Trimmed):
+        rest, apart = result
+        return np.hstack([*rest.difference.finish(), *rest.b.finish(), [e.row for e in apart]])
     if isinstance(total, accumulators.Top):
         return [(entry.row, entry.loss(0, 0)) for entry in result]
     if isinstance(total, accumulators.Histogram):

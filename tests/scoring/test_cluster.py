@@ -1,12 +1,16 @@
 """Shards on a real cluster, on the loopback address."""
 
 import socket
+import subprocess
+import sys
+import time
 from pathlib import Path
 
+import dask
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import LocalCluster
+from distributed import LocalCluster, Security
 
 import losscli
 from losscli.scoring import cluster as cluster_module
@@ -96,3 +100,28 @@ def test_a_scheduler_that_does_not_answer(cli, frame, monkeypatch, accepts):
             silent.listen()
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         assert address in cli(f"compute -l mse p t --scheduler {address}").refusal
+
+
+def test_a_scheduler_that_ends_leaves_one_message(frame):
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
+        command = f"-m losscli compute -l mse p t --scheduler {cluster.scheduler_address}"
+        child = subprocess.Popen([sys.executable, *command.split()], stderr=subprocess.PIPE)
+        while len(cluster.scheduler.clients) < 2 and child.poll() is None:  # one is its own
+            time.sleep(0.05)
+    first, _ = child.communicate(timeout=60)[1].decode().splitlines()
+    assert (child.returncode, first.endswith("[cluster-failed]")) == (2, True)
+
+
+def test_tls_comes_from_dasks_configuration(frame):
+    keys = Security.temporary()
+    for name, text in (("cert", keys.tls_ca_file), ("key", keys.tls_client_key)):
+        Path(name).write_text(text)
+    settings = {"ca-file": "cert", "client.cert": "cert", "client.key": "key"}
+    options = {"n_workers": 1, "host": "127.0.0.1", "dashboard_address": None, "protocol": "tls"}
+    with (
+        LocalCluster(security=keys, processes=False, **options) as cluster,
+        dask.config.set({f"distributed.comm.tls.{key}": path for key, path in settings.items()}),
+    ):
+        address = cluster.scheduler_address
+        result = losscli.compute(predictions="p", targets="t", loss="mae", scheduler=address)
+    assert result.value == pytest.approx((frame.pred - frame.y).abs().mean())

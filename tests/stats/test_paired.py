@@ -1,8 +1,33 @@
+"""The verdicts of `compare` and `check --against`: their formulas, and how often they are false."""
+
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
+from statsmodels.stats.contingency_tables import mcnemar
 
-from losscli.stats.moments import Groups, Moments, paired_test
+import losscli
+
+
+def compare(a, b, loss="mae", y=0.0, **columns):
+    """Compare two models whose residuals are given. The columns may be `weight` and `by`."""
+    table = pd.DataFrame({"a": a, "b": b, "y": y, **columns})
+    options = {name: name for name in columns}
+    return losscli.compare(a=table, b=table, loss=loss, pred="a", pred_b="b", target="y", **options)
+
+
+def share_with_a_verdict(a, b, **options):
+    """Each row of `a` and `b` is one experiment, which becomes a group."""
+    experiment = np.arange(a.size) // a.shape[1]
+    groups = compare(a.ravel(), b.ravel(), by=experiment, **options).losses[0].groups
+    assert len(groups) == len(a)
+    return np.mean([group.verdict != "unclear" for group in groups])
+
+
+def assert_is_t_test(found, mean, error, freedom):
+    half_width = stats.t.ppf(0.975, freedom) * error
+    expected = mean - half_width, mean + half_width, 2 * stats.t.sf(abs(mean) / error, freedom)
+    assert (*found.interval, found.p) == pytest.approx(expected, rel=1e-9)
 
 
 @pytest.mark.parametrize("unit", [1, 1e-100, 1e100])
@@ -11,13 +36,74 @@ def test_weights_follow_the_formula_in_any_unit(unit):
     d, w = rng.normal(0.3, 1, 25), rng.uniform(0.1, 3, 25)
     mean = np.average(d, weights=w)
     error = np.sqrt(25 / 24 * np.sum(w**2 * (d - mean) ** 2)) / w.sum()
-    moments = [Moments.of(d[:, None], (w * unit) ** power, Groups()) for power in (1, 2)]
-    expected = mean, stats.t.ppf(0.975, 24) * error, 2 * stats.t.sf(abs(mean) / error, 24)
-    assert np.ravel(paired_test(*moments, np.array([25.0]))) == pytest.approx(expected, rel=1e-9)
+    result = compare(9.0, 9 + d, weight=w * unit)
+    assert_is_t_test(result.losses[0], mean, error, 24)
+    assert not result.notes
 
 
-def test_weights_whose_squares_vanish_give_no_test():
-    d, w = np.array([[1.0], [-0.5], [0.2]]), np.full(3, 1e-200)
-    moments = [Moments.of(d, w**power, Groups()) for power in (1, 2)]
-    _, half_width, p = paired_test(*moments, np.array([3.0]))
-    assert np.isnan([half_width, p]).all()
+@pytest.mark.parametrize("heaviest", [30, 1e4])
+def test_heavy_weights_get_the_error_of_leaving_each_row_out(heaviest):
+    rng = np.random.default_rng(0)
+    d, w = rng.normal(0.3, 1, 60), np.append([heaviest, 20], rng.uniform(0.5, 2, 58))
+    mean = np.average(d, weights=w)
+    without = [np.average(np.delete(d, i), weights=np.delete(w, i)) for i in range(60)]
+    error = np.sqrt(59 / 60 * np.sum((without - mean) ** 2))
+    result = compare(9.0, 9 + d, weight=w)
+    assert_is_t_test(result.losses[0], mean, error, max(w.sum() ** 2 / (w**2).sum() - 1, 1))
+    assert [note.code for note in result.notes] == ["heavy-weights"]
+
+
+@pytest.mark.parametrize("spread", [1.5, 3])
+def test_heavy_weights_give_few_false_verdicts(spread):
+    rng = np.random.default_rng(1)
+    a, b = rng.normal(size=(2, 1500, 100))
+    assert share_with_a_verdict(a, b, weight=rng.lognormal(0, spread, a.size)) <= 0.05
+
+
+@pytest.mark.parametrize(("fixed", "broken"), [(4, 0), (6, 0), (3, 3), (5, 19), (0, 1)])
+def test_few_disagreements_get_mcnemars_exact_test(fixed, broken):
+    both = fixed + broken
+    a = [1] * fixed + [0] * broken + [1, 0] * 15
+    b = [0] * fixed + [1] * broken + [1, 0] * 15
+    found = compare(a, b, "zero-one", y=0).losses[0]
+    p = mcnemar([[15, broken], [fixed, 15]], exact=True).pvalue
+    shares = np.array(stats.binomtest(broken, both).proportion_ci(method="exact"))
+    assert (found.p, *found.interval) == pytest.approx((p, *(2 * shares - 1) * both / len(a)))
+    assert (found.verdict == "unclear") == (p > 0.05)
+
+
+def test_many_disagreements_get_the_t_test():
+    a, b = np.array([1] * 18 + [0] * 17), np.array([0] * 18 + [1] * 7 + [0] * 10)
+    found = compare(a, b, "zero-one", y=0).losses[0]
+    assert found.p == pytest.approx(stats.ttest_rel(b, a).pvalue)
+
+
+@pytest.mark.parametrize("rows", [15, 40, 120])
+def test_equal_classifiers_get_few_false_verdicts(rows):
+    a, b = np.random.default_rng(2).binomial(1, 0.12, (2, 2000, rows))
+    assert share_with_a_verdict(a, b, loss="zero-one", y=0) <= 0.055
+
+
+def against(new, old, loss="mae", **options):
+    zeros = np.zeros(len(new))
+    return losscli.check(predictions=new, against=old, targets=zeros, loss=loss, **options)
+
+
+@pytest.mark.parametrize("blunder", [1e3, 1e30])
+def test_a_blunder_does_not_hide_a_model_that_is_worse_on_every_row(blunder):
+    rng = np.random.default_rng(3)
+    old = rng.uniform(1, 2, 40)
+    new = old + rng.uniform(0.1, 0.3, 40)
+    new[[6, 17, 30]] = blunder, 3.5, 3.2
+    assert stats.ttest_rel(new, old).pvalue > 0.05
+    [gate] = against(new, old, worst=0).gates
+    low, high = stats.ttest_rel(*np.delete([new, old], [6, 17, 30], 1)).confidence_interval()
+    assert (gate.passed, {each.row for each in gate.regressed}) == (False, {7, 18, 31})
+    assert f"{low:+.3g} to {high:+.3g} without" in gate.detail
+    assert against(new, old, tolerance=0.3)
+
+
+@pytest.mark.parametrize("tail", ["normal", "exponential", "lognormal"])
+def test_equal_models_seldom_fail_against_each_other(tail):
+    experiments = getattr(np.random.default_rng(4), tail)(size=(150, 2, 40))
+    assert np.mean([not against(new, old, "mse") for new, old in experiments]) <= 0.05

@@ -1,19 +1,23 @@
 """A saved `compute` result, read back to hold a new run against. This is a stored format."""
 
+import json
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any
 
-from losscli.core.errors import Fault, InputError, Place, listed
+from losscli.core.errors import Fault, InputError, Note, Place, listed, quoted
 from losscli.core.names import folded, label_key
 from losscli.losses import registry
 from losscli.losses.numeric import is_automatic
 from losscli.output.report import SCHEMA
 from losscli.scoring.describe import Read
 from losscli.scoring.job import Measure
-from losscli.tables.json_document import load_json
+from losscli.tables.json_values import parse_json
+from losscli.tables.options import check_document_size
 from losscli.tables.stream import Stream
 
 _HOW = "Save one with: losscli compute ... --output baseline.json"
@@ -32,7 +36,7 @@ class Baseline:
 
 def load_baseline(source: str | Mapping[str, Any], measures: Sequence[Measure]) -> Baseline:
     file = source if isinstance(source, str) else "the baseline"
-    document = load_json(Stream(source)) if isinstance(source, str) else source
+    document = _loaded(Stream(source)) if isinstance(source, str) else source
     place = Place(file)
     if not isinstance(document, Mapping) or type(document.get("schema")) is not int:
         raise Fault.BAD_BASELINE(
@@ -50,6 +54,16 @@ def load_baseline(source: str | Mapping[str, Any], measures: Sequence[Measure]) 
         ]
         values = [_value(entry, place) for entry in saved]
         return Baseline(file, int(document["rows"]), resolved, values, document.get("read") or {})
+
+
+def _loaded(stream: Stream) -> Any:
+    """JSON may be in UTF-16, as PowerShell's `>` writes it."""
+    path = Path(stream.seekable_path)
+    check_document_size(path.stat().st_size, stream.name)
+    data = path.read_bytes()
+    with _reading(Place(stream.name)):
+        text = data.decode(json.detect_encoding(data))
+    return parse_json(text.encode(), stream.name)
 
 
 @contextmanager
@@ -131,3 +145,25 @@ def require_same_reading(baseline: Baseline, read: Read) -> None:
             raise Fault.BAD_BASELINE(
                 problem, "Score the same outputs, or save the baseline again.", place
             )
+
+
+def other_readings(baseline: Baseline, read: Read) -> Iterator[Note]:
+    """These may be right, as a new model may save logits where the old one saved probabilities."""
+    with _reading(Place(baseline.file)):
+        saved = _conventions(baseline.read)
+    for what, now in _conventions(asdict(read)).items():
+        before = saved[what]
+        if before and not set(map(label_key, now)) <= set(map(label_key, before)):
+            was, current = (listed(map(quoted, dict.fromkeys(each))) for each in (before, now))
+            message = f"The baseline's {what} was {was}, but this run's is {current}."
+            yield Note("baseline-reading", message)
+
+
+def _conventions(read: Mapping[str, Any]) -> dict[str, list[str]]:
+    read_as = [str(each["read_as"]) for each in read.get("predictions") or ()]
+    has_positive = any("class" in text for text in read_as)
+    return {
+        "positive class": [str(name) for name in read["classes"][1:]] if has_positive else [],
+        "scale": [re.split(r" of class | \(", text)[0] for text in read_as],
+        "target column": [str(n) for each in read.get("targets") or () for n in each["columns"]],
+    }

@@ -8,7 +8,12 @@ from typing import Annotated, Any, NamedTuple, Unpack
 
 from losscli.commands import shared
 from losscli.commands.check import gates
-from losscli.commands.check.baseline import Baseline, load_baseline, require_same_reading
+from losscli.commands.check.baseline import (
+    Baseline,
+    load_baseline,
+    other_readings,
+    require_same_reading,
+)
 from losscli.commands.check.gates import (
     LIMITS,
     Gate,
@@ -18,7 +23,13 @@ from losscli.commands.check.gates import (
     parse_limits,
     with_rounding,
 )
-from losscli.commands.compare import Comparison, Differences, changes_table, require_means
+from losscli.commands.compare import (
+    Comparison,
+    Differences,
+    changes_table,
+    contrasts_of,
+    require_means,
+)
 from losscli.commands.compute import ComputeResult, Detail, LossResult, Totals
 from losscli.commands.keywords import SCALAR, Keyword, of_type, verb, whole
 from losscli.commands.parts import groups_tables, how_read, rows_table
@@ -28,6 +39,7 @@ from losscli.infer.options import Model, Names
 from losscli.losses.numeric import is_automatic
 from losscli.output.report import Case, Part, Report, Result, Table, Text
 from losscli.scoring.describe import Read
+from losscli.scoring.differences import Trimmed
 from losscli.scoring.fold import RowSink
 from losscli.scoring.job import Job, Request, Scored
 from losscli.scoring.run import execute
@@ -119,6 +131,7 @@ def check(
 class _Kept(NamedTuple):
     totals: Totals
     differences: Differences | None
+    trimmed: tuple[Trimmed, ...]  # for each loss, if there is an old model
     rows_above: tuple[int, ...]  # each of the limits on rows
 
 
@@ -130,7 +143,7 @@ def _judge(
     sink: RowSink | None,
 ) -> CheckResult:
     detail = Detail(worst)
-    comparison = Comparison(1, 0, worst) if len(request.models) > 1 else None
+    comparison = Comparison(1, 0, worst, has_groups=False) if len(request.models) > 1 else None
     has_reference = bool(comparison or baseline)
     _refuse_idle(limits, has_reference, request)
     job = Job.of(replace(request, measures=baseline.measures) if baseline else request)
@@ -140,11 +153,14 @@ def _judge(
     def keep(scored: Scored) -> _Kept:
         above = (scored.of(0)[i].rows > with_rounding(limit) for i, limit in limits.rows)
         differences = comparison.keep(scored) if comparison else None
-        return _Kept(detail.keep(scored), differences, tuple(int(rows.sum()) for rows in above))
+        compared = range(len(request.measures) if comparison else 0)
+        trimmed = tuple(Trimmed.of(scored, ((1, i), (0, i))) for i in compared)
+        counts = tuple(int(rows.sum()) for rows in above)
+        return _Kept(detail.keep(scored), differences, trimmed, counts)
 
     run, kept = execute(job, keep, sink)
     result, tolerance = detail.result(run, kept.totals), limits.tolerance or Tolerance()
-    losses = result.losses
+    losses, notes = result.losses, result.notes
     if baseline:
         _require_comparable(baseline, result, limits)
     for position, loss in enumerate(losses):
@@ -158,14 +174,17 @@ def _judge(
         for loss, saved in zip(losses, baseline.values, strict=True):
             judged.append(gates.baseline_gate(loss, saved, baseline.file, tolerance))
     if comparison and kept.differences:
-        contrasts = comparison.result(run, kept.differences).losses
-        judged += [gates.paired_gate(contrast, tolerance) for contrast in contrasts]
+        compared = comparison.result(run, kept.differences)
+        notes = compared.notes
+        for i, (rest, apart) in enumerate(trimmed.finish() for trimmed in kept.trimmed):
+            changes, [trimmed] = comparison.changes(run, apart, i), contrasts_of(rest)
+            judged.append(gates.paired_gate(compared.losses[i], trimmed, changes, tolerance))
     if limits.expect_rows is not None:
         judged.append(gates.count_gate(result, limits.expect_rows))
     if all(gate.passed for gate in judged):
         judged += gates.infinity_gates(losses)
     passed = all(gate.passed for gate in judged)
-    notes = (*result.notes, *_remarks(result, limits, baseline, has_reference))
+    notes = (*notes, *_remarks(result, limits, baseline, has_reference))
     return CheckResult(passed, tuple(judged), run.rows, run.dropped, run.read, losses, notes=notes)
 
 
@@ -187,6 +206,7 @@ def _remarks(
             f"The baseline scored {counted(baseline.rows, 'row')}, and this run {result.rows:,}."
         )
         yield Note("baseline-rows", message)
+    yield from other_readings(baseline, result.read) if baseline else ()
     idle = [loss.label for number, loss in enumerate(result.losses) if number not in limits.limited]
     if idle and not has_reference:
         yield Note("no-gate", f"No limit was given for {', '.join(idle)}.")

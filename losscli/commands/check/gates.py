@@ -3,10 +3,10 @@
 import math
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
-from losscli.commands.compare import ROUNDING, Change, LossContrast
+from losscli.commands.compare import ROUNDING, Change, Contrast, LossContrast
 from losscli.commands.compute import ComputeResult, LossResult
 from losscli.commands.keywords import SCALAR, Form, one_or_more, several
 from losscli.commands.parts import Group, Row
@@ -162,8 +162,13 @@ def baseline_gate(loss: LossResult, saved: float, file: str, tolerance: Toleranc
     return value_gate(loss, tolerance.limit(saved), "baseline", f"{file} has {saved:.6g}")
 
 
-def paired_gate(contrast: LossContrast, tolerance: Tolerance) -> Gate:
-    """Fail only where the new model is over the limit, and is worse beyond doubt."""
+def paired_gate(
+    contrast: LossContrast, trimmed: Contrast, apart: Sequence[Change], tolerance: Tolerance
+) -> Gate:
+    """Fail only where the new model is over the limit, and is worse beyond doubt.
+
+    A blunder widens the interval as much as it raises the mean, so `trimmed` lacks those `apart`.
+    """
     name, old, new = f"{contrast.label} against", contrast.a, contrast.b
     assert old is not None and new is not None  # a run without weight was refused  # noqa: PT018
     if contrast.interval is None:
@@ -178,6 +183,11 @@ def paired_gate(contrast: LossContrast, tolerance: Tolerance) -> Gate:
     gate = _gate(name, new, tolerance.limit(old), detail, regressed=contrast.regressed)
     if gate.passed or contrast.verdict == "worse":
         return gate
+    is_over = not _passes(trimmed.b or 0, tolerance.limit(trimmed.a or 0))
+    if is_over and trimmed.verdict == "worse" and trimmed.interval:
+        rows, (low, high) = listed(str(each.row) for each in apart), trimmed.interval
+        detail += f", but {low:+.3g} to {high:+.3g} without the most regressed rows ({rows})"
+        return replace(gate, detail=detail, regressed=max(gate.regressed, tuple(apart), key=len))
     return Gate(name, new, gate.limit, gate.margin, True, f"{detail}, so it may be noise")
 
 

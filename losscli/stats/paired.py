@@ -1,0 +1,60 @@
+"""Tests of whether two models' losses on the same rows differ, with a value for each group."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from losscli.core.inputs import Floats, Mask
+from losscli.stats.moments import Moments
+
+CONFIDENCE = 0.95
+LEAST_WEIGHT = 1e-120  # below it, w² · (d - m)² may round to 0 and feign certainty
+FEW_EFFECTIVE_ROWS = 50
+FEW_DISAGREEMENTS = 25
+
+
+class PairedTest(NamedTuple):
+    """Of the mean difference. All but `mean` are NaN where there is no test."""
+
+    mean: Floats
+    low: Floats
+    high: Floats
+    p: Floats
+
+    def where(self, condition: Mask, other: Self) -> Self:
+        return type(self)(*np.where(condition, other, self))
+
+
+def t_test(mean: Floats, error: Floats, freedom: Floats) -> PairedTest:
+    from scipy.special import stdtr, stdtrit
+
+    t = np.where(mean == 0, 0, np.abs(mean) / error)
+    distinct, position = np.unique(freedom, return_inverse=True)
+    half_width = stdtrit(distinct, (1 + CONFIDENCE) / 2)[position] * error
+    return PairedTest(mean, mean - half_width, mean + half_width, 2 * stdtr(freedom, -t))
+
+
+def spread(weighted: Moments, square_weighted: Moments) -> Floats:
+    """Return Σ w²(d - m)², given the moments of the differences d under w and under w²."""
+    shift = square_weighted.finite_mean - weighted.mean
+    return (square_weighted.squares + square_weighted.weight * shift**2)[:, 0]
+
+
+def are_heavy(effective_rows: Floats, rows: Floats) -> Mask:
+    """Tell where a few weights carry so much that the usual standard error is too small."""
+    return effective_rows < np.minimum(FEW_EFFECTIVE_ROWS, rows / 2)
+
+
+def mcnemar(ups: Floats, downs: Floats, rows: Floats) -> PairedTest:
+    """Test exactly the rows whose difference is 1 against those where it is -1.
+
+    The interval is Clopper and Pearson's for the share of ups among both, as a mean difference.
+    """
+    from scipy.special import betainc, betaincinv
+
+    tail, fewer, more = (1 - CONFIDENCE) / 2, np.minimum(ups, downs), np.maximum(ups, downs)
+    p = np.where(fewer == more, 1, np.minimum(1, 2 * betainc(more, fewer + 1, 0.5)))
+    low = np.where(ups > 0, betaincinv(ups, downs + 1, tail), 0)
+    high = np.where(downs > 0, betaincinv(ups + 1, downs, 1 - tail), 1)
+    low, high = ((2 * share - 1) * (ups + downs) / rows + 0.0 for share in (low, high))
+    return PairedTest((ups - downs) / rows, low, high, p)
