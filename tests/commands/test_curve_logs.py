@@ -5,13 +5,15 @@ import json
 
 import pytest
 
+SUMMARY = {"epoch": 1.0, "step": 40, "train_loss": 1.5, "train_runtime": 9.0}
+
 
 @pytest.fixture
 def read(cli):
     """Return each series as (name, points, last, best, best_at), and the notes' codes."""
 
     def run(content, name="log.csv", options=""):
-        found = cli(f"curve {name} -f json {options}", {name: content}).json
+        found = cli(f"curve '{name}' -f json {options}", {name: content}).json
         keys = ("name", "points", "last", "best", "best_at")
         series = [tuple(each[key] for key in keys) for each in found["series"]]
         return series, [note["code"] for note in found["notes"]]
@@ -33,6 +35,22 @@ def test_keras_history_counts_rows_from_one(read):
     assert read(gzip.compress(json.dumps(by_column).encode()), "frame.json.gz") == expected
 
 
+@pytest.mark.parametrize(
+    ("epochs", "validated"), [(6, [3, 6]), (10, [3, 6, 9]), (10, [2, 5, 7, 10]), (4, [4])]
+)
+def test_keras_validation_freq_is_spread_over_the_epochs(read, epochs, validated):
+    for best, epoch in enumerate(validated):
+        values = [1 if index == best else 2 for index in range(len(validated))]
+        history = {"loss": [*range(epochs, 0, -1)], "val_loss": values, "val_acc": values}
+        series, notes = read(json.dumps(history), "history.json")
+        assert series[1] == ("val_loss", len(validated), values[-1], 1, epoch)
+        assert notes == ["validation-spread"]
+
+
+def test_keras_history_that_never_validated(read):
+    assert read('{"loss": [2, 1], "val_loss": []}', "h.json") == ([("loss", 2, 1, 1, 2)], [])
+
+
 def test_lightning_with_a_validation_column_that_starts_late(read, padding):
     rate = "0.01" + padding(1500, "0")
     rows = [f"0,,{step},{3000 - step},\n,{rate},{step},,\n" for step in range(1500)]
@@ -44,6 +62,21 @@ def test_lightning_with_a_validation_column_that_starts_late(read, padding):
 def test_lightning_validation_steps_are_no_resumption(read):
     log = "step,train_loss,val_loss_step\n49,3,\n99,2,\n0,,2.5\n1,,2.4\n149,1,\n"
     assert read(log) == ([("train_loss", 3, 1, 1, 149), ("val_loss_step", 2, 2.4, 2.4, 1)], [])
+
+
+@pytest.mark.parametrize(
+    ("means", "overfit"), [([4, 3, 2, 1.5, 1.2, 1], []), ([4, 3, 2, 3, 4, 5], [299])]
+)
+def test_lightning_validation_is_judged_by_epoch(cli, means, overfit):
+    rows = ["step,train_loss,val_loss_epoch,val_loss_step"]
+    for epoch, mean in enumerate(means):
+        # The batches get harder, so their curve ends far above its best.
+        rows += [f"{epoch * 40 + batch},,,{mean * (0.5 + batch / 39)}" for batch in range(40)]
+        rows += [f"{epoch * 100 + 99},{6 - epoch},{mean},"]
+    found = cli("curve metrics.csv -f json", {"metrics.csv": "\n".join(rows)}).json
+    findings = [(each["kind"], each["name"], each["at"]) for each in found["findings"]]
+    assert findings == [("overfit", "val_loss_epoch", at) for at in overfit]
+    assert [note["code"] for note in found["notes"]] == ["own-counter"]
 
 
 @pytest.mark.parametrize("as_lines", [False, True])
@@ -70,11 +103,65 @@ def test_trainer_state_with_a_late_key_and_a_closing_summary(read, as_lines):
     assert read(log, "unnamed", "--input-format json") == (series, [])
 
 
-def test_tensorboard_names_its_values_in_the_file_name(read):
+@pytest.mark.parametrize(
+    ("name", "best", "notes"),
+    [
+        ("run-train-tag-epoch_loss.csv", 0.4, []),
+        ("run-train-tag-accuracy.csv", 0.9, []),
+        ("run-focal_loss-tag-val_accuracy.csv", 0.9, []),
+        ("run-best_accuracy-tag-loss.csv", 0.4, []),
+        ("run-best_accuracy-tag-energy.csv", 0.4, ["loss-assumed"]),
+        ("val_accuracy.csv", 0.9, []),
+        ("val_accuracy (1).csv", 0.9, []),
+        ("loss.csv", 0.4, []),
+        ("resnet_accuracy_run.csv", 0.4, ["loss-assumed"]),
+        ("lr_0.001.csv", 0.4, ["loss-assumed"]),
+        ("csv.csv", 0.4, ["loss-assumed"]),
+    ],
+)
+def test_tensorboard_names_its_values_by_the_tag(read, name, best, notes):
     log = "Wall time,Step,Value\n1700000000.25,10,0.9\n1700000009.5,20,0.4\n1700000019.5,30,0.42\n"
-    assert read(log, "run-train-tag-epoch_loss.csv") == ([("Value", 3, 0.42, 0.4, 20)], [])
-    assert read(log, "run-train-tag-accuracy.csv") == ([("Value", 3, 0.42, 0.9, 10)], [])
-    assert read(log, "csv.csv") == ([("Value", 3, 0.42, 0.4, 20)], ["loss-assumed"])
+    series = [("Value", 3, 0.42, best, 10 if best == 0.9 else 20)]
+    assert read(log, name) == (series, notes)
+
+
+@pytest.mark.parametrize("name", ["run-test-tag-loss.csv", "test.csv", "lr_0.001.csv"])
+def test_a_tensorboard_run_is_judged_whatever_it_is_called(cli, name):
+    rows = [f"17.5,{step},{loss}" for step, loss in enumerate([2, 1.5, 1.2, 1.1, 9, 30, 60, 99])]
+    log = "\n".join(["Wall time,Step,Value", *rows])
+    [finding] = cli(f"curve {name} -f json", {name: log}).json["findings"]
+    assert (finding["kind"], finding["at"]) == ("diverged", 4)
+
+
+@pytest.mark.parametrize(
+    ("name", "best", "notes"),
+    [
+        ("val_mean_io_u", 0.9, []),
+        ("val_MeanIoU", 0.9, []),
+        ("val_fbeta_score", 0.9, []),
+        ("val_cosine_similarity", 0.9, []),
+        ("eval_matthews_correlation", 0.9, []),
+        ("val_cosine_similarity_loss", 0.4, []),
+        ("val_brier_score", 0.4, []),
+        ("val_top5_error", 0.4, []),
+        ("val_mae", 0.4, []),
+        ("val_energy", 0.4, ["loss-assumed"]),
+    ],
+)
+def test_the_name_says_which_end_is_best(read, name, best, notes):
+    [series], found = read(f"epoch,loss,{name}\n1,3,0.4\n2,2,0.9\n3,1,0.5\n", options=f"--y {name}")
+    assert (series[3], found) == (best, notes)
+
+
+@pytest.mark.parametrize("axis", ["Relative Time (Process)", "train/tokens", "_runtime"])
+@pytest.mark.parametrize("ends", [[""], ["", "__MIN", "__MAX"]])
+def test_a_wandb_export_has_x_first(cli, axis, ends):
+    names = [f"{run} - train/loss{end}" for run in ("sun-1", "test-2") for end in ends]
+    rows = [[axis, *names], ["0.5", *"3" * len(names)], ["12.5", *"2" * len(names)]]
+    log = "\n".join(map(",".join, rows))
+    series = cli("curve export.csv -f json", {"export.csv": log}).json["series"]
+    found = [(each["run"], each["x"], each["best_at"]) for each in series]
+    assert found == [("sun-1", axis, 12.5), ("test-2", axis, 12.5)]
 
 
 @pytest.mark.parametrize("options", ["", "--y '*loss*'"])
@@ -99,6 +186,17 @@ def test_ultralytics_pads_names_and_cells(read):
     series = [("train/box_loss", 2, 1.25, 1.25, 2), ("val/box_loss", 2, 1.4, 1.4, 2)]
     assert read(log, "results.csv") == (series, ["not-finite"])
     assert read(log, "results.csv", "--y '*mAP*'") == ([("metrics/mAP50(B)", 2, 0.4, 0.4, 2)], [])
+
+
+def test_ultralytics_writes_zeros_until_it_validates(cli, read):
+    unvalidated = "epoch,train/box_loss,metrics/mAP50(B),val/box_loss\n1,4,0,0\n2,3,0,0\n"
+    log = f"{unvalidated}3,2,0,1.5\n4,1,0.5,1.25\n"
+    assert read(log) == ([("train/box_loss", 4, 1, 1, 4), ("val/box_loss", 2, 1.25, 1.25, 4)], [])
+    # A score of 0 beside a validation loss was measured.
+    assert read(log, options="--y '*mAP*'") == ([("metrics/mAP50(B)", 2, 0.5, 0.5, 4)], [])
+    assert read(f"{log}5,0.5,0,0\n")[0][1] == ("val/box_loss", 3, 0, 0, 5)
+    assert read(unvalidated) == ([("train/box_loss", 2, 3, 3, 2)], [])
+    assert "no validation yet" in cli("curve log.csv --y val/box_loss").refusal
 
 
 @pytest.mark.parametrize(
@@ -146,7 +244,10 @@ def test_decimal_commas_and_bare_values(read):
         ("a.csv", "epoch,loss,acc\n1,2,.1\n2,1,.2\nepoch,acc,loss\n3,.3,.5\n", "line 4"),
         ("a.csv", "epoch,phase,loss\n1,train,2\n1,val,3\n", 'several curves: "train", "val"'),
         ("a.json", '{"log_history": []}', "no rows"),
-        ("a.json", '{"loss": [1, 2], "val_loss": [1]}', "differ in length"),
+        ("a.json", '{"loss": [1], "val_loss": [1, 2]}', "differ in length"),
+        ("a.json", '{"loss": [1, 2], "box_loss": [1]}', "differ in length"),
+        ("a.json", json.dumps({"log_history": [SUMMARY]}), "only as a summary"),
+        ("train_results.json", json.dumps(SUMMARY), "only as a summary"),
         ("a.jsonl", '{"loss": 1}\n{"loss": ', "line 2"),
     ],
 )

@@ -121,7 +121,7 @@ def _runs(log: Log, is_alone: bool) -> dict[str, dict[Metric, Curve]]:
 
 def _summary(run: str, metric: Metric, curve: Curve, x_name: str) -> CurveSummary:
     finite = np.flatnonzero(np.isfinite(curve.y))
-    best = finite[(np.argmax if metric.role == "score" else np.argmin)(curve.y[finite])]
+    best = finite[(np.argmax if metric.meaning.role == "score" else np.argmin)(curve.y[finite])]
     last, at = optional(curve.y[-1]), _position(curve.x[best])
     return CurveSummary(
         run, metric.name, len(curve.y), last, float(curve.y[best]), at, x_name, curve
@@ -130,8 +130,8 @@ def _summary(run: str, metric: Metric, curve: Curve, x_name: str) -> CurveSummar
 
 def _training_losses(run: Run) -> list[Metric]:
     """Return the total, at its most detailed, or all the parts where no total is logged."""
-    training = [metric for metric in run if metric.role == "training"]
-    totals = [metric for metric in training if metric.stem == {"loss"}]
+    training = [metric for metric in run if metric.meaning.role == "training"]
+    totals = [metric for metric in training if metric.meaning.stem == {"loss"}]
     return [max(totals, key=lambda metric: len(run[metric].y))] if totals else training
 
 
@@ -168,8 +168,9 @@ def _rebounds(name: str, run: Run, training: Sequence[Metric]) -> list[Note]:
 
 
 def _validating(training: Metric, run: Run, is_only: bool) -> list[Metric]:
-    validation = [metric for metric in run if metric.role == "validation"]
-    twins = [metric for metric in validation if metric.stem == training.stem]
+    comparable = [metric for metric in run if not metric.has_own_counter]
+    validation = [metric for metric in comparable if metric.meaning.role == "validation"]
+    twins = [metric for metric in validation if metric.meaning.stem == training.meaning.stem]
     return twins or (validation if is_only else [])
 
 

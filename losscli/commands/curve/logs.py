@@ -29,6 +29,7 @@ from losscli.tables.values import number_of
 
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 _HISTORY_KEYS = ("log_history", "history")
+_ALL_NAN = "If it is all NaN, the run diverged at once."
 
 
 @dataclass(frozen=True)
@@ -59,14 +60,15 @@ def read_log(path: str, x: str | None, y: str | None, options: ReadOptions) -> L
     x_name = along.option if along else "row"
     metrics = columns.metrics(head, y, along)
     used = [metric.column for metric in metrics]
-    cells = _read_cells(table, along, used, columns.dividers(head, [along, *used]))
+    cells = _read_points(table, head, along, used)
     has_number = np.array([np.isfinite(values).any() for values in cells.values])
     if not has_number.any():
         problem = f"there is no finite number in {listed(column.title for column in used)}."
-        hint = "If it is all NaN, the run diverged at once. Choose other columns with --y."
-        raise Fault.NO_ROWS(problem, hint, Place(head.file))
+        is_unvalidated = {*used} <= {*columns.zero_filled(head)}
+        why = "Its zeros stand for no validation yet." if is_unvalidated else _ALL_NAN
+        raise Fault.NO_ROWS(problem, f"{why} Choose other columns with --y.", Place(head.file))
     # Validation may count its own steps, so the longest training curve tells the order.
-    is_training = np.array([metric.role == "training" for metric in metrics]) & has_number
+    is_training = np.array([metric.meaning.role == "training" for metric in metrics]) & has_number
     leader = int(np.lexsort((cells.is_point.sum(axis=1), is_training))[-1])
     cells, order_notes = _in_order(cells, np.flatnonzero(cells.is_point[leader]), head.file, x_name)
     curves = {
@@ -76,6 +78,18 @@ def read_log(path: str, x: str | None, y: str | None, options: ReadOptions) -> L
     notes += [*order_notes, *_doubts(head, curves, is_chosen=y is not None)]
     kept = {metric: curves[metric] for metric, has in zip(metrics, has_number, strict=True) if has}
     return Log(head.file, x_name, kept, notes)
+
+
+def _read_points(table: Table, head: Head, x: Column | None, used: Sequence[Column]) -> Cells:
+    """Read the columns in use, less the zeros that stand for no validation yet."""
+    zero_filled = columns.zero_filled(head)
+    read = [*used, *(column for column in zero_filled if column not in used)]
+    cells = _read_cells(table, x, read, columns.dividers(head, [x, *used]))
+    if zero_filled:
+        which = np.array([column in zero_filled for column in read])
+        placeholders = np.ix_(which, np.logical_and.accumulate(~cells.values[which].any(axis=0)))
+        cells.values[placeholders], cells.is_point[placeholders] = np.nan, False
+    return replace(cells, values=cells.values[: len(used)], is_point=cells.is_point[: len(used)])
 
 
 def _in_order(cells: Cells, rows: Integers, file: str, name: str) -> tuple[Cells, list[Note]]:
@@ -120,8 +134,12 @@ def _doubts(head: Head, curves: dict[Metric, Curve], is_chosen: bool) -> Iterato
             yield Note("not-finite", f"{where} is NaN or infinite at {share}.")
         if is_chosen and not len(curve.y):
             yield Note("column-empty", f"{where} holds no number.")
-    if not is_chosen and (assumed := [each for each in curves if each.is_assumed_loss]):
-        yield Note("loss-assumed", f"{assumed[0].name} in {head.file} was read as a loss.")
+    drawn = [metric for metric, curve in curves.items() if len(curve.y)]
+    for name in dict.fromkeys(each.name for each in drawn if each.meaning.is_assumed_loss):
+        yield Note("loss-assumed", f"{name} in {head.file} was read as a loss: lowest is best.")
+    for name in dict.fromkeys(each.name for each in drawn if each.has_own_counter):
+        counter = "is logged by validation batch, not by training step"
+        yield Note("own-counter", f"{name} in {head.file} {counter}, so it is not judged.")
 
 
 def _open(path: str, options: ReadOptions) -> tuple[Table, list[Note]]:
@@ -139,11 +157,39 @@ def _open(path: str, options: ReadOptions) -> tuple[Table, list[Note]]:
     document = _parsed(stream)
     if isinstance(document, dict):
         document = next((document[key] for key in _HISTORY_KEYS if key in document), document)
+    if isinstance(document, dict) and isinstance(document.get(columns.TRAINER_SUMMARY), float):
+        document = [document]  # the summary alone, as in train_results.json
+    if isinstance(document, dict):
+        history, notes = _spread_validations(document, stream.name)
+        return document_table(history, stream.name, "JSON"), notes
     if not (isinstance(document, list) and all(isinstance(row, dict) for row in document)):
         return document_table(document, stream.name, "JSON"), []
     keys = {key: None for record in document for key in record}
-    columns = [(key, [record.get(key) for record in document]) for key in keys]
-    return Columns(stream.name, "records", columns), []
+    by_key = [(key, [record.get(key) for record in document]) for key in keys]
+    return Columns(stream.name, "records", by_key), []
+
+
+def _spread_validations(history: dict[str, Any], file: str) -> tuple[dict[str, Any], list[Note]]:
+    """Keras' `validation_freq` leaves the `val_*` lists short, with no record of their epochs."""
+    lists = {key: value for key, value in history.items() if isinstance(value, list)}
+    epochs = max((len(lists[key]) for key in lists if not key.startswith("val_")), default=0)
+    short = [key for key in lists if key.startswith("val_") and len(lists[key]) < epochs]
+    spread, notes = {}, []
+    for key in short:
+        by_epoch = dict(zip(_evenly(len(lists[key]), epochs), lists[key], strict=True))
+        spread[key] = [by_epoch.get(epoch) for epoch in range(1, epochs + 1)]
+        if by_epoch:
+            found = f"{file} has {counted(len(by_epoch), 'validation')} in {epochs:,} epochs"
+            guess = f"Spread evenly, they were put at {listed(map(str, by_epoch), 4)}."
+            notes.append(Note("validation-spread", f"{found}, and does not say when. {guess}"))
+    return history | spread, list(dict.fromkeys(notes))
+
+
+def _evenly(count: int, epochs: int) -> list[int]:
+    """Return `count` epochs, from 1: every nth, if some n gives that many."""
+    is_regular = count and epochs // (epochs // count) == count
+    last = epochs - epochs % count if is_regular else epochs
+    return [number * last // count for number in range(1, count + 1)]
 
 
 def _parsed(stream: Stream) -> Any:

@@ -1,0 +1,92 @@
+"""What the name of a logged metric says about it."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self, TypeAlias
+
+from losscli.core.names import usual_form
+
+Role: TypeAlias = Literal["training", "validation", "score", "other"]
+
+_VALIDATION = {"dev", "eval", "test", "val", "valid", "validation"}
+_QUALIFIERS = _VALIDATION | {"batch", "epoch", "step", "total", "train", "training"}
+_VARIANTS = {
+    "absolute", "at", "average", "avg", "balanced", "binary", "categorical", "coef", "cohen",
+    "cosine", "grad", "hot", "k", "learning", "macro", "mean", "metrics", "micro", "multiclass",
+    "one", "roc", "root", "sparse", "squared", "top", "weighted",
+}  # fmt: skip
+
+# These match words with spaces between. Splitting at capitals makes `io u` of IoU, as Keras does.
+_LOSS = re.compile(r"\w*loss(es)?\d*\b")
+_ERROR = re.compile(
+    r"\b(err|errors?|distance|divergence|brier|crps|fid|hinge|huber|log ?cosh|cross ?entropy|b?ce"
+    r"|nll|kld?|perplexity|ppl|[cw]er|mae|s?mape|r?msl?e|false (posi|nega)tives)\b"
+)
+_SCORE = re.compile(
+    r"\b(acc\d*|accuracy|top ?\d+|exact match|precision|recall|sensitivity|specificity"
+    r"|true (posi|nega)tives|f1|f ?beta|f ?measure|(f1?|bert)?score|au(c|cpr|prc|roc)|kappa|mcc"
+    r"|(m ?)?io ?u|(m ?)?ap\d*( 95)?|dice|jaccard|ndcg|mrr|r2|explained variance|similarity"
+    r"|matthews|pearsonr?|spearmanr?|corr|corrcoef|correlation|(sacre)?bleu\d*|rouge\w*|meteor"
+    r"|psnr|ssim|rewards?|(hit|success|win) rate)\b"
+)
+_SETTING = re.compile(r"\b(lr|norm|rate|runtime|scale|time|timestamp|weight)\b")
+
+_TAG = re.compile(r".*(?:-tag-|,tag_)(.*)")  # TensorBoard's run-RUN-tag-TAG, and its older form
+_COPY = re.compile(r" ?\(\d+\)$")  # a browser's mark on a second download
+
+
+@dataclass(frozen=True)
+class Meaning:
+    text: str  # lower-case words with a space between
+
+    @classmethod
+    def of(cls, name: str) -> Self:
+        return cls(re.sub(r"[\W_]+", " ", usual_form(name)).strip())
+
+    @classmethod
+    def of_download(cls, file: str) -> Self:
+        """Read the name of a TensorBoard export, less its run, which may be called anything."""
+        name = _COPY.sub("", Path(file).stem.removesuffix(".csv"))
+        if tagged := _TAG.fullmatch(name):
+            return cls.of(tagged[1])
+        whole = cls.of(name)
+        return whole if whole._is_only_a_metric else cls("")
+
+    @property
+    def words(self) -> frozenset[str]:
+        return frozenset(self.text.split())
+
+    @property
+    def is_validation(self) -> bool:
+        return bool(self.words & _VALIDATION)
+
+    @property
+    def is_named_loss(self) -> bool:
+        return bool(_LOSS.search(self.text)) and not self.words & {"scale", "weight"}
+
+    @property
+    def is_assumed_loss(self) -> bool:
+        is_known = self.is_named_loss or _ERROR.search(self.text)
+        return not is_known and self.role in ("training", "validation")
+
+    @property
+    def role(self) -> Role:
+        if not self.is_named_loss:
+            if _SCORE.search(self.text) and not _ERROR.search(self.text):  # as in brier_score
+                return "score"
+            if _SETTING.search(self.text):
+                return "other"
+        return "validation" if self.is_validation else "training"
+
+    @property
+    def stem(self) -> frozenset[str]:
+        """What a training loss and its validation twin have in common."""
+        return self.words - _QUALIFIERS
+
+    @property
+    def _is_only_a_metric(self) -> bool:
+        rest = self.text
+        for metric in (_LOSS, _ERROR, _SCORE, _SETTING):
+            rest = metric.sub("", rest)
+        return rest != self.text and set(rest.split()) <= _QUALIFIERS | _VARIANTS
