@@ -41,6 +41,7 @@ class ListedLoss:
     domain: Mapping[str, str]
     params: Mapping[str, ListedParameter]
     equivalents: Mapping[str, str]
+    differences: Mapping[str, str]  # where an equivalent is not exact
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,7 @@ def _listed(loss: Loss) -> ListedLoss:
             for key, each in loss.parameters().items()
         },
         equivalents=dict(loss.equivalents),
+        differences=dict(loss.differences),
     )
 
 
@@ -107,7 +109,7 @@ def _family(loss: ListedLoss) -> str:
 
 
 def _overview(loss: ListedLoss) -> tuple[str, ...]:
-    return loss.name, _first_sentence(loss.description), ", ".join(loss.params)
+    return loss.name, _first_sentence(loss.description), " ".join(loss.params)
 
 
 def details(loss: ListedLoss) -> Iterator[Part]:
@@ -133,6 +135,7 @@ def details(loss: ListedLoss) -> Iterator[Part]:
         yield Table(None, ("parameter", "default", "meaning"), cells)
     if loss.equivalents:
         yield Table(None, ("to equal", "use"), list(loss.equivalents.items()))
+    yield from (Text(f"{name}: {how}") for name, how in loss.differences.items())
 
 
 def _defaults(loss: ListedLoss) -> str:

@@ -92,6 +92,7 @@ class Loss(ABC):
     kind: ClassVar[Kind]
     aliases: ClassVar[tuple[str, ...]] = ()
     equivalents: ClassVar[Mapping[str, str]] = {}  # a framework's function: the spec that equals it
+    differences: ClassVar[Mapping[str, str]] = {}  # one of those functions: where it does not
     reduction: ClassVar[Reduction] = Reduction.MEAN
     per_sample_name: ClassVar[str | None] = None  # where a row's figure is not the loss itself
 

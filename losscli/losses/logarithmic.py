@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
 import numpy as np
 
-from losscli.core.errors import Note
+from losscli.core.errors import Fault, Note
 from losscli.core.inputs import Floats, Inputs, Kind
 from losscli.losses.base import NON_NEGATIVE, POSITIVE, UNIT, Domain, param
 from losscli.losses.categorical import HARD_TARGETS, LARGEST_SAFE_EXPONENT, ProbabilityLoss
@@ -75,6 +75,17 @@ class CrossEntropy(_Logarithmic):
         "keras.losses.CategoricalCrossentropy": "cross-entropy:clip=1e-7",
         "keras.losses.SparseCategoricalCrossentropy": "cross-entropy:clip=1e-7",
         "lightgbm multi_logloss": "cross-entropy:clip=1e-15",
+    }
+    differences = {
+        "sklearn.metrics.log_loss": "It clips float32 at 1.19e-7: add clip=1.1920929e-7.",
+        "torch.nn.functional.cross_entropy": (
+            "It ignores the label -100: add --ignore-label=-100. With class weights and smoothing, "
+            "it weighs each class's term by that class; losscli weighs the row by its true class."
+        ),
+        "torch.nn.functional.nll_loss": (
+            "It ignores the label -100 too. It takes log-probabilities as they are, while "
+            "--from logits renormalises them: they agree where a row's probabilities sum to 1."
+        ),
     }
 
     smoothing: float = param(0.0, "The share of the target that is spread over all classes.", UNIT)
@@ -187,7 +198,7 @@ def _questions(inputs: Inputs) -> Inputs:
 
 @register
 class KullbackLeibler(CrossEntropy):
-    """Kullback-Leibler divergence. It is cross-entropy less the target's own entropy."""
+    """KL divergence. Kullback-Leibler is cross-entropy less the target's own entropy."""
 
     name = "kl"
     formula = "sum over classes of t * ln(t / p)"
@@ -226,18 +237,52 @@ class Focal(_Logarithmic):
 
     gamma: float = param(2.0, "How fast easy rows fade; 0 gives cross-entropy.", NON_NEGATIVE)
     alpha: float = param(1.0, "A factor on every row.", POSITIVE)
+    balance: float | Literal["none"] = param(
+        "none",
+        "The paper's alpha, for one score column: a factor on positive rows, and 1 - balance on "
+        "negative ones.",
+        Domain("above 0 and below 1", lambda x: (x > 0) & (x < 1)),
+        words=("none",),
+    )
+
+    def evaluate(self, inputs: Inputs) -> Floats:
+        if self.balance != "none" and (columns := inputs.predictions.shape[1]) > 1:
+            raise Fault.BAD_LOSS(
+                f"focal's balance needs one score column, the positive class's, but got {columns}.",
+                "Of two classes' probabilities, name that column with --pred. Or weigh classes "
+                "with --class-weight, which divides by the weights' sum.",
+            )
+        return super().evaluate(inputs)
 
     def per_sample(self, predicted: Probabilities, target: Classes) -> Floats:
         log_p = target.pick(predicted.log(self.clip))
-        return -self.alpha * (-np.expm1(log_p)) ** self.gamma * log_p
+        losses: Floats = -self.alpha * (-np.expm1(log_p)) ** self.gamma * log_p
+        if self.balance == "none":
+            return losses
+        return losses * np.where(target.index == 1, self.balance, 1 - self.balance)
+
+    def caveats(self, inputs: Inputs) -> Mapping[Note, int]:
+        rows, columns = inputs.predictions.shape
+        is_mistakable = columns == 1 and self.alpha != 1 and self.balance == "none"
+        message = (
+            "alpha scaled both classes alike. The paper weighs positives by alpha and negatives "
+            "by 1 - alpha: for that, use balance= instead."
+        )
+        return {**super().caveats(inputs), Note("focal-alpha", message): rows * is_mistakable}
 
     def working(self, sample: Inputs, predicted: Probabilities, target: Classes) -> Iterator[Step]:
         true = int(target.index[0])
         log, reason = self._log_of(predicted.log()[0, true], sample.logits)
         doubt = derived(-np.expm1(predicted.log(self.clip)[0, true]))
         working = f"-{given(self.alpha)} * {doubt}^{given(self.gamma)} * {log}"
-        term = Term(sample.names[true], float(self.evaluate(sample)[0]), working, reason)
-        yield Step("loss", [term], f"-alpha * (1 - p)^gamma * ln(p), where 1 - p = {doubt}")
+        plain = float(replace(self, balance="none").evaluate(sample)[0])
+        rule = f"-alpha * (1 - p)^gamma * ln(p), where 1 - p = {doubt}"
+        yield Step("loss", [Term(sample.names[true], plain, working, reason)], rule)
+        if self.balance != "none":
+            factor = given(self.balance) if true else f"(1 - {given(self.balance)})"
+            reason = f"as it is the {'positive' if true else 'negative'} class"
+            loss, working = float(self.evaluate(sample)[0]), f"{factor} * {derived(plain)}"
+            yield Step("balanced", [Term(sample.names[true], loss, working, reason)])
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ def register(declaration: Declaration) -> Declaration:
     # A loss that builds on another does not thereby answer to its names, or equal its peers.
     declaration.aliases = vars(declaration).get("aliases", ())
     declaration.equivalents = vars(declaration).get("equivalents", {})
+    declaration.differences = vars(declaration).get("differences", {})
     names = [_normal(name) for name in (declaration.name, *declaration.aliases)]
     for name in names:
         if not re.fullmatch(r"[\w.-]+", name):

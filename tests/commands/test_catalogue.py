@@ -21,5 +21,9 @@ def test_details_give_the_notation_and_the_domain(cli):
     assert "must be other than 0" in out
 
 
+def test_details_say_where_an_equivalent_differs(cli):
+    assert "--ignore-label=-100" in cli("list cross-entropy").out
+
+
 def test_an_unknown_name_suggests_the_nearest(cli):
     assert 'Did you mean "hinge"' in cli("list hing").refusal

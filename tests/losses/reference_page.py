@@ -38,11 +38,13 @@ def section(loss):
 def page():
     losses = list_losses().losses
     equivalents = sorted(pair for loss in losses for pair in loss.equivalents.items())
+    differences = {name: how for loss in losses for name, how in loss.differences.items()}
+    rows = [(f"`{name}`", f"`{spec}`", differences.get(name, "")) for name, spec in equivalents]
     parts = [
         "## From a framework's function to a spec",
         "Each spec equals the function with its default arguments. Where that takes logits, add "
         "`--from logits`.",
-        table(("Function", "Spec"), [(f"`{name}`", f"`{spec}`") for name, spec in equivalents]),
+        table(("Function", "Spec", "Where it differs"), rows),
         "## Reference",
         "Each formula is that of one row.",
         *(part for loss in losses for part in section(loss)),

@@ -32,6 +32,7 @@ def test_every_claim_is_tested_here_and_names_its_own_loss():
     assert set(CLAIMS) == {*called, *RECORD["values"], LIGHTGBM}
     for loss in registry.declarations():
         assert all(type(registry.parse(spec)) is loss for spec in loss.equivalents.values())
+        assert set(loss.differences) <= set(loss.equivalents)
 
 
 @of("sklearn")
@@ -42,6 +43,14 @@ def test_scikit_learn(name):
         predictions = P.argmax(axis=1)
     value = losscli.compute(predictions=predictions, targets=targets, loss=loss).value
     assert value == pytest.approx(resolve_name(name)(targets, predictions), rel=1e-9)
+
+
+def test_the_clip_offered_for_float32_gives_scikit_learns_number():
+    name, p = "sklearn.metrics.log_loss", P.astype(np.float32)
+    loss = registry.parse(CLAIMS[name])
+    spec = f"cross-entropy:{loss.differences[name].split()[-1].rstrip('.')}"
+    value = losscli.compute(predictions=p, targets=LABELS, loss=spec).value
+    assert value == pytest.approx(resolve_name(name)(LABELS, p), rel=1e-6)
 
 
 @of("statsmodels")
