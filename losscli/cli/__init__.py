@@ -62,7 +62,7 @@ def run(arguments: Sequence[str]) -> int:
     except InputError as error:
         return _refuse(error)
     except MemoryError:
-        hint = "Shuffled ids, k=auto, median-ae and --quantiles keep something of every row."
+        hint = "Shuffled ids, k=auto, median-ae, AUC and --quantiles keep something of every row."
         return _refuse(Fault.OVER_LIMIT("there is not enough memory.", hint))
     except _Stopped as stopped:
         return stopped.code

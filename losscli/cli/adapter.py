@@ -23,7 +23,7 @@ from losscli.output.files import (
 from losscli.output.report import DEFAULT_PRECISION
 
 FORMATS = ("table", "json", "csv", "markdown")
-_SHORT = {"loss": ["-l"]}
+_SHORT = {"loss": ["-l", "--metric", "-m"]}
 
 
 def click_command(name: str, command: Command) -> click.Command:

@@ -9,7 +9,7 @@ from losscli.commands.keywords import NAME, Keyword, several, verb
 from losscli.commands.shared import Plugins
 from losscli.core.inputs import Kind
 from losscli.losses import plugins, registry
-from losscli.losses.base import Loss, spelled
+from losscli.losses.base import Loss, Reduction, spelled
 from losscli.losses.numeric import MEstimator
 from losscli.losses.steps import symbols
 from losscli.output.report import Part, Report, Result, Table, Text
@@ -38,6 +38,7 @@ class ListedLoss:
     input: str
     formula: str  # of one row
     reduction: str
+    higher_is_better: bool
     domain: Mapping[str, str]
     params: Mapping[str, ListedParameter]
     equivalents: Mapping[str, str]
@@ -77,6 +78,7 @@ def _listed(loss: Loss) -> ListedLoss:
         input=loss.kind.value,
         formula=loss.formula,
         reduction=loss.reduction.value,
+        higher_is_better=loss.higher_is_better,
         domain={side: domain.description for side, domain in domains.items() if domain},
         params={
             key: ListedParameter(each.default, each.accepted, each.help, each.alias)
@@ -105,7 +107,9 @@ def _report(result: Catalogue) -> Report:
 
 
 def _family(loss: ListedLoss) -> str:
-    return "Losses on numbers" if loss.input == Kind.VALUES.value else "Losses on classes"
+    subject = "numbers" if loss.input == Kind.VALUES.value else "classes"
+    is_score = loss.higher_is_better or loss.reduction == Reduction.WHOLE.value
+    return f"{'Scores' if is_score else 'Losses'} on {subject}"
 
 
 def _overview(loss: ListedLoss) -> tuple[str, ...]:
@@ -114,12 +118,14 @@ def _overview(loss: ListedLoss) -> tuple[str, ...]:
 
 def details(loss: ListedLoss) -> Iterator[Part]:
     yield Text(loss.description)
-    facts = [("a row", loss.formula)]
+    has_rows = loss.reduction != Reduction.WHOLE.value
+    facts = [("a row" if has_rows else "the value", loss.formula)]
     if used := [
         meaning for symbol, meaning in _NOTATION.items() if symbol in symbols(loss.formula)
     ]:
         facts.append(("where", ", ".join(used)))
-    facts += [("the value", f"the {loss.reduction} over the rows"), ("input", loss.input)]
+    facts += [("the value", f"the {loss.reduction} over the rows")] * has_rows
+    facts += [("better", "higher" if loss.higher_is_better else "lower"), ("input", loss.input)]
     facts += [(side, f"must be {domain}") for side, domain in loss.domain.items()]
     facts += [("also called", ", ".join(loss.aliases))] * bool(loss.aliases)
     yield Table(None, (), facts)

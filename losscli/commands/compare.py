@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Annotated, Any, NamedTuple, Unpack
 
@@ -13,6 +13,7 @@ from losscli.commands.keywords import verb
 from losscli.commands.parts import (
     SHOWN_GROUPS,
     group_name,
+    hidden_groups,
     how_read,
     more_groups,
     named_with_k,
@@ -23,10 +24,11 @@ from losscli.commands.shared import InputKeywords, measures, per_sample_sink, re
 from losscli.core.errors import Fault, Note, counted, listed
 from losscli.infer.options import Model, Names
 from losscli.losses.base import Reduction
+from losscli.losses.metric import Metric
 from losscli.output.report import Cell, Part, Report, Result, Table, Text, Tone, optional
 from losscli.scoring.accumulators import Entry, Grouped, Top
 from losscli.scoring.describe import Read
-from losscli.scoring.differences import Pair, change
+from losscli.scoring.differences import Pair, worsening
 from losscli.scoring.job import Job, Request, Scored
 from losscli.scoring.run import Run, execute
 from losscli.stats.moments import Groups
@@ -44,6 +46,7 @@ class Change:
     target: str | float | None
     a: float
     b: float
+    show: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,7 @@ class LossContrast(Contrast):
     regressed: tuple[Change, ...]
     improved: tuple[Change, ...]
     groups: tuple[GroupContrast, ...]
+    higher_is_better: bool = False
 
 
 @dataclass(frozen=True)
@@ -87,6 +91,7 @@ class CompareResult(Result):
     dropped: int
     read: Read
     losses: tuple[LossContrast, ...]
+    filtered: int = 0
 
     def _report(self) -> Report:
         return _report(self)
@@ -122,6 +127,9 @@ def compare(
 
 def require_means(job: Job) -> None:
     for loss in (measure.loss for measure in job.measures):
+        if isinstance(loss, Metric):
+            problem = f"{loss.name} is not a mean over rows, so it has no paired interval."
+            raise Fault.NO_INTERVAL(problem, f"Compare the models with --loss {loss.instead}.")
         has_outputs = len(job.plan.readings[0, loss.kind].names) > 1
         if loss.reduction is Reduction.MEDIAN or (loss.reduction is Reduction.ROOT and has_outputs):
             mean = next(
@@ -151,8 +159,8 @@ class Comparison:
     has_groups: bool = True
 
     def keep(self, scored: Scored) -> Differences:
-        both = list(zip(scored.of(self.a), scored.of(self.b), strict=True))
-        changes = [change(a, b) for a, b in both]
+        both = list(zip(scored.of(self.a).values(), scored.of(self.b).values(), strict=True))
+        changes = [worsening(a, b) for a, b in both]
 
         def pairs(groups: Groups) -> tuple[Pair, ...]:
             return tuple(Pair.of(a, b, groups) for a, b in both)
@@ -173,29 +181,31 @@ class Comparison:
             hint = "Multiply them all by one factor, which changes no result."
             raise Fault.NO_INTERVAL(problem, hint)
         losses = tuple(self._loss(run, kept, i) for i in range(len(run.job.measures)))
-        notes = (*run.notes, *_widened(run, kept))
-        return CompareResult(run.rows, run.dropped, run.read, losses, notes=notes)
+        notes = (*run.notes, *_widened(run, kept), *hidden_groups(run.job.plan, kept.pairs[1:]))
+        return CompareResult(run.rows, run.dropped, run.read, losses, run.filtered, notes=notes)
 
     def changes(self, run: Run, rows: Sequence[Entry], position: int) -> tuple[Change, ...]:
         return tuple(
-            Change(*run.identify(row), row.loss(self.a, position), row.loss(self.b, position))
-            for row in rows
+            Change(
+                *run.identify(r), r.loss(self.a, position), r.loss(self.b, position), run.shown(r)
+            )
+            for r in rows
         )
 
     def _loss(self, run: Run, kept: Differences, position: int) -> LossContrast:
         def changes(top: Top) -> tuple[Change, ...]:
             return self.changes(run, top.finish()[: rows_shown(self.worst, run.rows)], position)
 
-        measure, groups = run.job.measures[position], []
-        for column, grouped in zip(run.job.plan.groups, kept.pairs[1:], strict=False):
-            contrasts = contrasts_of(grouped.kept[position])
-            differences = np.array([each.difference for each in contrasts], float)
+        plan, measure, groups = run.job.plan, run.job.measures[position], []
+        for grouping, grouped in zip(plan.groups, kept.pairs[1:], strict=False):
+            contrasts = contrasts_of(grouped.kept[position], measure.sign)
+            badness = measure.sign * np.array([each.difference for each in contrasts], float)
             groups += [
-                GroupContrast(**vars(contrasts[i]), column=column.option, key=key, rows=rows)
-                for i, key, rows in grouped.worst_first(differences)
+                GroupContrast(**vars(contrasts[i]), column=grouping.option, key=key, rows=rows)
+                for i, key, rows in grouped.arranged(grouping, badness, plan.options)
             ]
         return LossContrast(
-            **vars(contrasts_of(kept.pairs[0].kept[position])[0]),
+            **vars(contrasts_of(kept.pairs[0].kept[position], measure.sign)[0]),
             name=measure.loss.name,
             spec=measure.spec,
             label=measure.label,
@@ -204,6 +214,7 @@ class Comparison:
             regressed=changes(kept.regressed[position]),
             improved=changes(kept.improved[position]),
             groups=tuple(groups),
+            higher_is_better=measure.loss.higher_is_better,
         )
 
 
@@ -220,7 +231,7 @@ def _widened(run: Run, kept: Differences) -> Iterator[Note]:
 
 
 @np.errstate(all="ignore")
-def contrasts_of(pair: Pair) -> list[Contrast]:
+def contrasts_of(pair: Pair, sign: int) -> list[Contrast]:
     """Return a contrast for each group."""
     a, b = pair.a.finish().mean(axis=1), pair.b.finish().mean(axis=1)
     mean, low, high, p = pair.difference.finish()
@@ -235,7 +246,7 @@ def contrasts_of(pair: Pair) -> list[Contrast]:
     low, high, p = np.where(is_infinite, np.nan, [low, high, p])
     is_clear = ((low > 0) | (high < 0)) & (np.abs(difference) > ROUNDING * np.abs(a))
     is_clear |= np.isinf(difference)
-    verdicts = np.where(is_clear, np.where(difference < 0, "better", "worse"), "unclear")
+    verdicts = np.where(is_clear, np.where(sign * difference < 0, "better", "worse"), "unclear")
     columns = (a, b, difference, low, high, p, verdicts)
     return [_contrast(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
 
@@ -248,7 +259,7 @@ def _contrast(
 
 
 def _report(result: CompareResult) -> Report:
-    parts: list[Part] = [*how_read(result.read, result.rows, result.dropped)]
+    parts: list[Part] = [*how_read(result.read, result.rows, result.dropped, result.filtered)]
     parts.append(_who_is_who(result.read))
     for loss in result.losses:
         for title, changes in (("regressed", loss.regressed), ("improved", loss.improved)):
@@ -272,8 +283,9 @@ def _who_is_who(read: Read) -> Text:
 
 
 def changes_table(title: str, names: tuple[str, str], changes: Sequence[Change]) -> Table:
-    cells = [(each.row, each.id, each.target, each.a, each.b, each.b - each.a) for each in changes]
-    return Table(title, ("row", "id", "target", *names, "change"), cells).without_empty_columns()
+    cells = [(c.row, c.id, *c.show.values(), c.target, c.a, c.b, c.b - c.a) for c in changes]
+    columns = ("row", "id", *changes[0].show, "target", *names, "change")
+    return Table(title, columns, cells).without_empty_columns()
 
 
 def _rounded(number: float | None) -> float | None:
@@ -292,8 +304,8 @@ def _groups(loss: LossContrast) -> Iterator[Table]:
         shown = every[:SHOWN_GROUPS]
         yield Table(
             f"{loss.label} by {column}",
-            (column, "rows", "B - A", "95% interval", "B is"),
-            [(group_name(g.key), g.rows, *_cells(g)[2:], g.verdict) for g in shown],
+            (column, "rows", "A", "B", "95% interval of B - A", "B is"),
+            [(group_name(g.key), g.rows, g.a, g.b, _cells(g)[-1], g.verdict) for g in shown],
             more_groups(len(every)),
             [_TONES[group.verdict] for group in shown],
         )

@@ -1,7 +1,9 @@
 """`compute` and `per_sample`: how large is the loss, and where?"""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Self, Unpack
 
 import numpy as np
@@ -10,24 +12,39 @@ import pyarrow as pa
 from losscli.commands import shared
 from losscli.commands.keywords import comma_separated, number, verb
 from losscli.commands.parts import (
+    SHOWN_GROUPS,
     Group,
     Row,
     groups_tables,
+    hidden_groups,
     histogram_bars,
     how_read,
+    more_groups,
     named_with_k,
     rows_kept,
     rows_shown,
     rows_table,
 )
 from losscli.commands.shared import InputKeywords, measures, per_sample_sink, read_options
-from losscli.core.errors import Fault, counted
+from losscli.core.errors import Fault, Note, counted, listed
 from losscli.infer.options import Model
+from losscli.infer.readings import place_of
 from losscli.losses.base import spelled
+from losscli.losses.metric import Figures, Metric
 from losscli.output.report import Cell, Part, Report, Result, Table, optional
-from losscli.scoring.accumulators import Extremes, Grouped, Histogram, Quantiles, Top, Value
+from losscli.scoring.accumulators import (
+    Extremes,
+    Grouped,
+    Histogram,
+    Pooled,
+    Quantiles,
+    Top,
+    Value,
+    figures_of,
+    values_of,
+)
 from losscli.scoring.describe import Read, prediction_of
-from losscli.scoring.job import Job, Request, Scored
+from losscli.scoring.job import Job, Measure, Request, Scored
 from losscli.scoring.run import Run, execute
 from losscli.stats.histogram import Bin
 
@@ -43,7 +60,10 @@ class Output:
 
 @dataclass(frozen=True)
 class LossResult:
-    """`value` is the loss. The other figures are of the per-sample values, `per_sample` by name."""
+    """`value` is the loss. The other figures are of the per-sample values, `per_sample` by name.
+
+    A score of all the rows together has none of those. `positive` is the class that it speaks of.
+    """
 
     name: str
     spec: str
@@ -52,15 +72,17 @@ class LossResult:
     reduction: str
     per_sample: str
     value: float
-    sum: float
-    std: float | None
-    min: float
-    max: float
-    worst: tuple[Row, ...]
-    groups: tuple[Group, ...]
-    outputs: tuple[Output, ...]
-    quantiles: Mapping[str, float]
-    histogram: tuple[Bin, ...]
+    sum: float | None = None
+    std: float | None = None
+    min: float | None = None
+    max: float | None = None
+    worst: tuple[Row, ...] = ()
+    groups: tuple[Group, ...] = ()
+    outputs: tuple[Output, ...] = ()
+    quantiles: Mapping[str, float] = field(default_factory=dict)
+    histogram: tuple[Bin, ...] = ()
+    higher_is_better: bool = False
+    positive: str | None = None
 
 
 @dataclass(frozen=True)
@@ -73,6 +95,7 @@ class ComputeResult(Result):
     dropped: int
     read: Read
     losses: tuple[LossResult, ...]
+    filtered: int = 0
 
     @property
     def value(self) -> float:
@@ -91,7 +114,7 @@ def compute(
     *,
     predictions: shared.Predictions,
     targets: shared.Targets = None,
-    loss: shared.Specs,
+    loss: shared.DefaultSpecs = (),
     worst: shared.Worst = None,
     quantiles: shared.Levels = None,
     histogram: shared.Charted = False,
@@ -106,9 +129,12 @@ def compute(
     """
     options, detail = read_options(keywords), Detail.of(worst, quantiles, histogram)
     models = [Model("predictions", predictions)]
-    request = Request(models, targets, measures(loss), options, scheduler)
+    request = Request(models, targets, measures(loss, has_default=True), options, scheduler)
     with per_sample_sink(per_sample) as sink:
-        return detail.result(*execute(Job.of(request), detail.keep, sink))
+        job = Job.of(request)
+        if detail.levels or detail.histogram:
+            job.require_rows("distribution to show")
+        return detail.result(*execute(job, detail.keep, sink))
 
 
 @verb
@@ -116,7 +142,7 @@ def per_sample(
     *,
     predictions: shared.Predictions,
     targets: shared.Targets = None,
-    loss: shared.Specs,
+    loss: shared.DefaultSpecs = (),
     **keywords: Unpack[InputKeywords],
 ) -> "pd.DataFrame":
     """Return every row's loss, in the order of `predictions`. `attrs["notes"]` has the notes.
@@ -128,7 +154,7 @@ def per_sample(
 
     options, sink = read_options(keywords), Collected()
     models = [Model("predictions", predictions)]
-    request = Request(models, targets, measures(loss), options, aggregates=False)
+    request = Request(models, targets, measures(loss, has_default=True), options, aggregates=False)
     run, _ = execute(Job.of(request), lambda scored: (), sink)
     frame: pd.DataFrame = pa.Table.from_batches(sink.batches).to_pandas()
     frame.attrs["notes"] = [vars(note) for note in run.notes]
@@ -145,8 +171,10 @@ class Distribution(NamedTuple):
 
 
 class Totals(NamedTuple):
-    values: tuple[Grouped[tuple[Value, ...]], ...]  # of each loss: in all, then by each --by
-    distributions: tuple[Distribution, ...]
+    values: tuple[
+        Grouped[tuple[Value | Pooled, ...]], ...
+    ]  # of each loss: in all, then by each --by
+    distributions: dict[int, Distribution]  # by the position of a loss that has rows
 
 
 @dataclass(frozen=True)
@@ -165,108 +193,169 @@ class Detail:
         return cls(worst, levels, histogram)
 
     def keep(self, scored: Scored) -> Totals:
-        every = scored.of(0)
         return Totals(
-            Grouped.each(scored.batch, lambda groups: tuple(Value.of(x, groups) for x in every)),
-            tuple(
-                Distribution(
-                    Top.of(scored, losses.rows, rows_kept(self.worst)),
+            Grouped.each(scored.batch, partial(values_of, scored, 0)),
+            {
+                number: Distribution(
+                    Top.of(scored, losses.badness, rows_kept(self.worst)),
                     Extremes.of(losses.rows),
                     Quantiles.of(losses.rows, self.levels),
                     Histogram.of(losses.rows) if self.histogram else None,
                 )
-                for losses in every
-            ),
+                for number, losses in scored.of(0).items()
+            },
         )
 
     @np.errstate(all="ignore")
     def result(self, run: Run, totals: Totals) -> ComputeResult:
-        losses = tuple(self._loss(run, totals, i) for i in range(len(run.job.measures)))
-        return ComputeResult(run.rows, run.dropped, run.read, losses, notes=run.notes)
+        notes = [*run.notes, *hidden_groups(run.job.plan, totals.values[1:])]
+        losses = [
+            self._with_rows(loss_result(run, totals.values, 0, i, notes), run, totals, i)
+            for i in range(len(run.job.measures))
+        ]
+        facts = run.rows, run.dropped, run.read
+        return ComputeResult(*facts, tuple(losses), run.filtered, notes=tuple(notes))
 
-    def _loss(self, run: Run, totals: Totals, position: int) -> LossResult:
-        plan, measure = run.job.plan, run.job.measures[position]
-        key, kept = (0, measure.loss.kind), totals.distributions[position]
-        value = totals.values[0].kept[position]
-        [outputs], (least, greatest) = value.finish(), kept.extremes.finish()
-        groups = []
-        for column, grouped in zip(plan.groups, totals.values[1:], strict=True):
-            values = grouped.kept[position].finish().mean(axis=1)
-            found = grouped.worst_first(values)
-            groups += [Group(column.option, k, rows, optional(values[i])) for i, k, rows in found]
-        return LossResult(
-            name=measure.loss.name,
-            spec=measure.spec,
-            label=measure.label,
-            params=measure.params,
-            reduction=measure.loss.reduction.value,
-            per_sample=measure.figure,
-            value=float(outputs.mean()),
+    def _with_rows(self, loss: LossResult, run: Run, totals: Totals, position: int) -> LossResult:
+        if isinstance(value := totals.values[0].kept[position], Pooled):
+            return loss
+        plan, key = run.job.plan, (0, run.job.measures[position].loss.kind)
+        kept = totals.distributions[position]
+        least, greatest = kept.extremes.finish()
+        return replace(
+            loss,
             sum=float(value.rows.mean[0, 0] * value.rows.weight[0, 0]),
             std=optional(value.rows.std[0, 0]),
             min=least,
             max=greatest,
             worst=tuple(
-                Row(*run.identify(entry), prediction_of(entry, plan, key), entry.loss(0, position))
-                for entry in kept.worst.finish()[: rows_shown(self.worst, run.rows)]
-            ),
-            groups=tuple(groups),
-            outputs=tuple(
-                map(Output, plan.readings[key].names, outputs.tolist()) if len(outputs) > 1 else ()
+                Row(
+                    *run.identify(e), prediction_of(e, plan, key), e.loss(0, position), run.shown(e)
+                )
+                for e in kept.worst.finish()[: rows_shown(self.worst, run.rows)]
             ),
             quantiles=dict(zip(map(spelled, self.levels), kept.quantiles.finish(), strict=True)),
             histogram=tuple(kept.histogram.finish() if kept.histogram else ()),
         )
 
 
+def loss_result(
+    run: Run,
+    values: Sequence[Grouped[tuple[Value | Pooled, ...]]],
+    model: int,
+    position: int,
+    notes: list[Note],
+) -> LossResult:
+    """Return one model's value under one measure, in all and by group."""
+    plan, measure = run.job.plan, run.job.measures[position]
+    loss, reading = measure.loss, plan.readings[model, measure.loss.kind]
+    whole, *by_group = (figures_of(each.kept[position], reading.names) for each in values)
+    if isinstance(loss, Metric) and math.isnan(whole.values[0]):
+        raise loss.does_not_exist(place_of(reading.targets or reading.predictions))
+    notes += _zero_ratios(measure, whole, "")
+    groups = []
+    for grouping, grouped, figures in zip(plan.groups, values[1:], by_group, strict=True):
+        found = grouped.arranged(grouping, measure.sign * figures.values, plan.options)
+        own = [Group(grouping.option, k, rows, optional(figures.values[i])) for i, k, rows in found]
+        notes += _zero_ratios(measure, figures, f" in some groups of {grouping.title}")
+        if isinstance(loss, Metric) and (lacking := sum(g.value is None for g in own)):
+            where = f"{counted(lacking, 'group')} of {grouping.title}"
+            message = f"{measure.label} does not exist in {where}: it needs {loss.needs}."
+            notes.append(Note("no-score", message))
+        groups += own
+    return LossResult(
+        name=loss.name,
+        spec=measure.spec,
+        label=measure.label,
+        params={**measure.params, **whole.params},
+        reduction=loss.reduction.value,
+        per_sample=measure.figure,
+        value=float(whole.values[0]),
+        groups=tuple(groups),
+        outputs=tuple(map(Output, whole.outputs, whole.outputs.values())),
+        higher_is_better=loss.higher_is_better,
+        positive=whole.positive,
+    )
+
+
+def _zero_ratios(measure: Measure, figures: Figures, where: str) -> Iterator[Note]:
+    if classes := listed(figures.taken_as_zero):
+        yield Note("zero-ratio", f"{measure.label} is 0/0{where} for class {classes}: it counts 0.")
+
+
 def _report(result: ComputeResult) -> Report:
     losses = result.losses
-    parts: list[Part] = [*how_read(result.read, result.rows, result.dropped)]
-    parts += _samples(result)
-    for loss in losses:
-        parts += groups_tables(loss.label, loss.groups)
-        if loss.outputs:
-            cells = [(output.name, output.value) for output in loss.outputs]
-            parts.append(Table(f"{loss.label} by output", ("output", loss.label), cells))
-        if loss.histogram:
-            parts.append(histogram_bars(loss.per_sample, loss.histogram))
-    if losses[0].quantiles:
+    with_rows = [loss for loss in losses if loss.max is not None]
+    parts: list[Part] = [*how_read(result.read, result.rows, result.dropped, result.filtered)]
+    parts += _samples(with_rows, result.rows) if with_rows else ()
+    parts += groups_tables({loss.label: loss.groups for loss in losses})
+    parts += _outputs(losses, any(each.read_as != "numbers" for each in result.read.targets))
+    parts += [histogram_bars(loss.per_sample, loss.histogram) for loss in losses if loss.histogram]
+    if with_rows and with_rows[0].quantiles:
         levels: list[Sequence[Cell]] = [
-            (level, *(loss.quantiles[level] for loss in losses)) for level in losses[0].quantiles
+            (level, *(loss.quantiles[level] for loss in with_rows))
+            for level in with_rows[0].quantiles
         ]
-        parts.append(Table("Quantiles", ("level", *(loss.per_sample for loss in losses)), levels))
+        names = (loss.per_sample for loss in with_rows)
+        parts.append(Table("Quantiles", ("level", *names), levels))
     parts.append(_aggregate(losses))
     return Report(result, parts, _main(result), values=[loss.value for loss in losses])
 
 
-def _samples(result: ComputeResult) -> Iterator[Table]:
-    losses = result.losses
-    if len(losses[0].worst) < result.rows:
+def _samples(losses: Sequence[LossResult], rows: int) -> Iterator[Table]:
+    if len(losses[0].worst) < rows:
         for loss in (loss for loss in losses if loss.worst):
             title = f"Worst {counted(len(loss.worst), 'row')}"
             yield rows_table(title, loss.per_sample, loss.worst)
         return
     in_order = [sorted(loss.worst, key=lambda row: row.row) for loss in losses]
-    columns = ("row", "id", "target", "predicted", *(loss.per_sample for loss in losses))
+    figures = (loss.per_sample for loss in losses)
+    columns = ("row", "id", *in_order[0][0].show, "target", "predicted", *figures)
     cells = [
-        (first.row, first.id, first.target, first.prediction, first.loss, *(r.loss for r in rest))
-        for first, *rest in zip(*in_order, strict=True)
+        (r.row, r.id, *r.show.values(), r.target, r.prediction, r.loss, *(x.loss for x in rest))
+        for r, *rest in zip(*in_order, strict=True)
     ]
     yield Table("Per sample", columns, cells).without_empty_columns()
 
 
+def _outputs(losses: Sequence[LossResult], has_classes: bool) -> Iterator[Table]:
+    """Losses with the same outputs, or scores with the same classes, share a table."""
+    alike: dict[tuple[str, ...], list[LossResult]] = {}
+    for loss in (loss for loss in losses if loss.outputs):
+        alike.setdefault(tuple(output.name for output in loss.outputs), []).append(loss)
+    for names, found in alike.items():
+        kind = "class" if found[0].max is None and has_classes else "output"
+        cells = list(zip(names, *([o.value for o in loss.outputs] for loss in found), strict=True))
+        title = f"{found[0].label} by {kind}" if len(found) == 1 else f"By {kind}"
+        shown, more = (
+            (cells, None) if kind == "output" else (cells[:SHOWN_GROUPS], more_groups(len(cells)))
+        )
+        yield Table(title, (kind, *(loss.label for loss in found)), shown, more)
+
+
+def described(loss: LossResult) -> Cell:
+    """Name a loss, with what the data settled about it."""
+    if loss.positive is not None:
+        return f"{loss.label} (class {loss.positive})"
+    is_settled = loss.max is None and "average" in loss.params and "average" not in loss.label
+    return (
+        f"{loss.label} ({loss.params['average']})"
+        if is_settled
+        else named_with_k(loss.label, loss.params)
+    )
+
+
 def _aggregate(losses: Sequence[LossResult]) -> Table:
-    cells = [
-        (named_with_k(loss.label, loss.params), loss.value, loss.std, loss.min, loss.max)
-        for loss in losses
-    ]
+    cells = [(described(loss), loss.value, loss.std, loss.min, loss.max) for loss in losses]
     others = [loss for loss in losses if loss.reduction != "mean"]
     caption = " ".join(
         f"{loss.label} is the {loss.reduction} {loss.per_sample}, which std, min and max describe."
         for loss in others
+        if loss.max is not None
     )
     columns = ("loss", "value" if others else "mean", "std", "min", "max")
-    return Table("Aggregate", columns, cells, caption or None)
+    width = len(columns) if any(loss.max is not None for loss in losses) else 2
+    return Table("Aggregate", columns[:width], [row[:width] for row in cells], caption or None)
 
 
 def _main(result: ComputeResult) -> Table:

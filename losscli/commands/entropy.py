@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Unpack
 
 from losscli.commands import shared
@@ -61,6 +61,7 @@ class EntropyResult(Result):
     outcomes: tuple[Outcome, ...] = ()
     rows: int | None = None
     dropped: int = 0
+    filtered: int = field(default=0, kw_only=True)
     read: Read | None = None
     worst: tuple[Row, ...] = ()
     groups: tuple[Group, ...] = ()
@@ -113,6 +114,7 @@ def _of_rows(result: ComputeResult, classes: int, base: str) -> EntropyResult:
         math.log(classes) / NATS_PER_UNIT[base],
         rows=result.rows,
         dropped=result.dropped,
+        filtered=result.filtered,
         read=result.read,
         worst=entropy.worst,
         groups=entropy.groups,
@@ -145,8 +147,8 @@ def _of_typed(texts: Sequence[str], base: str, options: ReadOptions) -> EntropyR
 
 def _of_labels(source: Any, base: str, options: ReadOptions) -> EntropyResult:
     """Return the entropy of how often each label of a column occurs."""
-    if options.pred or options.weight or options.class_weight or options.by:
-        raise Fault.BAD_OPTION("--target counts labels, so it excludes --pred, weights and --by.")
+    if options.pred or options.weight or options.class_weight or options.by or options.where:
+        raise Fault.BAD_OPTION("--target counts labels, so it excludes --pred, weights and slices.")
     [table], notes = open_tables({"data": source}, options)
     columns = select(table.head, options.target or (), "--target")
     if len(columns) > 1 or columns[0].has_fractions or columns[0].parts:
@@ -227,11 +229,11 @@ def _report(result: EntropyResult) -> Report:
         parts.append(Table(f"Surprise is {log}(1 / probability)", columns, shown, more))
     else:
         main = Table(None, ("entropy", "base", "rows"), [(result.value, result.base, result.rows)])
-        parts += how_read(result.read, result.rows, result.dropped)
+        parts += how_read(result.read, result.rows, result.dropped, result.filtered)
         if result.worst:
             title = f"Most uncertain {counted(len(result.worst), 'row')}"
             parts.append(rows_table(title, "entropy", result.worst))
-        parts += groups_tables("entropy", result.groups)
+        parts += groups_tables({"entropy": result.groups})
         if result.quantiles:
             parts.append(Table("Quantiles", ("level", "entropy"), list(result.quantiles.items())))
         if result.histogram:

@@ -1,7 +1,7 @@
 """`explain`: how did this sample get its number?"""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Annotated, Unpack
 
 import numpy as np
@@ -21,7 +21,7 @@ from losscli.output.report import Cell, Part, Report, Result, Table, Text
 from losscli.scoring.accumulators import Entry, Top
 from losscli.scoring.describe import Read
 from losscli.scoring.job import Job, Request, Scored
-from losscli.scoring.run import Run, execute
+from losscli.scoring.run import Run, execute, without_rows
 
 EXPLAINED_IN_FULL = 5  # up to this many rows, all are explained
 MOST_PICKED = 1000
@@ -49,6 +49,7 @@ class Sample:
     loss: float
     per_sample: str
     steps: tuple[ExplainedStep, ...]
+    show: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def explain(
     *,
     predictions: shared.Predictions,
     targets: shared.Targets = None,
-    loss: shared.Specs,
+    loss: shared.DefaultSpecs = (),
     row: Annotated[
         int | Sequence[int],
         Keyword(one_or_more(whole(1), repeats=True), "N", "Explain this row, from 1."),
@@ -89,25 +90,30 @@ def explain(
     if len(rows) + len(ids) > MOST_PICKED:
         raise Fault.OVER_LIMIT(f"at most {MOST_PICKED:,} rows can be explained at once.")
     models = [Model("predictions", predictions)]
-    job = Job.of(Request(models, targets, measures(loss), options, aggregates=False))
+    asked = measures(loss, has_default=True)
+    job = Job.of(Request(models, targets, asked, options, aggregates=False))
+    job.require_rows("figure for a row")
     if ids and not job.plan.shown_id:
         raise Fault.BAD_OPTION("--sample needs an id, and none was found.", "Use --id, or --row.")
 
-    def keep(scored: Scored) -> tuple[Top, ...]:
+    def keep(scored: Scored) -> dict[int, Top]:
         if not (rows or ids):
-            return tuple(Top.of(scored, each.rows, EXPLAINED_IN_FULL) for each in scored.of(0))
+            return {
+                i: Top.of(scored, x.badness, EXPLAINED_IN_FULL) for i, x in scored.of(0).items()
+            }
         is_picked = np.isin(scored.batch.rows, rows)
         if scored.batch.ids is not None:
             is_picked |= arrays.to_numpy(pc.is_in(scored.batch.ids, arrays.from_strings(ids)))
-        return (Top.of(scored, is_picked.astype(float), MOST_PICKED, above=0),) * len(job.measures)
+        picked = Top.of(scored, is_picked.astype(float), MOST_PICKED, above=0)
+        return dict.fromkeys(scored.of(0), picked)
 
     run, tops = execute(job, keep)
     samples = [
         _sample(run, position, entry)
-        for position, top in enumerate(tops)
+        for position, top in tops.items()
         for entry in _shown(run, top.finish(), rows, ids)
     ]
-    return ExplainResult(run.read, tuple(samples), notes=run.notes)
+    return ExplainResult(run.read, tuple(samples), notes=(*run.notes, *without_rows(job)))
 
 
 def _shown(run: Run, entries: list[Entry], rows: Sequence[int], ids: Sequence[str]) -> list[Entry]:
@@ -117,10 +123,11 @@ def _shown(run: Run, entries: list[Entry], rows: Sequence[int], ids: Sequence[st
     absent = [f"row {row}" for row in rows if row not in found]
     absent += [f"the id {quoted(id)}" for id in ids if id not in found]
     if absent:
-        dropped = f", and {run.dropped:,} of them were dropped" if run.dropped else ""
+        left_out = run.dropped + run.filtered
+        dropped = f", and {left_out:,} of them were left out" if left_out else ""
         raise Fault.BAD_OPTION(
             f"{absent[0]} is not among the rows scored.",
-            f"The file has {counted(run.rows + run.dropped, 'row')}, counted from 1{dropped}.",
+            f"The file has {counted(run.rows + left_out, 'row')}, counted from 1{dropped}.",
         )
     return sorted(entries, key=lambda entry: entry.row)
 
@@ -133,7 +140,8 @@ def _sample(run: Run, position: int, entry: Entry) -> Sample:
     row, id, target = run.identify(entry)
     if isinstance(target, str) and isinstance(reading, Scores):
         target = reading.class_of(target) or target  # as the steps call it, not by its position
-    return Sample(measure.label, row, id, target, entry.loss(0, position), measure.figure, steps)
+    loss = entry.loss(0, position)
+    return Sample(measure.label, row, id, target, loss, measure.figure, steps, run.shown(entry))
 
 
 def _step(step: Step) -> ExplainedStep:
@@ -164,6 +172,7 @@ def _report(result: ExplainResult) -> Report:
 
 def _heading(sample: Sample) -> Text:
     id = "" if sample.id is None else f", id {sample.id}"
+    id += "".join(f", {name} {text}" for name, text in sample.show.items())
     target = () if sample.target is None else (", target ", sample.target)
     purpose = "" if sample.per_sample == sample.name else f" (for {sample.name})"
     figure = f": {sample.per_sample}{purpose} = "

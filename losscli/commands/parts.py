@@ -1,11 +1,15 @@
 """The pieces that several commands' results and reports share."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
+from typing import Any
 
-from losscli.core.errors import counted, listed
+from losscli.core.errors import Note, counted, listed
+from losscli.infer.groupings import NO_KEY
+from losscli.infer.plan import Plan
 from losscli.output.report import Bars, Cell, Table, Text, Value
+from losscli.scoring.accumulators import Grouped
 from losscli.scoring.describe import Columns, Read
 from losscli.stats.histogram import Bin
 
@@ -21,6 +25,7 @@ class Row:
     target: Value
     prediction: Value
     loss: float
+    show: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +33,7 @@ class Group:
     column: str
     key: str
     rows: int
-    value: float | None  # None where the group's weights sum to 0
+    value: float | None  # None where the group's weights sum to 0, or its score does not exist
 
 
 def rows_kept(worst: int | None) -> int:
@@ -39,10 +44,15 @@ def rows_shown(worst: int | None, rows: int) -> int:
     return SHOWN_OF_MANY if worst is None and rows > SHOWN_IN_FULL else rows_kept(worst)
 
 
-def how_read(read: Read, rows: int | None = None, dropped: int = 0) -> list[Text]:
+def how_read(
+    read: Read, rows: int | None = None, dropped: int = 0, filtered: int = 0
+) -> list[Text]:
     lines = [f"Predictions: {_source(columns)}" for columns in read.predictions]
     lines += [f"Targets: {_source(columns)}" for columns in read.targets]
     facts = [] if rows is None else [counted(rows, "row")]
+    if read.where:
+        kept = f"where {' and '.join(read.where)}"
+        facts = [kept] if rows is None else [f"{facts[0]} {kept}", f"{filtered:,} filtered out"]
     facts += [f"{dropped:,} dropped"] * bool(dropped)
     pairings = {"id": f"paired on {listed(read.id)}", "position": "paired by position"}
     facts += [pairings[read.pairing]] if read.pairing in pairings else []
@@ -66,19 +76,35 @@ def named_with_k(label: str, params: Mapping[str, float | str]) -> Cell:
 
 
 def rows_table(title: str, figure: str, rows: Sequence[Row]) -> Table:
-    cells = [(row.row, row.id, row.target, row.prediction, row.loss) for row in rows]
-    return Table(title, ("row", "id", "target", "predicted", figure), cells).without_empty_columns()
+    cells = [(r.row, r.id, *r.show.values(), r.target, r.prediction, r.loss) for r in rows]
+    columns = ("row", "id", *rows[0].show, "target", "predicted", figure)
+    return Table(title, columns, cells).without_empty_columns()
 
 
-def groups_tables(label: str, groups: Sequence[Group]) -> Iterator[Table]:
-    for column, found in groupby(groups, lambda group: group.column):
+def groups_tables(groups: Mapping[str, Sequence[Group]]) -> Iterator[Table]:
+    """Return a table for each --by, with a column for each label and in the order of the first."""
+    first, *others = groups.values()
+    values = [{(group.column, group.key): group.value for group in each} for each in others]
+    for column, found in groupby(first, lambda group: group.column):
         every = list(found)
-        cells = [(group_name(g.key), g.rows, g.value) for g in every[:SHOWN_GROUPS]]
-        yield Table(f"{label} by {column}", (column, "rows", label), cells, more_groups(len(every)))
+        cells = [
+            (group_name(g.key), g.rows, g.value, *(each[column, g.key] for each in values))
+            for g in every[:SHOWN_GROUPS]
+        ]
+        title = f"By {column}" if others else f"{next(iter(groups))} by {column}"
+        yield Table(title, (column, "rows", *groups), cells, more_groups(len(every)))
 
 
 def group_name(key: str) -> str:
-    return key or "(empty)"
+    return key or NO_KEY
+
+
+def hidden_groups(plan: Plan, kept: Sequence[Grouped[Any]]) -> Iterator[Note]:
+    least = plan.options.min_rows
+    for grouping, grouped in zip(plan.groups, kept, strict=False):
+        if hidden := int((grouped.rows < least).sum()):
+            groups = f"{counted(hidden, 'group')} of {grouping.title}"
+            yield Note("small-groups", f"Hid {groups} with fewer than {counted(least, 'row')}.")
 
 
 def more_groups(count: int) -> str | None:

@@ -60,6 +60,14 @@ Specs = Annotated[
     str | Loss | Sequence[str | Loss],
     Keyword(SPECS, "SPEC", "NAME or NAME:KEY=VALUE,...; see losscli list."),
 ]
+DefaultSpecs = Annotated[
+    str | Loss | Sequence[str | Loss],
+    Keyword(
+        SPECS,
+        "SPEC",
+        "NAME or NAME:KEY=VALUE,...; see losscli list. By default, as suits the files.",
+    ),
+]
 Plugins = Annotated[
     FilePath | Sequence[FilePath], Keyword(PATHS, "FILE.py", "Load losses of your own.", True)
 ]
@@ -80,6 +88,7 @@ Scheduler = Annotated[
     str | None, Keyword(TEXT, "ADDRESS", "Score the shards on this Dask cluster.")
 ]
 _DELIMITERS = "A character, or comma, semicolon, tab, pipe or space."
+_CONDITIONS = one_or_more(TEXT, repeats=True)
 _WEIGHTS = of_type("a dict, or text such as dog=2,cat=1", str, Mapping)
 
 
@@ -118,16 +127,27 @@ class _RoleKeywords(TypedDict, total=False):
         str | Mapping[Any, float] | None,
         Keyword(_WEIGHTS, "A=2,B=1", "Weigh each row by its class; others weigh 1."),
     ]
-    by: Annotated[
-        str | Sequence[str], Keyword(REPEATED, "COL", "Also report for each value of this column.")
-    ]
     drop_missing: DropMissing
     ignore_label: Annotated[
         Label | Sequence[Label], Keyword(REPEATED, "LABEL", "Leave out rows with this target.")
     ]
 
 
-class InputKeywords(_RoleKeywords, FileKeywords, total=False):
+class _SliceKeywords(TypedDict, total=False):
+    where: Annotated[
+        str | Sequence[str],
+        Keyword(_CONDITIONS, "'COL OP VALUE'", "Score only such rows: 'age>=18', split=val,test."),
+    ]
+    by: Annotated[
+        str | Sequence[str],
+        Keyword(REPEATED, "COL", "Also report by group: COL, a+b, age:18,65, age:q4 or day:month."),
+    ]
+    sort: Annotated[str | None, Keyword(one_of("loss", "key"), "", "The order of the groups.")]
+    min_rows: Annotated[int, Keyword(whole(0), "N", "Hide the groups with fewer rows.")]
+    show: Annotated[Names | None, columns("Carry these columns into the rows that are shown.")]
+
+
+class InputKeywords(_RoleKeywords, _SliceKeywords, FileKeywords, total=False):
     """The command line's input options, with `_` for `-`, and `from_` for `--from`."""
 
 
@@ -139,9 +159,9 @@ def read_options(keywords: Mapping[str, Any], **more: Any) -> ReadOptions:
     """Load any plug-ins, and make options of the other keywords."""
     given = {**keywords, **more}
     plugins.load_files(several(given.pop("plugin", None)))
-    for key in given.keys() & {"by", "ignore_label"}:
+    for key in given.keys() & {"by", "where", "ignore_label"}:
         given[key] = tuple(map(str, several(given[key])))
-    for key in given.keys() & {"pred", "target", "id"}:
+    for key in given.keys() & {"pred", "target", "id", "show"}:
         given[key] = names(given[key])
     if "classes" in given:
         given["classes"] = comma_separated(given["classes"])
@@ -161,8 +181,12 @@ def _class_weights(given: str | Mapping[Any, float]) -> dict[str, float]:
     return {label: number(weight, "--class-weight") for label, weight in weights.items()}
 
 
-def measures(loss: Specs) -> list[Measure]:
-    return Measure.each_of(several(loss))
+def measures(loss: Specs, has_default: bool = False) -> list[Measure]:
+    if not (specs := several(loss)) and not has_default:
+        raise Fault.BAD_OPTION(
+            "no loss was given.", "Name one with --loss; losscli list shows them."
+        )
+    return Measure.each_of(specs)
 
 
 @contextmanager

@@ -63,6 +63,12 @@ def take(array: pa.Array, rows: Integers) -> pa.Array:
     return array.take(from_numpy(rows))
 
 
+def joined(parts: Sequence[Texts], separator: str) -> Texts:
+    if len(parts) == 1:
+        return parts[0]
+    return pc.binary_join_element_wise(*parts, text_scalar(separator))
+
+
 def concatenate_large(parts: Sequence[Texts]) -> pa.LargeStringArray:
     """Join texts that may add up to more than the 2 GiB of an ordinary string array."""
     return pa.chunked_array(parts, pa.string()).cast(pa.large_string()).combine_chunks()

@@ -78,6 +78,7 @@ class Fault(Enum):
     MISSING_VALUE = "missing-value"
     OUT_OF_RANGE = "out-of-range"
     UNKNOWN_CLASS = "unknown-class"
+    NO_SCORE = "no-score"
     NO_INTERVAL = "no-interval"
     NO_FIT = "no-fit"
     CLUSTER_FAILED = "cluster-failed"
@@ -133,12 +134,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def suggestion(word: str, choices: Iterable[str]) -> str:
+def suggestion(word: str, choices: Iterable[str], likeness: float = 0.6) -> str:
     """Return a question that offers the nearest choice, or nothing if none is near."""
     from difflib import get_close_matches
 
     by_folded = {choice.casefold(): choice for choice in choices}
-    nearest = get_close_matches(word.casefold(), by_folded, n=1)
+    nearest = get_close_matches(word.casefold(), by_folded, 1, likeness)
     return f" Did you mean {quoted(by_folded[nearest[0]])}?" if nearest else ""
 
 

@@ -19,6 +19,7 @@ class Kind(Enum):
     SCORES = "class scores"
     PROBABILITIES = "logits or probabilities"
     MULTILABEL = "one logit or probability a label"
+    RANKS = "class scores, of which one column may be on any scale"
     LABELS = "predicted labels or class scores"
 
 
@@ -34,6 +35,8 @@ class Inputs:
     targets: NDArray[Any]
     names: tuple[str, ...]
     logits: bool = False
+    keys: tuple[str, ...] = ()  # of `names`, where another batch may spell them otherwise
+    positive: str | None = None  # the key of the positive class, if it is known
 
     def take(self, rows: Integers) -> Self:
         return replace(self, predictions=self.predictions[rows], targets=self.targets[rows])

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from decimal import Decimal
 from functools import lru_cache
 
@@ -32,6 +33,8 @@ USUAL = TARGETS | PREDICTIONS | SCORES | IDS | INDEXES
 
 MISSING = frozenset({"", "#n/a", "<na>", "?", "n/a", "na", "nan", "none", "null"})
 BOOLEANS = {"false": "0", "true": "1"}
+POSITIVES = ("1", "yes")  # `label_key` has turned true and false into 1 and 0
+NEGATIVES = ("0", "-1", "no")
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d{1,2})?", re.ASCII | re.IGNORECASE)
 
@@ -70,3 +73,12 @@ def label_key(label: str) -> str:
     text = re.sub(r"^tensor\((.*)\)$", r"\1", folded(label))
     number = whole_number(text)
     return BOOLEANS.get(text, text) if number is None else str(number)
+
+
+def usual_positive(labels: Iterable[str]) -> str | None:
+    """Return the positive class of labels such as 0 and 1, or no and yes, even if it is absent."""
+    by_key = {label_key(label): label for label in labels}
+    if not by_key.keys() <= {*POSITIVES, *NEGATIVES}:
+        return None
+    absent = "yes" if "no" in by_key else "1"
+    return next((by_key[key] for key in POSITIVES if key in by_key), absent)

@@ -6,14 +6,21 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from losscli.core.errors import Fault, InputError, Note, Place, listed, quoted, suggestion
-from losscli.core.names import USUAL, is_missing, label_key, usual_form, whole_number
+from losscli.core.names import (
+    NEGATIVES,
+    POSITIVES,
+    USUAL,
+    is_missing,
+    label_key,
+    usual_form,
+    usual_positive,
+    whole_number,
+)
 from losscli.infer.affixes import positions_by_name, revealing, splits, stems
 from losscli.infer.options import ReadOptions
 from losscli.tables.block import Field
 from losscli.tables.head import Column
 
-POSITIVES = ("1", "yes")  # `label_key` has turned true and false into 1 and 0
-_NEGATIVES = ("0", "-1", "no")
 _SCORE_WORDS = {
     "class", "is", "label", "logit", "of", "p", "pr", "pred", "predicted", "prediction", "prob",
     "proba", "probabilities", "probability", "probs", "score", "y",
@@ -35,6 +42,12 @@ class ClassList:
     def index(self, label: str) -> int | None:
         found = self._positions.get(label)
         return self._positions.get(label_key(label)) if found is None else found
+
+    def positive(self, stated: str | None) -> str | None:
+        """Return the name of the class that --positive states, or else of the conventional one."""
+        label = stated or ("1" if self.by_position else usual_positive(self.names))
+        index = None if label is None else self.index(label)
+        return stated if index is None else self.names[index]
 
     def unknown(self, label: str, place: Place) -> InputError:
         problem = f"{quoted(label)} is not one of the classes."
@@ -103,7 +116,7 @@ class TwoClasses:
             return 1
         if self.negative is not None:
             return 0 if key == label_key(self.negative) else None
-        is_negative = key in _NEGATIVES if self.is_conventional else not is_missing(label)
+        is_negative = key in NEGATIVES if self.is_conventional else not is_missing(label)
         return 0 if is_negative else None
 
     def unknown(self, label: str, place: Place) -> InputError:
@@ -137,11 +150,9 @@ def find_positive(
             problem = "--classes names several classes, but there is one score column."
             raise Fault.BAD_OPTION(problem, f"Use --positive {options.classes[-1]} instead.")
         stated = options.classes[0]
-    is_conventional = all(key in (*POSITIVES, *_NEGATIVES) for key in present)
-    usual = next((present[key] for key in POSITIVES if key in present), None)
-    if is_conventional and usual is None:
-        usual = "yes" if "no" in present else "1"
-    subject = _named_after(score, target, [*present.values(), *_NEGATIVES, "neg", "negative"])
+    usual = usual_positive(present.values())
+    is_conventional = usual is not None
+    subject = _named_after(score, target, [*present.values(), *NEGATIVES, "neg", "negative"])
     if stated is None:
         if is_conventional and (subject == usual or not (subject or _hints_at_negative(score))):
             stated = usual

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from losscli.core import arrays
 from losscli.core.inputs import Floats, Integers, Kind
-from losscli.core.names import PREDICTIONS, label_key, usual_form
-from losscli.infer.classes import POSITIVES, classes_of, likely_positive
+from losscli.core.names import POSITIVES, PREDICTIONS, label_key, usual_form
+from losscli.infer.classes import classes_of, likely_positive
 from losscli.infer.ids import Ids, types_to_take
-from losscli.infer.options import ReadOptions
+from losscli.infer.options import Names, ReadOptions
 from losscli.infer.selection import named
 from losscli.infer.words import name_of
 from losscli.stats.agreement import concordance, correlation, kappa
@@ -37,6 +37,7 @@ class Candidates:
     columns: Sequence[Column]
     chosen: tuple[Column, ...]
     option: str
+    asked: Names = ()
 
     def without(self, columns: Iterable[Column]) -> Self:
         taken = set(columns)
@@ -174,7 +175,11 @@ class Evidence:
     def labels(self) -> list[str]:
         """The target's distinct labels, in the order met."""
         ignored = set(map(label_key, self.options.ignore_label))
-        cells = dict.fromkeys(self.target.cells if self.target else ())
+        target = self.target
+        if target and target.unfiltered and len(target.unfiltered.classes) == 2:
+            # A filter that leaves one of two classes must not change which is the positive one.
+            target = target.unfiltered if target.classes < target.unfiltered.classes else target
+        cells = dict.fromkeys(target.cells if target else ())
         return [cell for cell in cells if cell and label_key(cell) not in ignored]
 
     def is_named_prediction(self, column: Column) -> bool:

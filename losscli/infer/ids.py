@@ -20,6 +20,13 @@ class Ids:
     columns: tuple[tuple[Column, ...], ...]
     may_repeat: bool = False  # as long as the files agree row by row
 
+    def within(self, heads: Sequence[Head]) -> "Ids":
+        """Return the same columns of other heads of these files."""
+        pairs = zip(heads, self.columns, strict=True)
+        return Ids(
+            tuple(tuple(h.columns[c.position] for c in own) for h, own in pairs), self.may_repeat
+        )
+
 
 def types_to_take(alike: Iterable[Sequence[Column]]) -> dict[Column, pa.DataType]:
     """Of columns that are compared, text takes the type of any that stores floats or times."""

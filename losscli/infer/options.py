@@ -37,7 +37,11 @@ class ReadOptions(FileOptions):
     normalize: bool = False
     weight: str | None = None
     class_weight: Mapping[str, float] = field(default_factory=dict)
+    where: tuple[str, ...] = ()
     by: tuple[str, ...] = ()
+    sort: str | None = None
+    min_rows: int = 0
+    show: Names | None = None
     drop_missing: bool = False
     ignore_label: tuple[str, ...] = ()
     header: str | None = None

@@ -9,10 +9,12 @@ import pyarrow as pa
 
 from losscli.core.errors import Note
 from losscli.core.inputs import Kind
+from losscli.infer.groupings import Grouping
 from losscli.infer.ids import CrossCheck, Ids, types_to_take
 from losscli.infer.options import ReadOptions
 from losscli.infer.readings import Reading, Scores
 from losscli.tables.block import Field
+from losscli.tables.filtered import Sieve
 from losscli.tables.head import Column, Head
 
 ReadingKey: TypeAlias = tuple[int, Kind]  # a model, and what a loss takes its predictions to be
@@ -33,8 +35,10 @@ class Plan:
     shown_id: tuple[Column, ...]
     has_unique_id: bool  # in a file that stands alone
     weight: Column | None
-    groups: tuple[Column, ...]
+    groups: tuple[Grouping, ...]
+    shown: tuple[Column, ...]
     notes: tuple[Note, ...]
+    sieves: tuple[Sieve, ...] = ()  # one for each file, if there is any --where
 
     @property
     def main_key(self) -> ReadingKey:
@@ -78,11 +82,12 @@ class Plan:
 
     def fields(self, file: int) -> list[Field]:
         """Return all that is to be read from one file."""
-        texts = [*self.shown_id, *self.groups, *filter(None, self.totals)]
+        texts = [*self.shown_id, *self.shown, *filter(None, self.totals)]
         texts += [column for own in (self.join.columns if self.join else ()) for column in own]
         texts += [column for check in self.cross_checks for column in (check.first, check.second)]
         wanted = [field for reading in self.readings.values() for field in reading.fields]
         wanted += [*map(Field.text, texts), *filter(None, [self.label])]
+        wanted += [part.field for grouping in self.groups for part in grouping.parts]
         wanted += [Field.numbers(self.weight)] if self.weight else []
         wanted += [field for pair in self.repeated_targets for field in pair]
         own = set(self.heads[file].columns)

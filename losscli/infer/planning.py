@@ -1,9 +1,11 @@
 """Make a plan from the files' first rows, the options and the losses' input kinds."""
 
+import operator
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import product
+from functools import partial
+from itertools import compress, product
 
 import numpy as np
 
@@ -11,7 +13,10 @@ from losscli.core.errors import Fault, InputError, Note, Place, idle_option, lis
 from losscli.core.inputs import Kind
 from losscli.core.names import TARGETS, is_id_name, label_key
 from losscli.infer.classes import ClassList, TwoClasses
+from losscli.infer.defaults import default_kind
 from losscli.infer.evidence import FEW_ROWS, Alignment, Candidates, Evidence
+from losscli.infer.filters import condition_of, nothing_left, sieves_of
+from losscli.infer.groupings import Grouping
 from losscli.infer.ids import (
     Ids,
     chosen_ids,
@@ -26,10 +31,18 @@ from losscli.infer.order import ids_for_order
 from losscli.infer.plan import Plan, ReadingKey
 from losscli.infer.readings import Reading, Scores, Values
 from losscli.infer.roles import find_reading
-from losscli.infer.selection import matching, named, select, select_one, with_usual_name
+from losscli.infer.selection import (
+    matching,
+    named,
+    select,
+    select_among,
+    select_one,
+    with_usual_name,
+)
 from losscli.infer.targets import find_targets
 from losscli.infer.words import name_of
 from losscli.tables.block import Field
+from losscli.tables.filtered import Filtered, Sieve, filtered
 from losscli.tables.head import Column, Head
 from losscli.tables.late import with_late_rows
 from losscli.tables.table import Table
@@ -44,31 +57,66 @@ def plan_tables(
 ) -> tuple[list[Table], Plan]:
     """Plan from the first rows and, unless those leave no doubt, from what columns begin later."""
     plan: Plan | None = None
+    first: _Rows | None = None
     with suppress(InputError):  # to be raised again, unless the later rows mend it
-        plan = _plan([table.head for table in tables], models, kinds, options, has_targets)
+        first = _Rows(tables, models, options)
+        plan = _plan([view.head for view in first.views], first, kinds, has_targets)
+    rows = first
     if not (plan and all(reading.is_settled for reading in plan.readings.values())):
         whole = [table.with_keys(table.later_keys()) for table in tables]
-        heads = list(map(with_late_rows, whole))
-        if plan is None or heads != [table.head for table in tables]:
-            tables, plan = whole, _plan(heads, models, kinds, options, has_targets)
+        if rows is None or any(map(operator.is_not, whole, tables)):
+            rows = _Rows(whole, models, options)
+        heads = list(map(with_late_rows, rows.views))
+        if plan is None or rows is not first or heads != [view.head for view in rows.views]:
+            tables, plan = whole, _plan(heads, rows, kinds, has_targets)
     assert plan is not None
-    is_by_position = len(tables) > 1 and plan.join is None
-    return [table.keeping_places() if is_by_position else table for table in tables], plan
+    return _keeping_places(tables, plan.join), plan
+
+
+def _keeping_places(tables: Sequence[Table], join: Ids | None) -> list[Table]:
+    is_by_position = len(tables) > 1 and join is None
+    return [table.keeping_places() if is_by_position else table for table in tables]
+
+
+def _searched(heads: Sequence[Head], models: Sequence[Model]) -> list[Head]:
+    """Return the files in the order in which an option's column is looked for."""
+    return list(dict.fromkeys([heads[-1 if len(heads) > len(models) else 0], *heads]))
+
+
+class _Rows:
+    """The rows that inference may look at: those that --where keeps."""
+
+    def __init__(
+        self, tables: Sequence[Table], models: Sequence[Model], options: ReadOptions
+    ) -> None:
+        self.models, self.options = models, options
+        self.views: Sequence[Table] = tables
+        self.sieves: tuple[Sieve, ...] = ()
+        self.paired: _Files | None = None  # if how rows pair had to be settled first
+        heads = [table.head for table in tables]
+        if empty := [head for head in heads if not head.rows]:
+            raise Fault.NO_ROWS("there are no rows of data.", "", Place(empty[0].file))
+        if not options.where:
+            return
+        conditions = [condition_of(text, _searched(heads, models)) for text in options.where]
+        self.sieves = sieves_of(conditions, heads, None)
+        self.views = list(map(Filtered, tables, self.sieves))
+        if len(tables) > 1 and all(view.head.rows for view in self.views):
+            self.paired = _Files([view.head for view in self.views], self)
+            join = self.paired.join
+            self.sieves = sieves_of(conditions, heads, join and join.within(heads))
+            self.views = filtered(_keeping_places(tables, join), self.sieves)
+        if not all(view.head.rows for view in self.views):
+            raise nothing_left(conditions)
 
 
 @np.errstate(all="ignore")
-def _plan(
-    heads: Sequence[Head],
-    models: Sequence[Model],
-    kinds: Collection[Kind],
-    options: ReadOptions,
-    has_targets: bool,
-) -> Plan:
-    if empty := [head for head in heads if not head.rows]:
-        raise Fault.NO_ROWS("there are no rows of data.", "", Place(empty[0].file))
+def _plan(heads: Sequence[Head], rows: _Rows, kinds: Collection[Kind], has_targets: bool) -> Plan:
+    models, options = rows.models, rows.options
     if options.ignore_label and has_targets:
-        heads = _without_ignored_rows(_Files(heads, models, options), next(iter(kinds)))
-    files = _Files(heads, models, options)
+        heads = _without_ignored_rows(_Files(heads, rows), next(iter(kinds), Kind.LABELS))
+    files = _Files(heads, rows)
+    kinds = kinds or [default_kind(partial(files.evidence, 0))]
     notes: list[Note] = []
     readings: dict[ReadingKey, Reading] = {}
     for model, kind in product(range(len(models)), kinds):
@@ -98,6 +146,8 @@ def _plan(
         has_unique_id=len(heads) == 1 and is_unique_id(heads[0], own_ids[0], bool(options.id)),
         weight=files.weight,
         groups=files.groups,
+        shown=select_among(_searched(heads, models), options.show or (), "--show"),
+        sieves=rows.sieves,
         notes=tuple(dict.fromkeys(notes)),
     )
 
@@ -105,14 +155,13 @@ def _plan(
 class _Files:
     """What is settled before any role: the columns that options name, and how rows pair."""
 
-    def __init__(
-        self, heads: Sequence[Head], models: Sequence[Model], options: ReadOptions
-    ) -> None:
+    def __init__(self, heads: Sequence[Head], rows: _Rows) -> None:
+        models, options = rows.models, rows.options
         self.heads, self.options = heads, options
         self.target_file = len(heads) - 1 if len(heads) > len(models) else 0
-        searched = list(dict.fromkeys([heads[self.target_file], *heads]))
+        searched = _searched(heads, models)
         self.weight = select_one(searched, options.weight, "--weight") if options.weight else None
-        self.groups = tuple(dict.fromkeys(select_one(searched, by, "--by") for by in options.by))
+        self.groups = tuple(dict.fromkeys(Grouping.of(by, searched) for by in options.by))
         asked: list[tuple[Head, Names | None, str]] = [
             (head, options.pred, "--pred")
             if options.pred and not model.columns
@@ -121,18 +170,30 @@ class _Files:
         ]
         asked.append((heads[self.target_file], options.target, "--target"))
         self._roles = [
-            Candidates(head, head.data, tuple(select(head, names, option) if names else ()), option)
+            Candidates(
+                head,
+                head.data,
+                tuple(select(head, names, option) if names else ()),
+                option,
+                names or (),
+            )
             for head, names, option in asked
         ]
         self._taken = {column for role in self._roles for column in role.chosen}
-        self.ids: Ids | None = chosen_ids(heads, options.id) if options.id else None
-        if self.ids is None and len(heads) > 1:
-            self.ids = infer_ids(heads, self._taken)
-        if len(heads) > 1 and (self.ids is None or options.by_order):
-            self.ids = ids_for_order(heads, self._taken, options.by_order) or self.ids
+        earlier = rows.paired
+        self.ids: Ids | None = earlier.ids and earlier.ids.within(heads) if earlier else self._ids()
         self._taken |= {column for own in (self.ids.columns if self.ids else ()) for column in own}
         self.join = self.ids if len(heads) > 1 and not options.by_order else None
         self.alignment = Alignment(heads, self.join)
+
+    def _ids(self) -> Ids | None:
+        heads, options = self.heads, self.options
+        ids = chosen_ids(heads, options.id) if options.id else None
+        if ids is None and len(heads) > 1:
+            ids = infer_ids(heads, self._taken)
+        if len(heads) > 1 and (ids is None or options.by_order):
+            ids = ids_for_order(heads, self._taken, options.by_order) or ids
+        return ids
 
     def evidence(self, model: int, kind: Kind) -> Evidence:
         def is_free(column: Column) -> bool:
@@ -150,7 +211,8 @@ class _Files:
             targets, columns=[*targets.columns, *with_usual_name(targets.head.folders, TARGETS)]
         )
         own = own.without(column for column in own.columns if column.is_named_index)
-        read = [*self.groups, *filter(None, [self.weight])]
+        read = [part.column for grouping in self.groups for part in grouping.parts]
+        read += filter(None, [self.weight])
         twins = {twin for c in read for head in self.heads for twin in named(head.columns, c.name)}
         return Evidence(kind, self.options, self.alignment, own, targets, {*read, *twins})
 
@@ -233,7 +295,7 @@ def _repeated_targets(readings: Collection[Reading], second: Head) -> list[tuple
     return pairs
 
 
-def idle_options(plan: Plan, aggregates: bool) -> Iterator[Note]:
+def idle_options(plan: Plan, aggregates: bool, has_metric: bool) -> Iterator[Note]:
     """Refuse those that show the files to be other than the user thinks, and note the rest."""
     options, readings = plan.options, plan.readings.values()
     scores = [reading for reading in readings if isinstance(reading, Scores)]
@@ -249,12 +311,15 @@ def idle_options(plan: Plan, aggregates: bool) -> Iterator[Note]:
     has_positive = any(isinstance(reading.classes, TwoClasses) for reading in scores)
     if options.from_ and not (has_classes if options.from_ == "confidence" else has_scale):
         yield idle_option("--from", "no loss here takes scores as probabilities")
-    if options.positive is not None and not has_positive:
+    if options.positive is not None and not (has_positive or (has_metric and has_classes)):
         yield idle_option("--positive", "it is for a single column of class scores")
     if options.classes and not has_classes:
         yield idle_option("--classes", "the losses here are on numbers")
     if options.by_order and len(plan.heads) == 1:
         yield idle_option("--by-order", "there is one file")
+    if not options.by:
+        for option in compress(("--sort", "--min-rows"), (options.sort, options.min_rows)):
+            yield idle_option(option, "it applies to the groups of --by")
     over_rows = {
         "--by": options.by,
         "--weight": options.weight,

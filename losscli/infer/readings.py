@@ -92,6 +92,7 @@ class Reading(ABC):
     targets: Field | None
     names: tuple[str, ...]
     _: KW_ONLY
+    positive: str | None = None  # where --positive, or the names of the scores' classes, tell it
     reasons: tuple[str, str] = ("", "")  # why these are the predictions, and those the targets
     is_inferred: bool = False
     is_settled: bool = False  # so that no other column could change it
@@ -186,7 +187,8 @@ class Scores(Reading):
             seen.has_low_score = bool((scores < 0.5).any())
             seen.has_positive = bool((targets > 0.5).any())
             seen.has_negative = bool((targets < 0.5).any())
-        return Inputs(scores, targets, self.names, logits=self.scale != "probabilities")
+        positive = self.names[1] if scores.shape[1] == 1 else self.positive
+        return Inputs(scores, targets, self.names, self.scale != "probabilities", (), positive)
 
     def class_of(self, label: str) -> str | None:
         index = self.classes.index(label) if self.classes else None
@@ -351,7 +353,8 @@ class Labels(Reading):
                     names.append(name if self.names else label)
                 indexes.append(positions[name])
             columns.append(np.array(indexes, np.intp)[codes])
-        return Inputs(columns[1], columns[0], tuple(names))
+        positive = self.positive and (self.class_of(self.positive) or self.positive)
+        return Inputs(columns[1], columns[0], tuple(names), False, tuple(positions), positive)
 
     def _refuse_header(self, block: Block) -> None:
         is_header = np.ones(block.rows, bool)

@@ -11,6 +11,7 @@ from losscli.infer import scale
 from losscli.infer.affixes import match_names
 from losscli.infer.claims import Claim, Strength
 from losscli.infer.classes import (
+    ClassList,
     classes_of,
     find_positive,
     likely_positive,
@@ -61,6 +62,8 @@ def _is_settled(claim: Claim, candidates: Candidates) -> bool:
     columns = claim.columns if candidates.chosen else [*claim.columns, *candidates.columns]
     if any(not c.present and (c in claim.columns or usual_form(c.name) in USUAL) for c in columns):
         return False
+    if any(set("*?") & set(name) for name in candidates.asked):
+        return False  # a pattern may match a key that comes later
     is_usual = len(claim.columns) == 1 and usual_form(claim.columns[0].name) in USUAL
     return is_usual or bool(candidates.chosen)
 
@@ -127,6 +130,7 @@ def _labels(predicted: Column, true: Column, evidence: Evidence) -> Labels:
         is_case_sensitive=has_case_twins(true.cells) or has_case_twins(predicted.cells),
         allows_fractions=true.has_fractions or predicted.has_fractions or not predicted.is_numeric,
         is_named_as_class=classes >= set(header),
+        positive=evidence.options.positive,
     )
 
 
@@ -154,12 +158,17 @@ def _scores(predicted: Field, true: Field | None, evidence: Evidence, notes: lis
         if options.from_ == "probs" or scale.look_like_probabilities(predicted, independent):
             message = "The scores look like probabilities, but this loss is meant for raw scores."
             notes.append(Note("scores-are-probabilities", message))
+    elif kind is Kind.RANKS and is_binary and options.from_ != "probs":
+        is_probability = not options.from_ and scale.look_like_probabilities(predicted, True)
+        read_as = "probabilities" if is_probability else read_as
     elif kind is not Kind.LABELS or is_binary:
         is_logits = scale.are_logits(predicted, independent, evidence, notes)
         read_as = "logits" if is_logits else "probabilities"
     if options.classes and not is_binary:
         require_fitting_classes(predicted, options.classes)
     classes = classes_of(predicted, evidence.labels, options.classes)
+    whole = predicted.columns[0].unfiltered  # `--where 'p>0.8'` does not make p a confidence
+    has_low = bool(whole and (whole.numbers < 0.5).any())
     reading = Scores(
         predicted,
         true,
@@ -167,9 +176,12 @@ def _scores(predicted: Field, true: Field | None, evidence: Evidence, notes: lis
         read_as,
         independent,
         normalize=options.normalize and read_as == "probabilities" and not independent,
-        may_be_confidence=is_binary and read_as == "probabilities" and not options.from_,
+        may_be_confidence=is_binary
+        and read_as == "probabilities"
+        and not (options.from_ or has_low),
         may_be_mixed=read_as == "logits" and not (independent or options.from_),
         may_be_decisions=kind is Kind.LABELS and not is_binary,
+        positive=classes.positive(options.positive),
     )
     if true is None:
         return reading
@@ -181,12 +193,20 @@ def _scores(predicted: Field, true: Field | None, evidence: Evidence, notes: lis
             score, evidence.labels, target, options, _favoured(score, target, evidence)
         )
         return replace(reading, targets=Field.text(target), names=two.names, classes=two)
+    if classes.by_position and (every := target.unfiltered) and "0" not in every.classes:
+        _refuse_counting_from_one(classes, every)
     if classes.by_position and any(predicted.names) and not options.classes:
         _refuse_reversed(predicted, target, evidence)
         mapping = listed(f"{position}={name}" for position, name in enumerate(classes.names))
         message = f"Labels were read as column positions: {mapping}. See --classes."
         notes.append(Note("labels-as-positions", message))
     return replace(reading, targets=Field.text(target), classes=classes)
+
+
+def _refuse_counting_from_one(classes: ClassList, target: Column) -> None:
+    """--where may have left out the last class, which alone would show it."""
+    if (last := str(len(classes.names))) in target.classes:
+        raise classes.unknown(last, Place(target.file, column=target.title))
 
 
 def _refuse_reversed(scores: Field, target: Column, evidence: Evidence) -> None:

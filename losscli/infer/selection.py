@@ -42,6 +42,25 @@ def select_one(heads: Sequence[Head], name: str, option: str) -> Column:
     raise no_such_column(heads, name, option)
 
 
+def select_plain(heads: Sequence[Head], name: str, option: str) -> Column:
+    if (column := select_one(heads, name, option)).parts:
+        problem = f"{option} needs one value a row, but {column.title} holds several."
+        raise Fault.BAD_OPTION(problem, "", Place(column.file))
+    return column
+
+
+def select_among(heads: Sequence[Head], names: Names, option: str) -> tuple[Column, ...]:
+    """Return the columns of each name from the first file that has any."""
+    if isinstance(names, str):
+        names = [names] if any(named(head.columns, names) for head in heads) else names.split(",")
+    chosen: list[Column] = []
+    for name in names:
+        if not (found := next(filter(None, (matching(head, name) for head in heads)), None)):
+            raise no_such_column(heads, name, option)
+        chosen += found
+    return tuple(dict.fromkeys(chosen))
+
+
 def matching(head: Head, name: str, is_for_scores: bool = False) -> list[Column]:
     if found := named(head.columns, name):
         require_distinct_names(found)

@@ -1,5 +1,23 @@
 """The formulas. Importing a module of them registers its losses."""
 
-from losscli.losses import classification, deviances, logarithmic, regression, robust
+from losscli.losses import (
+    classification,
+    decisions,
+    deviances,
+    logarithmic,
+    probabilistic,
+    ratios,
+    regression,
+    robust,
+)
 
-__all__ = ["classification", "deviances", "logarithmic", "regression", "robust"]
+__all__ = [
+    "classification",
+    "decisions",
+    "deviances",
+    "logarithmic",
+    "probabilistic",
+    "ratios",
+    "regression",
+    "robust",
+]

@@ -35,6 +35,7 @@ class Reduction(Enum):
     MEAN = "mean"
     ROOT = "root of the mean"
     MEDIAN = "median"
+    WHOLE = "whole"  # no row has a figure of its own
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,7 @@ class Loss(ABC):
     equivalents: ClassVar[Mapping[str, str]] = {}  # a framework's function: the spec that equals it
     differences: ClassVar[Mapping[str, str]] = {}  # one of those functions: where it does not
     reduction: ClassVar[Reduction] = Reduction.MEAN
+    higher_is_better: ClassVar[bool] = False
     per_sample_name: ClassVar[str | None] = None  # where a row's figure is not the loss itself
 
     def __post_init__(self) -> None:

@@ -1,12 +1,12 @@
-"""The losses on classes that take no logarithm."""
+"""The losses on class scores that take no logarithm."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from losscli.core.inputs import Floats, Inputs, Integers, Kind
-from losscli.losses.base import NON_NEGATIVE, POSITIVE, Loss, param
-from losscli.losses.categorical import HARD_TARGETS, ProbabilityLoss, ScoreLoss, class_scores
+from losscli.core.inputs import Floats, Inputs
+from losscli.losses.base import NON_NEGATIVE, POSITIVE, param
+from losscli.losses.categorical import ProbabilityLoss, ScoreLoss
 from losscli.losses.distributions import Classes, Probabilities
 from losscli.losses.registry import register
 from losscli.losses.steps import Step, Term, averaged, derived, fill, given, joined, probability
@@ -105,32 +105,3 @@ class Brier(ProbabilityLoss):
             yield averaged("sum, halved for two classes", squares)
         else:
             yield Step("sum", [Term("", sum(squares), joined(squares))])
-
-
-@register
-class ZeroOne(Loss):
-    """The share of wrong classes. Of tied scores, the first class wins."""
-
-    name = "zero-one"
-    kind = Kind.LABELS
-    formula = "1 if the predicted class is not the target, else 0"
-    target_domain = HARD_TARGETS
-    equivalents = {"sklearn.metrics.zero_one_loss": "zero-one"}
-
-    def evaluate(self, inputs: Inputs) -> Floats:
-        is_wrong = self._predicted(inputs) != Classes.of(inputs).index
-        return np.asarray(is_wrong, np.float64)
-
-    def _predicted(self, inputs: Inputs) -> Integers:
-        if inputs.predictions.ndim == 1:
-            return inputs.predictions
-        top: Integers = Probabilities(inputs.predictions, inputs.logits).scores.argmax(axis=1)
-        return top
-
-    def steps(self, sample: Inputs) -> Iterator[Step]:
-        if sample.predictions.ndim == 2:
-            yield class_scores(sample)
-        loss = float(self.evaluate(sample)[0])
-        predicted = sample.names[self._predicted(sample)[0]]
-        reason = f"as the predicted class, {predicted}, is {'not ' if loss else ''}the target"
-        yield Step("loss", [Term("", loss, reason=reason)])

@@ -66,7 +66,7 @@ class CrossEntropy(_Logarithmic):
     """Surprise at the target. It takes labels, one-hot or soft targets."""
 
     name = "cross-entropy"
-    aliases: ClassVar[tuple[str, ...]] = ("log-loss", "ce")
+    aliases: ClassVar[tuple[str, ...]] = ("log-loss", "ce", "nll")
     formula = "-sum over classes of t * ln(p)"
     equivalents = {
         "sklearn.metrics.log_loss": "cross-entropy",

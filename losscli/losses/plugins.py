@@ -44,10 +44,10 @@ def load_installed() -> None:
 
 
 def loss_of(spec: str | Loss) -> Loss:
-    """Parse a spec. Installed plug-ins are slow to find, so only an unknown name loads them."""
+    """Parse a spec. Installed plug-ins are slow to find, so a reserved name spares that."""
     if isinstance(spec, Loss):
         return spec
-    if not registry.is_known(spec):
+    if registry.is_open(spec):
         load_installed()
     return registry.parse(spec)
 
@@ -56,14 +56,10 @@ def loaded_files() -> list[ModuleType]:
     return [module for name, module in sys.modules.items() if name.startswith(MODULE_PREFIX)]
 
 
-def is_built_in(loss: Loss) -> bool:
-    return type(loss).__module__.startswith(f"{__package__}.")
-
-
 @contextmanager
 def running(loss: Loss) -> Iterator[None]:
     """Report an exception in a plug-in's formula as its fault, and not as a bug in losscli."""
-    if is_built_in(loss):
+    if registry.is_built_in(type(loss)):
         yield
         return
     module = type(loss).__module__

@@ -7,11 +7,26 @@ from typing import TypeVar, dataclass_transform
 
 from losscli.core.errors import Fault, quoted, suggestion
 from losscli.core.inputs import Kind
-from losscli.losses.base import Loss
+from losscli.losses.base import Loss, Reduction
 
 Declaration = TypeVar("Declaration", bound=type[Loss])
 
 _LOSSES: dict[str, type[Loss]] = {}
+_BUILT_IN: set[str] = set()
+# Those of release 0.1.0. A plug-in may have any other, as it may be older than the built-in loss.
+_RESERVED = frozenset({
+    "andrews", "bce", "binary-cross-entropy", "bisquare", "brier", "cauchy", "ce", "cross-entropy",
+    "focal", "gamma", "hampel", "hinge", "huber", "kl", "l1", "l2", "log-cosh", "log-loss", "mae",
+    "mape", "median-ae", "mse", "msle", "pinball", "poisson", "rmse", "rmsle", "smooth-l1", "svm",
+    "tukey", "tweedie", "zero-one",
+})  # fmt: skip
+_NOT_OFFERED = re.compile(
+    r"(mase|rmsse|crps|wis|bleu|rouge.*|meteor|chrf|[cw]er|perplexity|ppl|ndcg|mrr|m?iou|dice"
+    r"|jaccard|mcc|matthews.*|(cohen-)?kappa|specificity|f[02-9][\d.]*|f-?beta|top-?(k|\d+).*|pearson.*"
+    r"|spearman.*|kendall.*|cosine.*|triplet.*|ctc|psnr|ssim|fid|gini|map|explained-variance"
+    r"|max-error|hamming)(-score|-loss)?"
+)
+_ACRONYM = re.compile(r"\w{1,3}|\w{,3}[aclps]e")  # one letter makes it another measure
 
 
 @dataclass_transform(frozen_default=True)
@@ -33,11 +48,12 @@ def register(declaration: Declaration) -> Declaration:
                 f"{quoted(name)} cannot name a loss.", "Use letters, digits and -."
             )
         # The same class again is an edited file or a notebook cell that was run twice.
-        if _origin(_LOSSES.get(name, declaration)) != _origin(declaration):
+        if _origin(_LOSSES.get(name, declaration)) != _origin(declaration) and not is_open(name):
             raise Fault.BAD_PLUGIN(
                 f"there already is a loss called {quoted(name)}.", "Rename yours."
             )
     _LOSSES.update(dict.fromkeys(names, declaration))
+    _BUILT_IN.update(names if is_built_in(declaration) else ())
     return declaration
 
 
@@ -54,21 +70,47 @@ def _require_complete(declaration: type[Loss]) -> None:
 
 
 def declarations() -> list[type[Loss]]:
-    """Return every loss once, as declared: those on numbers, then those on classes."""
-    return sorted(dict.fromkeys(_LOSSES.values()), key=lambda loss: loss.kind is not Kind.VALUES)
+    """Return every loss once: those on numbers, then those on classes; of each, scores last."""
+
+    def place(loss: type[Loss]) -> tuple[bool, bool]:
+        is_score = loss.higher_is_better or loss.reduction is Reduction.WHOLE
+        return loss.kind is not Kind.VALUES, is_score
+
+    return sorted(dict.fromkeys(_LOSSES.values()), key=place)
 
 
 def is_known(spec: str) -> bool:
     return _normal(spec.partition(":")[0]) in _LOSSES
 
 
-def find(name: str) -> type[Loss]:
-    if _normal(name) not in _LOSSES:
-        raise Fault.BAD_LOSS(
-            f"there is no loss called {quoted(name)}.{suggestion(_normal(name), _LOSSES)}",
-            "losscli list shows them all.",
-        )
-    return _LOSSES[_normal(name)]
+def is_built_in(declaration: type[Loss]) -> bool:
+    return declaration.__module__.startswith(f"{__package__}.")
+
+
+def is_open(spec: str) -> bool:
+    """Tell whether a plug-in could still take this name."""
+    name = _normal(spec.partition(":")[0])
+    return name not in _LOSSES or (name not in _RESERVED and is_built_in(_LOSSES[name]))
+
+
+def is_taken_over(spec: str) -> bool:
+    """Tell whether a plug-in has this name in place of a built-in loss."""
+    name = _normal(spec.partition(":")[0])
+    return name in _BUILT_IN and not is_built_in(_LOSSES[name])
+
+
+def find(given: str) -> type[Loss]:
+    if (name := _normal(given)) in _LOSSES:
+        return _LOSSES[name]
+    if _NOT_OFFERED.fullmatch(name):
+        problem = f"{name} is not offered."
+    else:
+        stem = re.sub("-(score|loss)$", "", name)
+        slips = (each for each in _LOSSES if sorted(each) == sorted(stem))
+        words = (each for each in _LOSSES if not _ACRONYM.fullmatch(each))
+        nearest = suggestion(stem, slips, 0) or suggestion(stem, words, 0.8)
+        problem = f"there is no loss called {quoted(given)}.{nearest}"
+    raise Fault.BAD_LOSS(problem, "losscli list shows all that there are.")
 
 
 def parse(spec: str) -> Loss:

@@ -92,6 +92,21 @@ class RelativeError(RegressionLoss):
 
 
 @register
+class SymmetricRelativeError(RegressionLoss):
+    """Symmetric relative error. It is a fraction from 0 to 2, and 0/0 is 0."""
+
+    name = "smape"
+    formula = "2 * |r| / (|target| + |prediction|)"
+
+    def per_sample(self, prediction: Floats, target: Floats) -> Floats:
+        mean_size = np.abs(target) / 2 + np.abs(prediction) / 2
+        return np.abs(prediction - target) / np.where(mean_size > 0, mean_size, 1)
+
+    def row_formula(self, prediction: float, target: float) -> str:
+        return self.formula if prediction or target else "|r|"
+
+
+@register
 class SquaredLogError(RegressionLoss):
     """Mean squared log error. It suits targets that span orders of magnitude."""
 

@@ -13,19 +13,9 @@ from losscli.core.errors import Fault, InputError, Place, counted, listed, quote
 from losscli.core.hashing import Hashes, hashes_of, repeated
 from losscli.core.inputs import Integers
 from losscli.pairing.totals import is_total
-from losscli.tables.block import Block, Field
+from losscli.tables.block import SEPARATOR, Block, Field, ids_of
 from losscli.tables.head import Column
-from losscli.tables.spelling import respelled
-from losscli.tables.table import Table
-
-SEPARATOR = "\x1f"  # between the parts of an id of several columns
-
-
-def ids_of(block: Block, columns: Sequence[Column], separator: str = SEPARATOR) -> Texts:
-    parts = [block[Field.text(column)] for column in columns]
-    if len(parts) == 1:
-        return parts[0]
-    return pc.binary_join_element_wise(*parts, arrays.text_scalar(separator))
+from losscli.tables.table import Table, blocks_of
 
 
 class IdIndex:
@@ -73,18 +63,6 @@ class IdIndex:
         while len(behind := behind[self._entries[positions[behind]] < wanted[behind]]):
             positions[behind] += 1
         return self._entries[positions[pending]]
-
-
-def blocks_of(
-    table: Table, fields: Sequence[Field], types: Mapping[Column, pa.DataType]
-) -> Iterator[Block]:
-    """Read a table, with the text of these columns parsed as their types."""
-    typed = {
-        each: each.columns[0] for each in fields if not each.numeric and each.columns[0] in types
-    }
-    for block in table.blocks(fields):
-        parsed = {each: respelled(block[each], types[c], c.decimal) for each, c in typed.items()}
-        yield replace(block, cells={**block.cells, **parsed}) if parsed else block
 
 
 class Keyed(NamedTuple):

@@ -11,12 +11,13 @@ from losscli.core.errors import Fault, Note, Place, counted
 from losscli.core.hashing import Hashes, hashes_of, repeated
 from losscli.core.parallel import ordered_map
 from losscli.infer.plan import Plan
-from losscli.pairing.ids import IdIndex, Keyed, blocks_of, duplicate, ids_of, unmatched
+from losscli.pairing.ids import IdIndex, Keyed, duplicate, unmatched
 from losscli.pairing.totals import without_totals
-from losscli.tables.block import Block, Field
+from losscli.tables.block import ROW_NUMBERS, Block, Field, ids_of
+from losscli.tables.filtered import filtered, holding, sifted
 from losscli.tables.head import Column
 from losscli.tables.shards import Shards
-from losscli.tables.table import Table
+from losscli.tables.table import Table, blocks_of
 
 
 @dataclass
@@ -26,18 +27,38 @@ class Pairing:
     notes: list[Note] = field(default_factory=list)
     is_shuffled: bool = False
     unused: list[Hashes] = field(default_factory=list)  # targets that --subset left out
+    filtered: int = 0  # rows of the first file that --where left out
 
 
 def paired(plan: Plan, tables: Sequence[Table], pairing: Pairing) -> Iterator[Block]:
+    """Under --where, blocks have `ROW_NUMBERS`, and may be empty."""
+    fields = list(map(plan.fields, range(len(tables))))
+    if not plan.sieves:
+        yield from _paired(plan, tables, fields, pairing)
+    elif plan.join:
+        views = filtered(tables, plan.sieves)
+        yield from _paired(plan, views, [[ROW_NUMBERS, *fields[0]], *fields[1:]], pairing)
+        pairing.filtered = views[0].left_out
+    else:
+        read = [sieve.to_read(own) for sieve, own in zip(plan.sieves, fields, strict=True)]
+        conditions, start = [each for sieve in plan.sieves for each in sieve.conditions], 0
+        for block in _paired(plan, tables, read, pairing):
+            kept = sifted(block, holding(conditions, block), [ROW_NUMBERS, *chain(*fields)], start)
+            start += block.rows
+            pairing.filtered += block.rows - kept.rows
+            yield kept
+
+
+def _paired(
+    plan: Plan, tables: Sequence[Table], fields: Sequence[Sequence[Field]], pairing: Pairing
+) -> Iterator[Block]:
     sharded = [table for table in tables if isinstance(table, Shards) and table.head.shard_order]
     if len(sharded) > 1 and plan.join is None:
         # In name order, a row that falls in another shard would meet the wrong partner.
         each = ([table.only(i) for table in sharded] for i in range(len(sharded[0].shards)))
-        return chain.from_iterable(paired(plan, shards, pairing) for shards in each)
+        return chain.from_iterable(_paired(plan, shards, fields, pairing) for shards in each)
     streams = [
-        without_totals(
-            blocks_of(table, plan.fields(file), plan.types), plan.totals[file], pairing.notes
-        )
+        without_totals(blocks_of(table, fields[file], plan.types), plan.totals[file], pairing.notes)
         for file, table in enumerate(tables)
     ]
     blocks = streams[0]
@@ -63,7 +84,8 @@ def audit_ids(
     unused = [np.unique(np.concatenate(pairing.unused))] if pairing.unused else []
     if not len(suspects := repeated([*hashes, *unused])):
         return
-    for table, columns in zip(tables, ids.columns, strict=True):
+    views = filtered(tables, plan.sieves) if plan.sieves else tables
+    for table, columns in zip(views, ids.columns, strict=True):
         if error := duplicate(Keyed(table, columns, plan.types), suspects):
             if plan.join is None:
                 yield Note("duplicate-id", f"{error.place}: {error.problem} Each was counted.")

@@ -7,8 +7,8 @@ command lists those it needs in tuples, named tuples or dataclasses, which merge
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, is_dataclass
-from itertools import accumulate, chain
+from dataclasses import dataclass, is_dataclass, replace
+from itertools import chain
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -17,13 +17,17 @@ import pyarrow as pa
 from losscli.core import arrays
 from losscli.core.arrays import Texts, pc
 from losscli.core.errors import Fault
-from losscli.core.inputs import Floats, Integers
+from losscli.core.inputs import Floats, Inputs
+from losscli.infer.groupings import Grouping
+from losscli.infer.options import ReadOptions
 from losscli.losses.base import Reduction
+from losscli.losses.metric import Figures, Metric
 from losscli.scoring.batch import Batch
 from losscli.scoring.job import Losses, LossKey, Scored
 from losscli.stats.histogram import Bin, bins, fine_counts
 from losscli.stats.moments import Groups, Moments
 from losscli.stats.order import largest, medians, quantiles
+from losscli.stats.sums import Rows
 
 MAX_GROUPS = 100_000
 UNGROUPED = Groups()
@@ -98,12 +102,18 @@ class Grouped(Generic[Kept]):
         rows = groups.sum(np.concatenate([part.rows for part in parts]))
         return cls(keys, rows, merged([part.kept for part in parts], groups))
 
-    def worst_first(self, values: Floats) -> list[tuple[int, str, int]]:
-        """Return each group's position, key and rows: by falling value, then by key, NaN last."""
-        by_key = arrays.to_numpy(pc.sort_indices(self.keys)).astype(np.intp)
-        order = by_key[np.argsort(-values[by_key], kind="stable")]
-        keys, rows = arrays.take(self.keys, order), self.rows[order, 0].astype(int)
-        return list(zip(order.tolist(), keys.to_pylist(), rows.tolist(), strict=True))
+    def arranged(
+        self, grouping: Grouping, badness: Floats, options: ReadOptions
+    ) -> list[tuple[int, str, int]]:
+        """Return each group's position, key and rows: worst first and NaN last, or else by key."""
+        assert self.keys is not None
+        keys, rows = self.keys.to_pylist(), self.rows[:, 0].astype(int).tolist()
+        if options.sort == "key" or (grouping.has_own_order and not options.sort):
+            order = sorted(range(len(keys)), key=lambda i: grouping.rank(keys[i]))
+        else:
+            by_key = arrays.to_numpy(pc.sort_indices(self.keys)).astype(np.intp)
+            order = by_key[np.argsort(-badness[by_key], kind="stable")].tolist()
+        return [(i, grouping.shown(keys[i]), rows[i]) for i in order if rows[i] >= options.min_rows]
 
 
 def _grouping(texts: Texts | None) -> tuple[Texts | None, Groups]:
@@ -117,50 +127,18 @@ def _grouping(texts: Texts | None) -> tuple[Texts | None, Groups]:
 
 
 @dataclass(frozen=True)
-class Medians(Accumulator[Floats]):
-    """The weighted median of each group and output. It keeps every value."""
-
-    batches: list[tuple[Losses, Integers | None]]  # with each row's group within its batch
-    places: list[Integers]  # for each batch, which of all the groups its own are
-    count: int
-
-    @classmethod
-    def of(cls, losses: Losses, groups: Groups) -> Self:
-        return cls([(losses, groups.codes)], [np.arange(groups.count)], groups.count)
-
-    @classmethod
-    def merge(cls, parts: Sequence[Self], groups: Groups) -> Self:
-        starts = accumulate((part.count for part in parts[:-1]), initial=0)
-        places = [
-            own if groups.codes is None else groups.codes[start + own]
-            for part, start in zip(parts, starts, strict=True)
-            for own in part.places
-        ]
-        return cls(merged([part.batches for part in parts]), places, groups.count)
-
-    def finish(self) -> Floats:
-        losses, codes = zip(*self.batches, strict=True)
-        outputs = np.concatenate([part.outputs for part in losses])
-        weights = None if losses[0].weights is None else np.concatenate([p.weights for p in losses])
-        groups = UNGROUPED
-        if codes[0] is not None:
-            groups = Groups(np.concatenate(list(map(np.take, self.places, codes))), self.count)
-        return np.stack([medians(column, weights, groups) for column in outputs.T], axis=1)
-
-
-@dataclass(frozen=True)
 class Value(Accumulator[Floats]):
     """A loss's value for each group and output, and the moments of its rows."""
 
     reduction: Reduction
     rows: Moments
-    outputs: Moments | Medians | None  # None where the rows' mean is the only output's
+    outputs: Moments | Rows | None  # None where the rows' mean is the only output's
 
     @classmethod
     def of(cls, losses: Losses, groups: Groups) -> Self:
-        outputs: Moments | Medians | None = None
+        outputs: Moments | Rows | None = None
         if losses.reduction is Reduction.MEDIAN:
-            outputs = Medians.of(losses, groups)
+            outputs = Rows.of((losses.outputs, losses.weights), groups)
         elif losses.outputs.shape[1] > 1:
             outputs = Moments.of(losses.outputs, losses.weights, groups)
         rows = Moments.of(losses.rows[:, None], losses.weights, groups)
@@ -171,10 +149,51 @@ class Value(Accumulator[Floats]):
         return cls(parts[0].reduction, *merged([(p.rows, p.outputs) for p in parts], groups))
 
     def finish(self) -> Floats:
-        if isinstance(self.outputs, Medians):
-            return self.outputs.finish()
+        if isinstance(self.outputs, Rows):
+            (outputs, weights), groups = self.outputs.joined()
+            return np.stack([medians(column, weights, groups) for column in outputs.T], axis=1)
         means = (self.outputs or self.rows).mean
         return np.sqrt(means) if self.reduction is Reduction.ROOT else means
+
+
+@dataclass(frozen=True)
+class Pooled(Accumulator[Figures]):
+    """What a metric keeps of the rows."""
+
+    metric: Metric
+    summary: Any
+    like: Inputs  # of no rows
+
+    @classmethod
+    def of(cls, metric: Metric, inputs: Inputs, weights: Floats | None, groups: Groups) -> Self:
+        return cls(metric, metric.summarise(inputs, weights, groups), inputs.take(np.arange(0)))
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self], groups: Groups) -> Self:
+        return replace(parts[0], summary=merged([part.summary for part in parts], groups))
+
+    def finish(self) -> Figures:
+        return self.metric.figures(self.summary, self.like)
+
+
+def values_of(scored: Scored, model: int, groups: Groups) -> tuple[Value | Pooled, ...]:
+    """Return what gives a model's value under each measure."""
+    batch = scored.batch
+    return tuple(
+        Pooled.of(loss, batch.inputs[model, loss.kind], batch.weights, groups)
+        if isinstance(loss := measure.loss, Metric)
+        else Value.of(scored.losses[model, number], groups)
+        for number, measure in enumerate(scored.measures)
+    )
+
+
+def figures_of(value: Value | Pooled, names: Sequence[str]) -> Figures:
+    """`names` are those of the outputs."""
+    if isinstance(value, Pooled):
+        return value.finish()
+    values = value.finish()
+    outputs = dict(zip(names, values[0].tolist(), strict=True)) if values.shape[1] > 1 else {}
+    return Figures(values.mean(axis=1), outputs)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from losscli.core.errors import Fault, Note, counted, listed, quoted, suggestion
 from losscli.core.hashing import Hashes, hashes_of
 from losscli.core.inputs import Floats, Inputs, Integers, Mask
 from losscli.core.names import label_key, whole_number
+from losscli.infer.groupings import NO_KEY
 from losscli.infer.plan import Plan, ReadingKey
 from losscli.infer.readings import (
     Reading,
@@ -26,8 +27,7 @@ from losscli.infer.readings import (
     refuse_missing,
 )
 from losscli.pairing.agreement import audit_agreement, check_agreement
-from losscli.pairing.ids import ids_of
-from losscli.tables.block import Block, Field
+from losscli.tables.block import ROW_NUMBERS, Block, Field, ids_of
 
 _LARGEST_WEIGHT = 1e150  # its square is still finite
 
@@ -72,6 +72,7 @@ class Batch:
     labels: Texts | None  # the targets, where they are classes
     weights: Floats | None = None
     groups: Sequence[Texts] = ()
+    shown: Mapping[str, Texts] = dataclasses.field(default_factory=dict)
 
     def excerpt(self, rows: Integers) -> "Batch":
         """Copy what it takes to show and explain these rows."""
@@ -81,6 +82,7 @@ class Batch:
             None if self.ids is None else arrays.take(self.ids, rows),
             None if self.labels is None else arrays.take(self.labels, rows),
             None if self.weights is None else self.weights[rows],
+            shown={name: arrays.take(texts, rows) for name, texts in self.shown.items()},
         )
 
 
@@ -91,7 +93,11 @@ def make_batch(
     tally.rows_read = block.rows
     tally.id_hashes = [hashes_of(ids_of(block, plan.unique.columns[0]))] if plan.unique else []
     check_agreement(plan, block, tally.balances)
-    rows = np.arange(first_row, first_row + block.rows)
+    rows = (
+        block[ROW_NUMBERS][:, 0] + first_row
+        if plan.sieves
+        else np.arange(first_row, first_row + block.rows)
+    )
     if (dropped := _dropped(plan, block, tally)).any():
         kept = np.flatnonzero(~dropped)
         block, rows = block.take(kept), rows[kept]
@@ -107,6 +113,7 @@ def make_batch(
         labels,
         _weights(plan, block, labels, tally),
         _group_keys(plan, block),
+        {column.option: block[Field.text(column)] for column in plan.shown},
     )
     tally.scored_keys = Keys.each(batch.groups) if plan.options.drop_missing else None
     tally.has_weight = batch.weights is None or bool(batch.weights.any())
@@ -115,11 +122,11 @@ def make_batch(
 
 def _group_keys(plan: Plan, block: Block) -> list[Texts]:
     """Return each row's key under each --by."""
-    target = plan.label and plan.label.columns[0]
-    keys = ((column, block[Field.text(column)]) for column in plan.groups)
-    return [
-        _one_spelling(texts, plan.main) if column is target else texts for column, texts in keys
-    ]
+
+    def respell(field: Field, texts: Texts) -> Texts:
+        return _one_spelling(texts, plan.main) if field == plan.label else texts
+
+    return [grouping.keys(block, respell) for grouping in plan.groups]
 
 
 def audit(plan: Plan, tally: Tally) -> Iterator[Note]:
@@ -147,10 +154,10 @@ def audit(plan: Plan, tally: Tally) -> Iterator[Note]:
 
 def _lost_groups(plan: Plan, tally: Tally) -> Iterator[Note]:
     each = zip(plan.groups, tally.dropped_keys or (), tally.scored_keys or (), strict=False)
-    for column, dropped, scored in each:
+    for grouping, dropped, scored in each:
         lost = dropped.texts.filter(pc.invert(pc.is_in(dropped.texts, value_set=scored.texts)))
-        if keys := sorted(quoted(key) for key in lost.to_pylist() if key):
-            groups = f"{counted(len(keys), 'group')} of {column.title}"
+        if keys := sorted(quoted(grouping.shown(key) or NO_KEY) for key in lost.to_pylist()):
+            groups = f"{counted(len(keys), 'group')} of {grouping.title}"
             yield Note("group-dropped", f"Every row was dropped from {groups}: {listed(keys)}.")
 
 

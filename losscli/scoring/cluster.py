@@ -42,7 +42,7 @@ def fold_on_cluster(
         while tasks:
             if isinstance(part := tasks.pop(0).result(), InputError):
                 raise part
-            starts.append(starts[-1] + part.tally.rows_read)
+            starts.append(starts[-1] + part.tally.rows_read + part.pairing.filtered)
             progress.advance(starts[-1], 1 - len(tasks) / count)
             yield part
 
@@ -107,6 +107,11 @@ def _shard_count(job: Job, tables: Sequence[Table]) -> int:
                 f"{measure.label} with k=auto needs every residual in one place, unlike a cluster.",
                 f"Give k, as in {measure.loss.name}:k=1, or run without --scheduler.",
             )
+    for grouping in (each for each in job.plan.groups if each.unresolved):
+        raise Fault.BAD_OPTION(
+            f"{grouping.option} needs every value in one place, unlike a cluster.",
+            "Give the edges, as in age:18,40,65, or run without --scheduler.",
+        )
     return len(shards[0].shards)
 
 

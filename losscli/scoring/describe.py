@@ -33,6 +33,7 @@ class Read:
     classes: tuple[str, ...]
     weight: str | None
     class_weight: dict[str, float]
+    where: tuple[str, ...] = ()
 
 
 def describe(plan: Plan) -> Read:
@@ -52,6 +53,7 @@ def describe(plan: Plan) -> Read:
         classes=plan.main.names if isinstance(plan.main, Scores) else (),
         weight=plan.weight.option if plan.weight else None,
         class_weight=dict(plan.options.class_weight),
+        where=plan.options.where,
     )
 
 

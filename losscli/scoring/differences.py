@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -22,6 +21,10 @@ TRIMMED_ROWS = 3
 def change(a: Losses, b: Losses) -> Floats:
     """Return b - a on each row. Two infinities do not differ."""
     return np.where(a.rows == b.rows, 0, b.rows - a.rows)
+
+
+def worsening(a: Losses, b: Losses) -> Floats:
+    return change(b, a) if a.higher_is_better else change(a, b)
 
 
 class _HeavyRows(NamedTuple):
@@ -53,19 +56,15 @@ class Difference(Accumulator[PairedTest]):
         if weights is None:
             return cls(weighted, None, weighted.weight, None, counts_errors)
         squared = Moments.of(differences[:, None], weights**2, groups)
-        codes = np.zeros(len(weights), np.intp) if groups.codes is None else groups.codes
-        heavy = _HeavyRows(differences, weights, codes).among(weighted)
+        heavy = _HeavyRows(differences, weights, groups.each(len(weights))).among(weighted)
         return cls(weighted, squared, groups.sum(np.sign(weights)[:, None]), heavy, counts_errors)
 
     @classmethod
     def merge(cls, parts: Sequence[Self], groups: Groups) -> Self:
         weighted, squared = merged([(p.weighted, p.square_weighted) for p in parts], groups)
-        starts = accumulate((len(part.rows) for part in parts), initial=0)
         each = [
-            part.heavy._replace(codes=groups.codes[start + part.heavy.codes])
-            if groups.codes is not None
-            else part.heavy
-            for part, start in zip(parts, starts, strict=False)
+            part.heavy._replace(codes=places[part.heavy.codes])
+            for part, places in zip(parts, groups.split(len(p.rows) for p in parts), strict=True)
             if part.heavy
         ]
         columns = map(np.concatenate, zip(*each, strict=True))
@@ -104,7 +103,8 @@ class Difference(Accumulator[PairedTest]):
     def _leverage(self, heavy: _HeavyRows) -> Floats:
         """Leaving out a row moves the mean by w(d - m) / (W - w), and not by w(d - m) / W."""
         mean, total = (x[heavy.codes, 0] for x in (self.weighted.mean, self.weighted.weight))
-        rest = np.where(total > heavy.weights, total - heavy.weights, np.nan)
+        rest = total - heavy.weights
+        rest[rest < 1e-13 * total] = np.nan  # the other rows are lost in rounding, so no test
         pulls = heavy.weights * (heavy.differences - mean)
         extra = (pulls / rest) ** 2 - (pulls / total) ** 2
         return Groups(heavy.codes, len(self.rows)).sum(extra[:, None])[:, 0]
@@ -138,7 +138,7 @@ class Trimmed(Accumulator[tuple[Pair, list[Entry]]]):
     @classmethod
     def of(cls, scored: Scored, keys: tuple[LossKey, LossKey]) -> Self:
         a, b = (scored.losses[key] for key in keys)
-        changes = change(a, b) if a.weights is None else np.where(a.weights > 0, change(a, b), 0)
+        changes = np.where(a.weights is None or a.weights > 0, worsening(a, b), 0)
         apart = Top.of(scored, changes, TRIMMED_ROWS, above=0)
         rest = np.flatnonzero(~np.isin(scored.batch.rows, [entry.row for entry in apart.entries]))
         return cls(Pair.of(a.take(rest), b.take(rest), UNGROUPED), apart, keys, a.take(rest[:0]))

@@ -11,6 +11,7 @@ from losscli.core import arrays, progress
 from losscli.core.errors import Fault
 from losscli.core.inputs import Floats, Kind
 from losscli.core.parallel import ordered_map
+from losscli.infer.groupings import Key
 from losscli.losses.numeric import MEstimator, is_automatic
 from losscli.pairing.rows import Pairing, paired
 from losscli.scoring.accumulators import Kept, merged
@@ -78,12 +79,40 @@ def fold(
 def _numbered(job: Job, pairing: Pairing, first_row: int = 1) -> Iterator[tuple[int, Block]]:
     rows = 0
     for block in paired(job.plan, job.tables, pairing):
-        yield first_row + rows, block
+        if block.rows:
+            yield first_row + (0 if job.plan.sieves else rows), block
         rows += block.rows
-        progress.advance(rows, job.tables[0].progress)
+        progress.advance(rows + pairing.filtered, job.tables[0].progress)
 
 
 def resolve(job: Job) -> Job:
+    """Settle what depends on all the rows, each in a first pass of its own."""
+    return _with_thresholds(_with_edges(job))
+
+
+def _with_edges(job: Job) -> Job:
+    """Cut bins such as `age:q4` at the quantiles of the rows that are scored."""
+    plan = job.plan
+    if not (wanted := [bins for grouping in plan.groups for bins in grouping.unresolved]):
+        return job
+
+    def values_of(numbered: tuple[int, Block]) -> list[Floats]:
+        with np.errstate(all="ignore"):
+            made = make_batch(plan, *numbered, Tally())
+        return [made[1][bins.field][:, 0] if made else np.empty(0) for bins in wanted]
+
+    for table in job.tables:
+        table.keep()
+    columns = zip(*ordered_map(values_of, _numbered(job, Pairing())), strict=True)
+    resolved: dict[Key, Key] = {
+        bins: bins.resolved(np.concatenate(parts))
+        for bins, parts in zip(wanted, columns, strict=False)
+    }
+    groups = (replace(g, parts=tuple(resolved.get(p, p) for p in g.parts)) for g in plan.groups)
+    return replace(job, plan=replace(plan, groups=tuple(groups)))
+
+
+def _with_thresholds(job: Job) -> Job:
     """Give each `k=auto` its number, from a first pass that keeps one model's residuals."""
     if not any(is_automatic(measure.loss) for measure in job.measures):
         return job
@@ -138,6 +167,8 @@ def _per_sample(job: Job, scored: Scored) -> pa.RecordBatch:
         )
         columns |= zip(names, map(arrays.from_numpy, inputs.targets.T), strict=True)
     for number, measure in enumerate(job.measures):
-        for model, suffix in enumerate(job.request.suffixes):
+        for model, suffix in enumerate(job.request.suffixes if measure.has_rows else ()):
             columns[measure.label + suffix] = arrays.from_numpy(scored.losses[model, number].rows)
+    for name, texts in batch.shown.items():
+        columns[f"{name}_shown" if name in columns else name] = texts
     return pa.RecordBatch.from_arrays(list(columns.values()), list(columns))

@@ -1,7 +1,7 @@
 """What is to be scored: the request, the job that planning makes of it, and one batch's losses."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -9,14 +9,16 @@ import numpy as np
 from losscli.core import arrays
 from losscli.core.errors import Fault, Note
 from losscli.core.inputs import Floats, Inputs, Integers, Kind
+from losscli.infer.defaults import DEFAULTS
 from losscli.infer.opening import open_tables
 from losscli.infer.options import Model, ReadOptions
 from losscli.infer.plan import Plan
 from losscli.infer.planning import idle_options, plan_tables
 from losscli.infer.readings import Reading, refuse_cells
-from losscli.losses import plugins
+from losscli.losses import plugins, registry
 from losscli.losses.base import Loss, Reduction
-from losscli.losses.classification import ZeroOne
+from losscli.losses.decisions import ZeroOne
+from losscli.losses.metric import Metric
 from losscli.losses.numeric import is_automatic
 from losscli.scoring.batch import Batch, Tally
 from losscli.tables.block import Block
@@ -39,14 +41,20 @@ class Measure:
         losses = {
             spec.strip() if isinstance(spec, str) else loss.spec: loss for spec, loss in parsed
         }
-        if not losses:
-            hint = "Name one with --loss; losscli list shows them."
-            raise Fault.BAD_OPTION("no loss was given.", hint)
         names = [loss.name for loss in losses.values()]
         return [
             cls(loss, spec, loss.name if names.count(loss.name) == 1 else spec)
             for spec, loss in losses.items()
         ]
+
+    @property
+    def sign(self) -> int:
+        """Times this, a larger value is a worse one."""
+        return -1 if self.loss.higher_is_better else 1
+
+    @property
+    def has_rows(self) -> bool:
+        return not isinstance(self.loss, Metric)
 
     @property
     def figure(self) -> str:
@@ -65,7 +73,7 @@ class Request:
 
     models: Sequence[Model]
     targets: Any
-    measures: Sequence[Measure]
+    measures: Sequence[Measure]  # with none, the files choose a default
     options: ReadOptions
     scheduler: str | None = None
     has_targets: bool = True
@@ -81,7 +89,13 @@ class Losses(NamedTuple):
     outputs: Floats
     weights: Floats | None
     reduction: Reduction
-    counts_errors: bool = False
+    counts_errors: bool = False  # every figure is 0 or 1
+    higher_is_better: bool = False
+
+    @property
+    def badness(self) -> Floats:
+        """0 for a perfect row, and the larger the worse. A row's score is at most 1."""
+        return 1 - self.rows if self.higher_is_better else self.rows
 
     def take(self, positions: Integers) -> Self:
         """Return these rows' figures, with their outputs as one."""
@@ -94,11 +108,12 @@ class Losses(NamedTuple):
 
 class Scored(NamedTuple):
     batch: Batch
-    losses: Mapping[LossKey, Losses]
+    losses: Mapping[LossKey, Losses]  # of the measures that have a figure for each row
+    measures: Sequence[Measure] = ()
 
-    def of(self, model: int) -> list[Losses]:
-        """Return a model's losses, one for each measure."""
-        return [losses for key, losses in self.losses.items() if key[0] == model]
+    def of(self, model: int) -> dict[int, Losses]:
+        """Return a model's losses, by the position of their measure."""
+        return {key[1]: losses for key, losses in self.losses.items() if key[0] == model}
 
 
 @dataclass(frozen=True)
@@ -121,33 +136,63 @@ class Job:
         tables, plan = plan_tables(
             tables, request.models, kinds, request.options, request.has_targets
         )
-        notes += idle_options(plan, request.aggregates)
+        if not request.measures:
+            request = replace(request, measures=Measure.each_of([DEFAULTS[plan.main_key[1]]]))
+            notes.append(_default_note(request.measures[0]))
+        notes += _taken_names(request.measures)
+        has_metric = not all(measure.has_rows for measure in request.measures)
+        notes += idle_options(plan, request.aggregates, has_metric)
         for table in tables if plan.unique else ():
             table.keep()  # to name a bad id, should there be one
         return cls(request, tables, plan, request.measures, [*notes, *plan.notes])
+
+    def require_rows(self, purpose: str) -> None:
+        """Refuse what needs each row's figure, unless some measure has one."""
+        metrics = [m.loss for m in self.measures if isinstance(m.loss, Metric)]
+        if len(metrics) == len(self.measures):
+            raise metrics[0].lacks_rows(purpose)
 
     def score(self, batch: Batch, block: Block, tally: Tally) -> Scored:
         losses = {}
         for model in range(len(self.request.models)):
             for number, measure in enumerate(self.measures):
                 loss, key = measure.loss, (model, measure.loss.kind)
+                _require_domains(loss, self.plan.readings[key], block)
+                if not measure.has_rows:
+                    continue
                 outputs = _evaluate(loss, batch.inputs[key], self.plan.readings[key], block)
                 rows = outputs[:, 0] if outputs.shape[1] == 1 else outputs.mean(axis=1)
-                losses[model, number] = Losses(
-                    rows, outputs, batch.weights, loss.reduction, isinstance(loss, ZeroOne)
-                )
+                traits = loss.reduction, isinstance(loss, ZeroOne), loss.higher_is_better
+                losses[model, number] = Losses(rows, outputs, batch.weights, *traits)
                 for note, count in loss.caveats(batch.inputs[key]).items():
                     tally.caveats[model, measure.label, note] += count
-        return Scored(batch, losses)
+        return Scored(batch, losses, self.measures)
 
 
-def _evaluate(loss: Loss, inputs: Inputs, reading: Reading, block: Block) -> Floats:
+def _default_note(measure: Measure) -> Note:
+    found = "predicted labels" if measure.loss.kind is Kind.LABELS else "class scores"
+    found = "numbers" if measure.loss.kind is Kind.VALUES else found
+    return Note("default-loss", f"Used {measure.label}, the default for {found}. See --loss.")
+
+
+def _taken_names(measures: Sequence[Measure]) -> list[Note]:
+    return [
+        Note("plugin-name", f"{measure.spec} is your plug-in's, not the built-in one of that name.")
+        for measure in measures
+        if registry.is_taken_over(measure.spec)
+    ]
+
+
+def _require_domains(loss: Loss, reading: Reading, block: Block) -> None:
     sides = ((reading.predictions, loss.prediction_domain), (reading.targets, loss.target_domain))
     for (cells, domain), role in zip(sides, ("predictions", "targets"), strict=True):
         if domain and cells and cells.numeric:
             problem = f"{loss.name} needs {role} that are {domain.description}, but this is {{}}."
             hint = "losscli list shows the other losses."
             refuse_cells(block, cells, ~domain.contains(block[cells]), problem, hint)
+
+
+def _evaluate(loss: Loss, inputs: Inputs, reading: Reading, block: Block) -> Floats:
     with plugins.running(loss):
         figures = np.asarray(loss.evaluate(inputs)).astype(float, casting="same_kind", copy=False)
     has_outputs = loss.kind in (Kind.VALUES, Kind.MULTILABEL)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from losscli.core import arrays
-from losscli.core.errors import Fault, InputError, Note, Place, counted
+from losscli.core.errors import Fault, InputError, Note, Place, counted, listed
 from losscli.losses.numeric import is_automatic
 from losscli.pairing.rows import audit_ids
 from losscli.scoring.accumulators import Entry, Kept
@@ -20,6 +20,7 @@ class Run:
     job: Job
     rows: int
     dropped: int
+    filtered: int
     read: Read
     notes: tuple[Note, ...]
     shard_starts: Sequence[int]
@@ -30,6 +31,9 @@ class Run:
         ids = entry.batch.ids
         id = None if ids is None else arrays.text_at(ids, entry.position)
         return self.shard_starts[shard] + row, id, target_of(entry, self.job.plan)
+
+    def shown(self, entry: Entry) -> dict[str, str]:
+        return {name: arrays.text_at(x, entry.position) for name, x in entry.batch.shown.items()}
 
 
 def execute(
@@ -45,6 +49,8 @@ def execute(
 
 
 def _execute(job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None) -> tuple[Run, Kept]:
+    if sink:
+        job.require_rows("figure for a row")
     if job.request.scheduler is None:
         job = resolve(job)
         summary, starts = fold(job, keep, sink), [0]
@@ -72,8 +78,16 @@ def _execute(job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None) -> 
     for measure in job.measures if sink else ():
         if figure := measure.loss.per_sample_name:
             notes.append(Note("per-sample", f"A row's {measure.label} column is its {figure}."))
+    notes += without_rows(job) if sink else ()
     counts = tally.rows_read - tally.missing - tally.ignored, tally.missing + tally.ignored
-    return Run(job, *counts, describe(plan), tuple(dict.fromkeys(notes)), starts), summary.kept
+    return Run(
+        job, *counts, pairing.filtered, describe(plan), tuple(dict.fromkeys(notes)), starts
+    ), summary.kept
+
+
+def without_rows(job: Job) -> Iterator[Note]:
+    if labels := listed(measure.label for measure in job.measures if not measure.has_rows):
+        yield Note("per-sample", f"A row has no figure of its own under {labels}.")
 
 
 def _remarks(job: Job, summary: Summary[Kept]) -> Iterator[Note]:

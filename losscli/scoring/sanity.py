@@ -47,8 +47,8 @@ class Sample(Accumulator[dict[Any, NDArray[Any]]]):
         columns: dict[Any, NDArray[Any]] = {"priority": priority, "weight": weights}
         signs: set[LossKey | ReadingKey] = set()
         for loss, losses in scored.losses.items():
-            columns[loss] = losses.rows[rows]
-            signs |= {loss} if columns[loss].any() or losses.rows.any() else set()
+            columns[loss] = (errors := losses.badness)[rows]
+            signs |= {loss} if columns[loss].any() or errors.any() else set()
         for key, inputs in batch.inputs.items():
             columns[key] = _targets(inputs, rows)
             if not (_are_hidden(inputs, rows) and _are_hidden(inputs, slice(None))):
@@ -101,9 +101,10 @@ def doubts(job: Job, sample: Sample | None) -> Iterator[Note]:
             return
         if (model, kind) not in sample.signs:
             yield Note("hidden-labels", "Every target is -1, as a test split's hidden labels are.")
-        if not reading.is_inferred or sample.rows < MANY_ROWS:
+        judges = [(i, m) for i, m in enumerate(job.measures) if m.loss.kind is kind and m.has_rows]
+        if not (reading.is_inferred and judges) or sample.rows < MANY_ROWS:
             continue
-        position, measure = next((i, m) for i, m in enumerate(job.measures) if m.loss.kind is kind)
+        position, measure = judges[0]
         predicted = listed((column.title for column in reading.predictions.columns), 3)
         true = listed((column.title for column in reading.targets.columns), 3)
         subject = f"By {measure.label}, {predicted} in {job.plan.heads[model].file} predicts {true}"
@@ -137,6 +138,7 @@ def _lacks_skill(loss: Loss, sample: Sample, key: LossKey, names: tuple[str, ...
         predictions = np.broadcast_to(constant, (len(targets), len(constant)))
         with suppress(InputError), plugins.running(loss):  # it may lie outside a plug-in's domain
             rows = loss.evaluate(Inputs(predictions, targets, names, loss.kind is Kind.SCORES))
+            rows = 1 - rows if loss.higher_is_better else rows
             best = value(np.reshape(rows, (len(targets), -1)).mean(axis=1))
             if value(losses) >= best - 1e-9 * abs(best):
                 return True

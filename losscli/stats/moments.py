@@ -1,6 +1,6 @@
 """Weighted means and variances by group, which merge without losing digits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -26,6 +26,15 @@ class Groups:
     def spread(self, by_group: Floats) -> Floats:
         """Give each row its group's values."""
         return by_group if self.codes is None else by_group.take(self.codes, axis=0)
+
+    def each(self, rows: int) -> Integers:
+        """Return the group of each row, even where all are in one."""
+        return np.zeros(rows, np.intp) if self.codes is None else self.codes
+
+    def split(self, sizes: Iterable[int]) -> list[Integers]:
+        """Return the groups of consecutive runs of rows."""
+        *ends, rows = np.cumsum(list(sizes))
+        return np.split(self.each(rows), ends)
 
     def sizes(self, rows: int) -> Floats:
         counts = [rows] if self.codes is None else np.bincount(self.codes, minlength=self.count)

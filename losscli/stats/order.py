@@ -16,7 +16,7 @@ def medians(values: Floats, weights: Floats | None, groups: Groups) -> Floats:
     if weights is None and groups.codes is None:
         return np.array([np.median(values)])
     weights = np.ones(len(values)) if weights is None else weights
-    codes = np.zeros(len(values), np.intp) if groups.codes is None else groups.codes
+    codes = groups.each(len(values))
     order = np.lexsort((values, codes))
     order = order[weights[order] > 0]
     values, weights, codes = values[order], weights[order], codes[order]
@@ -40,7 +40,7 @@ def medians(values: Floats, weights: Floats | None, groups: Groups) -> Floats:
     return result
 
 
-def quantiles(values: Floats, levels: Sequence[float]) -> list[float]:
+def quantiles(values: Floats, levels: Sequence[float] | Floats) -> list[float]:
     """Interpolate linearly, as numpy does, but without turning an infinite value into NaN."""
     position = np.array(levels) * (len(values) - 1)
     below, above = np.floor(position).astype(int), np.ceil(position).astype(int)

@@ -12,11 +12,14 @@ import numpy as np
 import pyarrow as pa
 
 from losscli.core import arrays
+from losscli.core.arrays import Texts
 from losscli.core.errors import Place
 from losscli.core.inputs import Floats, Integers
 from losscli.tables.head import Column
 
 Locator: TypeAlias = Callable[[int], Place]
+
+SEPARATOR = "\x1f"  # between the parts of an id or a key of several columns
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class Field:
 
     columns: tuple[Column, ...]
     numeric: bool
+    is_lenient: bool = False  # a cell that is no number is refused only by `require_readable`
 
     @classmethod
     def numbers(cls, *columns: Column) -> "Field":
@@ -51,6 +55,9 @@ class Field:
     @property
     def sample(self) -> Floats:
         return np.hstack([column.numbers for column in self.columns])
+
+
+ROW_NUMBERS = Field((), numeric=True)  # from 0, for rows that are no longer consecutive
 
 
 @dataclass(frozen=True)
@@ -135,6 +142,10 @@ class Block:
         }
         locators = {field: across([block.locators[field] for block in blocks]) for field in fields}
         return Block(starts[-1], cells, locators)
+
+
+def ids_of(block: Block, columns: Sequence[Column], separator: str = SEPARATOR) -> Texts:
+    return arrays.joined([block[Field.text(column)] for column in columns], separator)
 
 
 def locator(file: str, lines: Sequence[int] | Integers, unit: str = "line") -> Locator:

@@ -8,6 +8,7 @@ import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,7 +17,7 @@ import pyarrow as pa
 from losscli.core import arrays
 from losscli.core.arrays import Texts, pc
 from losscli.core.errors import Fault, InputError, Place, listed, quoted
-from losscli.core.inputs import Floats
+from losscli.core.inputs import Floats, Mask
 from losscli.core.names import is_missing
 from losscli.tables.block import Block, Field, Locator
 from losscli.tables.head import Column, is_meant_as_number
@@ -26,18 +27,41 @@ from losscli.tables.values import number_of, text_of, vector_of
 Raw: TypeAlias = Any  # one column: an Arrow array, a numpy vector or a list of Python values
 
 _ARROW_REJECTS = (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError)
+_UNREADABLE = np.uint64(0x7FF8_0000_0BAD_CE11)  # a NaN that no file or arithmetic gives
 _AS_ONE = "To read several files as one, give their folder."
 
 
 def build_block(fields: Sequence[Field], raw: Mapping[int, Raw], locate: Locator) -> Block:
     """Convert the columns in `raw`, which are keyed by position."""
-    cells = {
-        field: _matrix(field, [raw[column.position] for column in field.columns], locate)
-        if field.numeric
-        else as_texts(raw[field.columns[0].position])
-        for field in fields
-    }
-    return Block(len(next(iter(raw.values()))), cells, dict.fromkeys(fields, locate))
+    cells, locators = {}, dict.fromkeys(fields, locate)
+    for field in fields:
+        raws = [raw[position] for position in field.positions]
+        cells[field] = _matrix(field, raws, locate) if field.numeric else as_texts(raws[0])
+        if field.is_lenient and _are_unreadable(cells[field]).any():
+            locators[field] = partial(_reread, replace(field, is_lenient=False), raws, locate)
+    return Block(len(next(iter(raw.values()))), cells, locators)
+
+
+def require_readable(block: Block, field: Field) -> None:
+    """Refuse the first cell of a lenient field that is no number."""
+    if not block.is_finite(field) and len(cells := np.argwhere(_are_unreadable(block[field]))):
+        block.place(field, int(cells[0, 0]))
+
+
+def _reread(field: Field, raws: list[Raw], locate: Locator, row: int) -> Place:
+    """Locating a row that holds such a cell raises the error that reading it would have."""
+    _matrix(field, [raw[row : row + 1] for raw in raws], lambda _: locate(row))
+    return locate(row)
+
+
+def _are_unreadable(numbers: Floats) -> Mask:
+    marked: Mask = numbers.view(np.uint64) == _UNREADABLE
+    return marked
+
+
+def numbers_in(texts: Texts, column: Column) -> Floats:
+    """Return the number in each of a plain column's texts, or NaN."""
+    return _numbers(texts, column, None)[:, 0]
 
 
 def as_texts(raw: Raw) -> Texts:
@@ -66,7 +90,8 @@ def _may_be_padded(texts: Texts) -> bool:
 def _matrix(field: Field, raws: list[Raw], locate: Locator) -> Floats:
     if len(field.owners) == len(raws) > 1 and all(_is_arrow_float(raw) for raw in raws):
         return _tensor(raws)
-    parts = [_numbers(raw, column, locate) for raw, column in zip(raws, field.columns, strict=True)]
+    pairs = zip(raws, field.columns, strict=True)
+    parts = [_numbers(raw, column, None if field.is_lenient else locate) for raw, column in pairs]
     # Column-major, as sums across a row's few classes are then sums of whole columns.
     return parts[0] if len(parts) == 1 else np.concatenate([part.T for part in parts]).T
 
@@ -80,7 +105,8 @@ def _tensor(columns: list[pa.Array]) -> Floats:
     return np.asarray(batch.to_tensor(null_to_nan=True, row_major=False))
 
 
-def _numbers(raw: Raw, column: Column, locate: Locator) -> Floats:
+def _numbers(raw: Raw, column: Column, locate: Locator | None) -> Floats:
+    """Without `locate`, a cell that is no number is marked, and not refused."""
     if isinstance(raw, np.ndarray) and raw.dtype.kind in "biuf":
         return raw.astype(np.float64)[:, None]
     if isinstance(raw, pa.Array) and len(raw):
@@ -93,9 +119,9 @@ def _numbers(raw: Raw, column: Column, locate: Locator) -> Floats:
     numbers = np.empty((len(raw), width))
     for row, cell in enumerate(_python(raw)):
         read = number_of(cell, column.decimal) if column.parts is None else _vector(cell, column)
-        if read is None:
+        if read is None and locate:
             raise _refusal(cell, column, replace(locate(row), column=column.title))
-        numbers[row] = read
+        numbers[row] = _UNREADABLE.view(np.float64) if read is None else read
     return numbers
 
 

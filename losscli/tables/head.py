@@ -57,6 +57,7 @@ class Column:
     is_keys: bool = False  # the keys of a JSON object: ids or an index
     is_folder: bool = False  # from the key=value folders of shards
     is_unread: bool = False  # too large or too strange to sample, so its cells are empty
+    unfiltered: "Column | None" = field(default=None, repr=False)  # as it is without --where
     why_missing: str = ""  # where the user would not see that a cell is
 
     @property
@@ -68,6 +69,10 @@ class Column:
     def title(self) -> str:
         """How to name this column in a message."""
         return quoted(self.name) if self.name else self.option
+
+    def as_stored(self, number: float) -> float:
+        """Round a typed number as this column's were, so that a float32's 0.7 is not below 0.7."""
+        return float(np.float32(number)) if self.type == pa.float32() else number
 
     def as_index(self) -> Self:
         is_named = bool(self.name) and not (self.is_index or self.name == _DASK_INDEX)

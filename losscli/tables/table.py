@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +14,7 @@ from losscli.tables.block import Block, Field, Locator, locator
 from losscli.tables.cells import Raw, as_texts, build_block
 from losscli.tables.head import MIN_HEAD_ROWS, Column, Head, head_rows, marking_index
 from losscli.tables.options import check_width
-from losscli.tables.spelling import has_spellings, type_of
+from losscli.tables.spelling import has_spellings, respelled, type_of
 from losscli.tables.values import text_of
 
 BLOCK_CELLS = 800_000
@@ -66,6 +67,18 @@ class Table(ABC):
     def progress(self) -> float | None:
         """The share that `blocks` has read so far, if that can be known."""
         return None
+
+
+def blocks_of(
+    table: Table, fields: Sequence[Field], types: Mapping[Column, pa.DataType]
+) -> Iterator[Block]:
+    """Read a table, with the text of these columns parsed as their types."""
+    typed = {
+        each: each.columns[0] for each in fields if not each.numeric and each.columns[0] in types
+    }
+    for block in table.blocks(fields):
+        parsed = {each: respelled(block[each], types[c], c.decimal) for each, c in typed.items()}
+        yield replace(block, cells={**block.cells, **parsed}) if parsed else block
 
 
 class ColumnarTable(Table):

@@ -253,3 +253,18 @@ def test_decimal_commas_and_bare_values(read):
 )
 def test_refusals(cli, name, log, words):
     assert words in cli(f"curve {name}", {name: log}).refusal
+
+
+@pytest.mark.parametrize(
+    ("name", "best"),
+    [("ce_acc", 0.5), ("d2_absolute_error_score", 0.5), ("neg_log_loss", 0.5), ("top1_error", 0.1)],
+)
+def test_a_name_with_the_words_of_a_score_and_of_an_error(cli, name, best):
+    files = {"log.csv": f"epoch,{name}\n1,0.1\n2,0.3\n3,0.5\n"}
+    assert cli(f"curve log.csv --y {name} -f json", files).json["series"][0]["best"] == best
+
+
+def test_a_chart_against_the_learning_rate_is_not_judged(cli):
+    files = {"w.csv": "lr,a - loss\n0.1,3\n0.05,2\n0.01,1\n0.001,0.5\n"}
+    result = cli("curve w.csv -f json", files).json
+    assert (result["findings"], result["series"][0]["last"]) == ([], 0.5)

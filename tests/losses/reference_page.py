@@ -15,9 +15,11 @@ def table(header, rows):
 
 
 def section(loss):
+    has_other_reduction = loss.reduction not in ("mean", "whole")
     facts = [f"Takes {loss.input}."]
     facts += [f"The {side} must be {domain}." for side, domain in loss.domain.items()]
-    facts += [f"The value is the {loss.reduction} over the rows."] * (loss.reduction != "mean")
+    facts += [f"The value is the {loss.reduction} over the rows."] * has_other_reduction
+    facts += ["Higher is better."] * loss.higher_is_better
     facts += [f"Also called `{'` or `'.join(loss.aliases)}`."] * bool(loss.aliases)
     params = [
         (
@@ -46,7 +48,7 @@ def page():
         "`--from logits`.",
         table(("Function", "Spec", "Where it differs"), rows),
         "## Reference",
-        "Each formula is that of one row.",
+        "Each formula is that of one row, except for the [scores](scores.md) of all rows together.",
         *(part for loss in losses for part in section(loss)),
     ]
     return PAGE.read_text("utf-8").partition(MARK)[0] + MARK + "\n" + "\n\n".join(parts) + "\n"

@@ -11,6 +11,7 @@ from scipy.special import expit, softmax
 import losscli
 from losscli.core.inputs import Kind
 from losscli.losses import registry
+from losscli.losses.metric import Metric
 
 VARIANTS = [
     "huber:k=0.5", "bisquare:k=2", "cauchy:k=2", "andrews:k=0.5", "hampel:k=0.6", "huber:scale=std",
@@ -39,6 +40,10 @@ def each(condition=lambda loss: True):
     return pytest.mark.parametrize("loss", chosen, ids=lambda loss: loss.spec)
 
 
+def has_rows(loss):
+    return not isinstance(loss, Metric)
+
+
 def datasets(loss):
     """Yield every form of input that the loss takes."""
     if loss.kind is Kind.VALUES:
@@ -65,7 +70,7 @@ def by_hand(written):
         return eval(code, vars(mp) | logs)
 
 
-@each()
+@each(has_rows)
 def test_a_loss_is_never_negative(loss):
     for data in datasets(loss):
         [result] = losscli.compute(**data, loss=loss).losses
@@ -73,15 +78,15 @@ def test_a_loss_is_never_negative(loss):
 
 
 @each(lambda loss: not loss.params.get("smoothing"))
-def test_a_perfect_prediction_costs_nothing(loss):
+def test_a_perfect_prediction_costs_nothing_or_scores_1(loss):
     data = {"predictions": Y, "targets": Y}
     if loss.kind is not Kind.VALUES:
         data = {"predictions": np.where(np.eye(3), 1000.0, -1000.0), "targets": [0, 1, 2]}
         data["from_"] = "logits"
-    assert losscli.compute(**data, loss=loss).value == 0
+    assert losscli.compute(**data, loss=loss).value == loss.higher_is_better
 
 
-@each()
+@each(has_rows)
 def test_explain_ends_in_computes_number_by_arithmetic_that_holds(loss):
     for data in datasets(loss):
         worst = losscli.compute(**data, loss=loss).losses[0].worst

@@ -12,6 +12,7 @@ from statsmodels.robust import norms, scale
 
 import losscli
 from losscli.losses import registry
+from losscli.losses.metric import Metric
 
 ROWS = 40
 RNG = np.random.default_rng(4)
@@ -54,6 +55,9 @@ ON_NUMBERS = {
     "mae": metrics.mean_absolute_error,
     "median-ae": metrics.median_absolute_error,
     "mape": metrics.mean_absolute_percentage_error,
+    "smape": by_output(
+        lambda y, mu, sample_weight: np.average(2 * abs(mu - y) / (y + mu), weights=sample_weight)
+    ),
     "msle": metrics.mean_squared_log_error,
     "rmsle": metrics.root_mean_squared_log_error,
     "log-cosh": of_residuals(lambda r: mp.log(mp.cosh(r))),
@@ -111,12 +115,14 @@ ON_CLASSES = {
     ),
     "brier": on_probabilities(metrics.brier_score_loss),
     "zero-one": lambda labels, z, **weight: metrics.zero_one_loss(labels, z.argmax(1), **weight),
+    "accuracy": lambda y, z, **weight: metrics.accuracy_score(y, z.argmax(1), **weight),
 }
 
 
 def test_every_registered_loss_has_an_oracle():
     tested = {spec.partition(":")[0] for spec in (*ON_NUMBERS, *ON_CLASSES)}
-    assert tested == {loss.name for loss in registry.declarations()}
+    in_test_scores = {d.name for d in registry.declarations() if issubclass(d, Metric)}
+    assert tested == {loss.name for loss in registry.declarations()} - in_test_scores
 
 
 def assert_agrees(spec, oracle, predictions, targets, is_weighted, **options):

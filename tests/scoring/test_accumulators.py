@@ -1,11 +1,14 @@
 """One law for every accumulator: any split of the rows, merged in any order, gives the same."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
 from losscli.core import arrays
 from losscli.core.inputs import Inputs, Kind
 from losscli.infer.options import Model, ReadOptions
+from losscli.losses import registry
 from losscli.losses.base import Reduction
 from losscli.scoring import accumulators
 from losscli.scoring.accumulators import Accumulator, Grouped, Value, merged
@@ -35,9 +38,21 @@ def by_group(make):
     return lambda part, losses: Grouped.each(part.batch, lambda groups: make(losses, groups))[1]
 
 
+def pooled(losses, groups):
+    """One accumulator of each kind of summary."""
+    inputs = Inputs(losses.outputs[:, :1] / 7, (losses.outputs[:, 1:] > 3) * 1.0, ("0", "1"))
+    each = dict.fromkeys(("f1:average=macro", "auc", "ece"), inputs)
+    each["r2"] = Inputs(losses.outputs[:, ::-1], losses.outputs, ("u", "v"))
+    median = Value.of(losses._replace(reduction=Reduction.MEDIAN), groups)
+    return median, *(
+        accumulators.Pooled.of(registry.parse(spec), own, losses.weights, groups)
+        for spec, own in each.items()
+    )
+
+
 MAKERS = {
     accumulators.Value: by_group(accumulators.Value.of),
-    accumulators.Medians: by_group(accumulators.Medians.of),
+    accumulators.Pooled: lambda part, losses: Grouped.each(part.batch, partial(pooled, losses))[1],
     Difference: by_group(
         lambda x, groups: Difference.of(x.rows - 3.5, x.weights * np.exp(9 * x.rows), groups, False)
     ),
@@ -52,7 +67,10 @@ MAKERS = {
 
 def numbers(total):
     if isinstance(total, Grouped):
-        result = total.kept.finish()
+        if isinstance(total.kept, tuple):
+            result = tuple(accumulators.figures_of(each, "uv").values for each in total.kept)
+        else:
+            result = total.kept.finish()
         by_row = np.transpose(result) if isinstance(result, tuple) else result
         return np.hstack([total.rows, by_row])[np.argsort(total.keys.to_pylist())]
     result = total.finish()

@@ -53,11 +53,24 @@ def frame():
 
 
 def test_the_result_equals_the_local_one(address, frame):
-    arguments = {"predictions": "p", "targets": "t", "loss": ["mse", "median-ae"], "by": "site"}
+    arguments = {
+        "predictions": "p",
+        "targets": "t",
+        "loss": ["mse", "median-ae", "r2"],
+        "by": "site",
+    }
     remote, local = losscli.compute(**arguments, scheduler=address), losscli.compute(**arguments)
     assert remote.losses[0].value == pytest.approx(((frame.pred - frame.y) ** 2).mean())
     assert remote.losses[0].worst == local.losses[0].worst
     pd.testing.assert_frame_equal(remote.to_frame(), local.to_frame())
+
+
+def test_slices_number_the_rows_as_in_the_files(address, frame):
+    options = {"where": "site!=a", "by": "site+y:0", "show": "site", "scheduler": address}
+    result = losscli.compute(predictions="p", targets="t", loss="mae", **options)
+    errors = (frame.pred - frame.y).abs()[frame.site != "a"]
+    assert (result.value, result.filtered) == (pytest.approx(errors.mean()), 90 - len(errors))
+    assert [row.row - 1 for row in result.losses[0].worst] == list(errors.nlargest(10).index)
 
 
 def test_bad_input_is_named(cli, address, frame):
@@ -73,6 +86,7 @@ def test_bad_input_is_named(cli, address, frame):
     [
         ("-l huber p t", "k=auto"),
         ("-l mse p t --per-sample out.csv", "--per-sample"),
+        ("-l mse p t --by y:q4", "Give the edges"),
         ("-l mse p/0.csv t", "folder"),
         ("-l mse 'p/[01].csv' t", "2 shards"),
     ],

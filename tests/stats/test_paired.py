@@ -107,3 +107,8 @@ def test_a_blunder_does_not_hide_a_model_that_is_worse_on_every_row(blunder):
 def test_equal_models_seldom_fail_against_each_other(tail):
     experiments = getattr(np.random.default_rng(4), tail)(size=(150, 2, 40))
     assert np.mean([not against(new, old, "mse") for new, old in experiments]) <= 0.05
+
+
+def test_a_weight_that_drowns_all_the_others_gives_no_verdict():
+    found = compare(1.0, [2.0] + [1.9] * 40, weight=[1e17] + [1] * 40).losses[0]
+    assert (found.interval, found.verdict) == (None, "unclear")

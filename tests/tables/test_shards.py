@@ -59,3 +59,11 @@ def test_a_path_that_exists_is_no_glob(cli):
     files = {"run[1].csv": "y,pred\n1,3\n", "run1.csv": "y,pred\n1,9\n"}
     assert cli("compute -l mse 'run[1].csv' -f value", files).json == 4
     assert "no such files" in cli("compute -l mse 'other*.csv'").refusal
+
+
+def test_a_pattern_matches_a_key_that_only_a_later_shard_has(cli):
+    files = {
+        "parts/a.jsonl": '{"label": 0, "logit_0": 2.5, "logit_1": -1.5}\n',
+        "parts/b.jsonl": '{"label": 1, "logit_0": 2.5, "logit_1": -1.5, "logit_2": 9.5}\n',
+    }
+    assert "logit_2" in cli("compute -l ce parts --pred 'logit_*'", files).refusal

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from losscli.commands.compute import ComputeResult
 from losscli.core.errors import Fault, InputError, Note, Place, listed, quoted
 from losscli.core.names import folded, label_key
 from losscli.losses import registry
@@ -32,6 +33,7 @@ class Baseline:
     measures: Sequence[Measure]
     values: Sequence[float]
     read: Mapping[str, Any]
+    positives: Sequence[str | None]
 
 
 def load_baseline(source: str | Mapping[str, Any], measures: Sequence[Measure]) -> Baseline:
@@ -53,7 +55,8 @@ def load_baseline(source: str | Mapping[str, Any], measures: Sequence[Measure]) 
             _with_params(m, entry["params"]) for m, entry in zip(measures, saved, strict=True)
         ]
         values = [_value(entry, place) for entry in saved]
-        return Baseline(file, int(document["rows"]), resolved, values, document.get("read") or {})
+        read, positives = document.get("read") or {}, [entry.get("positive") for entry in saved]
+        return Baseline(file, int(document["rows"]), resolved, values, read, positives)
 
 
 def _loaded(stream: Stream) -> Any:
@@ -147,11 +150,18 @@ def require_same_reading(baseline: Baseline, read: Read) -> None:
             )
 
 
-def other_readings(baseline: Baseline, read: Read) -> Iterator[Note]:
+def other_readings(baseline: Baseline, result: ComputeResult) -> Iterator[Note]:
     """These may be right, as a new model may save logits where the old one saved probabilities."""
     with _reading(Place(baseline.file)):
-        saved = _conventions(baseline.read)
-    for what, now in _conventions(asdict(read)).items():
+        saved = _conventions(baseline.read, baseline.positives)
+        where = [str(text) for text in baseline.read.get("where") or ()]
+    if set(where) != set(result.read.where):
+        was, current = (listed(map(quoted, each)) or "none" for each in (where, result.read.where))
+        yield Note(
+            "baseline-reading", f"The baseline's --where was {was}, but this run's is {current}."
+        )
+    positives = [loss.positive for loss in result.losses]
+    for what, now in _conventions(asdict(result.read), positives).items():
         before = saved[what]
         if before and not set(map(label_key, now)) <= set(map(label_key, before)):
             was, current = (listed(map(quoted, dict.fromkeys(each))) for each in (before, now))
@@ -159,11 +169,13 @@ def other_readings(baseline: Baseline, read: Read) -> Iterator[Note]:
             yield Note("baseline-reading", message)
 
 
-def _conventions(read: Mapping[str, Any]) -> dict[str, list[str]]:
+def _conventions(read: Mapping[str, Any], positives: Sequence[str | None]) -> dict[str, list[str]]:
     read_as = [str(each["read_as"]) for each in read.get("predictions") or ()]
     has_positive = any("class" in text for text in read_as)
     return {
-        "positive class": [str(name) for name in read["classes"][1:]] if has_positive else [],
+        "positive class": list(
+            map(str, read["classes"][1:] if has_positive else filter(None, positives))
+        ),
         "scale": [re.split(r" of class | \(", text)[0] for text in read_as],
         "target column": [str(n) for each in read.get("targets") or () for n in each["columns"]],
     }

@@ -60,6 +60,7 @@ class CheckResult(Result):
     dropped: int
     read: Read
     losses: tuple[LossResult, ...]
+    filtered: int = 0
 
     def __bool__(self) -> bool:
         return self.passed
@@ -77,9 +78,15 @@ def check(
     max: Annotated[
         LimitSpec, Keyword(LIMITS, "LIMIT", "Limit on the value; NAME=LIMIT with several losses.")
     ] = None,
+    min: Annotated[LimitSpec, Keyword(LIMITS, "LIMIT", "The least that a score may be.")] = None,
     max_row: Annotated[LimitSpec, Keyword(LIMITS, "LIMIT", "Limit on every row.")] = None,
     max_group: Annotated[LimitSpec, Keyword(LIMITS, "LIMIT", "Limit on every --by group.")] = None,
-    min_group: Annotated[int, Keyword(_LEAST, "N", "Judge only groups of N rows or more.")] = 1,
+    min_per_group: Annotated[
+        LimitSpec, Keyword(LIMITS, "LIMIT", "The least that a score may be in any --by group.")
+    ] = None,
+    min_group: Annotated[
+        int, Keyword(_LEAST, "N", "Judge only groups of N rows or more, as --min-rows does.")
+    ] = 1,
     expect_rows: Annotated[
         int | None, Keyword(whole(0), "N", "Fail unless exactly N rows are scored.")
     ] = None,
@@ -106,11 +113,15 @@ def check(
     >>> losscli.check(predictions=[1, 5], targets=[1, 2], loss=["mse", "mae"], max=limits).passed
     False
     """
+    if "min_rows" in keywords and min_group not in (1, keywords["min_rows"]):
+        raise Fault.BAD_OPTION("--min-rows is another name for --min-group here. Give one.")
+    min_group = keywords.pop("min_rows", min_group)
     options, measures = read_options(keywords), shared.measures(loss)
     limits = Limits(
-        parse_limits(max, measures, "--max"),
+        parse_limits(max, measures, "--max") + parse_limits(min, measures, "--min"),
         parse_limits(max_row, measures, "--max-row"),
-        parse_limits(max_group, measures, "--max-group"),
+        parse_limits(max_group, measures, "--max-group")
+        + parse_limits(min_per_group, measures, "--min-per-group"),
         min_group,
         expect_rows,
         None if tolerance is None else Tolerance.parse(tolerance),
@@ -175,9 +186,12 @@ def _judge(
             judged.append(gates.baseline_gate(loss, saved, baseline.file, tolerance))
     if comparison and kept.differences:
         compared = comparison.result(run, kept.differences)
-        notes = compared.notes
+        notes = tuple(dict.fromkeys([*notes, *compared.notes]))
         for i, (rest, apart) in enumerate(trimmed.finish() for trimmed in kept.trimmed):
-            changes, [trimmed] = comparison.changes(run, apart, i), contrasts_of(rest)
+            changes, [trimmed] = (
+                comparison.changes(run, apart, i),
+                contrasts_of(rest, job.measures[i].sign),
+            )
             judged.append(gates.paired_gate(compared.losses[i], trimmed, changes, tolerance))
     if limits.expect_rows is not None:
         judged.append(gates.count_gate(result, limits.expect_rows))
@@ -185,7 +199,8 @@ def _judge(
         judged += gates.infinity_gates(losses)
     passed = all(gate.passed for gate in judged)
     notes = (*notes, *_remarks(result, limits, baseline, has_reference))
-    return CheckResult(passed, tuple(judged), run.rows, run.dropped, run.read, losses, notes=notes)
+    facts = run.rows, run.dropped, run.read
+    return CheckResult(passed, tuple(judged), *facts, losses, run.filtered, notes=notes)
 
 
 def _require_comparable(baseline: Baseline, result: ComputeResult, limits: Limits) -> None:
@@ -206,12 +221,12 @@ def _remarks(
             f"The baseline scored {counted(baseline.rows, 'row')}, and this run {result.rows:,}."
         )
         yield Note("baseline-rows", message)
-    yield from other_readings(baseline, result.read) if baseline else ()
+    yield from other_readings(baseline, result) if baseline else ()
     idle = [loss.label for number, loss in enumerate(result.losses) if number not in limits.limited]
     if idle and not has_reference:
         yield Note("no-gate", f"No limit was given for {', '.join(idle)}.")
     if limits.min_group > 1 and not limits.groups:
-        yield idle_option("--min-group", "it applies to --max-group")
+        yield idle_option("--min-group", "it applies to --max-group and --min-per-group")
 
 
 def _is_unanchored(
@@ -229,10 +244,11 @@ def _refuse_idle(limits: Limits, has_reference: bool, request: Request) -> None:
     if not (limits.limited or has_reference or limits.expect_rows is not None):
         raise Fault.BAD_GATE(
             "there is no gate to check.",
-            "Add --max, --max-row, --max-group, --expect-rows, --baseline or --against.",
+            "Add --max, --min, --max-row, --max-group, --min-per-group, "
+            "--expect-rows, --baseline or --against.",
         )
     if limits.groups and not request.options.by:
-        raise Fault.BAD_GATE("--max-group has no groups to judge.", "Name their column with --by.")
+        raise Fault.BAD_GATE("a limit on groups has none to judge.", "Name their column with --by.")
     if limits.tolerance and not has_reference:
         raise Fault.BAD_GATE(
             "--tolerance applies to --baseline and --against, and neither is given."
@@ -251,7 +267,7 @@ def _automatic_limit(loss: LossResult) -> InputError:
 def _report(result: CheckResult) -> Report:
     judged = result.gates
     cases = [Case(gate.name, gate.passed, _message(gate), _culprits(gate)) for gate in judged]
-    parts: list[Part] = [*how_read(result.read, result.rows, result.dropped)]
+    parts: list[Part] = [*how_read(result.read, result.rows, result.dropped, result.filtered)]
     parts += [table for case in cases for table in case.details]
     columns = ("gate", "value", "limit", "margin", "result")
     cells = [(g.name, g.value, g.limit, g.margin, "pass" if g.passed else "FAIL") for g in judged]
@@ -267,11 +283,17 @@ def _report(result: CheckResult) -> Report:
 
 
 def _message(gate: Gate) -> tuple[str | float, ...]:
-    return "value ", gate.value, ", limit ", gate.limit, gate.detail and f": {gate.detail}"
+    return (
+        "value ",
+        "none" if gate.value is None else gate.value,
+        ", limit ",
+        gate.limit,
+        gate.detail and f": {gate.detail}",
+    )
 
 
 def _culprits(gate: Gate) -> list[Table]:
-    tables = list(groups_tables(gate.figure, gate.groups))
+    tables = list(groups_tables({gate.figure: gate.groups}))
     if gate.rows:
         tables.append(rows_table(f"{gate.name}: rows to look at", gate.figure, gate.rows))
     if gate.regressed:

@@ -12,6 +12,7 @@ from losscli.commands.keywords import SCALAR, Form, one_or_more, several
 from losscli.commands.parts import Group, Row
 from losscli.core.errors import Fault, counted, listed, quoted
 from losscli.losses import registry
+from losscli.losses.metric import Metric
 from losscli.scoring.job import Measure
 
 # One limit, `NAME=LIMIT` texts, or a mapping from a loss's name to its limit.
@@ -39,9 +40,9 @@ class Tolerance:
             raise Fault.BAD_GATE(f"--tolerance cannot be negative, but is {text}.")
         return cls(amount / 100, is_share=True) if text.endswith("%") else cls(amount)
 
-    def limit(self, reference: float) -> float:
+    def limit(self, reference: float, sign: int = 1) -> float:
         is_scaled = self.is_share and self.amount
-        return reference + (self.amount * abs(reference) if is_scaled else self.amount)
+        return reference + sign * (self.amount * abs(reference) if is_scaled else self.amount)
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,21 @@ def parse_limits(given: LimitSpec, measures: Sequence[Measure], option: str) -> 
     for item in several(given):
         name, _, text = str(item).rpartition("=")
         limits.append((_position(name.strip(), measures, option, text), _number(text, option)))
+    for position, _ in limits:
+        _require_direction(measures[position], option)
     return list(dict.fromkeys(limits))
+
+
+def _require_direction(measure: Measure, option: str) -> None:
+    """A ceiling on accuracy would fail the good models, and pass the bad."""
+    if option == "--max-row" and isinstance(measure.loss, Metric):
+        raise measure.loss.lacks_rows("figure for a row")
+    if option.startswith("--min") != (is_high := measure.loss.higher_is_better):
+        other = ("--max", "--min")[is_high]
+        other = ("--max-group", "--min-per-group")[is_high] if "group" in option else other
+        wanted = "high" if is_high else "low"
+        problem = f"{measure.label} should be {wanted}, so {option} cannot limit it."
+        raise Fault.BAD_GATE(problem, f"Use {other}.")
 
 
 def _number(text: str, option: str) -> float:
@@ -100,12 +115,12 @@ def _position(name: str, measures: Sequence[Measure], option: str, limit: str) -
 
 @dataclass(frozen=True)
 class Gate:
-    """`margin` is the room left below the limit. A failure lists the rows or groups to look at."""
+    """`margin` is the room left to the limit. A failure lists the rows or groups to look at."""
 
     name: str
-    value: float
+    value: float | None  # None where no group has one
     limit: float
-    margin: float
+    margin: float | None
     passed: bool
     detail: str = ""
     figure: str = ""  # what the numbers in `rows` or `groups` are called
@@ -119,47 +134,68 @@ def with_rounding(limit: float) -> float:
     return limit + ROUNDING * abs(limit)
 
 
-def _passes(value: float, limit: float) -> bool:
-    return math.isfinite(value) and value <= with_rounding(limit)
+def _sign(loss: LossResult | LossContrast) -> int:
+    return -1 if loss.higher_is_better else 1
 
 
-def _gate(name: str, value: float, limit: float, detail: str = "", **culprits: Any) -> Gate:
-    if _passes(value, limit):
-        return Gate(name, value, limit, max(limit - value, 0.0), True, detail)
-    margin = -math.inf if math.isinf(value) else limit - value
+def _passes(value: float, limit: float, sign: int = 1) -> bool:
+    return math.isfinite(value) and sign * value <= with_rounding(sign * limit)
+
+
+def _gate(
+    name: str, value: float, limit: float, sign: int, detail: str = "", **culprits: Any
+) -> Gate:
+    margin = -math.inf if math.isinf(value) else sign * (limit - value)
+    if _passes(value, limit, sign):
+        return Gate(name, value, limit, max(0.0, margin), True, detail)
     return Gate(name, value, limit, margin, False, detail, **culprits)
 
 
-def value_gate(loss: LossResult, limit: float, name: str = "max", detail: str = "") -> Gate:
-    culprits = {"figure": loss.per_sample, "rows": loss.worst}
-    return _gate(f"{loss.label} {name}", loss.value, limit, detail, **culprits)
+def value_gate(loss: LossResult, limit: float, name: str = "", detail: str = "") -> Gate:
+    name = f"{loss.label} {name or ('min' if loss.higher_is_better else 'max')}"
+    return _gate(
+        name, loss.value, limit, _sign(loss), detail, figure=loss.per_sample, rows=loss.worst
+    )
 
 
 def row_gate(loss: LossResult, limit: float, count: int) -> Gate:
+    assert loss.max is not None
     above = tuple(row for row in loss.worst if not _passes(row.loss, limit))
     figure = "" if loss.per_sample == loss.label else f" in {loss.per_sample}"
     detail = f"{counted(count, 'row')} over the limit{figure}" if count or figure else ""
     return _gate(
-        f"{loss.label} max-row", loss.max, limit, detail, figure=loss.per_sample, rows=above
+        f"{loss.label} max-row", loss.max, limit, 1, detail, figure=loss.per_sample, rows=above
     )
 
 
 def group_gate(loss: LossResult, limit: float, min_rows: int) -> Gate:
-    judged = [(g.value, g) for g in loss.groups if g.rows >= min_rows and g.value is not None]
+    """A mean is lacking only in a group without weight. A score that is lacking fails."""
+    sign, is_mean = _sign(loss), loss.max is not None
+    option, beyond = ("max-group", "over") if sign > 0 else ("min-per-group", "under")
+    judged = [g for g in loss.groups if g.rows >= min_rows and not (is_mean and g.value is None)]
     if not judged:
         least = counted(min_rows, "row")
-        problem = f"--max-group has nothing to judge: no group with any weight has {least}."
+        problem = f"--{option} has nothing to judge: no group with any weight has {least}."
         raise Fault.BAD_GATE(problem, "Lower --min-group.")
-    above = tuple(group for value, group in judged if not _passes(value, limit))
-    detail = f"{len(above):,} of {counted(len(judged), 'group')} over the limit"
+    failed = tuple(g for g in judged if g.value is None or not _passes(g.value, limit, sign))
+    lacking = [quoted(group.key) for group in judged if group.value is None]
+    detail = f"{len(failed) - len(lacking):,} of {counted(len(judged), 'group')} {beyond} the limit"
+    if lacking:
+        detail += f"; it does not exist in {listed(lacking)}"
     if skipped := len(loss.groups) - len(judged):
         detail += f"; {skipped:,} too small to judge"
-    worst = max(value for value, _ in judged)
-    return _gate(f"{loss.label} max-group", worst, limit, detail, figure=loss.label, groups=above)
+    name = f"{loss.label} {option}"
+    worst = max(
+        (g.value for g in judged if g.value is not None), key=lambda x: sign * x, default=None
+    )
+    if worst is None or lacking:
+        return Gate(name, worst, limit, None, False, detail, loss.label, groups=failed)
+    return _gate(name, worst, limit, sign, detail, figure=loss.label, groups=failed)
 
 
 def baseline_gate(loss: LossResult, saved: float, file: str, tolerance: Tolerance) -> Gate:
-    return value_gate(loss, tolerance.limit(saved), "baseline", f"{file} has {saved:.6g}")
+    limit = tolerance.limit(saved, _sign(loss))
+    return value_gate(loss, limit, "baseline", f"{file} has {saved:.6g}")
 
 
 def paired_gate(
@@ -171,19 +207,19 @@ def paired_gate(
     """
     name, old, new = f"{contrast.label} against", contrast.a, contrast.b
     assert old is not None and new is not None  # a run without weight was refused  # noqa: PT018
+    sign = _sign(contrast)
+    limit = tolerance.limit(old, sign)
     if contrast.interval is None:
         if math.isfinite(old) and math.isfinite(new):
             problem = "--against has nothing to judge: a paired interval needs at least 2 rows."
             raise Fault.BAD_GATE(problem, "Use --max or --baseline.")
-        return _gate(
-            name, new, tolerance.limit(old), "a loss is infinite", regressed=contrast.regressed
-        )
+        return _gate(name, new, limit, sign, "a loss is infinite", regressed=contrast.regressed)
     low, high = contrast.interval
     detail = f"was {old:.6g}; 95% interval of the change {low:+.3g} to {high:+.3g}"
-    gate = _gate(name, new, tolerance.limit(old), detail, regressed=contrast.regressed)
+    gate = _gate(name, new, limit, sign, detail, regressed=contrast.regressed)
     if gate.passed or contrast.verdict == "worse":
         return gate
-    is_over = not _passes(trimmed.b or 0, tolerance.limit(trimmed.a or 0))
+    is_over = not _passes(trimmed.b or 0, tolerance.limit(trimmed.a or 0, sign), sign)
     if is_over and trimmed.verdict == "worse" and trimmed.interval:
         rows, (low, high) = listed(str(each.row) for each in apart), trimmed.interval
         detail += f", but {low:+.3g} to {high:+.3g} without the most regressed rows ({rows})"
@@ -199,6 +235,5 @@ def count_gate(result: ComputeResult, expected: int) -> Gate:
 
 def infinity_gates(losses: Sequence[LossResult]) -> list[Gate]:
     """An infinite loss fails, even where no other gate looks at it."""
-    return [
-        value_gate(loss, sys.float_info.max, "finite") for loss in losses if math.isinf(loss.value)
-    ]
+    infinite = (loss for loss in losses if math.isinf(loss.value))
+    return [value_gate(loss, _sign(loss) * sys.float_info.max, "finite") for loss in infinite]

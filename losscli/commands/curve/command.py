@@ -103,7 +103,7 @@ def _review(logs: Sequence[Log], log_y: bool, smooth: bool) -> CurveResult:
     for log in logs:
         for name, run in _runs(log, is_alone=len(logs) == 1).items():
             series += [_summary(name, metric, curve, log.x_name) for metric, curve in run.items()]
-            if training := _training_losses(run):
+            if log.is_timeline and (training := _training_losses(run)):
                 findings += _findings(name, run, training)
                 notes += _rebounds(name, run, training)
                 judged.append(name)

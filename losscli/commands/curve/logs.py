@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from losscli.commands.curve import columns
 from losscli.commands.curve.columns import Metric
+from losscli.commands.curve.meanings import Meaning
 from losscli.core import arrays
 from losscli.core.arrays import pc
 from losscli.core.errors import Fault, InputError, Note, Place, counted, listed, quoted
@@ -38,6 +39,7 @@ class Log:
     x_name: str
     curves: dict[Metric, Curve]
     notes: list[Note]
+    is_timeline: bool
 
 
 @dataclass(frozen=True)
@@ -70,14 +72,19 @@ def read_log(path: str, x: str | None, y: str | None, options: ReadOptions) -> L
     # Validation may count its own steps, so the longest training curve tells the order.
     is_training = np.array([metric.meaning.role == "training" for metric in metrics]) & has_number
     leader = int(np.lexsort((cells.is_point.sum(axis=1), is_training))[-1])
-    cells, order_notes = _in_order(cells, np.flatnonzero(cells.is_point[leader]), head.file, x_name)
+    # A chart against the learning rate does not say what came first.
+    if is_timeline := not Meaning.of(x_name).words & {"lr", "rate"}:
+        rows = np.flatnonzero(cells.is_point[leader])
+        cells, order_notes = _in_order(cells, rows, head.file, x_name)
+    else:
+        order_notes = [Note("not-judged", f"{x_name} is no clock, so {head.file} is not judged.")]
     curves = {
         metric: Curve(cells.x[is_point], values[is_point])
         for metric, values, is_point in zip(metrics, cells.values, cells.is_point, strict=True)
     }
     notes += [*order_notes, *_doubts(head, curves, is_chosen=y is not None)]
     kept = {metric: curves[metric] for metric, has in zip(metrics, has_number, strict=True) if has}
-    return Log(head.file, x_name, kept, notes)
+    return Log(head.file, x_name, kept, notes, is_timeline)
 
 
 def _read_points(table: Table, head: Head, x: Column | None, used: Sequence[Column]) -> Cells:
@@ -157,7 +164,9 @@ def _open(path: str, options: ReadOptions) -> tuple[Table, list[Note]]:
     document = _parsed(stream)
     if isinstance(document, dict):
         document = next((document[key] for key in _HISTORY_KEYS if key in document), document)
-    if isinstance(document, dict) and isinstance(document.get(columns.TRAINER_SUMMARY), float):
+    if isinstance(document, dict) and isinstance(
+        document.get(columns.TRAINER_SUMMARY), int | float
+    ):
         document = [document]  # the summary alone, as in train_results.json
     if isinstance(document, dict):
         history, notes = _spread_validations(document, stream.name)

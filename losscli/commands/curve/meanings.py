@@ -13,7 +13,7 @@ _VALIDATION = {"dev", "eval", "test", "val", "valid", "validation"}
 _QUALIFIERS = _VALIDATION | {"batch", "epoch", "step", "total", "train", "training"}
 _VARIANTS = {
     "absolute", "at", "average", "avg", "balanced", "binary", "categorical", "coef", "cohen",
-    "cosine", "grad", "hot", "k", "learning", "macro", "mean", "metrics", "micro", "multiclass",
+    "cosine", "grad", "hot", "learning", "macro", "mean", "metrics", "micro", "multiclass",
     "one", "roc", "root", "sparse", "squared", "top", "weighted",
 }  # fmt: skip
 
@@ -30,6 +30,9 @@ _SCORE = re.compile(
     r"|matthews|pearsonr?|spearmanr?|corr|corrcoef|correlation|(sacre)?bleu\d*|rouge\w*|meteor"
     r"|psnr|ssim|rewards?|(hit|success|win) rate)\b"
 )
+_FLIPPED = re.compile(
+    r"\b(d2 .*score|neg .*(error|log loss|brier score|deviance))$"
+)  # scikit-learn's
 _SETTING = re.compile(r"\b(lr|norm|rate|runtime|scale|time|timestamp|weight)\b")
 
 _TAG = re.compile(r".*(?:-tag-|,tag_)(.*)")  # TensorBoard's run-RUN-tag-TAG, and its older form
@@ -72,8 +75,12 @@ class Meaning:
 
     @property
     def role(self) -> Role:
+        if _FLIPPED.search(self.text):
+            return "score"
         if not self.is_named_loss:
-            if _SCORE.search(self.text) and not _ERROR.search(self.text):  # as in brier_score
+            # The last word decides, as in top1_error and ce_acc. But brier_score is an error.
+            *errors, rest = _ERROR.split(self.text)
+            if _SCORE.search(rest.removesuffix(" score") if errors else rest):
                 return "score"
             if _SETTING.search(self.text):
                 return "other"
@@ -89,4 +96,5 @@ class Meaning:
         rest = self.text
         for metric in (_LOSS, _ERROR, _SCORE, _SETTING):
             rest = metric.sub("", rest)
-        return rest != self.text and set(rest.split()) <= _QUALIFIERS | _VARIANTS
+        words = {word for word in rest.split() if len(word) > 1}  # as in mAP50(B) and auc_1
+        return rest != self.text and words <= _QUALIFIERS | _VARIANTS

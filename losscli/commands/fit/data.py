@@ -16,9 +16,8 @@ from losscli.infer.ids import own_id, totals_column
 from losscli.infer.opening import open_tables
 from losscli.infer.options import Names, ReadOptions
 from losscli.infer.readings import dropped_note, refuse_cells, refuse_infinity, refuse_missing
-from losscli.pairing.ids import ids_of
 from losscli.pairing.totals import without_totals
-from losscli.tables.block import Block, Field
+from losscli.tables.block import Block, Field, ids_of
 from losscli.tables.head import Column, Head
 from losscli.tables.table import Table
 

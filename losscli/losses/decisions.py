@@ -1,0 +1,223 @@
+"""The losses and scores that look only at the class that is predicted."""
+
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from losscli.core.errors import Fault
+from losscli.core.inputs import Floats, Inputs, Integers, Kind
+from losscli.core.names import usual_positive
+from losscli.losses.base import UNIT, Loss, param
+from losscli.losses.categorical import HARD_TARGETS, class_scores
+from losscli.losses.distributions import Classes
+from losscli.losses.metric import Figures, Metric
+from losscli.losses.registry import register
+from losscli.losses.steps import Step, Term, given
+from losscli.stats.moments import Groups
+from losscli.stats.sums import Sums
+
+
+@dataclass(frozen=True)
+class Decision(Loss):
+    kind = Kind.LABELS
+    target_domain = HARD_TARGETS
+
+    threshold: float = param(
+        0.5, "With one score column, a probability above it is positive.", UNIT
+    )
+
+    def predicted(self, inputs: Inputs) -> Integers:
+        scores, cut = inputs.predictions, self.threshold
+        if scores.shape[1:] == (1,):
+            cut = np.log(cut) - np.log(1 - cut) if inputs.logits else cut
+            return np.asarray(scores[:, 0] > cut, np.intp)
+        if cut != Decision.threshold:
+            found = "labels" if scores.ndim == 1 else f"{scores.shape[1]} columns"
+            raise Fault.BAD_LOSS(
+                f"{self.name}'s threshold is for one score column, but there are {found}.",
+                "Name the column with the positive class's probability with --pred.",
+            )
+        return np.asarray(scores if scores.ndim == 1 else scores.argmax(axis=1))
+
+
+@register
+class ZeroOne(Decision):
+    """The share of wrong classes. Of tied scores, the first class wins."""
+
+    name = "zero-one"
+    formula = "1 if the predicted class is not the target, else 0"
+    equivalents = {"sklearn.metrics.zero_one_loss": "zero-one"}
+
+    def evaluate(self, inputs: Inputs) -> Floats:
+        return np.asarray(self.predicted(inputs) != Classes.of(inputs).index, np.float64)
+
+    def steps(self, sample: Inputs) -> Iterator[Step]:
+        if sample.predictions.ndim == 2:
+            yield class_scores(sample)
+        [predicted], [true] = self.predicted(sample), Classes.of(sample).index
+        verdict = "the target" if predicted == true else "not the target"
+        reason = f"as the predicted class, {sample.names[predicted]}, is {verdict}"
+        cut = f"a probability above {given(self.threshold)} is positive"
+        term = Term("", float(self.evaluate(sample)[0]), reason=reason)
+        yield Step("loss", [term], cut * (self.threshold != Decision.threshold))
+
+
+@register
+class Accuracy(ZeroOne):
+    """The share of right classes. It is 1 - zero-one."""
+
+    name = "accuracy"
+    formula = "1 if the predicted class is the target, else 0"
+    higher_is_better = True
+    equivalents = {"sklearn.metrics.accuracy_score": "accuracy"}
+
+    def evaluate(self, inputs: Inputs) -> Floats:
+        return 1 - super().evaluate(inputs)
+
+
+class _Counts(NamedTuple):
+    sums: Sums  # the weight of each class's hits, targets and predictions
+    spellings: Counter[tuple[str, str]]  # each key, with the names that it was met under
+
+    @property
+    def names(self) -> list[str]:
+        first = dict(sorted(self.spellings, reverse=True))
+        return [first[key] for key in self.sums.keys]
+
+
+class _OfCounts(Metric, Decision):
+    instead = "zero-one"
+
+    def summarise(self, inputs: Inputs, weights: Floats | None, groups: Groups) -> _Counts:
+        true, predicted = Classes.of(inputs).index, self.predicted(inputs)
+        keys, weights = (
+            inputs.keys or inputs.names,
+            np.ones(len(true)) if weights is None else weights,
+        )
+        columns = np.zeros((2, 3, len(true)))
+        columns[0, 0], columns[0, 1], columns[1, 2] = (
+            weights * (true == predicted),
+            weights,
+            weights,
+        )
+        sides = zip((true, predicted), columns, strict=True)
+        parts = [Sums.of(keys, codes, values.T, groups) for codes, values in sides]
+        sums = Sums.merge(parts, Groups(np.tile(np.arange(groups.count), 2), groups.count))
+        return _Counts(sums, Counter(zip(keys, inputs.names, strict=True)))
+
+
+def _by_class(counts: _Counts, values: Floats, like: Inputs) -> dict[str, float]:
+    """Name the classes in the order of their columns or, as labels have none, by name."""
+    names = counts.names
+    pairs = [(names[i], x) for i, x in zip(counts.sums.codes, values.tolist(), strict=True)]
+    in_order = sorted(pairs, key=lambda pair: (len(pair[0]) * pair[0].isdigit(), pair[0]))
+    return dict(in_order if like.keys else pairs)
+
+
+@register
+class BalancedAccuracy(_OfCounts):
+    """Mean recall. Only the classes among the targets count."""
+
+    name = "balanced-accuracy"
+    formula = "mean over the classes of hits / targets"
+    equivalents = {"sklearn.metrics.balanced_accuracy_score": "balanced-accuracy"}
+
+    def figures(self, summary: _Counts, like: Inputs) -> Figures:
+        hits, true, _ = summary.sums.totals.T
+        recalls = hits / true
+        total, classes = map(summary.sums.by_group, (np.nan_to_num(recalls), true > 0))
+        return Figures(total / classes)
+
+
+@dataclass(frozen=True)
+class _Ratio(_OfCounts):
+    """A ratio for each class, and one of four ways to average those."""
+
+    average: str = param(
+        "auto",
+        "binary is the positive class's; macro the mean of the classes that occur; weighted that "
+        "by their targets; micro pools the counts. auto is binary for two classes, else macro.",
+        None,
+        words=("auto", "binary", "macro", "micro", "weighted"),
+    )
+
+    @abstractmethod
+    def divisor(self, true: Floats, predicted: Floats) -> Floats: ...
+
+    def figures(self, summary: _Counts, like: Inputs) -> Figures:
+        sums, names = summary.sums, summary.names
+        hits, true, predicted = sums.totals.T
+        divisor = self.divisor(true, predicted)
+        ratios = hits / np.where(divisor > 0, divisor, 1)
+        average, positive = self._settled(summary, like)
+        shares = {"macro": np.ones(len(hits)), "weighted": true, "micro": divisor}.get(average)
+        if shares is None:
+            shares = np.array([key == positive for key in sums.keys])[sums.codes]
+            total = np.where(sums.by_group(true) > 0, 1.0, np.nan)
+            positive = dict(zip(sums.keys, names, strict=True)).get(positive, positive)
+            lacking = [str(positive)] * bool((sums.by_group(shares * divisor) * total == 0).any())
+        else:
+            total = sums.by_group(shares)
+            lacking = sorted({names[code] for code in sums.codes[(divisor == 0) & (shares > 0)]})
+        values = sums.by_group(shares * ratios) / total
+        outputs = _by_class(summary, ratios, like) if len(values) == 1 else {}
+        return Figures(values, outputs, {"average": average}, positive, lacking)
+
+    def _settled(self, summary: _Counts, like: Inputs) -> tuple[str, str | None]:
+        """Return the average and any positive class. All the groups share them."""
+        keys, names = summary.sums.keys, summary.names
+        met = np.unique(summary.sums.codes).tolist() if like.keys else range(len(keys))
+        classes = {keys[code]: names[code] for code in met}
+        positive = like.positive or usual_positive(classes)
+        is_binary = len(classes) == 2 or (len(classes) == 1 and positive is not None)
+        average = self.average if self.average != "auto" else "binary" if is_binary else "macro"
+        if average != "binary":
+            return average, None
+        if len(classes) > 2:
+            problem = f"{self.name}:average=binary needs two classes, not {len(classes):,}."
+            raise Fault.BAD_LOSS(problem, "With average=macro, the report has each class too.")
+        if positive is None or (positive not in classes and len(classes) == 2):
+            error = self.unclear_positive(like.positive, sorted(classes.values()))
+            error.hint += f" For the mean of both, use {self.name}:average=macro."
+            raise error
+        return average, positive
+
+
+@register
+class Precision(_Ratio):
+    """The share of predictions that hit. Each class has its own."""
+
+    name = "precision"
+    formula = "hits / predictions"
+    equivalents = {"sklearn.metrics.precision_score": "precision:average=binary"}
+
+    def divisor(self, true: Floats, predicted: Floats) -> Floats:
+        return predicted
+
+
+@register
+class Recall(_Ratio):
+    """The share of targets that are found. Each class has its own."""
+
+    name = "recall"
+    formula = "hits / targets"
+    equivalents = {"sklearn.metrics.recall_score": "recall:average=binary"}
+
+    def divisor(self, true: Floats, predicted: Floats) -> Floats:
+        return true
+
+
+@register
+class F1(_Ratio):
+    """Precision and recall in one. It is their harmonic mean."""
+
+    name = "f1"
+    formula = "2 * hits / (targets + predictions)"
+    equivalents = {"sklearn.metrics.f1_score": "f1:average=binary"}
+
+    def divisor(self, true: Floats, predicted: Floats) -> Floats:
+        return (true + predicted) / 2

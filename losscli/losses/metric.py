@@ -1,0 +1,59 @@
+"""A score of all the rows together, such as F1, which is no mean of figures for each row."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from losscli.core.errors import Fault, InputError, Place, listed, quoted
+from losscli.core.inputs import Floats, Inputs
+from losscli.losses.base import Loss, Reduction
+from losscli.losses.steps import Step
+from losscli.stats.moments import Groups
+
+
+@dataclass(frozen=True)
+class Figures:
+    values: Floats  # for each group; NaN where there is none
+    outputs: Mapping[str, float] = field(default_factory=dict)  # of the first group
+    params: Mapping[str, float | str] = field(default_factory=dict)  # that the data settled
+    positive: str | None = None  # the one class that the values speak of
+    taken_as_zero: Sequence[str] = ()  # the classes with a ratio of 0/0
+
+
+class Metric(Loss):
+    reduction = Reduction.WHOLE
+    higher_is_better = True
+    instead: ClassVar[str]  # the loss to use where each row needs a figure
+    needs: ClassVar[str] = "rows with some weight"  # to exist
+
+    @abstractmethod
+    def summarise(self, inputs: Inputs, weights: Floats | None, groups: Groups) -> Any:
+        """Return what is kept of a batch. It must merge with that of any other."""
+
+    @abstractmethod
+    def figures(self, summary: Any, like: Inputs) -> Figures:
+        """`like` is the inputs of some batch, without their rows."""
+
+    def lacks_rows(self, purpose: str) -> InputError:
+        return Fault.BAD_LOSS(
+            f"{self.name} is not a mean over rows, so it has no {purpose}.",
+            f"For that, use --loss {self.instead}.",
+        )
+
+    def does_not_exist(self, place: Place) -> InputError:
+        problem = f"{self.name} does not exist here: it needs {self.needs}."
+        return Fault.NO_SCORE(problem, f"Check the targets, or use --loss {self.instead}.", place)
+
+    def evaluate(self, inputs: Inputs) -> Floats:
+        raise self.lacks_rows("figure for a row")
+
+    def steps(self, sample: Inputs) -> Iterator[Step]:
+        raise self.lacks_rows("figure for a row")
+
+    def unclear_positive(self, stated: str | None, classes: Sequence[str]) -> InputError:
+        problem = f"{self.name} is of the positive class, and it is not clear which that is."
+        return Fault.UNCLEAR_CLASS(
+            f"--positive names {quoted(stated)}, which is not a class." if stated else problem,
+            f"Say which with --positive LABEL. The classes are: {listed(classes)}.",
+        )

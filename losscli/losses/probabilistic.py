@@ -1,0 +1,120 @@
+"""The scores of how well class probabilities rank the rows, and how far they can be believed."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from losscli.core.inputs import Floats, Inputs, Kind
+from losscli.losses.base import Domain, param
+from losscli.losses.categorical import HARD_TARGETS
+from losscli.losses.distributions import Classes, Probabilities
+from losscli.losses.metric import Figures, Metric
+from losscli.losses.registry import register
+from losscli.stats.moments import Groups
+from losscli.stats.ranking import Ranking
+from losscli.stats.sums import Rows, Sums
+
+
+class _OfProbabilities(Metric):
+    instead = "cross-entropy"
+    target_domain = HARD_TARGETS
+    is_symmetric = True  # so that either of two classes will do as the positive one
+
+    def positive(self, inputs: Inputs) -> int:
+        """Return the position of the positive one of two classes."""
+        if inputs.positive in inputs.names:
+            return inputs.names.index(inputs.positive)
+        if inputs.positive or not self.is_symmetric:
+            raise self.unclear_positive(inputs.positive, inputs.names)
+        return 1
+
+
+class _OfRanks(_OfProbabilities):
+    kind = Kind.RANKS
+
+    @abstractmethod
+    def of_ranking(self, ranking: Ranking) -> Floats: ...
+
+    def summarise(self, inputs: Inputs, weights: Floats | None, groups: Groups) -> Rows:
+        scores, true = inputs.predictions, Classes.of(inputs).index
+        if scores.shape[1] > 1 and inputs.logits:
+            scores = Probabilities(scores, True).log()  # which does not round to ties at 1
+        if len(inputs.names) == 2:
+            positive = self.positive(inputs)
+            scores, true = scores[:, [min(positive, scores.shape[1] - 1)]], true != positive
+        # So a row's class is the position of its column, or else has none.
+        return Rows.of(
+            (scores, true.astype(np.min_scalar_type(len(inputs.names))), weights), groups
+        )
+
+    def figures(self, summary: Rows, like: Inputs) -> Figures:
+        (scores, true, weights), groups = summary.joined()
+        by_class = {
+            like.names[i]: self.of_ranking(Ranking(scores[:, i], true == i, weights, groups))
+            for i in ([0] if len(like.names) == 2 else np.unique(true))
+        }
+        values = np.array(list(by_class.values()))
+        mean = np.nansum(values, axis=0) / (~np.isnan(values)).sum(axis=0)
+        if len(like.names) == 2:
+            positive = like.names[self.positive(like)]
+            return Figures(mean, positive=None if self.is_symmetric else positive)
+        outputs = {name: float(x[0]) for name, x in by_class.items() if not np.isnan(x[0])}
+        return Figures(mean, outputs)
+
+
+@register
+class RocAuc(_OfRanks):
+    """The area under the ROC curve. Several classes are each ranked against the rest."""
+
+    name = "roc-auc"
+    aliases = ("auc", "auroc")
+    formula = "the share of (positive, negative) pairs in the right order, a tie counting half"
+    needs = "targets of at least two classes"
+    equivalents = {"sklearn.metrics.roc_auc_score": "roc-auc"}
+
+    def of_ranking(self, ranking: Ranking) -> Floats:
+        return ranking.roc_auc()
+
+
+@register
+class AveragePrecision(_OfRanks):
+    """Precision over all thresholds. It is not interpolated."""
+
+    name = "average-precision"
+    formula = "mean over the positive rows of the precision at their score"
+    needs = "a target of the positive class"
+    is_symmetric = False
+    equivalents = {"sklearn.metrics.average_precision_score": "average-precision"}
+
+    def of_ranking(self, ranking: Ranking) -> Floats:
+        return ranking.average_precision()
+
+
+@register
+class CalibrationError(_OfProbabilities):
+    """Expected calibration error. It is of the positive class, or of the top one among more."""
+
+    name = "ece"
+    kind = Kind.PROBABILITIES
+    formula = "sum over bins (low, high] of their share of the rows * |mean p - share that is so|"
+    higher_is_better = False
+
+    bins: float = param(
+        15.0,
+        "The number of bins, of equal width.",
+        Domain("a whole number from 1 to 10,000", lambda x: 1 <= x <= 10_000 and x % 1 == 0),
+    )
+
+    def summarise(self, inputs: Inputs, weights: Floats | None, groups: Groups) -> Sums:
+        p, true = Probabilities(inputs.predictions, inputs.logits).p, Classes.of(inputs).index
+        judged = self.positive(inputs) if p.shape[1] == 2 else p.argmax(axis=1)
+        confidence = p[np.arange(len(p)), judged]
+        bins = np.searchsorted(np.arange(1, self.bins) / self.bins, confidence)
+        columns = np.stack([confidence - (true == judged), np.ones(len(p))])
+        columns *= 1 if weights is None else weights
+        return Sums.of(range(int(self.bins)), bins, columns.T, groups)
+
+    def figures(self, summary: Sums, like: Inputs) -> Figures:
+        gap, weight = map(summary.by_group, np.abs(summary.totals).T)
+        is_guess = len(like.names) == 2 and not like.positive
+        return Figures(gap / weight, positive=like.names[1] if is_guess else None)

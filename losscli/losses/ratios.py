@@ -1,0 +1,73 @@
+"""The scores that set the errors on numbers against the targets' own size or spread."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from losscli.core.inputs import Floats, Inputs, Kind
+from losscli.losses.metric import Figures, Metric
+from losscli.losses.registry import register
+from losscli.stats.moments import Groups, Moments
+
+
+class _Relative(Metric):
+    """Several outputs are scored one by one, and averaged."""
+
+    kind = Kind.VALUES
+
+    @abstractmethod
+    def series(self, r: Floats, target: Floats) -> tuple[Floats, Floats]: ...
+
+    @abstractmethod
+    def of_moments(self, errors: Moments, targets: Moments) -> Floats: ...
+
+    def summarise(
+        self, inputs: Inputs, weights: Floats | None, groups: Groups
+    ) -> tuple[Moments, ...]:
+        series = self.series(inputs.predictions - inputs.targets, inputs.targets)
+        return tuple(Moments.of(values, weights, groups) for values in series)
+
+    def figures(self, summary: tuple[Moments, Moments], like: Inputs) -> Figures:
+        values = self.of_moments(*summary)
+        outputs = dict(zip(like.names, values[0].tolist(), strict=True))
+        return Figures(values.mean(axis=1), outputs if len(outputs) > 1 else {})
+
+
+def _divisor(values: Floats) -> Floats:
+    return np.where((values > 0) & np.isfinite(values), values, np.nan)
+
+
+@register
+class Determination(_Relative):
+    """The share of the targets' variance that is explained. Their mean scores 0."""
+
+    name = "r2"
+    formula = "1 - sum of r^2 / sum of (target - mean target)^2"
+    instead = "mse"
+    needs = "targets that vary"
+    equivalents = {"sklearn.metrics.r2_score": "r2"}
+
+    def series(self, r: Floats, target: Floats) -> tuple[Floats, Floats]:
+        return r * r, target
+
+    def of_moments(self, errors: Moments, targets: Moments) -> Floats:
+        # Equal values have exactly no spread in `Moments`, even 0.1s.
+        return 1 - errors.mean / _divisor(targets.squares / targets.weight)
+
+
+@register
+class WeightedRelativeError(_Relative):
+    """Total error over total size. Unlike mape, it allows targets of 0."""
+
+    name = "wape"
+    aliases = ("wmape",)
+    formula = "sum of |r| / sum of |target|"
+    instead = "mae"
+    needs = "a target other than 0"
+    higher_is_better = False
+
+    def series(self, r: Floats, target: Floats) -> tuple[Floats, Floats]:
+        return np.abs(r), np.abs(target)
+
+    def of_moments(self, errors: Moments, targets: Moments) -> Floats:
+        return errors.mean / _divisor(targets.mean)

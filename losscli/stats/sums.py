@@ -1,0 +1,76 @@
+"""Sums by group and key, and whole rows by group. Both merge as `Moments` do."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from losscli.core.inputs import Floats, Integers
+from losscli.stats.moments import Groups
+
+
+@dataclass(frozen=True)
+class Sums:
+    """A row of `totals` for each pair of a group and a key that occurs, as most pairs may not."""
+
+    keys: Sequence[Any]
+    groups: Groups  # of each row of `totals`
+    codes: Integers  # its position among `keys`
+    totals: Floats
+
+    @classmethod
+    def of(cls, keys: Sequence[Hashable], codes: Integers, values: Floats, groups: Groups) -> Self:
+        pairs = groups.each(len(codes)) * len(keys) + codes
+        if (size := groups.count * len(keys)) <= len(pairs):
+            distinct = np.arange(size)
+        else:
+            distinct, pairs = np.unique(pairs, return_inverse=True)
+        totals = Groups(pairs, len(distinct)).sum(values)
+        occurs = totals.any(axis=1)
+        owners, codes = np.divmod(distinct[occurs], len(keys))
+        return cls(keys, Groups(owners, groups.count), codes, totals[occurs])
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self], groups: Groups) -> Self:
+        keys = dict.fromkeys(key for part in parts for key in part.keys)
+        positions = {key: position for position, key in enumerate(keys)}
+        codes = [np.array([positions[key] for key in part.keys])[part.codes] for part in parts]
+        owners = [
+            places[part.groups.each(len(part.codes))]
+            for part, places in zip(parts, groups.split(p.groups.count for p in parts), strict=True)
+        ]
+        totals = np.concatenate([part.totals for part in parts])
+        merged = Groups(np.concatenate(owners), groups.count)
+        return cls.of(list(keys), np.concatenate(codes), totals, merged)
+
+    def by_group(self, values: NDArray[Any]) -> Floats:
+        """Add up a value for each row of `totals`."""
+        return self.groups.sum(values[:, None])[:, 0]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Every row of some arrays, for what cannot be summarised. An array may be None throughout."""
+
+    batches: list[tuple[Any, ...]]  # the last of each is its rows' groups, as it numbered them
+    places: list[Integers]  # for each batch, which of all the groups its own are
+    count: int
+
+    @classmethod
+    def of(cls, arrays: Sequence[NDArray[Any] | None], groups: Groups) -> Self:
+        return cls([(*arrays, groups.codes)], [np.arange(groups.count)], groups.count)
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self], groups: Groups) -> Self:
+        pairs = zip(parts, groups.split(part.count for part in parts), strict=True)
+        places = [new[own] for part, new in pairs for own in part.places]
+        return cls([batch for part in parts for batch in part.batches], places, groups.count)
+
+    def joined(self) -> tuple[list[Any], Groups]:
+        *arrays, codes = zip(*self.batches, strict=True)
+        groups = Groups()
+        if codes[0] is not None:
+            groups = Groups(np.concatenate(list(map(np.take, self.places, codes))), self.count)
+        return [None if each[0] is None else np.concatenate(each) for each in arrays], groups
