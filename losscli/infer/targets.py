@@ -152,6 +152,28 @@ def _with_empty_outputs(evidence: Evidence) -> list[Column]:
     return [c for c in own if c.is_numeric or c in matched] if is_beside_others else []
 
 
+def beside_an_empty_output(search: Search) -> Iterator[Claim]:
+    """An empty `b_pred` makes `b` a target beside `a`, or a model would gain by giving nothing."""
+    evidence = search.evidence
+    if not evidence.is_one_file or evidence.predictions.chosen or search.usual:
+        return
+    is_filled: dict[frozenset[str], bool] = {}
+    for column in evidence.predictions.columns:
+        name = name_of(column.name)
+        if name.hints_at_prediction or (name.says_score and evidence.has_classes):
+            is_filled[name.subject] = is_filled.get(name.subject) or bool(column.present)
+    subjects = {
+        column: name.subject
+        for column in search.serving
+        if (name := name_of(column.name)).subject and name.subject in is_filled
+        if not (name.hints_at_prediction or (name.says_score and evidence.has_classes))
+    }
+    if len({is_filled[subject] for subject in subjects.values()}) > 1:
+        choices = [list(subjects)] if evidence.has_outputs else [[column] for column in subjects]
+        for columns in choices:
+            yield Claim(columns, Strength.CONFIRMED, "predictions are named after them")
+
+
 def _one_twin(search: Search, predicted: Column, twin: Column) -> Iterator[Claim]:
     """Beside a usual target, a twin may be a class, a feature, or another model's predictions."""
     evidence, rivals = search.evidence, [column for column in search.usual if column is not twin]
@@ -344,7 +366,7 @@ def only_one_left(search: Search) -> Iterator[Claim]:
 RULES = (
     usual_name, named_like_predictions, predicted_under_its_name, named_in_a_prediction,
     target_word, error_column, holds_the_classes, followed_alone, usual_name_on_a_feature,
-    usual_name_on_a_decision, earlier_model, only_one_left,
+    usual_name_on_a_decision, earlier_model, beside_an_empty_output, only_one_left,
 )  # fmt: skip
 
 

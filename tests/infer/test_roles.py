@@ -336,3 +336,25 @@ def test_the_positive_class_of_one_score(compute, name, labels, positive, probab
 def test_an_unclear_positive_class_is_refused(compute, name, labels):
     outcome = compute("ce", f"{name} / .2 / .9", f"Survived / {labels}", "--header both")
     assert "--positive" in outcome.refusal
+
+
+@pytest.mark.parametrize("gap", ["", "NaN"])
+@pytest.mark.parametrize(
+    ("loss", "names"),
+    [
+        ("mae", "a_true,b_true,a_pred,b_pred"),
+        ("mae", "a,b,pred_a,pred_b"),
+        ("mae", "a_actual,b_actual,a_model,b_model"),
+        ("bce", "a,b,a_prob,b_prob"),
+    ],
+)
+def test_an_empty_output_in_a_single_file_is_missing(compute, loss, names, gap):
+    text = f"{names} / 1,0,0.75,{gap} / 0,1,0.25,{gap} / 1,1,0.75,{gap}"
+    first, _, predicted, empty = names.split(",")
+    assert f'line 2, column "{empty}": the value is missing' in compute(loss, text).refusal
+    alone = compute(loss, text, options=f"--target {first} --pred {predicted}").json
+    assert value(alone) == (0.25 if loss == "mae" else log_loss(0.75))
+
+
+def test_an_empty_second_model_is_no_output(compute):
+    assert value(compute("mae", "a,a_pred,a_forecast,b_pred / 1,1.5,, / 3,3.5,,").json) == 0.5
