@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
+import numpy as np
+
 from losscli.core.errors import Fault, Place, listed
 from losscli.infer.ids import Ids, spare_columns
 from losscli.infer.selection import named
@@ -19,6 +21,7 @@ def ids_for_order(heads: Sequence[Head], taken: Collection[Column], by_order: bo
     if not regrouped and len({head.shard_order for head in heads}) == 1:
         return None
     if not by_order and (ids := _distinct_in_all(heads, taken)):
+        _refuse_renumbered(heads, [own[0] for own in ids.columns])
         return ids
     if regrouped:
         keys = listed(dict.fromkeys(key for _, key in regrouped))
@@ -32,6 +35,22 @@ def ids_for_order(heads: Sequence[Head], taken: Collection[Column], by_order: bo
         "Pad their numbers with zeros, as in part-02, or pair rows with --id COLUMN.",
         Place(next(head.file for head in heads if head.shard_order)),
     )
+
+
+def _refuse_renumbered(heads: Sequence[Head], keys: Sequence[Column]) -> None:
+    """A fresh index 0, 1, 2... has the values of a shuffled one, but for other rows."""
+    if not all(key.is_index and key.is_numeric for key in keys):
+        return
+    # Folders take rows out of a count, so that it only rises.
+    rises = {bool((np.diff(key.numbers[:, 0]) > 0).all()) for key in keys}
+    counts = {k.counts_rows for head, k in zip(heads, keys, strict=True) if not head.regrouped_by}
+    if len(counts) > 1 or (len(rises) > 1 and any(head.regrouped_by for head in heads)):
+        raise Fault.UNPAIRED(
+            "the order of its rows is unclear, and the indexes cannot settle it: "
+            "only one is in order, so it may have been numbered afresh.",
+            "Save a column that identifies the rows in both inputs, and name it with --id COLUMN.",
+            Place(next(head.file for head in heads if head.shard_order or head.regrouped_by)),
+        )
 
 
 def _distinct_in_all(heads: Sequence[Head], taken: Collection[Column]) -> Ids | None:

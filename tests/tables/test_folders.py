@@ -87,6 +87,27 @@ def test_unpadded_shards_pair_on_an_index_or_a_first_column():
     assert mae(numbered("q", dated[["pred"]], index=True), dated[["y"]]) == 0.5
 
 
+SHUFFLED = FRAME.iloc[np.arange(24) * 7 % 24]
+RENUMBERED = SHUFFLED.reset_index(drop=True)
+
+
+@pytest.mark.parametrize("is_partitioned", [False, True])
+@pytest.mark.parametrize(
+    ("predicted", "true"), [(RENUMBERED, SHUFFLED), (SHUFFLED, RENUMBERED), (SHUFFLED, SHUFFLED)]
+)
+def test_a_fresh_index_is_not_joined_to_a_shuffled_one(cli, predicted, true, is_partitioned):
+    if is_partitioned:
+        predicted[["fold", "pred"]].to_parquet("p", partition_cols=["fold"], index=True)
+    else:
+        numbered("p", predicted[["pred"]], index=True)
+    true[["y"]].to_csv("t.csv")
+    outcome = cli("compute -l mae p t.csv -f value")
+    if predicted is true:
+        assert outcome.json == 0.5
+    else:
+        assert "numbered afresh" in outcome.refusal
+
+
 def test_an_index_that_starts_again_in_each_shard_proves_no_order():
     frame = FRAME.set_index(np.arange(24) % 2)
     with pytest.raises(losscli.InputError, match="10 comes before 2"):
