@@ -16,6 +16,10 @@ from losscli.infer.selection import pasted
 from losscli.tables.block import Block, Field
 
 _HOW = "Pair rows on what identifies them with --id COLUMN, or by position with --by-order."
+_REGROUPED = (
+    "Folders regroup the rows, so save a column that identifies them in both inputs, "
+    "and name it with --id COLUMN."
+)
 _SAME_ROWS = (
     "The models must be scored on the same rows; --id pairs them by a column. "
     "If these are predictions, name them with --pred-b."
@@ -28,7 +32,7 @@ def check_agreement(plan: Plan, block: Block, balances: Counter[int]) -> None:
         if not check.is_weak:
             if found := _difference(block, left, right):
                 problem = f"the rows may not belong together: {found[0]}."
-                raise Fault.UNPAIRED(problem, _HOW, found[1], _as_id(plan))
+                raise Fault.UNPAIRED(problem, _how(plan), found[1], _as_id(plan))
         elif not block[left].equals(block[right]):
             # The sums of the hashes cancel in the end only if both hold the same values.
             sums = [int(hashes_of(block[field]).sum()) for field in (left, right)]
@@ -45,10 +49,15 @@ def audit_agreement(plan: Plan, balances: Counter[int]) -> Iterator[Note]:
         subject = "the index" if is_index else f"column {first.title}"
         if balance % 2**64 == 0:
             problem = f"{subject} holds the same values as in {second.file}, in another order."
-            raise Fault.UNPAIRED(problem, _HOW, Place(first.file))
+            raise Fault.UNPAIRED(problem, _how(plan), Place(first.file))
         files = f"{first.file} and {second.file}"
         message = f"Rows were paired by position, though {subject} differs between {files}."
         yield Note("index-differs" if is_index else "copy-differs", message)
+
+
+def _how(plan: Plan) -> str:
+    """Regrouped rows that disagree with the other input are surely not in its order."""
+    return _REGROUPED if any(head.regrouped_by for head in plan.heads) else _HOW
 
 
 def _as_id(plan: Plan) -> list[str]:
