@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from losscli.core import arrays
 from losscli.core.arrays import Texts, pc
 from losscli.core.errors import Note, quoted
@@ -38,6 +40,8 @@ def without_totals(
         if following is None or following.place(label, 0).file != place.file:
             if is_total(text):
                 notes.append(Note("totals-row", f"Left out a row of totals: {place}."))
+                while last and _is_spacer(block, last - 1):
+                    last -= 1
                 block = block.slice(0, last)
             elif _is_average(text):
                 notes.append(_counted("average-row", block, label, last))
@@ -47,6 +51,14 @@ def without_totals(
         if block.rows:
             yield block
         block = following
+
+
+def _is_spacer(block: Block, row: int) -> bool:
+    """A block of text never ends with one, so those above a total are in the total's block."""
+    return all(
+        np.isnan(cells[row]).all() if field.numeric else not arrays.text_at(cells, row)
+        for field, cells in block.cells.items()
+    )
 
 
 def _first_total(labels: Texts) -> int | None:

@@ -203,3 +203,10 @@ def test_subset_lets_an_unused_id_repeat_but_not_a_used_one(cli):
     assert cli("compute -l mae p.csv t.csv --subset -f value").json == 0.5
     files["t.csv"] += "b,7\n"
     assert 'duplicate id "b"' in cli("compute -l mae p.csv t.csv --subset", files).refusal
+
+
+def test_spacers_above_the_last_total_are_no_rows(cli):
+    files = {"p.csv": "x,pred\na,1\nb,2\n,\n,\nTotal,3\n", "t.csv": "y\n1\n5\n"}
+    assert cli("compute -l mae p.csv t.csv -f value", files).json == 1.5
+    files = {"p.csv": "x,pred\na,1\nb,\n,\nTotal,1\n"}
+    assert 'line 3, column "pred"' in cli("compute -l mae p.csv t.csv", files).refusal
