@@ -19,6 +19,7 @@ _UTC = "+00:00"
 _IDLE_ZEROS = r"(\.\d*[1-9])0+$|\.0+$"
 _MIDNIGHT = " 00:00:00"
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_LONG_INTEGER = r"^-?[1-9]\d{15,18}$"  # which even 64 bits might round to its neighbour
 _TIME = r"^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,9})?)?"
 _NAIVE, _AWARE = _TIME + ")?$", _TIME + r"(Z|[-+]\d\d(:?\d\d)?))$"
 
@@ -75,7 +76,8 @@ def respelled(texts: Texts, type: pa.DataType, decimal: str = ".") -> Texts:
     """Spell the texts that are values of this type as such values are. Others stay as they are."""
     if pa.types.is_floating(type):
         pointed = texts if decimal == "." else pc.replace_substring(texts, decimal, ".")
-        return pc.coalesce(spelled(_parsed(pointed, _NUMBER, type)), texts)
+        is_exact = pc.match_substring_regex(texts, _LONG_INTEGER)
+        return pc.if_else(is_exact, texts, pc.coalesce(_as_floats(pointed, type), texts))
     unit, zone = ("us", None) if pa.types.is_date(type) else (type.unit, type.tz)
     unit = "ns" if unit == "ns" else "us"
     times = _parsed(texts, _AWARE, pa.timestamp(unit, "UTC"))
@@ -84,6 +86,16 @@ def respelled(texts: Texts, type: pa.DataType, decimal: str = ".") -> Texts:
         naive = _parsed(texts, _NAIVE, pa.timestamp(unit)).cast(pa.timestamp(unit, zone))
         return pc.coalesce(spelled(naive), spelled(times), texts)
     return pc.coalesce(spelled(times), texts)
+
+
+def _as_floats(texts: Texts, type: pa.DataType) -> pa.Array:
+    """Round fractions to the type, but no whole number: 20000001 is not the float32 20000000."""
+    wide = _parsed(texts, _NUMBER, pa.float64())
+    if pa.types.is_float64(type):
+        return spelled(wide)
+    narrow = _parsed(texts, _NUMBER, type)
+    is_other = pc.and_(pc.equal(pc.floor(wide), wide), pc.not_equal(narrow.cast(wide.type), wide))
+    return pc.if_else(is_other, spelled(wide), spelled(narrow))
 
 
 def _parsed(texts: Texts, pattern: str, type: pa.DataType) -> pa.Array:

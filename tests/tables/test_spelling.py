@@ -101,3 +101,11 @@ def test_a_slower_path_splits_no_group(cli, odd):
     files = {"s/a.jsonl": line, "s/b.jsonl": f"{line}{odd}\n{line}"}
     [loss] = cli("compute -l mse s --by g -f json", files).json["losses"]
     assert [group["key"] for group in loss["groups"]] == ["1"]
+
+
+@pytest.mark.parametrize(("type", "id"), [("f4", 20_000_000), ("f4", 2**30), ("f8", 2**60)])
+def test_a_whole_number_is_not_rounded_to_a_float_id(cli, type, id):
+    pd.DataFrame({"id": np.array([id], type), "pred": [1.5]}).to_parquet("p.parquet")
+    command = "compute -l mae p.parquet t.csv --subset -f value"
+    assert cli(command, {"t.csv": f"id,y\n{id + 1},9\n{id},1\n"}).json == 0.5
+    assert "do not match" in cli(command, {"t.csv": f"id,y\n{id + 1},9\n"}).refusal
