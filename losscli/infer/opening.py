@@ -14,7 +14,7 @@ from losscli.core.names import (
 )
 from losscli.infer.headers import Verdict, decide_header
 from losscli.infer.options import ReadOptions
-from losscli.tables.head import Head
+from losscli.tables.head import Head, head_rows
 from losscli.tables.opening import open_table
 from losscli.tables.table import Table
 
@@ -78,17 +78,39 @@ def _keyed(table: Table, tables: Sequence[Table], options: ReadOptions) -> Table
     """Settle which keys of a JSON object are its rows: another file's ids, or not the columns."""
     if not table.may_be_keyed:
         return table
-    if all(other.may_be_keyed for other in tables):
-        asked = filter(None, (options.pred, options.target))
-        names = [n for each in asked for n in (each.split(",") if isinstance(each, str) else each)]
+    asked = filter(None, (options.pred, options.target))
+    names = [n for each in asked for n in (each.split(",") if isinstance(each, str) else each)]
+    heads = [other.head for other in tables if not other.may_be_keyed]
+    if not heads:
         return table.standing_alone(names)
-    for head in (other.head for other in tables if not other.may_be_keyed):
+    for head in heads:
         keys = [column for column in head.columns if column.is_keys]
         for column in keys or (head.columns if len(head.columns) > 1 else ()):
             is_label = usual_form(column.name or "".join(column.cells[:1])) in TARGETS
             if not is_label and (keyed := table.keyed_by(column.cells)) is not table:
                 return keyed
-    return table
+    from losscli.tables.json_document import Nested
+
+    if not isinstance(table, Nested) or options.subset or options.id:  # no count need agree
+        return table
+    return table.beside(_possible_rows(heads[-1]), _names_and_labels(heads[-1]), names)
+
+
+def _possible_rows(head: Head) -> range:
+    """A first line may be a header, and a full head may not be the whole file."""
+    longest = sum(max(map(len, column.cells), default=0) + 1 for column in head.columns)
+    is_whole = head.rows < head_rows(len(head.columns), 2 * longest)
+    most = head.row_places[-1] + 1 if is_whole and head.rows else sys.maxsize - 1
+    return range(head.rows - (head.header is None), most + 1)
+
+
+def _names_and_labels(head: Head) -> set[str]:
+    known, columns = set(), head.data
+    for column in columns:
+        name = column.name or "".join(column.cells[:1])
+        is_label = len(columns) == 1 or usual_form(name) in TARGETS
+        known |= {name, *(column.cells if is_label else ())}
+    return known
 
 
 def _idle_file_options(heads: list[Head], options: ReadOptions) -> Iterator[Note]:

@@ -1,10 +1,11 @@
 """A whole JSON document, in the layouts that people and pandas write."""
 
+import fnmatch
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from losscli.core.errors import Fault, Note, Place, listed
+from losscli.core.errors import Fault, InputError, Note, Place, listed
 from losscli.core.names import USUAL, usual_form
 from losscli.tables.block import Block, Field, locator
 from losscli.tables.cells import Raw
@@ -53,7 +54,7 @@ def document_table(document: Any, file: str, format: str) -> Table:
         return _by_row(document, file, format)
     is_by_column = _is_by_column(document, file)
     if is_by_column is None:
-        return _Nested(document, file, format)
+        return Nested(document, file, format)
     return (_by_column if is_by_column else _by_row)(document, file, format)
 
 
@@ -174,7 +175,7 @@ class _Lists(Table):
         return self._columns
 
 
-class _Nested(Rows):
+class Nested(Rows):
     """Objects within an object, both keyed by text: rows, unless pandas wrote them by column."""
 
     may_be_keyed = True
@@ -184,25 +185,52 @@ class _Nested(Rows):
         self._parts = document, file, format
 
     def keyed_by(self, ids: Collection[str]) -> Table:
-        return self._settled(ids, ())
+        if _mostly_in(ids, self._parts[0]):
+            return _by_row(*self._parts)
+        return _by_column(*self._parts) if _mostly_in(ids, set(self._shape.names)) else self
 
     def standing_alone(self, names: Collection[str]) -> Table:
-        if (table := self._settled((), names)) is not self:
+        if table := self._with_columns(names):
             return table
-        outer, inner = listed(self._parts[0], 2), listed(self._shape.names, 2)
         if len(self._shape.names) > self._rows:
-            problem = f"the rows could be the outer keys ({outer}) or the inner ones ({inner})."
-            raise Fault.MALFORMED(problem, _ORIENT, Place(self._file))
+            raise self._unclear()
+        return self._assumed()
+
+    def beside(self, rows: range, known: Collection[str], names: Collection[str]) -> Table:
+        """Settle it by a file without ids: the rows that it may have, and its names and labels."""
+        outer, inner = self._parts[0], self._shape.names
+        if (len(outer) in rows) != (len(inner) in rows):
+            return (_by_row if len(outer) in rows else _by_column)(*self._parts)
+        is_outer, is_inner = (any(key in known for key in keys) for keys in (outer, inner))
+        if is_outer != is_inner:
+            return (_by_row if is_inner else _by_column)(*self._parts)
+        if table := self._with_columns(names):
+            return table
+        if len(outer) == len(inner) > 1:  # otherwise a wrong choice shows in the count of rows
+            raise self._unclear()
+        return self._assumed()
+
+    def _with_columns(self, names: Collection[str]) -> Table | None:
+        """Take the level that has most of these names or globs as the columns, if just one has."""
+        is_outer, is_inner = (
+            _mostly_in(names, {n for n in names if n in keys or fnmatch.filter(keys, n)})
+            for keys in (self._parts[0], self._shape.names)
+        )
+        if is_outer == is_inner:
+            return None
+        return (_by_row if is_inner else _by_column)(*self._parts)
+
+    def _unclear(self) -> InputError:
+        outer, inner = listed(self._parts[0], 2), listed(self._shape.names, 2)
+        problem = f"the rows could be the outer keys ({outer}) or the inner ones ({inner})."
+        hint = f"Name the columns with --pred COLUMNS, or s{_ORIENT[1:]}"
+        return Fault.MALFORMED(problem, hint, Place(self._file))
+
+    def _assumed(self) -> Table:
+        outer = listed(self._parts[0], 2)
         message = f"The outer keys of {self._file} ({outer}) were read as rows. If they are columns"
         self.notes = [Note("rows-assumed", f"{message}, s{_ORIENT[1:]}")]
         return self
-
-    def _settled(self, ids: Collection[str], names: Collection[str]) -> Table:
-        outer, inner = self._parts[0], set(self._shape.names)
-        if _mostly_in(ids, outer) or _mostly_in(names, inner):
-            return _by_row(*self._parts)
-        is_by_column = _mostly_in(ids, inner) or _mostly_in(names, outer)
-        return _by_column(*self._parts) if is_by_column else self
 
 
 def _mostly_in(keys: Collection[str], others: Collection[str]) -> bool:

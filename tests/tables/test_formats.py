@@ -231,6 +231,41 @@ def test_outer_keys_that_nothing_shows_to_be_rows_get_a_note(cli):
     assert "read as rows" in outcome.err
 
 
+def keyed(rows, columns):
+    values = np.arange(rows * columns, dtype=float).reshape(rows, columns)
+    return pd.DataFrame(values, [f"r{i}" for i in range(rows)], [f"c{i}" for i in range(columns)])
+
+
+@pytest.mark.parametrize("orient", ["columns", "index"])
+@pytest.mark.parametrize("shape", [(5, 2), (2, 5), (4, 1), (3, 3), (1500, 2)])
+def test_json_keyed_by_text_beside_a_file_without_ids(cli, shape, orient):
+    frame = keyed(*shape)
+    frame.to_json("p.json", orient=orient)
+    np.save("t.npy", frame.to_numpy() + 0.5)
+    (frame + 0.5).to_csv("t.csv", index=False)
+    commands = ["t.npy", "t.npy --pred 'c*'", "t.csv"]
+    if shape == (3, 3):
+        assert "orient" in cli(f"compute -l mae p.json {commands.pop(0)}").refusal
+    for command in commands:
+        report = cli(f"compute -l mae p.json {command} -f json").json
+        assert (report["rows"], report["losses"][0]["value"]) == (shape[0], 0.5)
+
+
+@pytest.mark.parametrize("orient", ["columns", "index"])
+def test_labels_show_which_keys_are_the_classes(cli, orient):
+    pd.DataFrame({"cat": [2, 3], "dog": [1, 5]}, ["ab", "cd"]).to_json("p.json", orient=orient)
+    assert cli("compute -l zero-one p.json t -f value", {"t": "dog\ndog\n"}).json == 0.5
+
+
+@pytest.mark.parametrize(("orient", "shape"), [("index", (2, 5)), ("columns", (5, 2))])
+def test_two_files_keyed_alike_are_settled_by_naming_the_columns(cli, orient, shape):
+    keyed(*shape).to_json("p.json", orient=orient)
+    (keyed(*shape) + 0.5).to_json("t.json", orient=orient)
+    assert "--pred COLUMNS" in cli("compute -l mae p.json t.json").refusal
+    report = cli("compute -l mae p.json t.json --pred 'c*' -f json").json
+    assert (report["rows"], report["losses"][0]["value"]) == (shape[0], 0.5)
+
+
 def test_plain_parquet_that_is_named_after_its_codec(cli):
     FRAME.to_parquet("p.parquet.gz", compression="gzip")
     assert hinge(cli, "p.parquet.gz samples/labels.csv") == EXAMPLE
