@@ -62,6 +62,8 @@ def decide(
             doubtful.append(replace(claim, strength=min(claim.strength, Strength.LEFTOVER)))
     if not cases and len({claim.columns[0] for claim in doubtful}) == 1:
         cases[frozenset(doubtful[0].columns)] = doubtful
+    if all(case[0].strength is Strength.SUSPECTED for case in cases.values()):
+        _refuse_unusable(role, candidates, veto)
     if not cases:
         likely = [column for column in candidates.columns if veto(column) is not Veto.SURE]
         raise undecided(candidates.head, role, candidates.option, likely or candidates.columns)
@@ -81,6 +83,17 @@ def decide(
     tries = [pasted(candidates.option, columns) for columns in choices[:MOST_TRIES]]
     hint = f"Say which with {candidates.option} COLUMN."
     raise Fault.UNCLEAR_COLUMN(problem, hint, Place(candidates.head.file), tries)
+
+
+def _refuse_unusable(role: str, candidates: Candidates, veto: Callable[[Column], Veto]) -> None:
+    """Values are no reason to offer a column, where a rival's values cannot be seen."""
+    for column in candidates.columns:
+        if column.why_missing and not column.present and veto(column) is not Veto.SURE:
+            raise Fault.MISSING_VALUE(
+                f"it may be the {role}, but has no values ({column.why_missing}).",
+                f"Fill it in or, if it is not the {role}, name that with {candidates.option}.",
+                Place(column.file, column=column.title),
+            )
 
 
 def _titles(columns: Sequence[Column]) -> str:

@@ -54,3 +54,13 @@ def test_a_far_cell_that_has_only_a_style_is_ignored(cli):
 def test_a_chart_sheet_is_passed_over(cli):
     save(ROWS, lambda sheet: sheet.parent.create_chartsheet().add_chart(openpyxl.chart.BarChart()))
     assert cli("compute -l mae w.xlsx -f value").json == 0.5
+
+
+@pytest.mark.parametrize(("cell", "cause"), [("#REF!", "an error"), ("=1+1", "never calculated")])
+def test_a_feature_is_not_offered_in_place_of_an_unusable_column(cli, cell, cause):
+    save([["actual", "feature", "model"], *([2 * i, 2 * i + 0.5, cell] for i in range(18))])
+    refusal = cli("compute -l mae w.xlsx").refusal
+    assert 'column "model": it may be the prediction' in refusal
+    assert cause in refusal
+    assert "Try:" not in refusal
+    assert cli("compute -l mae w.xlsx --pred feature -f value").json == 0.5
