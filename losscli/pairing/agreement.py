@@ -3,6 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from losscli.core.names import is_missing, label_key
 from losscli.infer.plan import Plan
 from losscli.infer.selection import pasted
 from losscli.tables.block import Block, Field
+from losscli.tables.spelling import UNUSABLE
 
 _HOW = "Pair rows on what identifies them with --id COLUMN, or by position with --by-order."
 _REGROUPED = (
@@ -27,6 +29,7 @@ _SAME_ROWS = (
 
 
 def check_agreement(plan: Plan, block: Block, balances: Counter[int]) -> None:
+    with_usable_keys(plan, block)
     for number, check in enumerate(plan.cross_checks):
         left, right = Field.text(check.first), Field.text(check.second)
         if not check.is_weak:
@@ -40,6 +43,22 @@ def check_agreement(plan: Plan, block: Block, balances: Counter[int]) -> None:
     for left, right in plan.repeated_targets:
         if found := _difference(block, left, right):
             raise Fault.UNPAIRED(f"the targets differ: {found[0]}.", _SAME_ROWS, found[1])
+
+
+def with_usable_keys(plan: Plan, block: Block) -> Block:
+    """Refuse a workbook's unusable cell as an id or a group, where all such would be one key."""
+    ids = chain(*plan.join.columns) if plan.join else plan.shown_id if plan.options.id else ()
+    sheets = [head for head in plan.heads if head.format.startswith("sheet")]
+    for column in (*ids, *plan.groups):
+        field = Field.text(column)
+        if field in block.cells and any(column in head.columns for head in sheets):
+            is_unusable = arrays.to_numpy(pc.equal(block[field], arrays.text_scalar(UNUSABLE)))
+            if is_unusable.any():
+                why = column.why_missing or "an error, or a formula that was never calculated"
+                place = block.place(field, arrays.first(is_unusable))
+                hint = "Fill it in: an id or a group needs a value."
+                raise Fault.MISSING_VALUE(f"the value is missing ({why}).", hint, place)
+    return block
 
 
 def audit_agreement(plan: Plan, balances: Counter[int]) -> Iterator[Note]:

@@ -15,6 +15,9 @@ import pyarrow as pa
 from losscli.core import arrays
 from losscli.core.arrays import Texts, pc
 
+# A workbook's cell without a usable value: missing like pandas' <NA>, yet told from that text.
+UNUSABLE = "<Na>"
+
 _UTC = "+00:00"
 _IDLE_ZEROS = r"(\.\d*[1-9])0+$|\.0+$"
 _MIDNIGHT = " 00:00:00"

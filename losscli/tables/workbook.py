@@ -16,13 +16,12 @@ from losscli.tables.delimited import Delimited
 from losscli.tables.head import HEAD_ROWS, Column, Head
 from losscli.tables.options import FileOptions, check_document_size
 from losscli.tables.sheet_xml import Cell, unusable_cells
-from losscli.tables.spelling import float_text, type_of
+from losscli.tables.spelling import UNUSABLE, float_text, type_of
 from losscli.tables.stream import Stream, TextStream
 from losscli.tables.values import text_of
 
 Cells: TypeAlias = list[list[Any]]
 
-_MISSING = "<NA>"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, SyntaxError)
 
 
@@ -86,7 +85,7 @@ class _Sheet(Delimited):
         width = max([len(rows[0]), *(column + 1 for column in self._causes)])
         rows = [row + [""] * (width - len(row)) for row in rows]
         for row, column in self._unusable:
-            rows[row][column] = _MISSING if column in marked else ""
+            rows[row][column] = UNUSABLE if column in marked else ""
         text = io.StringIO()
         csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
         return TextStream(file, text.getvalue())

@@ -64,3 +64,15 @@ def test_a_feature_is_not_offered_in_place_of_an_unusable_column(cli, cell, caus
     assert cause in refusal
     assert "Try:" not in refusal
     assert cli("compute -l mae w.xlsx --pred feature -f value").json == 0.5
+
+
+@pytest.mark.parametrize(
+    "arguments", ["--by g", "--by g --drop-missing", "--id g", "w.xlsx --id g"]
+)
+@pytest.mark.parametrize(("cell", "cause"), [("#N/A", "an error"), ("=1+1", "never calculated")])
+def test_an_unusable_cell_is_no_group_and_no_id(cli, cell, cause, arguments):
+    save([["g", "y", "pred"], ["<NA>", 1, 1.5], [cell, 2, 2.5], ["c", 3, 3.5]])
+    refusal = cli(f"compute -l mae w.xlsx {arguments}").refusal
+    assert 'row 3, column "g": the value is missing' in refusal
+    assert cause in refusal
+    assert cli("compute -l mae w.xlsx -f value").json == 0.5
