@@ -38,7 +38,7 @@ def find_layout(lines: Sequence[str], delimiter: str) -> Layout:
     header = _header(rows, body)
     start = _first_row(rows, body) if header is None else header
     above = rows[:start] if header is None and not body.numeric else []
-    tags = len(list(takewhile(body.is_tag, reversed(above))))
+    tags = len(list(takewhile(lambda c: body.is_tag(c) and not _is_setting(c, rows), above[::-1])))
     if tags and (start is None or any(map(body.is_tag, rows[start:]))):
         start, tags = len(above) - tags, 0
     if start is None:
@@ -168,6 +168,12 @@ def _is_remark(i: int, rows: Sequence[Cells], body: _Body) -> bool:
     """Where no number tells a row from a remark, only its looks can."""
     is_phrase = _count(rows[i]) == 1 and (" " in rows[i][0] or body.filled > 1)
     return is_phrase or _is_detail(rows[i]) or _is_title(i, rows, body)
+
+
+def _is_setting(cells: Cells, rows: Sequence[Cells]) -> bool:
+    """Tell `#model=resnet` from a label, which would be likely to occur again."""
+    is_pair = any(mark in cells[0] for mark in "=:")
+    return is_pair and sum(row[:1] == cells[:1] for row in rows) == 1
 
 
 def _is_detail(cells: Cells) -> bool:

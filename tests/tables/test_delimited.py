@@ -258,3 +258,14 @@ def test_a_hash_above_a_header_or_numbers_is_a_comment(cli):
     files = {"p": "#v2\nspecies\na\nb\n", "t": "#v2\nspecies\na\na\n", "n": "#v2\n1.5\n2.5\n"}
     assert cli("compute -l zero-one p t --header both -f value", files).json == 0.5
     assert cli("compute -l mae n m -f value", {"m": "1\n2\n"}).json == 0.5
+
+
+@pytest.mark.parametrize("setting", ["#model=resnet", "#seed:42\n#model=resnet"])
+def test_a_setting_above_labels_is_a_comment(cli, setting):
+    files = {"p": f"{setting}\ncat\ndog\ncat\ncat\n", "t": "cat\ndog\ndog\ncat\n"}
+    assert cli("compute -l zero-one p t -f value", files).json == 0.25
+
+
+def test_a_label_that_recurs_is_no_setting(cli):
+    files = {"p": "#a=1\n#a=1\nb\nb\n", "t": "b\n#a=1\nb\nb\n"}
+    assert cli("compute -l zero-one p t -f value", files).json == 0.25
