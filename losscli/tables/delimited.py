@@ -42,6 +42,11 @@ class Delimited(Table):
         self._keeps_blanks, self._keeps_places = self._width == 1, False
         self._required = 0
         self._head = self._read_head()
+        if self._layout.details and self._width == 1:  # where no row's width gives them away
+            place = Place(stream.name, self._first_line, unit=self._unit)
+            raise Fault.MALFORMED(
+                "several lines of text precede the numbers.", self._skip_hint, place
+            )
 
     @property
     def head(self) -> Head:
@@ -102,6 +107,11 @@ class Delimited(Table):
         line = self.delimiter.join(column.name for column in columns)
         return f"\n{line}\n".encode() if are_names and len(self._head.data) > 1 else b""
 
+    @property
+    def _skip_hint(self) -> str:
+        skipped = self._layout.details + self._options.skip
+        return f"If the table starts on {self._unit} {skipped + 1}, add --skip {skipped}."
+
     def _read_head(self) -> Head:
         file, names = self._stream.name, self._layout.names
         pieces = cutter.cut(self._stream, cutter.HEAD_BYTES, self._first_line, self.delimiter)
@@ -141,9 +151,8 @@ class Delimited(Table):
                 hint = "Quote any text that holds the delimiter. See --delimiter and --decimal."
             if any("\\" in cell for cell in cells) and any('"' in cell for cell in cells):
                 hint = 'Write a quote within text as "", not as \\".'
-            if details := self._layout.details:
-                skipped = details + self._options.skip
-                hint = f"If the table starts on {self._unit} {skipped + 1}, add --skip {skipped}."
+            if self._layout.details:
+                hint = self._skip_hint
             raise Fault.MALFORMED(
                 f"this row has {counted(len(cells), 'field')}, but the first has {self._width}.",
                 hint,

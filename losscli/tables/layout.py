@@ -50,10 +50,8 @@ def find_layout(lines: Sequence[str], delimiter: str) -> Layout:
             return Layout(offsets[start] + 1, body.width, tuple(names))
     if _is_one_name_short(rows[start], [cells for cells in rows[start + 1 :] if any(cells)]):
         return Layout(offsets[start + 1] + 1, len(rows[start]) + 1, ("", *rows[start]))
-    alike = next((i for i, cells in enumerate(rows) if len(cells) == body.width), 0)
-    is_steady = all(len(cells) == body.width for cells in rows[alike:-1] if cells)
-    has_details = alike > start and is_steady and not _has_usual_name(rows[alike - 1])
-    return Layout(offsets[start] + 1, len(rows[start]), None, tags, offsets[alike] * has_details)
+    details = offsets[_below_details(rows, start, body)]
+    return Layout(offsets[start] + 1, len(rows[start]), None, tags, details)
 
 
 class _Body:
@@ -96,6 +94,24 @@ class _Body:
         return cells[0].startswith("#") and not (
             len(cells) == self.width and (self.is_data(cells) or cells[0][1:].isdigit())
         )
+
+
+def _below_details(rows: Sequence[Cells], start: int, body: _Body) -> int:
+    """Return the row at which the table starts, if what seems its start is details. Else 0."""
+    if body.width == 1 == len(rows[start]):
+        first = next((i for i in range(start, len(rows)) if body.is_data(rows[i])), 0)
+        above = [i for i in range(start, first) if any(rows[i])]
+        is_headless = len(above) > 1 and not _has_usual_name(rows[start])
+        return first if is_headless and all(_is_remark(i, rows, body) for i in above) else 0
+    alike = next((i for i, cells in enumerate(rows) if len(cells) == body.width), 0)
+    is_steady = all(len(cells) == body.width for cells in rows[alike:-1] if cells)
+    if alike <= start or not is_steady or _has_usual_name(last := rows[alike - 1]):
+        return 0
+    # Lines of one width that end like the rows below are rows too, with other columns.
+    is_table = all(len(cells) == len(last) for cells in rows[start:alike])
+    kinds = (is_meant_as_number(c) == (i in body.numeric) for i, c in enumerate(last[: body.width]))
+    is_words = _is_detail(last) or (_count(last) == 1 and not is_meant_as_number(last[0]))
+    return 0 if is_table and all(kinds) and not is_words else alike
 
 
 def _header(rows: Sequence[Cells], body: _Body) -> int | None:

@@ -269,3 +269,25 @@ def test_a_setting_above_labels_is_a_comment(cli, setting):
 def test_a_label_that_recurs_is_no_setting(cli):
     files = {"p": "#a=1\n#a=1\nb\nb\n", "t": "b\n#a=1\nb\nb\n"}
     assert cli("compute -l zero-one p t -f value", files).json == 0.25
+
+
+@pytest.mark.parametrize(
+    ("above", "row"),
+    [
+        ("1,9\n2,7\n", "1,1.5,note\n"),
+        ("a,b\n1,9\n", "1,1.5,note\n"),
+        ("1,9,note\n", "1,1.5\n"),
+        ("1\n", "1,1.5\n"),
+        ("cat,dog\n", "cat,cat,0.9\n"),
+    ],
+)
+def test_skipping_is_not_offered_for_rows_of_data(cli, above, row):
+    refusal = cli("compute -l zero-one p --target @1 --pred @2", {"p": above + row * 8}).refusal
+    assert "but the first has" in refusal
+    assert "--skip" not in refusal
+
+
+def test_details_above_one_column_are_skipped_in_that_file_alone(cli):
+    files = {"p": "Model: x\nDate: today\n1.5\n2.5\n5\n", "t": "1\n2\n3\n"}
+    assert "add --skip 2" in cli("compute -l mae p t", files).refusal
+    assert cli("compute -l mae p t --skip 2 -f value").json == 1
