@@ -10,7 +10,7 @@ from posixpath import join
 from typing import IO, TypeAlias
 from xml.etree import ElementTree
 
-from losscli.core.errors import Fault, Place, quoted
+from losscli.core.errors import Fault, Note, Place, listed, quoted
 
 Cell: TypeAlias = tuple[int, int]  # a row and a column, from 0
 
@@ -26,7 +26,9 @@ UNCALCULATED = (
 )
 
 
-def unusable_cells(archive: zipfile.ZipFile, sheet: str, file: str) -> dict[Cell, str]:
+def unusable_cells(
+    archive: zipfile.ZipFile, sheet: str, file: str, notes: list[Note]
+) -> dict[Cell, str]:
     """Say why each cell that seems to hold a value does not. Refuse a sheet that is mostly void."""
     book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
     part = _part_of(archive, book, sheet)
@@ -42,6 +44,12 @@ def unusable_cells(archive: zipfile.ZipFile, sheet: str, file: str) -> dict[Cell
         # XlsxWriter stores 0 for every formula, unless it is told the result.
         for column in survey.zeros.keys() - survey.calculated:
             survey.unusable |= dict.fromkeys(survey.zeros[column], UNCALCULATED)
+        if doubtful := sorted(c for i in survey.calculated for c in survey.zeros.get(i, ())):
+            cells = listed(map(_name, doubtful), 3)
+            message = f"Formulas in {file} that store 0 may never have been calculated: {cells}."
+            notes.append(
+                Note("formula-zero", f"{message} If they are in use, open it and save it.")
+            )
     return survey.unusable
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import dropwhile
 from typing import Any, TypeAlias
 
-from losscli.core.errors import Fault, InputError, Place, listed, needs_extra, quoted
+from losscli.core.errors import Fault, InputError, Note, Place, listed, needs_extra, quoted
 from losscli.core.names import folded
 from losscli.tables.block import Block, Field
 from losscli.tables.delimited import Delimited
@@ -35,7 +35,8 @@ def read_workbook(stream: Stream, options: FileOptions) -> Delimited:
             with io.FileIO(stream.seekable_path) as file:
                 workbook = CalamineWorkbook.from_filelike(file)
             names = _wanted(workbook.sheet_names, options.sheet, stream.name)
-            unusable = {name: unusable_cells(archive, name, stream.name) for name in names}
+            notes: dict[str, list[Note]] = {name: [] for name in names}
+            unusable = {n: unusable_cells(archive, n, stream.name, notes[n]) for n in names}
         sheets = {n: workbook.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in names}
     except InputError:
         raise
@@ -44,7 +45,9 @@ def read_workbook(stream: Stream, options: FileOptions) -> Delimited:
         raise Fault.MALFORMED(problem, "", Place(stream.name)) from error
     name = _only_table(sheets, stream.name)
     as_written = FileOptions(delimiter="\t", decimal=options.decimal, skip=options.skip)
-    return _Sheet(stream.name, name, sheets[name], unusable[name], as_written)
+    sheet = _Sheet(stream.name, name, sheets[name], unusable[name], as_written)
+    sheet.notes = notes[name]
+    return sheet
 
 
 class _Sheet(Delimited):

@@ -76,3 +76,12 @@ def test_an_unusable_cell_is_no_group_and_no_id(cli, cell, cause, arguments):
     assert 'row 3, column "g": the value is missing' in refusal
     assert cause in refusal
     assert cli("compute -l mae w.xlsx -f value").json == 0.5
+
+
+def test_a_zero_among_given_results_gets_a_note(cli):
+    formulas([3, 0, 4])
+    outcome = cli("compute -l mae w.xlsx -f value")
+    assert outcome.json == pytest.approx(5 / 3)
+    assert "may never have been calculated: B3." in outcome.err
+    formulas([2, 3, 4])
+    assert not cli("compute -l mae w.xlsx -f value").err
