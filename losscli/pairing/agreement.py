@@ -3,6 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -14,8 +15,13 @@ from losscli.core.names import is_missing, label_key
 from losscli.infer.plan import Plan
 from losscli.infer.selection import pasted
 from losscli.tables.block import Block, Field
+from losscli.tables.spelling import UNUSABLE
 
 _HOW = "Pair rows on what identifies them with --id COLUMN, or by position with --by-order."
+_REGROUPED = (
+    "Folders regroup the rows, so save a column that identifies them in both inputs, "
+    "and name it with --id COLUMN."
+)
 _SAME_ROWS = (
     "The models must be scored on the same rows; --id pairs them by a column. "
     "If these are predictions, name them with --pred-b."
@@ -23,12 +29,13 @@ _SAME_ROWS = (
 
 
 def check_agreement(plan: Plan, block: Block, balances: Counter[int]) -> None:
+    with_usable_keys(plan, block)
     for number, check in enumerate(plan.cross_checks):
         left, right = Field.text(check.first), Field.text(check.second)
         if not check.is_weak:
             if found := _difference(block, left, right):
                 problem = f"the rows may not belong together: {found[0]}."
-                raise Fault.UNPAIRED(problem, _HOW, found[1], _as_id(plan))
+                raise Fault.UNPAIRED(problem, _how(plan), found[1], _as_id(plan))
         elif not block[left].equals(block[right]):
             # The sums of the hashes cancel in the end only if both hold the same values.
             sums = [int(hashes_of(block[field]).sum()) for field in (left, right)]
@@ -38,6 +45,22 @@ def check_agreement(plan: Plan, block: Block, balances: Counter[int]) -> None:
             raise Fault.UNPAIRED(f"the targets differ: {found[0]}.", _SAME_ROWS, found[1])
 
 
+def with_usable_keys(plan: Plan, block: Block) -> Block:
+    """Refuse a workbook's unusable cell as an id or a group, where all such would be one key."""
+    ids = chain(*plan.join.columns) if plan.join else plan.shown_id if plan.options.id else ()
+    sheets = [head for head in plan.heads if head.format.startswith("sheet")]
+    for column in (*ids, *plan.groups):
+        field = Field.text(column)
+        if field in block.cells and any(column in head.columns for head in sheets):
+            is_unusable = arrays.to_numpy(pc.equal(block[field], arrays.text_scalar(UNUSABLE)))
+            if is_unusable.any():
+                why = column.why_missing or "an error, or a formula that was never calculated"
+                place = block.place(field, arrays.first(is_unusable))
+                hint = "Fill it in: an id or a group needs a value."
+                raise Fault.MISSING_VALUE(f"the value is missing ({why}).", hint, place)
+    return block
+
+
 def audit_agreement(plan: Plan, balances: Counter[int]) -> Iterator[Note]:
     for number, balance in balances.items():
         first, second = plan.cross_checks[number].first, plan.cross_checks[number].second
@@ -45,10 +68,15 @@ def audit_agreement(plan: Plan, balances: Counter[int]) -> Iterator[Note]:
         subject = "the index" if is_index else f"column {first.title}"
         if balance % 2**64 == 0:
             problem = f"{subject} holds the same values as in {second.file}, in another order."
-            raise Fault.UNPAIRED(problem, _HOW, Place(first.file))
+            raise Fault.UNPAIRED(problem, _how(plan), Place(first.file))
         files = f"{first.file} and {second.file}"
         message = f"Rows were paired by position, though {subject} differs between {files}."
         yield Note("index-differs" if is_index else "copy-differs", message)
+
+
+def _how(plan: Plan) -> str:
+    """Regrouped rows that disagree with the other input are surely not in its order."""
+    return _REGROUPED if any(head.regrouped_by for head in plan.heads) else _HOW
 
 
 def _as_id(plan: Plan) -> list[str]:
