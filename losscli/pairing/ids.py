@@ -95,7 +95,7 @@ def duplicate(file: Keyed, suspects: Hashes) -> InputError | None:
     return Fault.DUPLICATE_ID(
         f"duplicate id {_shown(ids, again)}, as on {earlier}; "
         f"{counted(len(ids) - len(distinct), 'row')} in all repeat an id.",
-        "Name columns that are unique together with --id, or pair by position with --by-order.",
+        f"Name columns that are unique together with --id{_or_by_order(file)}.",
         place,
     )
 
@@ -118,13 +118,18 @@ def unmatched(predictions: Keyed, other: Keyed, allows_extra: bool) -> InputErro
         for ids, here, there in ((lacking, *files), (extra, *reversed(files)))
         if len(ids)
     ]
-    hint = "Ids are compared as text. Choose others with --id, or pair by position with --by-order."
+    hint = f"Ids are compared as text. Choose others with --id{_or_by_order(*both)}."
     if not len(lacking):
         hint = "If only some of the targets were predicted, add --subset."
     tries = [] if len(lacking) else ["--subset"]
     column = ", ".join(column.title for column in predictions.columns)
     place = Place(files[0], column=column)
     return Fault.UNPAIRED(f"the ids do not match: {'; '.join(problems)}.", hint, place, tries)
+
+
+def _or_by_order(*files: Keyed) -> str:
+    is_regrouped = any(file.table.head.regrouped_by for file in files)
+    return "" if is_regrouped else ", or pair by position with --by-order"
 
 
 def _absent(ids: pa.Array, others: pa.Array) -> pa.Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -11,6 +12,7 @@ from losscli.core.errors import Fault, Note, Place, counted
 from losscli.core.hashing import Hashes, hashes_of, repeated
 from losscli.core.parallel import ordered_map
 from losscli.infer.plan import Plan
+from losscli.pairing.agreement import with_usable_keys
 from losscli.pairing.ids import IdIndex, Keyed, duplicate, unmatched
 from losscli.pairing.totals import without_totals
 from losscli.tables.block import ROW_NUMBERS, Block, Field, ids_of
@@ -61,6 +63,8 @@ def _paired(
         without_totals(blocks_of(table, fields[file], plan.types), plan.totals[file], pairing.notes)
         for file, table in enumerate(tables)
     ]
+    if plan.join:  # or such ids would be taken for duplicates
+        streams = [map(partial(with_usable_keys, plan), own) for own in streams]
     blocks = streams[0]
     for file in range(1, len(tables)):
         left, right = _Cursor(blocks), _Cursor(streams[file])
