@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from losscli.commands.explain import ExplainResult, explain
     from losscli.commands.fit.command import fit
     from losscli.commands.fit.result import FitResult
+    from losscli.commands.rank.command import rank
+    from losscli.commands.rank.result import RankResult
     from losscli.core.errors import InputError
     from losscli.losses.base import NON_NEGATIVE, POSITIVE, UNIT, Domain, param
     from losscli.losses.categorical import ProbabilityLoss, ScoreLoss
@@ -25,15 +27,15 @@ if TYPE_CHECKING:
 __all__ = [
     "NON_NEGATIVE", "POSITIVE", "UNIT", "CheckResult", "Classes", "CompareResult", "ComputeResult",
     "Domain", "ExplainResult", "FitResult", "InputError", "MEstimator", "Probabilities",
-    "ProbabilityLoss", "RegressionLoss", "ResidualLoss", "ScoreLoss", "check", "compare",
-    "compute", "explain", "fit", "param", "per_sample", "register",
+    "ProbabilityLoss", "RankResult", "RegressionLoss", "ResidualLoss", "ScoreLoss", "check",
+    "compare", "compute", "explain", "fit", "param", "per_sample", "rank", "register",
 ]  # fmt: skip
 
 # Searched in this order, cheapest first, so that `import losscli` itself loads nothing.
 _MODULES = (
     "core.errors", "losses.base", "losses.registry", "losses.numeric", "losses.categorical",
     "commands.compute", "commands.explain", "commands.compare", "commands.check.command",
-    "commands.fit.command",
+    "commands.rank.command", "commands.fit.command",
 )  # fmt: skip
 
 

@@ -40,8 +40,19 @@ COMMANDS = {
         "Is model B better than A on the same rows, and how surely?",
         "--loss mse old.csv new.csv targets.csv",
         "Score two models on the same rows, and give the difference with its paired 95% interval. "
-        "Without TARGETS, A holds them.",
+        "Without TARGETS, A holds them. Without B, A holds both models: see --pred and --pred-b.",
         ["a", "b", "targets"],
+        has_value=True,
+    ),
+    "rank": Command(
+        "rank.command.rank",
+        "Which of many models is best, and which are as good?",
+        "--loss mae runs/*.csv --targets labels.csv",
+        "Score every model on the same rows, order them by the first loss, and test each against "
+        "the leader. The models are files, one file's columns (--pred), or its rows (--model).",
+        ["models"],
+        IMAGE_SUFFIXES,
+        has_value=True,
     ),
     "check": Command(
         "check.command.check",

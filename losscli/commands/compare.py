@@ -1,6 +1,5 @@
 """`compare`: is model B better than model A on the same rows, and how surely?"""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
@@ -9,33 +8,37 @@ from typing import Annotated, Any, NamedTuple, Unpack
 import numpy as np
 
 from losscli.commands import shared
+from losscli.commands.contrasts import (
+    Contrast,
+    brief,
+    cluster_count,
+    contrasts_within,
+    interval_notes,
+    mean_in_place_of,
+    require_weight,
+)
 from losscli.commands.keywords import verb
 from losscli.commands.parts import (
     SHOWN_GROUPS,
+    described,
     group_name,
     hidden_groups,
     how_read,
     more_groups,
-    named_with_k,
     rows_kept,
     rows_shown,
 )
 from losscli.commands.shared import InputKeywords, measures, per_sample_sink, read_options
-from losscli.core.errors import Fault, Note, counted, listed
+from losscli.core.errors import Fault, listed
 from losscli.infer.options import Model, Names
-from losscli.losses.base import Reduction
-from losscli.losses.metric import Metric
-from losscli.output.report import Cell, Part, Report, Result, Table, Text, Tone, optional
+from losscli.output.report import Cell, Part, Report, Result, Table, Text, Tone
 from losscli.scoring.accumulators import Entry, Grouped, Top
 from losscli.scoring.describe import Read
 from losscli.scoring.differences import Pair, worsening
 from losscli.scoring.job import Job, Request, Scored
 from losscli.scoring.run import Run, execute
 from losscli.stats.moments import Groups
-from losscli.stats.paired import LEAST_WEIGHT
 
-# A difference below this share of the losses is rounding, as from summing in another order.
-ROUNDING = 1e-12
 _TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "unclear": "plain"}
 
 
@@ -47,18 +50,6 @@ class Change:
     a: float
     b: float
     show: Mapping[str, str] = field(default_factory=dict, hash=False)
-
-
-@dataclass(frozen=True)
-class Contrast:
-    """`difference` is b - a, and `verdict` says whether B is better, worse, or it is unclear."""
-
-    a: float | None
-    b: float | None
-    difference: float | None
-    interval: tuple[float, float] | None
-    p: float | None
-    verdict: str
 
 
 @dataclass(frozen=True)
@@ -92,6 +83,7 @@ class CompareResult(Result):
     read: Read
     losses: tuple[LossContrast, ...]
     filtered: int = 0
+    clusters: int | None = None
 
     def _report(self) -> Report:
         return _report(self)
@@ -101,12 +93,15 @@ class CompareResult(Result):
 def compare(
     *,
     a: Annotated[Any, shared.table("A", "The first model's predictions.")],
-    b: Annotated[Any, shared.table("B", "The second model's predictions.")],
+    b: Annotated[
+        Any, shared.table("B", "The second model's predictions, unless A has both.")
+    ] = None,
     targets: shared.Targets = None,
     loss: shared.Specs,
     pred_b: Annotated[
         Names | None, shared.columns("B's prediction columns, where they differ from A's.")
     ] = None,
+    cluster: shared.Cluster = None,
     worst: shared.Worst = None,
     per_sample: shared.PerSample = None,
     scheduler: shared.Scheduler = None,
@@ -117,8 +112,11 @@ def compare(
     >>> losscli.compare(a=[3, 5], b=[1, 3], targets=[1, 2], loss="mae").losses[0].difference
     -2.0
     """
-    options, comparison = read_options(keywords), Comparison(0, 1, worst)
-    models = [Model("a", a), Model("b", b, shared.names(pred_b), "--pred-b")]
+    options, comparison = read_options(keywords, cluster=cluster), Comparison(0, 1, worst)
+    if b is None and not pred_b:
+        hint = "Give B's file or, if A holds both models, name B's columns with --pred-b."
+        raise Fault.BAD_OPTION("there is no model B.", hint)
+    models = [Model("a", a), Model("b", b, shared.names(pred_b), "--pred-b", shares_file=b is None)]
     request = Request(models, targets, measures(loss), options, scheduler, suffixes=("_a", "_b"))
     with per_sample_sink(per_sample) as sink:
         require_means(job := Job.of(request))
@@ -127,23 +125,14 @@ def compare(
 
 def require_means(job: Job) -> None:
     for loss in (measure.loss for measure in job.measures):
-        if isinstance(loss, Metric):
-            problem = f"{loss.name} is not a mean over rows, so it has no paired interval."
-            raise Fault.NO_INTERVAL(problem, f"Compare the models with --loss {loss.instead}.")
-        has_outputs = len(job.plan.readings[0, loss.kind].names) > 1
-        if loss.reduction is Reduction.MEDIAN or (loss.reduction is Reduction.ROOT and has_outputs):
-            mean = next(
-                base.name
-                for base in type(loss).__mro__
-                if getattr(base, "reduction", None) is Reduction.MEAN and hasattr(base, "name")
-            )
+        if mean := mean_in_place_of(loss, job.plan):
             raise Fault.NO_INTERVAL(
                 f"{loss.name} is not a mean over rows here, so it has no paired interval.",
                 f"Compare the models with --loss {mean}.",
             )
 
 
-class Differences(NamedTuple):
+class Compared(NamedTuple):
     pairs: tuple[Grouped[tuple[Pair, ...]], ...]  # of each loss: in all, then by each --by
     regressed: tuple[Top, ...]
     improved: tuple[Top, ...]
@@ -158,7 +147,7 @@ class Comparison:
     worst: int | None
     has_groups: bool = True
 
-    def keep(self, scored: Scored) -> Differences:
+    def keep(self, scored: Scored) -> Compared:
         both = list(zip(scored.of(self.a).values(), scored.of(self.b).values(), strict=True))
         changes = [worsening(a, b) for a, b in both]
 
@@ -166,7 +155,7 @@ class Comparison:
             return tuple(Pair.of(a, b, groups) for a, b in both)
 
         most = rows_kept(self.worst)
-        return Differences(
+        return Compared(
             Grouped.each(
                 scored.batch if self.has_groups else replace(scored.batch, groups=()), pairs
             ),
@@ -175,14 +164,17 @@ class Comparison:
         )
 
     @np.errstate(all="ignore")
-    def result(self, run: Run, kept: Differences) -> CompareResult:
-        if kept.pairs[0].kept[0].difference.weighted.weight[0, 0] < LEAST_WEIGHT:
-            problem = f"the weights sum to less than {LEAST_WEIGHT:g}, too little for an interval."
-            hint = "Multiply them all by one factor, which changes no result."
-            raise Fault.NO_INTERVAL(problem, hint)
+    def result(self, run: Run, kept: Compared) -> CompareResult:
+        whole, *grouped = (each.kept[0].difference for each in kept.pairs)
+        require_weight(whole)
         losses = tuple(self._loss(run, kept, i) for i in range(len(run.job.measures)))
-        notes = (*run.notes, *_widened(run, kept), *hidden_groups(run.job.plan, kept.pairs[1:]))
-        return CompareResult(run.rows, run.dropped, run.read, losses, run.filtered, notes=notes)
+        notes = (
+            *run.notes,
+            *interval_notes(run, whole, grouped),
+            *hidden_groups(run.job.plan, kept.pairs[1:]),
+        )
+        facts = run.rows, run.dropped, run.read, losses, run.filtered, cluster_count(whole)
+        return CompareResult(*facts, notes=notes)
 
     def changes(self, run: Run, rows: Sequence[Entry], position: int) -> tuple[Change, ...]:
         return tuple(
@@ -192,20 +184,20 @@ class Comparison:
             for r in rows
         )
 
-    def _loss(self, run: Run, kept: Differences, position: int) -> LossContrast:
+    def _loss(self, run: Run, kept: Compared, position: int) -> LossContrast:
         def changes(top: Top) -> tuple[Change, ...]:
             return self.changes(run, top.finish()[: rows_shown(self.worst, run.rows)], position)
 
         plan, measure, groups = run.job.plan, run.job.measures[position], []
         for grouping, grouped in zip(plan.groups, kept.pairs[1:], strict=False):
-            contrasts = contrasts_of(grouped.kept[position], measure.sign)
+            contrasts = contrasts_within(grouped.kept[position], measure.sign)
             badness = measure.sign * np.array([each.difference for each in contrasts], float)
             groups += [
                 GroupContrast(**vars(contrasts[i]), column=grouping.option, key=key, rows=rows)
                 for i, key, rows in grouped.arranged(grouping, badness, plan.options)
             ]
         return LossContrast(
-            **vars(contrasts_of(kept.pairs[0].kept[position], measure.sign)[0]),
+            **vars(contrasts_within(kept.pairs[0].kept[position], measure.sign)[0]),
             name=measure.loss.name,
             spec=measure.spec,
             label=measure.label,
@@ -218,48 +210,10 @@ class Comparison:
         )
 
 
-def _widened(run: Run, kept: Differences) -> Iterator[Note]:
-    whole, *grouped = (each.kept[0].difference for each in kept.pairs)
-    if whole.is_widened[0]:
-        left = f"{whole.effective_rows[0]:.3g} of {counted(int(whole.rows[0, 0]), 'row')}"
-        message = f"A few heavy weights leave an effective {left}, so the interval is wider."
-        yield Note("heavy-weights", message)
-    for column, each in zip(run.job.plan.groups, grouped, strict=False):
-        if count := int(each.is_widened.sum()):
-            groups = f"{counted(count, 'group')} of {column.title}"
-            yield Note("heavy-weights", f"A few heavy weights widen the interval in {groups}.")
-
-
-@np.errstate(all="ignore")
-def contrasts_of(pair: Pair, sign: int) -> list[Contrast]:
-    """Return a contrast for each group."""
-    a, b = pair.a.finish().mean(axis=1), pair.b.finish().mean(axis=1)
-    mean, low, high, p = pair.difference.finish()
-    if pair.a.reduction is Reduction.ROOT:
-        # b - a = (b² - a²) / (a + b), and the interval is scaled alike.
-        mean, low, high = np.array([mean, low, high]) / np.where(a + b > 0, a + b, 1)
-    is_infinite = np.isinf(a) | np.isinf(b)
-    if np.isinf(high[~is_infinite]).any():
-        problem = "the losses are too large for an interval: their squares overflow."
-        raise Fault.NO_INTERVAL(problem, "compute shows the worst rows of each model.")
-    difference = np.where(is_infinite, b - a, mean)
-    low, high, p = np.where(is_infinite, np.nan, [low, high, p])
-    is_clear = ((low > 0) | (high < 0)) & (np.abs(difference) > ROUNDING * np.abs(a))
-    is_clear |= np.isinf(difference)
-    verdicts = np.where(is_clear, np.where(sign * difference < 0, "better", "worse"), "unclear")
-    columns = (a, b, difference, low, high, p, verdicts)
-    return [_contrast(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
-
-
-def _contrast(
-    a: float, b: float, difference: float, low: float, high: float, p: float, verdict: str
-) -> Contrast:
-    interval = None if math.isnan(low) else (low, high)
-    return Contrast(optional(a), optional(b), optional(difference), interval, optional(p), verdict)
-
-
 def _report(result: CompareResult) -> Report:
-    parts: list[Part] = [*how_read(result.read, result.rows, result.dropped, result.filtered)]
+    parts: list[Part] = [
+        *how_read(result.read, result.rows, result.dropped, result.filtered, result.clusters)
+    ]
     parts.append(_who_is_who(result.read))
     for loss in result.losses:
         for title, changes in (("regressed", loss.regressed), ("improved", loss.improved)):
@@ -268,12 +222,13 @@ def _report(result: CompareResult) -> Report:
                 parts.append(changes_table(title, ("A", "B"), changes))
         parts += _groups(loss)
     cells = [
-        (named_with_k(loss.label, loss.params), *_cells(loss), _rounded(loss.p))
-        for loss in result.losses
+        (described(loss.label, loss.params), *_cells(loss), brief(loss.p)) for loss in result.losses
     ]
     parts.append(Table("B against A", ("loss", "A", "B", "B - A", "95% interval", "p"), cells))
-    parts += [Text(_in_words(loss), _TONES[loss.verdict]) for loss in result.losses]
-    return Report(result, parts, _main(result))
+    parts += [
+        Text(_in_words(loss, result.clusters), _TONES[loss.verdict]) for loss in result.losses
+    ]
+    return Report(result, parts, _main(result), [loss.difference for loss in result.losses])
 
 
 def _who_is_who(read: Read) -> Text:
@@ -286,11 +241,6 @@ def changes_table(title: str, names: tuple[str, str], changes: Sequence[Change])
     cells = [(c.row, c.id, *c.show.values(), c.target, c.a, c.b, c.b - c.a) for c in changes]
     columns = ("row", "id", *changes[0].show, "target", *names, "change")
     return Table(title, columns, cells).without_empty_columns()
-
-
-def _rounded(number: float | None) -> float | None:
-    """A p-value has no more than three telling digits."""
-    return None if number is None else float(f"{number:.3g}")
 
 
 def _cells(contrast: Contrast) -> tuple[Cell, ...]:
@@ -311,7 +261,7 @@ def _groups(loss: LossContrast) -> Iterator[Table]:
         )
 
 
-def _in_words(loss: LossContrast) -> str:
+def _in_words(loss: LossContrast, clusters: int | None) -> str:
     if loss.verdict != "unclear":
         share = abs(loss.difference / loss.a) if loss.a and loss.difference and loss.interval else 0
         by = f", by {100 * share:.3g}%" if 0.001 <= share < 9.99 else ""
@@ -319,7 +269,9 @@ def _in_words(loss: LossContrast) -> str:
     if loss.difference is None:
         return f"Unclear on {loss.label}: it is infinite for both."
     if loss.interval is None:
-        return f"Unclear on {loss.label}: one row is too few to tell."
+        return (
+            f"Unclear on {loss.label}: one {'cluster' if clusters else 'row'} is too few to tell."
+        )
     if loss.interval == (0, 0):
         return f"Unclear on {loss.label}: every row has the same loss under both."
     return f"Unclear on {loss.label}: the difference may be noise."

@@ -15,12 +15,12 @@ from losscli.commands.parts import (
     SHOWN_GROUPS,
     Group,
     Row,
+    described,
     groups_tables,
     hidden_groups,
     histogram_bars,
     how_read,
     more_groups,
-    named_with_k,
     rows_kept,
     rows_shown,
     rows_table,
@@ -29,6 +29,7 @@ from losscli.commands.shared import InputKeywords, measures, per_sample_sink, re
 from losscli.core.errors import Fault, Note, counted, listed
 from losscli.infer.options import Model
 from losscli.infer.readings import place_of
+from losscli.losses import registry
 from losscli.losses.base import spelled
 from losscli.losses.metric import Figures, Metric
 from losscli.output.report import Cell, Part, Report, Result, Table, optional
@@ -83,6 +84,7 @@ class LossResult:
     histogram: tuple[Bin, ...] = ()
     higher_is_better: bool = False
     positive: str | None = None
+    is_plugin: bool = False
 
 
 @dataclass(frozen=True)
@@ -254,7 +256,7 @@ def loss_result(
         raise loss.does_not_exist(place_of(reading.targets or reading.predictions))
     notes += _zero_ratios(measure, whole, "")
     groups = []
-    for grouping, grouped, figures in zip(plan.groups, values[1:], by_group, strict=True):
+    for grouping, grouped, figures in zip(plan.groups, values[1:], by_group, strict=False):
         found = grouped.arranged(grouping, measure.sign * figures.values, plan.options)
         own = [Group(grouping.option, k, rows, optional(figures.values[i])) for i, k, rows in found]
         notes += _zero_ratios(measure, figures, f" in some groups of {grouping.title}")
@@ -275,6 +277,7 @@ def loss_result(
         outputs=tuple(map(Output, whole.outputs, whole.outputs.values())),
         higher_is_better=loss.higher_is_better,
         positive=whole.positive,
+        is_plugin=not registry.is_built_in(type(loss)),
     )
 
 
@@ -333,20 +336,17 @@ def _outputs(losses: Sequence[LossResult], has_classes: bool) -> Iterator[Table]
         yield Table(title, (kind, *(loss.label for loss in found)), shown, more)
 
 
-def described(loss: LossResult) -> Cell:
-    """Name a loss, with what the data settled about it."""
-    if loss.positive is not None:
-        return f"{loss.label} (class {loss.positive})"
-    is_settled = loss.max is None and "average" in loss.params and "average" not in loss.label
-    return (
-        f"{loss.label} ({loss.params['average']})"
-        if is_settled
-        else named_with_k(loss.label, loss.params)
-    )
-
-
 def _aggregate(losses: Sequence[LossResult]) -> Table:
-    cells = [(described(loss), loss.value, loss.std, loss.min, loss.max) for loss in losses]
+    cells = [
+        (
+            described(loss.label, loss.params, loss.positive),
+            loss.value,
+            loss.std,
+            loss.min,
+            loss.max,
+        )
+        for loss in losses
+    ]
     others = [loss for loss in losses if loss.reduction != "mean"]
     caption = " ".join(
         f"{loss.label} is the {loss.reduction} {loss.per_sample}, which std, min and max describe."

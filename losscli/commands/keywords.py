@@ -125,8 +125,12 @@ def inputs_among(function: Callable[..., Any], given: Mapping[str, Any]) -> list
         source
         for value, keyword in keywords
         if keyword.is_input
-        for source in (several(value) if keyword.form.repeats else [value])
+        for source in (_sources(value) if keyword.form.repeats else [value])
     ]
+
+
+def _sources(value: Any) -> Iterable[Any]:
+    return value.values() if isinstance(value, Mapping) else several(value)
 
 
 def verb(function: Callable[Keywords, Returned]) -> Callable[Keywords, Returned]:

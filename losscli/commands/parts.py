@@ -45,7 +45,11 @@ def rows_shown(worst: int | None, rows: int) -> int:
 
 
 def how_read(
-    read: Read, rows: int | None = None, dropped: int = 0, filtered: int = 0
+    read: Read,
+    rows: int | None = None,
+    dropped: int = 0,
+    filtered: int = 0,
+    clusters: int | None = None,
 ) -> list[Text]:
     lines = [f"Predictions: {_source(columns)}" for columns in read.predictions]
     lines += [f"Targets: {_source(columns)}" for columns in read.targets]
@@ -54,6 +58,7 @@ def how_read(
         kept = f"where {' and '.join(read.where)}"
         facts = [kept] if rows is None else [f"{facts[0]} {kept}", f"{filtered:,} filtered out"]
     facts += [f"{dropped:,} dropped"] * bool(dropped)
+    facts += [counted(clusters, "cluster")] if clusters else []
     pairings = {"id": f"paired on {listed(read.id)}", "position": "paired by position"}
     facts += [pairings[read.pairing]] if read.pairing in pairings else []
     weights = [read.weight] if read.weight else []
@@ -70,8 +75,12 @@ def _source(columns: Columns) -> str:
     )
 
 
-def named_with_k(label: str, params: Mapping[str, float | str]) -> Cell:
-    """Name a loss, with its threshold if the name does not already show it."""
+def described(label: str, params: Mapping[str, float | str], positive: str | None = None) -> Cell:
+    """Name a loss, with what the data settled about it if the name does not already show that."""
+    if positive is not None:
+        return f"{label} (class {positive})"
+    if "average" in params and "average" not in label:
+        return f"{label} (", params["average"], ")"
     return (f"{label} (k=", params["k"], ")") if "k" in params and ":" not in label else label
 
 

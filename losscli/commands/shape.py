@@ -8,7 +8,7 @@ import numpy as np
 
 from losscli.commands import shared
 from losscli.commands.keywords import Keyword, comma_separated, number, one_of, several, verb
-from losscli.commands.parts import named_with_k
+from losscli.commands.parts import described
 from losscli.commands.profile import Profile
 from losscli.core.errors import Fault, Note
 from losscli.core.inputs import Floats
@@ -110,7 +110,7 @@ def _report(result: ShapeResult) -> Report:
     chart = Chart(_TITLES[result.of], "residual r = prediction - target", y_label, series)
     cells = [
         (
-            named_with_k(loss.label, loss.params),
+            described(loss.label, loss.params),
             *("yes" if holds else "no" for holds in astuple(loss.properties)),
         )
         for loss in result.losses

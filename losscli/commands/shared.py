@@ -87,6 +87,10 @@ PerSample = Annotated[
 Scheduler = Annotated[
     str | None, Keyword(TEXT, "ADDRESS", "Score the shards on this Dask cluster.")
 ]
+Cluster = Annotated[
+    str | None,
+    Keyword(NAME, "COL", "Rows that share this are not independent. Written as for --by."),
+]
 _DELIMITERS = "A character, or comma, semicolon, tab, pipe or space."
 _CONDITIONS = one_or_more(TEXT, repeats=True)
 _WEIGHTS = of_type("a dict, or text such as dog=2,cat=1", str, Mapping)
@@ -103,10 +107,13 @@ class FileKeywords(TypedDict, total=False):
     plugin: Plugins
 
 
-class _RoleKeywords(TypedDict, total=False):
+class _PredictionKeyword(TypedDict, total=False):
     pred: Annotated[
         Names | None, columns("Prediction columns: names, globs ('prob_*') or positions (@2-9).")
     ]
+
+
+class _RoleKeywords(TypedDict, total=False):
     target: Annotated[Names | None, columns("Target columns.")]
     id: Annotated[
         Names | None, columns("Pair rows on these columns; P=T if the files name one differently.")
@@ -147,7 +154,11 @@ class _SliceKeywords(TypedDict, total=False):
     show: Annotated[Names | None, columns("Carry these columns into the rows that are shown.")]
 
 
-class InputKeywords(_RoleKeywords, _SliceKeywords, FileKeywords, total=False):
+class RowKeywords(_RoleKeywords, _SliceKeywords, FileKeywords, total=False):
+    """All of `InputKeywords` but the one that names a single model's columns."""
+
+
+class InputKeywords(_PredictionKeyword, RowKeywords, total=False):
     """The command line's input options, with `_` for `-`, and `from_` for `--from`."""
 
 

@@ -176,6 +176,14 @@ def find_positive(
     return TwoClasses(stated, others[0] if others else None, is_conventional and stated == usual)
 
 
+def rival_positive(
+    score: Column, target: Column, two: TwoClasses, favoured: str | None
+) -> str | None:
+    """Return the other class, if the column is named after that one or clearly rises with it."""
+    found = _named_after(score, target, two.names) or favoured
+    return found if found and two.index(found) == 0 else None
+
+
 def _named_after(score: Column, target: Column, labels: Sequence[str]) -> str | None:
     """Return the label in a name such as `spam` or `prob_spam`, but not in `not_spam`."""
     if usual_form(score.name) in USUAL | _SCORE_WORDS | {"0"}:  # pandas calls a lone column 0

@@ -10,6 +10,7 @@ from losscli.infer.readings import Labels, Reading, Scores
 from losscli.infer.roles import find_reading
 from losscli.infer.score_sets import sum_to_one
 from losscli.infer.targets import find_targets
+from losscli.infer.words import name_of
 from losscli.tables.head import Column
 
 DEFAULTS = {
@@ -18,7 +19,7 @@ DEFAULTS = {
     Kind.MULTILABEL: "bce",
     Kind.LABELS: "zero-one",
 }
-_MOST_CLASSES = 20  # whole numbers with more values than this are quantities
+_MOST_CLASSES = 20  # whole numbers with more values are quantities, as a rule
 
 
 def default_kind(evidence_for: Callable[[Kind], Evidence]) -> Kind:
@@ -38,9 +39,10 @@ def default_kind(evidence_for: Callable[[Kind], Evidence]) -> Kind:
         if are_chances and all(len(c.classes) <= 2 and not c.has_fractions for c in true):
             return Kind.PROBABILITIES if len(values.names) == 1 else Kind.MULTILABEL
     if isinstance(labels, Labels):
-        options = evidence_for(Kind.LABELS).options
+        evidence = evidence_for(Kind.LABELS)
+        options, columns = evidence.options, [field.columns[0] for field in labels.fields]
         is_said = options.classes or options.positive or options.class_weight
-        return Kind.LABELS if is_said else _of_labels(*(f.columns[0] for f in labels.fields))
+        return Kind.LABELS if is_said else _of_labels(evidence, *columns)
     if values and all(column.is_numeric for f in values.fields for column in f.columns):
         return Kind.VALUES
     true = tuple(find_targets(evidence_for(Kind.VALUES if values else Kind.LABELS)).columns)
@@ -66,15 +68,21 @@ def _are_class_scores(reading: Reading | None) -> bool:
     return score.has_fractions and (score.is_probability or reading.scale == "logits")
 
 
-def _of_labels(predicted: Column, true: Column) -> Kind:
+def _of_labels(evidence: Evidence, predicted: Column, true: Column) -> Kind:
     columns = predicted, true
     if not all(c.is_numeric and not "".join(c.present[:1]).isalpha() for c in columns):
         return Kind.LABELS  # words, True and False among them
-    values = predicted.classes | true.classes
-    if predicted.has_fractions or true.has_fractions or len(values) > _MOST_CLASSES:
+    if predicted.has_fractions or true.has_fractions:
         return Kind.VALUES
+    if len(predicted.classes | true.classes) > _MOST_CLASSES:
+        # A quantity with so many values is seldom predicted exactly.
+        left, right = evidence.alignment.values(predicted, true, as_labels=True)
+        is_often_exact = 5 * (left == right).sum() > len(left)
+        is_named = name_of(predicted.name).words & {"class", "label"}
+        if is_named or not is_often_exact:
+            return Kind.LABELS if is_named else Kind.VALUES
     raise Fault.BAD_LOSS(
-        "no loss is named, and these few whole numbers could be classes or ratings.",
+        "no loss is named, and these whole numbers could be classes or ratings.",
         "For classes, add --loss zero-one. For ratings or counts, add --loss mse.",
         Place(predicted.file),
     )

@@ -37,6 +37,8 @@ def sieves_of(
     """Where rows pair on ids, a file with a copy of a condition's column judges by that copy."""
     alignment = Alignment(heads, ids)
     types = types_to_take(zip(*ids.columns, strict=True)) if ids else {}
+    keys = [list(zip(*(c.cells for c in own), strict=True)) for own in (ids.columns if ids else ())]
+    are_distinct = all(len(set(own)) == len(own) for own in keys)
 
     def asked_of(head: Head) -> list[Condition]:
         return [
@@ -50,7 +52,7 @@ def sieves_of(
         """If it is not one after all, the files keep different ids, which is refused."""
         if not named([column], original.name):
             return False
-        if (relation := alignment.relation(column, original)) is not Relation.UNKNOWN:
+        if are_distinct and (relation := alignment.relation(column, original)) != Relation.UNKNOWN:
             return relation is Relation.SAME
         is_needed = len(head.data) < 3 or usual_form(column.name) in USUAL - IDS
         return not (is_needed or column.has_fractions)  # or it may be the prediction
@@ -61,11 +63,15 @@ def sieves_of(
     )
 
 
-def nothing_left(conditions: Sequence[Condition]) -> InputError:
-    error = Fault.NO_ROWS(
-        f"no row meets --where {' and '.join(quoted(each.text) for each in conditions)}.",
-        place=Place(conditions[0].column.file),
-    )
+def nothing_left(conditions: Sequence[Condition], lacks_partners: bool) -> InputError:
+    where = f"--where {' and '.join(quoted(each.text) for each in conditions)}"
+    place = Place(conditions[0].column.file)
+    if lacks_partners:
+        problem = f"the rows that meet {where} have no partner that does in the other file."
+        return Fault.UNPAIRED(
+            problem, "Check that the files are as long, or share those ids.", place
+        )
+    error = Fault.NO_ROWS(f"no row meets {where}.", "", place)
     error.details = [
         f"The first rows of {c.title} hold: {listed(dict.fromkeys(c.present)) or 'nothing'}."
         for c in dict.fromkeys(each.column for each in conditions)

@@ -24,6 +24,8 @@ from losscli.tables.values import number_of
 NO_KEY = "(empty)"
 _PERIODS = {"year": len("2024"), "month": len("2024-02"), "day": len("2024-02-29")}
 _MOST_BINS = 1000
+_EPOCH = date(1970, 1, 1)
+_LAST_DAY = (date.max - _EPOCH).days
 
 
 @dataclass(frozen=True)
@@ -53,9 +55,10 @@ class Period(Key):
         codes, cells = arrays.encode(block[self.field])
         days = np.floor(Times(cells, self.column).wall_clock / DAY)
         require_times(block, self.field, np.isnan(days)[codes], "a period")
+        days = np.minimum(days, _LAST_DAY)  # its last microsecond rounds up
         distinct, positions = np.unique(days, return_inverse=True)
         names = [
-            "" if math.isnan(day) else str(date(1970, 1, 1) + timedelta(day))[: self.length]
+            "" if math.isnan(day) else str(_EPOCH + timedelta(day))[: self.length]
             for day in distinct.tolist()
         ]
         return arrays.take(arrays.from_strings(names), positions[codes])
@@ -75,12 +78,17 @@ class Bins(Key):
         return cls(column, tuple(edges), (f"< {written[0]}", *between, f">= {written[-1]}"))
 
     def resolved(self, values: Floats) -> Self:
-        """Tied quantiles make one edge. Names have as many digits as tell the edges apart."""
+        """Tied quantiles make one edge. Names have as many digits as it takes to be true."""
         if not len(values := values[~np.isnan(values)]):
             return replace(self, count=0)
         edges = np.unique(quantiles(values, np.arange(1, self.count) / self.count)).tolist()
-        spellings = ([f"{edge:.{digits}g}" for edge in edges] for digits in range(6, 18))
-        return self.at(self.column, edges, next(s for s in spellings if len(set(s)) == len(s)))
+        values.sort()
+        for digits in range(6, 18):
+            rounded = [self.column.as_stored(float(f"{edge:.{digits}g}")) for edge in edges]
+            is_same = (values.searchsorted(rounded) == values.searchsorted(edges)).all()
+            if is_same and len(set(rounded)) == len(edges):
+                break
+        return self.at(self.column, edges, [f"{edge:.{digits}g}" for edge in edges])
 
     @property
     def field(self) -> Field:
@@ -163,6 +171,9 @@ def _parts(text: str, heads: Sequence[Head], option: str) -> list[Key]:
 def _cut(column: Column, form: str, option: str) -> Key:
     if form in _PERIODS:
         return Period(column, _PERIODS[form])
+    if column.holds_dates:
+        problem = f"{option} cannot cut the dates in {column.title} at {quoted(form)}."
+        raise Fault.BAD_OPTION(problem, "After the colon, write year, month or day.")
     if (count := re.fullmatch(r"q(\d{1,4})", form)) and 2 <= int(count[1]) <= _MOST_BINS:
         return Bins(column, count=int(count[1]))
     written = [edge.strip() for edge in form.split(",")]

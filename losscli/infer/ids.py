@@ -125,7 +125,7 @@ def find_cross_checks(
         return ()
     spoken_for = {*used, *(column for own in (join.columns if join else ()) for column in own)}
     found: list[CrossCheck] = []
-    for left, right in combinations(heads, 2):
+    for left, right in (p for p in combinations(heads, 2) if p[0] is heads[0] or p[1] is heads[-1]):
         spare = [spare_columns(head, spoken_for) for head in (left, right)]
         found += [CrossCheck(a, b) for a in spare[0] for b in named(spare[1], a.name)[:1]]
         if not join:

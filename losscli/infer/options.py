@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any, TypeAlias
 
 from losscli.core.errors import Fault
@@ -22,6 +23,12 @@ class Model:
     source: Any
     columns: Names | None = None  # where they are not those of --pred
     option: str = "--pred"  # the one that gives `columns`
+    shares_file: bool = False  # with the model before it, so that the file is read once
+
+
+def files_of(models: Sequence[Model]) -> tuple[int, ...]:
+    """Return the position of each model's file."""
+    return tuple(count - 1 for count in accumulate(int(not model.shares_file) for model in models))
 
 
 @dataclass(frozen=True)
@@ -42,7 +49,9 @@ class ReadOptions(FileOptions):
     sort: str | None = None
     min_rows: int = 0
     show: Names | None = None
+    cluster: str | None = None
     drop_missing: bool = False
+    drops_absent: bool = False  # the ids that only some of the models have
     ignore_label: tuple[str, ...] = ()
     header: str | None = None
 

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import pyarrow as pa
 
-from losscli.core.errors import Note
+from losscli.core.errors import Note, listed
 from losscli.core.inputs import Kind
 from losscli.infer.groupings import Grouping
 from losscli.infer.ids import CrossCheck, Ids, types_to_take
@@ -22,9 +22,10 @@ ReadingKey: TypeAlias = tuple[int, Kind]  # a model, and what a loss takes its p
 
 @dataclass(frozen=True)
 class Plan:
-    """`heads` has a file for each model, then the targets' if they have one of their own."""
+    """`heads` has the models' files, then the targets' if they have one of their own."""
 
     heads: tuple[Head, ...]
+    model_files: tuple[int, ...]
     target_file: int
     options: ReadOptions
     readings: Mapping[ReadingKey, Reading]
@@ -36,6 +37,7 @@ class Plan:
     has_unique_id: bool  # in a file that stands alone
     weight: Column | None
     groups: tuple[Grouping, ...]
+    cluster: Grouping | None
     shown: tuple[Column, ...]
     notes: tuple[Note, ...]
     sieves: tuple[Sieve, ...] = ()  # one for each file, if there is any --where
@@ -48,6 +50,18 @@ class Plan:
             keys,
             key=lambda key: (isinstance(self.readings[key], Scores), key[1] is not Kind.VALUES),
         )
+
+    def source_of(self, model: int) -> str:
+        """Name a model by its file or, where it shares that, by its columns."""
+        file = self.model_files[model]
+        if self.model_files.count(file) == 1:
+            return self.heads[file].file
+        reading = next(each for key, each in self.readings.items() if key[0] == model)
+        return listed((column.option for column in reading.predictions.columns), 3)
+
+    @property
+    def groupings(self) -> list[Grouping]:
+        return [*self.groups, *filter(None, [self.cluster])]
 
     @property
     def main(self) -> Reading:
@@ -87,7 +101,7 @@ class Plan:
         texts += [column for check in self.cross_checks for column in (check.first, check.second)]
         wanted = [field for reading in self.readings.values() for field in reading.fields]
         wanted += [*map(Field.text, texts), *filter(None, [self.label])]
-        wanted += [part.field for grouping in self.groups for part in grouping.parts]
+        wanted += [part.field for grouping in self.groupings for part in grouping.parts]
         wanted += [Field.numbers(self.weight)] if self.weight else []
         wanted += [field for pair in self.repeated_targets for field in pair]
         own = set(self.heads[file].columns)

@@ -26,10 +26,10 @@ from losscli.infer.ids import (
     own_id,
     totals_column,
 )
-from losscli.infer.options import Model, Names, ReadOptions
+from losscli.infer.options import Model, Names, ReadOptions, files_of
 from losscli.infer.order import ids_for_order
 from losscli.infer.plan import Plan, ReadingKey
-from losscli.infer.readings import Reading, Scores, Values
+from losscli.infer.readings import Reading, Scores, Values, place_of
 from losscli.infer.roles import find_reading
 from losscli.infer.selection import (
     matching,
@@ -80,7 +80,11 @@ def _keeping_places(tables: Sequence[Table], join: Ids | None) -> list[Table]:
 
 def _searched(heads: Sequence[Head], models: Sequence[Model]) -> list[Head]:
     """Return the files in the order in which an option's column is looked for."""
-    return list(dict.fromkeys([heads[-1 if len(heads) > len(models) else 0], *heads]))
+    return list(dict.fromkeys([heads[_target_file(heads, models)], *heads]))
+
+
+def _target_file(heads: Sequence[Head], models: Sequence[Model]) -> int:
+    return len(heads) - 1 if len(heads) > files_of(models)[-1] + 1 else 0
 
 
 class _Rows:
@@ -107,7 +111,7 @@ class _Rows:
             self.sieves = sieves_of(conditions, heads, join and join.within(heads))
             self.views = filtered(_keeping_places(tables, join), self.sieves)
         if not all(view.head.rows for view in self.views):
-            raise nothing_left(conditions)
+            raise nothing_left(conditions, lacks_partners=self.paired is not None)
 
 
 @np.errstate(all="ignore")
@@ -124,7 +128,7 @@ def _plan(heads: Sequence[Head], rows: _Rows, kinds: Collection[Kind], has_targe
         evidence = _for_later_model(evidence, readings[0, kind]) if model else evidence
         readings[model, kind] = find_reading(evidence, has_targets, notes)
         _require_same_task(readings[0, kind], readings[model, kind])
-    later = heads[1:] if len(heads) == len(models) else ()
+    later = () if files.target_file else heads[1:]
     repeated = [pair for head in later for pair in _repeated_targets(readings.values(), head)]
     fields = [field for reading in readings.values() for field in reading.fields]
     used = {column for field in (*fields, *(p[1] for p in repeated)) for column in field.columns}
@@ -135,6 +139,7 @@ def _plan(heads: Sequence[Head], rows: _Rows, kinds: Collection[Kind], has_targe
     checks = () if options.by_order else find_cross_checks(heads, used, files.join, labels[:1])
     return Plan(
         heads=tuple(heads),
+        model_files=files_of(models),
         target_file=files.target_file,
         options=options,
         readings=readings,
@@ -146,6 +151,7 @@ def _plan(heads: Sequence[Head], rows: _Rows, kinds: Collection[Kind], has_targe
         has_unique_id=len(heads) == 1 and is_unique_id(heads[0], own_ids[0], bool(options.id)),
         weight=files.weight,
         groups=files.groups,
+        cluster=files.cluster,
         shown=select_among(_searched(heads, models), options.show or (), "--show"),
         sieves=rows.sieves,
         notes=tuple(dict.fromkeys(notes)),
@@ -158,15 +164,18 @@ class _Files:
     def __init__(self, heads: Sequence[Head], rows: _Rows) -> None:
         models, options = rows.models, rows.options
         self.heads, self.options = heads, options
-        self.target_file = len(heads) - 1 if len(heads) > len(models) else 0
+        self.target_file = _target_file(heads, models)
         searched = _searched(heads, models)
         self.weight = select_one(searched, options.weight, "--weight") if options.weight else None
         self.groups = tuple(dict.fromkeys(Grouping.of(by, searched) for by in options.by))
+        self.cluster = (
+            Grouping.of(options.cluster, searched, "--cluster") if options.cluster else None
+        )
         asked: list[tuple[Head, Names | None, str]] = [
             (head, options.pred, "--pred")
             if options.pred and not model.columns
             else (head, model.columns, model.option)
-            for head, model in zip(heads, models, strict=False)
+            for head, model in zip((heads[i] for i in files_of(models)), models, strict=True)
         ]
         asked.append((heads[self.target_file], options.target, "--target"))
         self._roles = [
@@ -211,7 +220,7 @@ class _Files:
             targets, columns=[*targets.columns, *with_usual_name(targets.head.folders, TARGETS)]
         )
         own = own.without(column for column in own.columns if column.is_named_index)
-        read = [part.column for grouping in self.groups for part in grouping.parts]
+        read = [part.column for each in (*self.groups, self.cluster) if each for part in each.parts]
         read += filter(None, [self.weight])
         twins = {twin for c in read for head in self.heads for twin in named(head.columns, c.name)}
         return Evidence(kind, self.options, self.alignment, own, targets, {*read, *twins})
@@ -305,6 +314,13 @@ def idle_options(plan: Plan, aggregates: bool, has_metric: bool) -> Iterator[Not
         raise Fault.BAD_OPTION(
             "--normalize has nothing to rescale here.",
             "It is for several columns of class probabilities, under a loss such as cross-entropy.",
+        )
+    if has_metric and (flipped := [reading for reading in scores if reading.is_flipped]):
+        raise Fault.UNCLEAR_CLASS(
+            f"--positive says that the scores are of class {flipped[0].names[1]}, but they seem to "
+            f"be of {flipped[0].names[0]}.",
+            "Name the class that they are of. precision, recall and f1 then show both classes.",
+            place_of(flipped[0].predictions),
         )
     has_classes = not all(isinstance(reading, Values) for reading in readings)
     has_scale = any(reading.scale != "scores" for reading in scores)

@@ -177,6 +177,9 @@ class Scores(Reading):
     may_be_confidence: bool = False
     may_be_mixed: bool = False  # logits that were inferred, and may turn into probabilities
     may_be_decisions: bool = False  # of which only the top one counts
+    is_flipped: bool = (
+        False  # by --positive, against the column's name, or its values and convention
+    )
     classes: ClassList | TwoClasses | None = None
     order: tuple[int, ...] = ()
 

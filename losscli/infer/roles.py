@@ -6,7 +6,7 @@ from itertools import chain
 
 from losscli.core.errors import Fault, Note, Place, counted, listed
 from losscli.core.inputs import Kind
-from losscli.core.names import PREDICTIONS, TARGETS, USUAL, label_key, usual_form
+from losscli.core.names import PREDICTIONS, TARGETS, USUAL, label_key, usual_form, usual_positive
 from losscli.infer import scale
 from losscli.infer.affixes import match_names
 from losscli.infer.claims import Claim, Strength
@@ -16,6 +16,7 @@ from losscli.infer.classes import (
     find_positive,
     likely_positive,
     require_fitting_classes,
+    rival_positive,
 )
 from losscli.infer.evidence import FEW_ROWS, Candidates, Evidence, holds_labels
 from losscli.infer.predictions import find_predictions
@@ -189,9 +190,16 @@ def _scores(predicted: Field, true: Field | None, evidence: Evidence, notes: lis
         return replace(reading, order=_order(predicted, true, evidence, notes, reading.names))
     if is_binary:
         score = predicted.columns[0]
-        two = find_positive(
-            score, evidence.labels, target, options, _favoured(score, target, evidence)
-        )
+        favoured = _favoured(score, target, evidence)
+        two = find_positive(score, evidence.labels, target, options, favoured)
+        if options.positive and (rival := rival_positive(score, target, two, favoured)):
+            message = (
+                f"{score.title} was read as a score of class {two.positive}, as --positive says"
+            )
+            notes.append(Note("positive-doubted", f"{message}, but it seems to be of {rival}."))
+            reading = replace(
+                reading, is_flipped=rival != favoured or usual_positive(two.names) == rival
+            )
         return replace(reading, targets=Field.text(target), names=two.names, classes=two)
     if classes.by_position and (every := target.unfiltered) and "0" not in every.classes:
         _refuse_counting_from_one(classes, every)

@@ -84,6 +84,13 @@ def read_only(values: Floats) -> Floats:
     return view
 
 
+def mean_of(targets: Floats, weights: Floats) -> Floats:
+    """Shifted, so that equal targets give exactly that value."""
+    first = targets[weights.argmax()]
+    mean: Floats = first + np.average(targets - first, axis=0, weights=weights)
+    return mean
+
+
 @dataclass(frozen=True)
 class Loss(ABC):
     """A loss with its parameters set. Declare one by subclassing a family, not this."""
@@ -147,6 +154,13 @@ class Loss(ABC):
     @abstractmethod
     def steps(self, sample: Inputs) -> Iterator[Step]:
         """Work out the loss of one row by hand. The last step ends in that loss."""
+
+    def best_constant(self, targets: Floats, weights: Floats) -> Floats | None:
+        """Return the one prediction with the least loss on all these rows, if that is known.
+
+        Class targets come as distributions, and the result is probabilities.
+        """
+        return None
 
     def caveats(self, inputs: Inputs) -> Mapping[Note, int]:
         """Count the rows that the formula could not take as they were, by what it did instead."""

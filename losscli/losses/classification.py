@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from losscli.core.inputs import Floats, Inputs
-from losscli.losses.base import NON_NEGATIVE, POSITIVE, param
+from losscli.losses.base import NON_NEGATIVE, POSITIVE, mean_of, param
 from losscli.losses.categorical import ProbabilityLoss, ScoreLoss
 from losscli.losses.distributions import Classes, Probabilities
 from losscli.losses.registry import register
@@ -89,6 +89,9 @@ class Brier(ProbabilityLoss):
     def per_sample(self, predicted: Probabilities, target: Classes) -> Floats:
         total: Floats = self._squares(predicted, target).sum(axis=1)
         return total / 2 if target.count == 2 else total
+
+    def best_constant(self, targets: Floats, weights: Floats) -> Floats:
+        return mean_of(targets, weights)
 
     def _squares(self, predicted: Probabilities, target: Classes) -> Floats:
         t = target.distribution

@@ -11,7 +11,7 @@ import numpy as np
 from losscli.core.errors import Fault
 from losscli.core.inputs import Floats, Inputs, Integers, Kind
 from losscli.core.names import usual_positive
-from losscli.losses.base import UNIT, Loss, param
+from losscli.losses.base import UNIT, Loss, mean_of, param
 from losscli.losses.categorical import HARD_TARGETS, class_scores
 from losscli.losses.distributions import Classes
 from losscli.losses.metric import Figures, Metric
@@ -34,7 +34,9 @@ class Decision(Loss):
         scores, cut = inputs.predictions, self.threshold
         if scores.shape[1:] == (1,):
             cut = np.log(cut) - np.log(1 - cut) if inputs.logits else cut
-            return np.asarray(scores[:, 0] > cut, np.intp)
+            # 0.6 saved as a float32 is a little above 0.6.
+            is_above = (scores[:, 0] > cut) & (scores[:, 0] != float(np.float32(cut)))
+            return np.asarray(is_above, np.intp)
         if cut != Decision.threshold:
             found = "labels" if scores.ndim == 1 else f"{scores.shape[1]} columns"
             raise Fault.BAD_LOSS(
@@ -54,6 +56,13 @@ class ZeroOne(Decision):
 
     def evaluate(self, inputs: Inputs) -> Floats:
         return np.asarray(self.predicted(inputs) != Classes.of(inputs).index, np.float64)
+
+    def best_constant(self, targets: Floats, weights: Floats) -> Floats:
+        shares = mean_of(targets, weights)
+        is_commonest = (
+            shares > 0.5 if len(shares) == 1 else np.arange(len(shares)) == shares.argmax()
+        )
+        return np.asarray(is_commonest, np.float64)
 
     def steps(self, sample: Inputs) -> Iterator[Step]:
         if sample.predictions.ndim == 2:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from losscli.core.inputs import Floats
-from losscli.losses.base import NON_NEGATIVE, POSITIVE, Domain, param
+from losscli.losses.base import NON_NEGATIVE, POSITIVE, Domain, mean_of, param
 from losscli.losses.numeric import RegressionLoss
 from losscli.losses.registry import register
 from losscli.losses.regression import SquaredError, log_ratio
@@ -42,8 +42,13 @@ def _growth(mu: Floats, y: Floats, u: Floats, exponent: float) -> Floats:
     return np.where(np.abs(exponent * u) < 1, near, y**exponent - mu**exponent) / exponent
 
 
+class _Deviance(RegressionLoss):
+    def best_constant(self, targets: Floats, weights: Floats) -> Floats:
+        return mean_of(targets, weights)
+
+
 @register
-class Poisson(RegressionLoss):
+class Poisson(_Deviance):
     """Poisson deviance. It suits counts; torch and Keras report a likelihood instead."""
 
     name = "poisson"
@@ -60,7 +65,7 @@ class Poisson(RegressionLoss):
 
 
 @register
-class Gamma(RegressionLoss):
+class Gamma(_Deviance):
     """Gamma deviance. It suits positive amounts, and depends on relative errors alone."""
 
     name = "gamma"
@@ -73,7 +78,7 @@ class Gamma(RegressionLoss):
 
 
 @register
-class Tweedie(RegressionLoss):
+class Tweedie(_Deviance):
     """Tweedie deviance. Powers 0, 1 and 2 give mse, poisson and gamma."""
 
     name = "tweedie"

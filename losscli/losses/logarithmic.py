@@ -9,7 +9,7 @@ import numpy as np
 
 from losscli.core.errors import Fault, Note
 from losscli.core.inputs import Floats, Inputs, Kind
-from losscli.losses.base import NON_NEGATIVE, POSITIVE, UNIT, Domain, param
+from losscli.losses.base import NON_NEGATIVE, POSITIVE, UNIT, Domain, mean_of, param
 from losscli.losses.categorical import HARD_TARGETS, LARGEST_SAFE_EXPONENT, ProbabilityLoss
 from losscli.losses.distributions import Classes, Probabilities
 from losscli.losses.registry import register
@@ -98,6 +98,10 @@ class CrossEntropy(_Logarithmic):
 
     def per_sample(self, predicted: Probabilities, target: Classes) -> Floats:
         return -target.smoothed(self.smoothing).expect(predicted.log(self.clip)) / self._unit
+
+    def best_constant(self, targets: Floats, weights: Floats) -> Floats:
+        classes = 2 if self.kind is Kind.MULTILABEL else max(2, targets.shape[1])
+        return (1 - self.smoothing) * mean_of(targets, weights) + self.smoothing / classes
 
     @property
     def _unit(self) -> float:

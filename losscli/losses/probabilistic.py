@@ -109,7 +109,11 @@ class CalibrationError(_OfProbabilities):
         p, true = Probabilities(inputs.predictions, inputs.logits).p, Classes.of(inputs).index
         judged = self.positive(inputs) if p.shape[1] == 2 else p.argmax(axis=1)
         confidence = p[np.arange(len(p)), judged]
-        bins = np.searchsorted(np.arange(1, self.bins) / self.bins, confidence)
+        edges = np.arange(self.bins) / self.bins
+        bins = np.searchsorted(edges[1:], confidence)
+        bins -= (bins > 0) & (
+            confidence == edges.astype(np.float32)[bins]
+        )  # an edge, as it is saved
         columns = np.stack([confidence - (true == judged), np.ones(len(p))])
         columns *= 1 if weights is None else weights
         return Sums.of(range(int(self.bins)), bins, columns.T, groups)

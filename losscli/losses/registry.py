@@ -14,7 +14,7 @@ Declaration = TypeVar("Declaration", bound=type[Loss])
 _LOSSES: dict[str, type[Loss]] = {}
 _BUILT_IN: set[str] = set()
 # Those of release 0.1.0. A plug-in may have any other, as it may be older than the built-in loss.
-_RESERVED = frozenset({
+RESERVED = frozenset({
     "andrews", "bce", "binary-cross-entropy", "bisquare", "brier", "cauchy", "ce", "cross-entropy",
     "focal", "gamma", "hampel", "hinge", "huber", "kl", "l1", "l2", "log-cosh", "log-loss", "mae",
     "mape", "median-ae", "mse", "msle", "pinball", "poisson", "rmse", "rmsle", "smooth-l1", "svm",
@@ -24,7 +24,7 @@ _NOT_OFFERED = re.compile(
     r"(mase|rmsse|crps|wis|bleu|rouge.*|meteor|chrf|[cw]er|perplexity|ppl|ndcg|mrr|m?iou|dice"
     r"|jaccard|mcc|matthews.*|(cohen-)?kappa|specificity|f[02-9][\d.]*|f-?beta|top-?(k|\d+).*|pearson.*"
     r"|spearman.*|kendall.*|cosine.*|triplet.*|ctc|psnr|ssim|fid|gini|map|explained-variance"
-    r"|max-error|hamming)(-score|-loss)?"
+    r"|max-error|hamming|.*@.*)(-score|-loss)?"
 )
 _ACRONYM = re.compile(r"\w{1,3}|\w{,3}[aclps]e")  # one letter makes it another measure
 
@@ -90,7 +90,7 @@ def is_built_in(declaration: type[Loss]) -> bool:
 def is_open(spec: str) -> bool:
     """Tell whether a plug-in could still take this name."""
     name = _normal(spec.partition(":")[0])
-    return name not in _LOSSES or (name not in _RESERVED and is_built_in(_LOSSES[name]))
+    return name not in _LOSSES or (name not in RESERVED and is_built_in(_LOSSES[name]))
 
 
 def is_taken_over(spec: str) -> bool:
@@ -102,7 +102,9 @@ def is_taken_over(spec: str) -> bool:
 def find(given: str) -> type[Loss]:
     if (name := _normal(given)) in _LOSSES:
         return _LOSSES[name]
-    if _NOT_OFFERED.fullmatch(name):
+    if re.fullmatch(r"ap|au-?prc?|pr-?auc|auc-?pr", name):
+        problem = f"{name} is not offered. The area under the steps is average-precision."
+    elif _NOT_OFFERED.fullmatch(name):
         problem = f"{name} is not offered."
     else:
         stem = re.sub("-(score|loss)$", "", name)

@@ -3,9 +3,10 @@
 import numpy as np
 
 from losscli.core.inputs import Floats
-from losscli.losses.base import NON_NEGATIVE, UNIT, Domain, Reduction, param
+from losscli.losses.base import NON_NEGATIVE, UNIT, Domain, Reduction, mean_of, param
 from losscli.losses.numeric import RegressionLoss, ResidualLoss
 from losscli.losses.registry import register
+from losscli.stats.order import least_quantile
 
 NON_ZERO = Domain("other than 0", lambda x: x != 0)
 ABOVE_MINUS_ONE = Domain("above -1", lambda x: x > -1)
@@ -37,6 +38,9 @@ class SquaredError(ResidualLoss):
     def slope(self, r: Floats) -> Floats:
         return 2 * r
 
+    def best_constant(self, targets: Floats, weights: Floats) -> Floats:
+        return mean_of(targets, weights)
+
 
 @register
 class RootSquaredError(SquaredError):
@@ -67,6 +71,9 @@ class AbsoluteError(ResidualLoss):
     def slope(self, r: Floats) -> Floats:
         return np.sign(r)
 
+    def best_constant(self, targets: Floats, weights: Floats) -> Floats | None:
+        return Pinball().best_constant(targets, weights)
+
 
 @register
 class MedianAbsoluteError(AbsoluteError):
@@ -76,6 +83,9 @@ class MedianAbsoluteError(AbsoluteError):
     reduction = Reduction.MEDIAN
     per_sample_name = "absolute error"
     equivalents = {"sklearn.metrics.median_absolute_error": "median-ae"}
+
+    def best_constant(self, targets: Floats, weights: Floats) -> None:
+        """The targets' median does not minimise it."""
 
 
 @register
@@ -162,6 +172,9 @@ class Pinball(ResidualLoss):
 
     def slope(self, r: Floats) -> Floats:
         return np.where(r < 0, -self.q, 1 - self.q)
+
+    def best_constant(self, targets: Floats, weights: Floats) -> Floats:
+        return np.array([least_quantile(column, weights, self.q) for column in targets.T])
 
 
 @register

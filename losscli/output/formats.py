@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from losscli.core.errors import Fault, Place, needs_extra
+from losscli.core.errors import Fault, Place, needs_extra, printable
 
 if TYPE_CHECKING:
     from losscli.output.report import Report
@@ -27,7 +27,7 @@ def as_text(report: "Report", format: str, precision: int) -> str:
     if format == "json":
         return json.dumps(report.result.to_dict(), indent=2, allow_nan=False) + "\n"
     if format == "value":
-        return "".join(f"{value!r}\n" for value in report.values)
+        return "".join(f"{printable(str('nan' if x is None else x))}\n" for x in report.values)
     module, name = _RENDERERS[format].split(".")
     render: Callable[[Report, int], str] = getattr(import_module(f"{__package__}.{module}"), name)
     return render(report, precision)

@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator
 
 from losscli.core.errors import Fault, printable
 from losscli.output.drawable import drawable
-from losscli.output.report import Bars, Chart, Report
+from losscli.output.report import Bars, Chart, Intervals, Report
 
 _WIDTH, _HEIGHT, _LEGEND_LINE = 8, 4.5, 0.22  # inches
 _DPI = 120
@@ -33,7 +33,7 @@ _STYLE = {
 
 
 def draw(report: Report, format: str) -> bytes:
-    parts = [part for part in report.parts if isinstance(part, Chart | Bars)]
+    parts = [part for part in report.parts if isinstance(part, Chart | Bars | Intervals)]
     if not parts:
         hint = "Write .json, .csv or .md instead."
         raise Fault.UNWRITABLE(f"this report has no chart to save as {format.upper()}.", hint)
@@ -49,6 +49,8 @@ def draw(report: Report, format: str) -> bytes:
             axes.set_title(_text(part.title), loc="left")
             if isinstance(part, Chart):
                 _chart(axes, part)
+            elif isinstance(part, Intervals):
+                _intervals(axes, part)
             else:
                 _bars(axes, part)
         figure.savefig(picture, format=format, metadata={"Date": None})
@@ -106,6 +108,18 @@ def _bars(axes: Axes, bars: Bars) -> None:
     axes.set_ylabel(_text(bars.label, _LINE_LENGTH // 2))
 
 
+def _intervals(axes: Axes, chart: Intervals) -> None:
+    names, lows, middles, highs = zip(*chart.rows, strict=True)
+    positions = range(len(names))
+    axes.axvline(0, color="grey", linestyle=":")
+    axes.hlines(positions, lows, highs, linewidth=2)
+    axes.plot(middles, positions, "o")
+    axes.set_yticks(positions, [_text(name, _LINE_LENGTH // 2) for name in names])
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.set_xlabel(_text(chart.label))
+    axes.grid(axis="x")
+
+
 def _names(chart: Chart) -> list[str]:
     """Name only as many series as there are styles to tell apart."""
     return [_text(each.name) for each in chart.series[:_MOST_NAMED]]
@@ -115,7 +129,7 @@ def _legend_columns(names: list[str]) -> int:
     return max(1, _LINE_LENGTH // (8 + max(map(len, names), default=0)))
 
 
-def _legend_lines(part: Chart | Bars) -> float:
+def _legend_lines(part: Chart | Bars | Intervals) -> float:
     names = _names(part) if isinstance(part, Chart) else []
     return sum(1 + name.count("\n") for name in names) / _legend_columns(names)
 

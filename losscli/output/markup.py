@@ -12,6 +12,7 @@ from losscli.output.report import (
     Bars,
     Cell,
     Chart,
+    Intervals,
     Part,
     Report,
     Table,
@@ -48,7 +49,7 @@ def _part(part: Part, precision: int) -> str:
             return _table(part, precision)
         case Bars():
             return _table(part.as_table(), precision)
-        case Chart():
+        case Chart() | Intervals():
             return ""
 
 

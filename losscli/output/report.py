@@ -119,6 +119,15 @@ class Chart:
 
 
 @dataclass(frozen=True)
+class Intervals:
+    """Estimates to hold against 0. A table beside it has the numbers."""
+
+    title: str
+    label: str
+    rows: Sequence[tuple[str, float, float, float]]  # a name, and its low, middle and high
+
+
+@dataclass(frozen=True)
 class Case:
     """A verdict, for a test report."""
 
@@ -128,7 +137,7 @@ class Case:
     details: Sequence[Table] = ()
 
 
-Part: TypeAlias = Text | Table | Bars | Chart
+Part: TypeAlias = Text | Table | Bars | Chart | Intervals
 
 
 @dataclass(frozen=True)
@@ -136,7 +145,7 @@ class Report:
     result: Result  # the JSON, and the notes
     parts: Sequence[Part]  # for people
     main: Table  # for programs: complete, with one value a cell
-    values: Sequence[float] = ()
+    values: Sequence[float | str | None] = ()
     cases: Sequence[Case] = ()
 
 

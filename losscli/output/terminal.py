@@ -2,17 +2,21 @@
 
 import os
 import sys
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import rich.box
 import rich.table
 import rich.text
-from rich.cells import cell_len
-from rich.console import Console
+from rich.cells import cell_len, set_cell_size
+from rich.console import Console, JustifyMethod
 
+from losscli.core.errors import printable, shortened
 from losscli.output.report import (
     Bars,
     Cell,
     Chart,
+    Intervals,
     Report,
     Table,
     Text,
@@ -29,6 +33,7 @@ _STYLES: dict[Tone, str] = {
     "bad": "bold red",
 }
 _NARROWEST_TEXT = 12
+_LONGEST_WORD = 24  # that is kept on one line
 
 
 def render(report: Report, precision: int) -> str:
@@ -43,6 +48,8 @@ def render(report: Report, precision: int) -> str:
                     _print_table(console, part, precision)
                 case Bars():
                     _print_bars(console, part)
+                case Intervals():
+                    _print_intervals(console, part)
                 case Chart():
                     from losscli.output.charts import draw
 
@@ -59,40 +66,71 @@ def _text(cell: Cell, precision: int, tone: Tone = "plain") -> rich.text.Text:
 
 def _print_table(console: Console, table: Table, precision: int) -> None:
     is_grid = not table.columns
-    box = None if is_grid else rich.box.ROUNDED
-    drawn = rich.table.Table(
-        box=box, show_header=not is_grid, padding=(0, 0, 0, 3) if is_grid else (0, 1)
-    )
-    rows = [[_text(cell, precision) for cell in row] for row in table.rows]
-    needed = 1
-    for position, is_numeric in enumerate(numeric_columns(table)):
-        header = _text("" if is_grid else table.columns[position], precision)
-        cells = [row[position] for row in rows]
-        words = [cell.plain for cell in cells] if is_numeric else " ".join(map(str, cells)).split()
-        least = max(map(cell_len, words), default=0)
-        drawn.add_column(
-            header,
-            justify="right" if is_numeric else "left",
-            overflow="fold",
-            no_wrap=is_numeric
-            or all(cell.cell_len <= max(_NARROWEST_TEXT, min(least, 24)) for cell in cells),
-        )
-        widest = max(header.cell_len, *(cell.cell_len for cell in cells))
-        needed += 3 + (
-            widest if drawn.columns[-1].no_wrap else max(min(least, 24), _NARROWEST_TEXT)
-        )
-    for position, row in enumerate(rows):
-        drawn.add_row(*row, style=_STYLES[table.tones[position]] if table.tones else None)
     if not (is_grid and table.title):
         console.print()
     if table.title:
         console.print(_text(table.title, precision, "plain" if is_grid else "strong"))
-    # Too wide a table runs over the edge, where rich would cut its numbers short.
+    columns = [_Column.of(table, i, x, precision) for i, x in enumerate(numeric_columns(table))]
+    # A table that is too wide loses its frame, and then goes on below, after its first column.
+    is_framed = not is_grid and sum(3 + column.least for column in columns) < console.width
+    for number, shown in enumerate(
+        [columns] if is_framed or is_grid else _stacked(columns, console.width)
+    ):
+        if number:
+            console.print()
+        _print_columns(console, shown, table, is_framed)
+    if table.caption:
+        console.print(rich.text.Text("   " * is_grid) + _text(table.caption, precision, "muted"))
+
+
+class _Column(NamedTuple):
+    header: rich.text.Text
+    cells: list[rich.text.Text]
+    is_numeric: bool
+    wraps: bool
+    least: int  # the width that it needs
+
+    @classmethod
+    def of(cls, table: Table, position: int, is_numeric: bool, precision: int) -> Self:
+        header = _text(table.columns[position] if table.columns else "", precision)
+        cells = [_text(row[position], precision) for row in table.rows]
+        words = (word for cell in cells for word in cell.plain.split())
+        narrow = max(_NARROWEST_TEXT, min(max(map(cell_len, words), default=0), _LONGEST_WORD))
+        widest = max(cell.cell_len for cell in cells)
+        wraps = not is_numeric and widest > narrow
+        return cls(
+            header, cells, is_numeric, wraps, narrow if wraps else max(header.cell_len, widest)
+        )
+
+
+def _stacked(columns: Sequence[_Column], width: int) -> list[list[_Column]]:
+    stacks = [list(columns[:2])]
+    for column in columns[2:]:
+        if sum(2 + each.least for each in stacks[-1]) + column.least > width:
+            stacks.append([columns[0]])
+        stacks[-1].append(column)
+    return stacks
+
+
+def _print_columns(
+    console: Console, columns: Sequence[_Column], table: Table, is_framed: bool
+) -> None:
+    if is_framed:
+        drawn, gap = rich.table.Table(box=rich.box.ROUNDED), 3
+    elif table.columns:
+        drawn, gap = rich.table.Table(box=None, pad_edge=False), 2
+    else:
+        drawn, gap = rich.table.Table(box=None, show_header=False, padding=(0, 0, 0, 3)), 3
+    for column in columns:
+        justify: JustifyMethod = "right" if column.is_numeric else "left"
+        drawn.add_column(column.header, justify=justify, overflow="fold", no_wrap=not column.wraps)
+    for position, row in enumerate(zip(*(column.cells for column in columns), strict=True)):
+        drawn.add_row(*row, style=_STYLES[table.tones[position]] if table.tones else None)
+    # What is still too wide runs over the edge, where rich would cut its numbers short.
+    needed = sum(gap + column.least for column in columns) + (1 if gap == 3 else -gap)
     width, console.width = console.width, max(console.width, needed)
     console.print(drawn)
     console.width = width
-    if table.caption:
-        console.print(rich.text.Text("   " * is_grid) + _text(table.caption, precision, "muted"))
 
 
 def _print_bars(console: Console, bars: Bars) -> None:
@@ -106,3 +144,32 @@ def _print_bars(console: Console, bars: Bars) -> None:
         console.print(
             rich.text.Text.assemble(f"{name:>{names}}  {count:>{counts},}  ", (bar, "cyan"))
         )
+
+
+def _print_intervals(console: Console, chart: Intervals) -> None:
+    names = [shortened(printable(row[0]), console.width // 3) for row in chart.rows]
+    margin = max(map(cell_len, names))
+    room = max(min(console.width, 100) - margin - 2, 20)
+    ends = [0.0, *(x for row in chart.rows for x in row[1:])]
+    least, span = min(ends), max(ends) - min(ends) or 1
+    axis, line, left, right, dot = "|-[]o" if console.options.ascii_only else "│─├┤●"
+
+    def cell(value: float) -> int:
+        return round((value - least) / span * (room - 1))
+
+    console.print()
+    console.print(_text(chart.title, 0, "strong"))
+    for name, (_, low, middle, high) in zip(names, chart.rows, strict=True):
+        marks = [line if cell(low) < i < cell(high) else " " for i in range(room)]
+        marks[cell(0)] = axis
+        marks[cell(low)], marks[cell(high)], marks[cell(middle)] = left, right, dot
+        console.print(
+            rich.text.Text.assemble(set_cell_size(name, margin + 2), ("".join(marks), "cyan"))
+        )
+    ruler = [" "] * room
+    for value in (0, least, max(ends)):
+        label = f"{value:.3g}"
+        start = min(cell(value), room - len(label))
+        if not "".join(ruler[max(start - 1, 0) : start + len(label) + 1]).strip():
+            ruler[start : start + len(label)] = label
+    console.print(_text(" " * (margin + 2) + "".join(ruler), 0, "muted"))

@@ -49,7 +49,7 @@ def with_usable_keys(plan: Plan, block: Block) -> Block:
     """Refuse a workbook's unusable cell as an id or a group, where all such would be one key."""
     ids = chain(*plan.join.columns) if plan.join else plan.shown_id if plan.options.id else ()
     sheets = [head for head in plan.heads if head.format.startswith("sheet")]
-    for column in (*ids, *(part.column for each in plan.groups for part in each.parts)):
+    for column in (*ids, *(part.column for each in plan.groupings for part in each.parts)):
         field = Field.text(column)
         if field in block.cells and any(column in head.columns for head in sheets):
             is_unusable = arrays.to_numpy(pc.equal(block[field], arrays.text_scalar(UNUSABLE)))

@@ -1,5 +1,6 @@
 """Put the rows of several files side by side, by position or by id, in the first file's order."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -30,11 +31,18 @@ class Pairing:
     is_shuffled: bool = False
     unused: list[Hashes] = field(default_factory=list)  # targets that --subset left out
     filtered: int = 0  # rows of the first file that --where left out
+    met: Counter[tuple[str, str]] = field(default_factory=Counter)  # a condition, and its value
+    absent: list[Hashes] = field(default_factory=list)  # ids that only some of the files have
+
+    @property
+    def absent_count(self) -> int:
+        return len(np.unique(np.concatenate(self.absent))) if self.absent else 0
 
 
 def paired(plan: Plan, tables: Sequence[Table], pairing: Pairing) -> Iterator[Block]:
     """Under --where, blocks have `ROW_NUMBERS`, and may be empty."""
     fields = list(map(plan.fields, range(len(tables))))
+    conditions = [each for sieve in plan.sieves for each in sieve.conditions]
     if not plan.sieves:
         yield from _paired(plan, tables, fields, pairing)
     elif plan.join:
@@ -43,12 +51,13 @@ def paired(plan: Plan, tables: Sequence[Table], pairing: Pairing) -> Iterator[Bl
         pairing.filtered = views[0].left_out
     else:
         read = [sieve.to_read(own) for sieve, own in zip(plan.sieves, fields, strict=True)]
-        conditions, start = [each for sieve in plan.sieves for each in sieve.conditions], 0
+        start = 0
         for block in _paired(plan, tables, read, pairing):
             kept = sifted(block, holding(conditions, block), [ROW_NUMBERS, *chain(*fields)], start)
             start += block.rows
             pairing.filtered += block.rows - kept.rows
             yield kept
+    pairing.met.update((each.text, value) for each in conditions for value in each.met)
 
 
 def _paired(
@@ -72,8 +81,12 @@ def _paired(
             blocks = _by_position(left, right, tables[0].head.file, tables[file].head.file)
         else:
             first, other = (Keyed(tables[i], plan.join.columns[i], plan.types) for i in (0, file))
-            allows_extra = plan.options.subset and file == plan.target_file
-            blocks = _by_id(left, right, first, other, allows_extra, pairing)
+            absent = pairing.absent if plan.options.drops_absent else None
+            is_targets = file == plan.target_file
+            spare = pairing.unused if plan.options.subset and is_targets else absent
+            blocks = _by_id(
+                left, right, first, other, pairing, None if is_targets else absent, spare
+            )
     return blocks
 
 
@@ -85,7 +98,8 @@ def audit_ids(
     if not (ids and hashes) or (ids.may_repeat and not pairing.is_shuffled):
         return
     # Targets that no prediction uses may repeat among themselves.
-    unused = [np.unique(np.concatenate(pairing.unused))] if pairing.unused else []
+    spare = [*pairing.unused, *pairing.absent]
+    unused = [np.unique(np.concatenate(spare))] if spare else []
     if not len(suspects := repeated([*hashes, *unused])):
         return
     views = filtered(tables, plan.sieves) if plan.sieves else tables
@@ -143,17 +157,33 @@ def _by_position(left: _Cursor, right: _Cursor, file: str, other: str) -> Iterat
 
 
 def _by_id(
-    left: _Cursor, right: _Cursor, first: Keyed, other: Keyed, allows_extra: bool, pairing: Pairing
+    left: _Cursor,
+    right: _Cursor,
+    first: Keyed,
+    other: Keyed,
+    pairing: Pairing,
+    left_over: list[Hashes] | None,
+    right_over: list[Hashes] | None,
 ) -> Iterator[Block]:
-    """Walk both files together while their ids agree, then index the rest of the other."""
+    """Walk both files together while their ids agree, then index the rest of the other.
+
+    A side's ids that have no partner go to its list. Without one, they are refused.
+    """
+
+    def set_aside(hashes: Hashes, where: list[Hashes] | None) -> None:
+        if len(hashes):
+            if where is None:
+                raise unmatched(first, other, right_over is not None)
+            where.append(hashes)
+
     while rows := min(left.available(), right.available()):
         left_ids = ids_of(left.peek(rows), first.columns)
         if not left_ids.equals(ids_of(right.peek(rows), other.columns)):
             break
         yield left.take(rows) | right.take(rows)
     if not right.available():
-        if left.available():
-            raise unmatched(first, other, allows_extra)
+        for block in left.rest():
+            set_aside(hashes_of(ids_of(block, first.columns)), left_over)
         return
 
     pairing.is_shuffled = True
@@ -163,21 +193,19 @@ def _by_id(
     ids = {Field.text(a): Field.text(b) for a, b in zip(other.columns, first.columns, strict=True)}
     held = held.renamed({field: field for field in held.cells if field not in ids})
 
-    def joined(block: Block) -> Block | None:
-        rows = index.find(ids_of(block, first.columns))
+    def joined(block: Block) -> tuple[Block, Hashes]:
+        rows, lone = index.find(own := ids_of(block, first.columns)), hashes[:0]
         if rows.min() < 0:
-            return None
+            lone, found = hashes_of(own)[rows < 0], np.flatnonzero(rows >= 0)
+            block, rows = block.take(found), rows[found]
         is_used[rows] = True
-        return block | block.renamed(ids) | held.take(rows)
+        return block | block.renamed(ids) | held.take(rows), lone
 
-    for block in ordered_map(joined, left.rest()):
-        if block is None:
-            raise unmatched(first, other, allows_extra)
-        yield block
-    if not is_used.all():
-        if not allows_extra:
-            raise unmatched(first, other, allows_extra)
-        pairing.unused.append(hashes[~is_used])
+    for block, lone in ordered_map(joined, left.rest()):
+        set_aside(lone, left_over)
+        if block.rows:
+            yield block
+    set_aside(hashes[~is_used], right_over)
 
 
 def _indexed(blocks: Iterator[Block], columns: Sequence[Column]) -> tuple[Block, IdIndex, Hashes]:

@@ -252,6 +252,10 @@ class Entry(NamedTuple):
     def weight(self) -> float:
         return 1.0 if self.batch.weights is None else float(self.batch.weights[self.position])
 
+    @property
+    def cluster(self) -> int:
+        return 0 if self.batch.clusters is None else int(self.batch.clusters[self.position])
+
     def loss(self, model: int, measure: int) -> float:
         return float(self.losses[model, measure][self.position])
 

@@ -16,7 +16,7 @@ from losscli.core.errors import Fault, Note, counted, listed, quoted, suggestion
 from losscli.core.hashing import Hashes, hashes_of
 from losscli.core.inputs import Floats, Inputs, Integers, Mask
 from losscli.core.names import label_key, whole_number
-from losscli.infer.groupings import NO_KEY
+from losscli.infer.groupings import NO_KEY, Grouping
 from losscli.infer.plan import Plan, ReadingKey
 from losscli.infer.readings import (
     Reading,
@@ -73,6 +73,7 @@ class Batch:
     weights: Floats | None = None
     groups: Sequence[Texts] = ()
     shown: Mapping[str, Texts] = dataclasses.field(default_factory=dict)
+    clusters: Hashes | None = None
 
     def excerpt(self, rows: Integers) -> "Batch":
         """Copy what it takes to show and explain these rows."""
@@ -83,6 +84,7 @@ class Batch:
             None if self.labels is None else arrays.take(self.labels, rows),
             None if self.weights is None else self.weights[rows],
             shown={name: arrays.take(texts, rows) for name, texts in self.shown.items()},
+            clusters=None if self.clusters is None else self.clusters[rows],
         )
 
 
@@ -114,6 +116,7 @@ def make_batch(
         _weights(plan, block, labels, tally),
         _group_keys(plan, block),
         {column.option: block[Field.text(column)] for column in plan.shown},
+        hashes_of(_keys(plan, block, plan.cluster)) if plan.cluster else None,
     )
     tally.scored_keys = Keys.each(batch.groups) if plan.options.drop_missing else None
     tally.has_weight = batch.weights is None or bool(batch.weights.any())
@@ -122,11 +125,14 @@ def make_batch(
 
 def _group_keys(plan: Plan, block: Block) -> list[Texts]:
     """Return each row's key under each --by."""
+    return [_keys(plan, block, grouping) for grouping in plan.groups]
 
+
+def _keys(plan: Plan, block: Block, grouping: Grouping) -> Texts:
     def respell(field: Field, texts: Texts) -> Texts:
         return _one_spelling(texts, plan.main) if field == plan.label else texts
 
-    return [grouping.keys(block, respell) for grouping in plan.groups]
+    return grouping.keys(block, respell)
 
 
 def audit(plan: Plan, tally: Tally) -> Iterator[Note]:

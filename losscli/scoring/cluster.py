@@ -107,7 +107,7 @@ def _shard_count(job: Job, tables: Sequence[Table]) -> int:
                 f"{measure.label} with k=auto needs every residual in one place, unlike a cluster.",
                 f"Give k, as in {measure.loss.name}:k=1, or run without --scheduler.",
             )
-    for grouping in (each for each in job.plan.groups if each.unresolved):
+    for grouping in (each for each in job.plan.groupings if each.unresolved):
         raise Fault.BAD_OPTION(
             f"{grouping.option} needs every value in one place, unlike a cluster.",
             "Give the edges, as in age:18,40,65, or run without --scheduler.",

@@ -40,7 +40,8 @@ def describe(plan: Plan) -> Read:
     predictions, targets = [], []
     for (model, _), reading in plan.readings.items():
         read_as, (why, why_targets) = _predictions_as(reading), reading.reasons
-        predictions.append(_columns(plan.heads[model], reading.predicted, read_as, why))
+        head = plan.heads[plan.model_files[model]]
+        predictions.append(_columns(head, reading.predicted, read_as, why))
         if true := reading.targets:
             read_as = "probabilities" if isinstance(reading, Scores) else "numbers"
             read_as = read_as if true.numeric else "labels"

@@ -1,7 +1,7 @@
 """What is kept of the rows to tell whether one model's losses are larger than another's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from losscli.scoring.job import Losses, LossKey, Scored
 from losscli.stats import paired
 from losscli.stats.moments import Groups, Moments
 from losscli.stats.paired import PairedTest
+from losscli.stats.sums import Sums
 
 # Leaving out a row with a smaller share of the weight moves the mean as the usual formula says.
 _HEAVY_SHARE = 1e-4
@@ -27,41 +28,70 @@ def worsening(a: Losses, b: Losses) -> Floats:
     return change(b, a) if a.higher_is_better else change(a, b)
 
 
+def _excesses(every: Sequence[Losses]) -> Floats:
+    """Return each model's loss less the row's least. Sums of those keep a small difference."""
+    rows = np.stack([losses.rows for losses in every])
+    least = rows.min(axis=0)
+    return np.where(rows == least, 0, rows - least).T
+
+
+def _of_every_pair(every: Sequence[Losses], weights: Floats | None, groups: Groups) -> Moments:
+    """A series for each pair, in the order of `combinations`. The leader is not yet known."""
+    rows, parts = np.stack([losses.rows for losses in every]), []
+    for first, earlier in enumerate(rows[:-1]):
+        differences = rows[first + 1 :] - earlier
+        if not np.isfinite(earlier).all():
+            differences[rows[first + 1 :] == earlier] = 0
+        parts.append(Moments.of(differences.T, weights, groups))
+    return Moments.beside(parts)
+
+
 class _HeavyRows(NamedTuple):
-    differences: Floats
+    excesses: Floats
     weights: Floats
     codes: Integers
 
     def among(self, moments: Moments) -> Self:
         """Keep those that are still heavy. A group's weight only grows, so none returns."""
         kept = np.flatnonzero(self.weights > _HEAVY_SHARE * moments.weight[self.codes, 0])
-        return type(self)(self.differences[kept], self.weights[kept], self.codes[kept])
+        return type(self)(self.excesses[kept], self.weights[kept], self.codes[kept])
 
 
 @dataclass(frozen=True)
-class Difference(Accumulator[PairedTest]):
-    """The paired test of two models' losses, for each group."""
+class Differences(Accumulator[PairedTest]):
+    """The paired tests among some models' losses, for each group."""
 
-    weighted: Moments
-    square_weighted: Moments | None
-    rows: Floats  # of positive weight
-    heavy: _HeavyRows | None
+    models: int
     counts_errors: bool  # every loss is 0 or 1
+    weighted: Moments
+    rows: Floats  # of positive weight
+    square_weighted: Moments | None = None
+    heavy: _HeavyRows | None = None
+    clusters: Sums | None = None  # of the weight, and of each model's weighted excess
 
     @classmethod
-    def of(
-        cls, differences: Floats, weights: Floats | None, groups: Groups, counts_errors: bool
-    ) -> Self:
-        weighted = Moments.of(differences[:, None], weights, groups)
+    def of(cls, every: Sequence[Losses], groups: Groups) -> Self:
+        weights, clusters = every[0].weights, every[0].clusters
+        weighted = _of_every_pair(every, weights, groups)
+        rows = weighted.weight if weights is None else groups.sum(np.sign(weights)[:, None])
+        plain = cls(len(every), every[0].counts_errors, weighted, rows)
+        if clusters is not None:
+            terms = np.column_stack([np.ones(len(clusters)), _excesses(every)])
+            if weights is not None:
+                terms = np.where(weights[:, None] > 0, terms * weights[:, None], 0)
+            keys, codes = np.unique(clusters, return_inverse=True)
+            return replace(plain, clusters=Sums.of(keys, codes, terms, groups))
         if weights is None:
-            return cls(weighted, None, weighted.weight, None, counts_errors)
-        squared = Moments.of(differences[:, None], weights**2, groups)
-        heavy = _HeavyRows(differences, weights, groups.each(len(weights))).among(weighted)
-        return cls(weighted, squared, groups.sum(np.sign(weights)[:, None]), heavy, counts_errors)
+            return plain
+        heavy = _HeavyRows(_excesses(every), weights, groups.each(len(weights))).among(weighted)
+        return replace(
+            plain, square_weighted=_of_every_pair(every, weights**2, groups), heavy=heavy
+        )
 
     @classmethod
     def merge(cls, parts: Sequence[Self], groups: Groups) -> Self:
-        weighted, squared = merged([(p.weighted, p.square_weighted) for p in parts], groups)
+        summed = [(part.weighted, part.square_weighted, part.clusters) for part in parts]
+        weighted, squared, clusters = merged(summed, groups)
         each = [
             part.heavy._replace(codes=places[part.heavy.codes])
             for part, places in zip(parts, groups.split(len(p.rows) for p in parts), strict=True)
@@ -70,7 +100,8 @@ class Difference(Accumulator[PairedTest]):
         columns = map(np.concatenate, zip(*each, strict=True))
         heavy = _HeavyRows(*columns).among(weighted) if each else None
         rows = groups.sum(np.concatenate([part.rows for part in parts]))
-        return cls(weighted, squared, rows, heavy, parts[0].counts_errors)
+        first = parts[0]
+        return cls(first.models, first.counts_errors, weighted, rows, squared, heavy, clusters)
 
     @property
     def effective_rows(self) -> Floats:
@@ -80,34 +111,55 @@ class Difference(Accumulator[PairedTest]):
 
     @property
     def is_widened(self) -> Mask:
-        return paired.are_heavy(self.effective_rows, self.rows[:, 0])
+        return paired.are_heavy(self.effective_rows, self.rows[:, 0]) & (self.heavy is not None)
+
+    @property
+    def cluster_counts(self) -> Floats | None:
+        return self.clusters.by_group(np.ones(len(self.clusters.codes))) if self.clusters else None
 
     def finish(self) -> PairedTest:
-        mean, weight, rows = (
-            x[:, 0] for x in (self.weighted.mean, self.weighted.weight, self.rows)
-        )
+        return self.test(0, 1)
+
+    def test(self, a: int, b: int, comparisons: int = 1) -> PairedTest:
+        """Test b - a, as one of so many comparisons: by Bonferroni's rule."""
+        if a > b:
+            mean, low, high, p = self.test(b, a, comparisons)
+            return PairedTest(0 - mean, 0 - high, 0 - low, p)
+        test = self._test(a, b, paired.ALPHA / comparisons)
+        return test._replace(p=np.minimum(test.p * comparisons, 1))
+
+    def _test(self, a: int, b: int, alpha: float) -> PairedTest:
+        position = a * (2 * self.models - a - 1) // 2 + b - a - 1
+        weighted = self.weighted.series(position)
+        mean, weight, rows = (x[:, 0] for x in (weighted.mean, weighted.weight, self.rows))
+        if self.clusters and (count := self.cluster_counts) is not None:
+            count = np.where(count > 1, count, np.nan)
+            sums, groups = self.clusters.totals, self.clusters.groups
+            pulls = sums[:, 1 + b] - sums[:, 1 + a] - sums[:, 0] * groups.spread(mean)
+            moves = self.clusters.by_group((pulls / _rest(groups.spread(weight), sums[:, 0])) ** 2)
+            return paired.t_test(mean, np.sqrt((count - 1) / count * moves), count - 1, alpha)
         rows = np.where((rows > 1) & (weight >= paired.LEAST_WEIGHT), rows, np.nan)
-        spread = paired.spread(self.weighted, self.square_weighted or self.weighted)
+        spread = paired.spread(weighted, (self.square_weighted or self.weighted).series(position))
         error, freedom = np.sqrt(rows / (rows - 1) * spread) / weight, rows - 1
         if self.heavy and (is_widened := self.is_widened & (rows > 1)).any():
-            moves = spread / weight**2 + self._leverage(self.heavy)
+            # Leaving out a row moves the mean by w(d - m) / (W - w), and not by w(d - m) / W.
+            excesses, own, codes = self.heavy
+            pulls, total = own * (excesses[:, b] - excesses[:, a] - mean[codes]), weight[codes]
+            extra = (pulls / _rest(total, own)) ** 2 - (pulls / total) ** 2
+            moves = spread / weight**2 + np.bincount(codes, extra, len(rows))
             error = np.where(is_widened, np.sqrt((rows - 1) / rows * moves), error)
             freedom = np.where(is_widened, np.maximum(self.effective_rows - 1, 1), freedom)
-        test = paired.t_test(mean, error, freedom)
+        test = paired.t_test(mean, error, freedom, alpha)
         if self.counts_errors and not self.heavy:
             both, net = np.round(spread + rows * mean**2), np.round(rows * mean)
-            exact = paired.mcnemar((both + net) / 2, (both - net) / 2, rows)
+            exact = paired.mcnemar((both + net) / 2, (both - net) / 2, rows, alpha)
             return test.where(both < paired.FEW_DISAGREEMENTS, exact)
         return test
 
-    def _leverage(self, heavy: _HeavyRows) -> Floats:
-        """Leaving out a row moves the mean by w(d - m) / (W - w), and not by w(d - m) / W."""
-        mean, total = (x[heavy.codes, 0] for x in (self.weighted.mean, self.weighted.weight))
-        rest = total - heavy.weights
-        rest[rest < 1e-13 * total] = np.nan  # the other rows are lost in rounding, so no test
-        pulls = heavy.weights * (heavy.differences - mean)
-        extra = (pulls / rest) ** 2 - (pulls / total) ** 2
-        return Groups(heavy.codes, len(self.rows)).sum(extra[:, None])[:, 0]
+
+def _rest(total: Floats, own: Floats) -> Floats:
+    """Return the others' weight; NaN, and so no test, where it is lost in rounding."""
+    return np.where(total - own > 1e-13 * total, total - own, np.nan)
 
 
 class Pair(NamedTuple):
@@ -115,12 +167,11 @@ class Pair(NamedTuple):
 
     a: Value
     b: Value
-    difference: Difference
+    difference: Differences
 
     @classmethod
     def of(cls, a: Losses, b: Losses, groups: Groups) -> Self:
-        difference = Difference.of(change(a, b), a.weights, groups, a.counts_errors)
-        return cls(Value.of(a, groups), Value.of(b, groups), difference)
+        return cls(Value.of(a, groups), Value.of(b, groups), Differences.of([a, b], groups))
 
 
 @dataclass(frozen=True)
@@ -148,9 +199,13 @@ class Trimmed(Accumulator[tuple[Pair, list[Entry]]]):
         first, apart = parts[0], merged([part.apart for part in parts])
         rows = {entry.row for entry in apart.entries}
         back = [entry for part in parts for entry in part.apart.entries if entry.row not in rows]
-        weights = None if first.like.weights is None else np.array([e.weight for e in back], float)
+        like = first.like
+        if like.weights is not None:
+            like = like._replace(weights=np.array([entry.weight for entry in back], float))
+        if like.clusters is not None:
+            like = like._replace(clusters=np.array([entry.cluster for entry in back], np.uint64))
         a, b = (
-            first.like._replace(rows=losses, outputs=losses[:, None], weights=weights)
+            like._replace(rows=losses, outputs=losses[:, None])
             for losses in (np.array([e.loss(*key) for e in back], float) for key in first.keys)
         )
         rest = merged([*(part.rest for part in parts), Pair.of(a, b, UNGROUPED)])

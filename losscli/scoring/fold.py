@@ -11,7 +11,7 @@ from losscli.core import arrays, progress
 from losscli.core.errors import Fault
 from losscli.core.inputs import Floats, Kind
 from losscli.core.parallel import ordered_map
-from losscli.infer.groupings import Key
+from losscli.infer.groupings import Grouping, Key
 from losscli.losses.numeric import MEstimator, is_automatic
 from losscli.pairing.rows import Pairing, paired
 from losscli.scoring.accumulators import Kept, merged
@@ -93,7 +93,7 @@ def resolve(job: Job) -> Job:
 def _with_edges(job: Job) -> Job:
     """Cut bins such as `age:q4` at the quantiles of the rows that are scored."""
     plan = job.plan
-    if not (wanted := [bins for grouping in plan.groups for bins in grouping.unresolved]):
+    if not (wanted := [bins for grouping in plan.groupings for bins in grouping.unresolved]):
         return job
 
     def values_of(numbered: tuple[int, Block]) -> list[Floats]:
@@ -108,8 +108,12 @@ def _with_edges(job: Job) -> Job:
         bins: bins.resolved(np.concatenate(parts))
         for bins, parts in zip(wanted, columns, strict=False)
     }
-    groups = (replace(g, parts=tuple(resolved.get(p, p) for p in g.parts)) for g in plan.groups)
-    return replace(job, plan=replace(plan, groups=tuple(groups)))
+
+    def cut(grouping: Grouping) -> Grouping:
+        return replace(grouping, parts=tuple(resolved.get(part, part) for part in grouping.parts))
+
+    groups, cluster = tuple(map(cut, plan.groups)), plan.cluster and cut(plan.cluster)
+    return replace(job, plan=replace(plan, groups=groups, cluster=cluster))
 
 
 def _with_thresholds(job: Job) -> Job:

@@ -8,6 +8,7 @@ import numpy as np
 
 from losscli.core import arrays
 from losscli.core.errors import Fault, Note
+from losscli.core.hashing import Hashes
 from losscli.core.inputs import Floats, Inputs, Integers, Kind
 from losscli.infer.defaults import DEFAULTS
 from losscli.infer.opening import open_tables
@@ -91,6 +92,7 @@ class Losses(NamedTuple):
     reduction: Reduction
     counts_errors: bool = False  # every figure is 0 or 1
     higher_is_better: bool = False
+    clusters: Hashes | None = None
 
     @property
     def badness(self) -> Floats:
@@ -99,11 +101,10 @@ class Losses(NamedTuple):
 
     def take(self, positions: Integers) -> Self:
         """Return these rows' figures, with their outputs as one."""
-        rows, weights = (
-            self.rows[positions],
-            None if self.weights is None else self.weights[positions],
-        )
-        return self._replace(rows=rows, outputs=rows[:, None], weights=weights)
+        rows = self.rows[positions]
+        weights = None if self.weights is None else self.weights[positions]
+        clusters = None if self.clusters is None else self.clusters[positions]
+        return self._replace(rows=rows, outputs=rows[:, None], weights=weights, clusters=clusters)
 
 
 class Scored(NamedTuple):
@@ -129,9 +130,12 @@ class Job:
     @classmethod
     def of(cls, request: Request) -> Self:
         """Open the files, and plan from their first rows."""
-        sources = {model.name: model.source for model in request.models}
+        sources = {model.name: model.source for model in request.models if not model.shares_file}
         sources |= {} if request.targets is None else {"targets": request.targets}
-        tables, notes = open_tables(sources, request.options, request.targets is not None)
+        return cls.on(request, *open_tables(sources, request.options, request.targets is not None))
+
+    @classmethod
+    def on(cls, request: Request, tables: Sequence[Table], notes: list[Note]) -> Self:
         kinds = dict.fromkeys(measure.loss.kind for measure in request.measures)
         tables, plan = plan_tables(
             tables, request.models, kinds, request.options, request.has_targets
@@ -163,7 +167,9 @@ class Job:
                 outputs = _evaluate(loss, batch.inputs[key], self.plan.readings[key], block)
                 rows = outputs[:, 0] if outputs.shape[1] == 1 else outputs.mean(axis=1)
                 traits = loss.reduction, isinstance(loss, ZeroOne), loss.higher_is_better
-                losses[model, number] = Losses(rows, outputs, batch.weights, *traits)
+                losses[model, number] = Losses(
+                    rows, outputs, batch.weights, *traits, batch.clusters
+                )
                 for note, count in loss.caveats(batch.inputs[key]).items():
                     tally.caveats[model, measure.label, note] += count
         return Scored(batch, losses, self.measures)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from losscli.core import arrays
-from losscli.core.errors import Fault, InputError, Note, Place, counted, listed
+from losscli.core.errors import Fault, InputError, Note, Place, counted, listed, quoted
 from losscli.losses.numeric import is_automatic
 from losscli.pairing.rows import audit_ids
 from losscli.scoring.accumulators import Entry, Kept
@@ -79,7 +79,12 @@ def _execute(job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None) -> 
         if figure := measure.loss.per_sample_name:
             notes.append(Note("per-sample", f"A row's {measure.label} column is its {figure}."))
     notes += without_rows(job) if sink else ()
-    counts = tally.rows_read - tally.missing - tally.ignored, tally.missing + tally.ignored
+    if absent := pairing.absent_count:
+        notes.append(
+            Note("dropped-absent", f"Dropped {counted(absent, 'row')} that a model lacks.")
+        )
+    left_out = tally.missing + tally.ignored
+    counts = tally.rows_read - left_out, left_out + absent
     return Run(
         job, *counts, pairing.filtered, describe(plan), tuple(dict.fromkeys(notes)), starts
     ), summary.kept
@@ -92,10 +97,14 @@ def without_rows(job: Job) -> Iterator[Note]:
 
 def _remarks(job: Job, summary: Summary[Kept]) -> Iterator[Note]:
     yield from summary.pairing.notes
+    for condition in (each for sieve in job.plan.sieves for each in sieve.conditions):
+        unmet = (c for c in condition.choices if (condition.text, c) not in summary.pairing.met)
+        if values := listed(map(quoted, unmet)):
+            yield Note("unmatched-value", f"No row of {condition.column.title} holds {values}.")
     if unused := sum(map(len, summary.pairing.unused)):
         yield Note("subset", f"Left out {counted(unused, 'target')} without a prediction.")
     for (model, label, note), rows in summary.tally.caveats.items():
-        where = f" of {job.plan.heads[model].file}" if len(job.request.models) > 1 else ""
+        where = f" of {job.plan.source_of(model)}" if len(job.request.models) > 1 else ""
         if rows:
             yield Note(note.code, f"{label}: in {counted(rows, 'row')}{where}, {note.message}")
     for asked, measure in zip(job.request.measures, job.measures, strict=True):

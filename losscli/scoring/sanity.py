@@ -107,7 +107,8 @@ def doubts(job: Job, sample: Sample | None) -> Iterator[Note]:
         position, measure = judges[0]
         predicted = listed((column.title for column in reading.predictions.columns), 3)
         true = listed((column.title for column in reading.targets.columns), 3)
-        subject = f"By {measure.label}, {predicted} in {job.plan.heads[model].file} predicts {true}"
+        file = job.plan.heads[job.plan.model_files[model]].file
+        subject = f"By {measure.label}, {predicted} in {file} predicts {true}"
         where = f" on a sample of {sample.size:,} rows" * (sample.rows > sample.size)
         if (model, position) not in sample.signs:
             yield Note("perfect-score", f"{subject} perfectly. {_ADVICE}")

@@ -93,6 +93,16 @@ class Moments:
         infinite = groups.sum(np.concatenate([part.infinite for part in parts])) + between.infinite
         return cls(between.weight, between.finite_mean, between.squares + within, infinite)
 
+    @classmethod
+    def beside(cls, parts: Sequence[Self]) -> Self:
+        """Join the series of the same rows."""
+        series = ([part.finite_mean, part.squares, part.infinite] for part in parts)
+        return cls(parts[0].weight, *map(np.hstack, zip(*series, strict=True)))
+
+    def series(self, position: int) -> Self:
+        figures = (x[:, [position]] for x in (self.finite_mean, self.squares, self.infinite))
+        return type(self)(self.weight, *figures)
+
     @property
     def mean(self) -> Floats:
         """NaN for a group without weight."""

@@ -40,6 +40,13 @@ def medians(values: Floats, weights: Floats | None, groups: Groups) -> Floats:
     return result
 
 
+def least_quantile(values: Floats, weights: Floats, level: float) -> float:
+    """Return the least value with this share of the weight at or below it."""
+    order = np.argsort(values)
+    reached = weights[order].cumsum()
+    return float(values[order[reached.searchsorted(level * reached[-1])]])
+
+
 def quantiles(values: Floats, levels: Sequence[float] | Floats) -> list[float]:
     """Interpolate linearly, as numpy does, but without turning an infinite value into NaN."""
     position = np.array(levels) * (len(values) - 1)

@@ -7,10 +7,11 @@ import numpy as np
 from losscli.core.inputs import Floats, Mask
 from losscli.stats.moments import Moments
 
-CONFIDENCE = 0.95
+ALPHA = 0.05  # the share of false verdicts, which several comparisons divide among them
 LEAST_WEIGHT = 1e-120  # below it, w² · (d - m)² may round to 0 and feign certainty
 FEW_EFFECTIVE_ROWS = 50
 FEW_DISAGREEMENTS = 25
+FEW_CLUSTERS = 20
 
 
 class PairedTest(NamedTuple):
@@ -25,12 +26,12 @@ class PairedTest(NamedTuple):
         return type(self)(*np.where(condition, other, self))
 
 
-def t_test(mean: Floats, error: Floats, freedom: Floats) -> PairedTest:
+def t_test(mean: Floats, error: Floats, freedom: Floats, alpha: float) -> PairedTest:
     from scipy.special import stdtr, stdtrit
 
-    t = np.where(mean == 0, 0, np.abs(mean) / error)
+    t = np.where((mean == 0) & ~np.isnan(error), 0, np.abs(mean) / error)
     distinct, position = np.unique(freedom, return_inverse=True)
-    half_width = stdtrit(distinct, (1 + CONFIDENCE) / 2)[position] * error
+    half_width = stdtrit(distinct, 1 - alpha / 2)[position] * error
     return PairedTest(mean, mean - half_width, mean + half_width, 2 * stdtr(freedom, -t))
 
 
@@ -45,14 +46,14 @@ def are_heavy(effective_rows: Floats, rows: Floats) -> Mask:
     return effective_rows < np.minimum(FEW_EFFECTIVE_ROWS, rows / 2)
 
 
-def mcnemar(ups: Floats, downs: Floats, rows: Floats) -> PairedTest:
+def mcnemar(ups: Floats, downs: Floats, rows: Floats, alpha: float) -> PairedTest:
     """Test exactly the rows whose difference is 1 against those where it is -1.
 
     The interval is Clopper and Pearson's for the share of ups among both, as a mean difference.
     """
     from scipy.special import betainc, betaincinv
 
-    tail, fewer, more = (1 - CONFIDENCE) / 2, np.minimum(ups, downs), np.maximum(ups, downs)
+    tail, fewer, more = alpha / 2, np.minimum(ups, downs), np.maximum(ups, downs)
     p = np.where(fewer == more, 1, np.minimum(1, 2 * betainc(more, fewer + 1, 0.5)))
     low = np.where(ups > 0, betaincinv(ups, downs + 1, tail), 0)
     high = np.where(downs > 0, betaincinv(ups + 1, downs, 1 - tail), 1)

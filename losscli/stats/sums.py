@@ -1,8 +1,8 @@
 """Sums by group and key, and whole rows by group. Both merge as `Moments` do."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,18 +10,20 @@ from numpy.typing import NDArray
 from losscli.core.inputs import Floats, Integers
 from losscli.stats.moments import Groups
 
+Keys: TypeAlias = Sequence[Any] | NDArray[Any]  # a few in their order, or an array of many
+
 
 @dataclass(frozen=True)
 class Sums:
     """A row of `totals` for each pair of a group and a key that occurs, as most pairs may not."""
 
-    keys: Sequence[Any]
+    keys: Keys
     groups: Groups  # of each row of `totals`
     codes: Integers  # its position among `keys`
     totals: Floats
 
     @classmethod
-    def of(cls, keys: Sequence[Hashable], codes: Integers, values: Floats, groups: Groups) -> Self:
+    def of(cls, keys: Keys, codes: Integers, values: Floats, groups: Groups) -> Self:
         pairs = groups.each(len(codes)) * len(keys) + codes
         if (size := groups.count * len(keys)) <= len(pairs):
             distinct = np.arange(size)
@@ -29,25 +31,33 @@ class Sums:
             distinct, pairs = np.unique(pairs, return_inverse=True)
         totals = Groups(pairs, len(distinct)).sum(values)
         occurs = totals.any(axis=1)
-        owners, codes = np.divmod(distinct[occurs], len(keys))
+        owners, codes = np.divmod(distinct[occurs], len(keys) or 1)
         return cls(keys, Groups(owners, groups.count), codes, totals[occurs])
 
     @classmethod
     def merge(cls, parts: Sequence[Self], groups: Groups) -> Self:
-        keys = dict.fromkeys(key for part in parts for key in part.keys)
-        positions = {key: position for position, key in enumerate(keys)}
-        codes = [np.array([positions[key] for key in part.keys])[part.codes] for part in parts]
+        keys, codes = _recoded(parts)
         owners = [
             places[part.groups.each(len(part.codes))]
             for part, places in zip(parts, groups.split(p.groups.count for p in parts), strict=True)
         ]
         totals = np.concatenate([part.totals for part in parts])
         merged = Groups(np.concatenate(owners), groups.count)
-        return cls.of(list(keys), np.concatenate(codes), totals, merged)
+        return cls.of(keys, codes, totals, merged)
 
     def by_group(self, values: NDArray[Any]) -> Floats:
         """Add up a value for each row of `totals`."""
         return self.groups.sum(values[:, None])[:, 0]
+
+
+def _recoded(parts: Sequence[Sums]) -> tuple[Keys, Integers]:
+    if isinstance(parts[0].keys, np.ndarray):
+        every = np.concatenate([np.take(part.keys, part.codes) for part in parts])
+        return np.unique(every, return_inverse=True)
+    keys = list(dict.fromkeys(key for part in parts for key in part.keys))
+    positions = {key: position for position, key in enumerate(keys)}
+    codes = [np.array([positions[key] for key in part.keys])[part.codes] for part in parts]
+    return keys, np.concatenate(codes)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """What one --where asks of a column's cells."""
 
+import dataclasses
 import math
 import operator
+import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
@@ -20,6 +22,7 @@ from losscli.tables.values import number_of
 
 ORDERS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 _LARGEST_EXACT = 2**53
+_COMPOUND = re.compile(r"^=|(\s(and|or)\s|[&|]).*[<>=]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -28,18 +31,20 @@ class Condition(ABC):
     column: Column
     operator: str
     value: str
+    met: set[str] = dataclasses.field(default_factory=set, compare=False)  # of the `choices`
 
     @staticmethod
     def of(text: str, column: Column, operator: str, value: str) -> "Condition":
         if operator not in ORDERS:
             return _OneOf(text, column, operator, value)
         value = _unquoted(value)
-        if not math.isnan(_number(value)):
+        if not (math.isnan(_number(value)) or column.holds_dates):
             return _NumberLimit(text, column, operator, value)
         if _time(value):
             return _TimeLimit(text, column, operator, value)
+        wanted = "a whole ISO date" if column.holds_dates else "a number or an ISO date"
         raise Fault.BAD_OPTION(
-            f"--where {quoted(text)} needs a number or an ISO date after {operator}.",
+            f"--where {quoted(text)} needs {wanted} after {operator}.",
             "Write one as in 'age>=18' or 'day<2024-02-29'. For two, give --where twice.",
         )
 
@@ -47,36 +52,59 @@ class Condition(ABC):
     def field(self) -> Field:
         return Field.text(self.column)
 
+    @property
+    def choices(self) -> list[str]:
+        """The values that some cell is expected to hold."""
+        return []
+
     @abstractmethod
     def holds(self, block: Block, among: Mask) -> Mask:
         """A cell that cannot be compared is refused, if it is `among` the rows in question."""
 
 
+@dataclass(frozen=True)
 class _OneOf(Condition):
+    """A value in quotes matches that text alone."""
+
+    def __post_init__(self) -> None:
+        if (
+            _COMPOUND.search(self.value)
+            and self.value not in self.column.cells
+            and not _is_quoted(self.value)
+        ):
+            raise Fault.BAD_OPTION(
+                f"--where {quoted(self.text)} is not one condition.",
+                "Give --where once for each, as all must hold. For any of several, write COL=a,b.",
+            )
+
+    @property
+    def choices(self) -> list[str]:
+        if _is_quoted(self.value) or self.value in self.column.cells:
+            return [self.value]
+        return [choice.strip() for choice in self.value.split(",")]
+
     def holds(self, block: Block, among: Mask) -> Mask:
         codes, cells = arrays.encode(block[self.field])
-        values = [_unquoted(self.value)]
-        if values == [self.value] or self.value[0] in values[0]:  # unless quoted as a whole
-            values += map(_unquoted, self.value.split(","))
-        found = arrays.to_numpy(pc.is_in(cells, arrays.from_strings(values))).copy()
-        if "" in values:
-            found |= arrays.to_numpy(
-                pc.is_in(pc.ascii_lower(cells), arrays.from_strings([*MISSING]))
-            )
-        if any(not math.isnan(_number(value)) for value in values):
-            found |= self._are_numbers(cells, values)
-        for time in filter(None, map(_time, values)):
-            found |= np.equal(*_comparable(Times(cells, self.column), time))
+        found = arrays.to_numpy(pc.equal(cells, arrays.text_scalar(self.value))).copy()
+        self.met.update(self.choices if found.any() else ())
+        for choice in self.choices:
+            if (own := self._matching(cells, choice)).any():
+                self.met.add(choice)
+                found |= own
         matches: Mask = found[codes]
         return ~matches if self.operator == "!=" else matches
 
-    def _are_numbers(self, cells: Texts, values: list[str]) -> Mask:
-        numbers = numbers_in(cells, self.column)
-        found = np.isin(numbers, list(map(_number, values)))
+    def _matching(self, cells: Texts, choice: str) -> Mask:
+        if not choice:
+            return arrays.to_numpy(pc.is_in(pc.ascii_lower(cells), arrays.from_strings([*MISSING])))
+        if time := _time(_unquoted(choice)):
+            return np.asarray(np.equal(*_comparable(Times(cells, self.column), time)))
+        if _is_quoted(choice) or math.isnan(number := _number(choice)):
+            return arrays.to_numpy(pc.equal(cells, arrays.text_scalar(_unquoted(choice))))
+        found: Mask = numbers_in(cells, self.column) == number
         # Long ids that differ in their last digits are one float.
-        exact = set(map(whole_number, values))
-        for i in np.flatnonzero(found & (np.abs(numbers) >= _LARGEST_EXACT)).tolist():
-            found[i] = whole_number(arrays.text_at(cells, i)) in exact
+        for i in np.flatnonzero(found).tolist() if abs(number) >= _LARGEST_EXACT else ():
+            found[i] = whole_number(arrays.text_at(cells, i)) == whole_number(choice)
         return found
 
 
@@ -89,7 +117,12 @@ class _NumberLimit(Condition):
         if not block.is_finite(self.field):
             require_readable(block.take(np.flatnonzero(among)), self.field)
         limit = self.column.as_stored(_number(self.value))
-        return np.asarray(ORDERS[self.operator](block[self.field][:, 0], limit))
+        numbers = block[self.field][:, 0]
+        if abs(limit) >= _LARGEST_EXACT and (is_near := among & (numbers == limit)).any():
+            problem = f"--where cannot tell this from {self.value}, as it compares 15 digits."
+            place = block.place(self.field, arrays.first(is_near))
+            raise Fault.OVER_LIMIT(problem, "Set the limit between two rows' values.", place)
+        return np.asarray(ORDERS[self.operator](numbers, limit))
 
 
 class _TimeLimit(Condition):
@@ -100,9 +133,12 @@ class _TimeLimit(Condition):
         return np.asarray(ORDERS[self.operator](times, limit)[codes])
 
 
+def _is_quoted(text: str) -> bool:
+    return bool(re.fullmatch(r"'[^']*'|\"[^\"]*\"", text))
+
+
 def _unquoted(text: str) -> str:
-    text = text.strip()
-    return text[1:-1] if len(text) > 1 and text[0] == text[-1] in "'\"" else text
+    return text[1:-1] if _is_quoted(text) else text
 
 
 def _number(text: str) -> float:

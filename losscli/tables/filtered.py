@@ -137,7 +137,9 @@ class Filtered(Table):
                 failed.append(hashes[among & ~holds])
                 kept.append(hashes[holds])
             ids = np.sort(np.concatenate(failed))
-            gone[number] = ids[~_are_among(ids, np.sort(np.concatenate(kept)))]
+            # In a long table, such as one of several models, a row left out says nothing of its id.
+            is_long = _are_among(np.concatenate(kept), ids).any()
+            gone[number] = _NO_HASHES if is_long else ids
         return gone
 
     def _blocks_of_other(self, number: int) -> Iterator[Block]:

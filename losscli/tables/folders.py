@@ -31,8 +31,7 @@ def find_shards(path: str) -> list[Shard] | None:
     if Path(path).is_dir():
         files, named = list(_files_in(Path(path), path)), len(parts)
     elif glob.escape(path) != path:
-        found = glob.glob(path, recursive=True)  # noqa: PTH207 (Path.glob takes no absolute pattern)
-        files = [name for name in found if not (_is_hidden(name, path) or Path(name).is_dir())]
+        files = [name for name in matches(path) if not Path(name).is_dir()]
         named = len(list(takewhile(lambda part: glob.escape(part) == part, parts)))
     else:
         return None
@@ -44,6 +43,11 @@ def find_shards(path: str) -> list[Shard] | None:
         Shard(name, str(Path(name).absolute()), _keys(Path(name).parts[named:-1]))
         for name in sorted(files)
     ]
+
+
+def matches(pattern: str) -> list[str]:
+    found = glob.glob(pattern, recursive=True)  # noqa: PTH207 (Path.glob takes no absolute pattern)
+    return sorted(name for name in found if not _is_hidden(name, pattern))
 
 
 def _files_in(folder: Path, typed: str) -> Iterator[str]:

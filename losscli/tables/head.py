@@ -151,6 +151,10 @@ class Column:
         return 2 * len(set(self.present)) > len(self.cells)
 
     @property
+    def holds_dates(self) -> bool:
+        return bool(self.present) and all(DATE.match(cell) for cell in self.present[:10])
+
+    @property
     def is_empty(self) -> bool:
         return not any(self.cells)
 

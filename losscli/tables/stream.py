@@ -176,16 +176,18 @@ class _Replay(io.RawIOBase):
 
     def __init__(self, pipe: _Pipe, record: bool) -> None:
         self._pipe, self._record = pipe, record
-        pipe.seen.seek(0)
+        self._position = 0  # its own, as two passes may overlap
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
+        self._pipe.seen.seek(self._position)
         data = self._pipe.seen.read(len(buffer))
         if not data:
             data = self._pipe.source.read1(len(buffer))
             if self._record:
                 self._pipe.seen.write(data)
+        self._position += len(data)
         buffer[: len(data)] = data
         return len(data)

@@ -88,7 +88,9 @@ def test_rows_left_out_are_not_checked_in_either_file(junk, holder, pairing):
 
 def test_ids_may_repeat_among_the_rows_left_out():
     frame = FRAME.assign(id=FRAME.groupby("split").cumcount())
-    result = compute(frame[["id", "split", "pred"]], frame[["id", "split", "y"]], where="split=val")
+    result = compute(
+        frame[["id", "split", "pred"]], frame[["id", "split", "y"]][::-1], where="split=val"
+    )
     assert_keeps(result, FRAME.split == "val")
 
 
@@ -113,6 +115,11 @@ def test_the_rows_kept_may_all_be_in_later_shards(shards):
         ("k>2024-01-01", ["k,y,pred\n02/03/2024,1,2"], "ISO"),
         ("k>a", ["k,y,pred\nb,1,2"], "a number or an ISO date"),
         ("k=A", ["k,y,pred\na,1,2\nb,1,2"], "hold: a, b"),
+        ("k=a", ["id,k,pred\nu,a,1\nu,b,2\nv,b,2", "id,y\nu,1\nv,2"], "--subset"),
+        ("k!=a and y>1", ["k,y,pred\na,1,2"], "not one condition"),
+        ("k>=2024", ["k,y,pred\n2024-02-03,1,2"], "whole ISO date"),
+        ("k=b", ["pred\n1.5", "k,y\na,1\nb,2"], "no partner"),
+        (f"k>{2**60}", [f"k,y,pred\n{2**60 + 1},1,2"], "cannot tell"),
         ("k", ["k,y,pred\na,1,2"], "no operator"),
         ("__import__('os')>1", ["k,y,pred\na,1,2"], "no column"),
     ],
@@ -129,6 +136,13 @@ def test_numbers_that_one_float_cannot_tell_apart():
     frame = pd.DataFrame(table)
     assert compute(frame, where=f"k={2**53 + 1}").value == 2
     assert compute(frame, where="f>=0.7").value == 1
+
+
+def test_quotes_ask_for_that_text_and_a_value_that_no_row_holds_is_noted():
+    table = {"k": ["1.10", "1.1", "2"], "y": [0, 0, 0], "pred": [1, 2, 4]}
+    assert compute(table, where="k='1.10'").value == 1
+    result = compute(table, where="k!=2,3")
+    assert (result.value, result.notes[0].message) == (1.5, 'No row of "k" holds "3".')
 
 
 def test_a_filter_on_a_role_does_not_change_how_it_is_read(cli):
@@ -176,6 +190,14 @@ def test_quantiles_are_of_the_rows_that_are_scored():
     median = FRAME.age[FRAME.split == "val"].median()
     groups = compute(FRAME, by="age:q2", where="split=val").losses[0].groups
     assert [group.key for group in groups] == [f"< {median:g}", f">= {median:g}"]
+
+
+def test_the_names_of_bins_and_periods_are_true_at_extremes():
+    table = {"k": [1234567, 1234568, 1234569], "at": ["9999-12-31 23:59:59.999999"] * 3}
+    groups = (
+        compute(table | {"y": [0] * 3, "pred": [1] * 3}, by=["k:q2", "at:year"]).losses[0].groups
+    )
+    assert [group.key for group in groups] == ["< 1234568", ">= 1234568", "9999"]
 
 
 def test_crossed_groups_come_worst_first_or_by_key():

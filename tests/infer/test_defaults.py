@@ -15,6 +15,7 @@ import pytest
         ("y,pred,prob\n1,1,0.8\n0,0,0.3", "cross-entropy"),
         ("label,cat,dog\ncat,2.5,-1\ndog,0.5,3", "cross-entropy"),
         ("label,pred\ndog,dog\ncat,dog", "zero-one"),
+        ("label,pred_label\n" + "".join(f"{i},{i + i % 2}\n" for i in range(30)), "zero-one"),
         ("label,pred\nTrue,True\nFalse,True", "zero-one"),
     ],
 )

@@ -205,3 +205,26 @@ def test_a_plugin_keeps_a_name_that_a_later_release_took(cli, root):
     files = {"mine.py": plugin, "d.csv": "y,pred\n1,4\n"}
     outcome = cli("compute -l smape d.csv --plugin mine.py -f value", files)
     assert (outcome.json, "your plug-in's" in outcome.err) == (2, True)
+
+
+@pytest.mark.parametrize("column", ["prob_1", "y_prob"])
+def test_positive_is_not_taken_for_the_class_to_report(cli, column):
+    files = {"d.csv": f"y,{column}\n" + "1,0.8\n0,0.1\n" * 10}
+    assert "they seem to be of 1" in cli("compute -l recall d.csv --positive 0", files).refusal
+    assert "seems to be of 1" in cli("compute -l ce d.csv --positive 0").err
+
+
+@pytest.mark.parametrize("spec", ["f1:threshold=0.6", "ece:bins=10"])
+def test_a_float32_on_an_edge_counts_as_that_edge(spec):
+    p, common = np.array([0.6, 0.55, 0.7, 0.3, 0.65]), {"targets": [1, 0, 1, 0, 0], "loss": spec}
+    expected = 1 / 2 if "f1" in spec else (abs(1.15 - 1) + abs(1.35 - 1) + 0.3) / 5
+    assert losscli.compute(predictions=np.float32(p), **common).value == pytest.approx(expected)
+
+
+def test_a_plugins_baseline_is_not_held_against_the_built_in_loss():
+    data = {"predictions": [1.5], "targets": [1.0], "loss": "smape"}
+    saved = losscli.compute(**data).to_dict()
+    assert losscli.check(**data, baseline=saved)
+    del saved["losses"][0]["is_plugin"]  # as 0.1.0 wrote it
+    with pytest.raises(losscli.InputError, match="was a plug-in's"):
+        losscli.check(**data, baseline=saved)

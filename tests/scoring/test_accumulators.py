@@ -13,7 +13,8 @@ from losscli.losses.base import Reduction
 from losscli.scoring import accumulators
 from losscli.scoring.accumulators import Accumulator, Grouped, Value, merged
 from losscli.scoring.batch import Batch
-from losscli.scoring.differences import Difference, Trimmed
+from losscli.scoring.constant import Targets
+from losscli.scoring.differences import Differences, Trimmed
 from losscli.scoring.job import Job, Losses, Measure, Request, Scored
 from losscli.scoring.run import execute
 from losscli.scoring.sanity import SAMPLED_ROWS, Sample
@@ -50,12 +51,20 @@ def pooled(losses, groups):
     )
 
 
+def differences(losses, groups):
+    """With heavy weights, and with clusters."""
+    heavy = losses._replace(weights=losses.weights * np.exp(9 * losses.rows))
+    clustered = losses._replace(clusters=(7 * losses.outputs[:, 0]).round().astype(np.uint64))
+    return tuple(
+        Differences.of([x, x._replace(rows=x.outputs[:, 1])], groups) for x in (heavy, clustered)
+    )
+
+
 MAKERS = {
     accumulators.Value: by_group(accumulators.Value.of),
     accumulators.Pooled: lambda part, losses: Grouped.each(part.batch, partial(pooled, losses))[1],
-    Difference: by_group(
-        lambda x, groups: Difference.of(x.rows - 3.5, x.weights * np.exp(9 * x.rows), groups, False)
-    ),
+    Differences: by_group(differences),
+    Targets: lambda part, losses: Targets.of(part.batch.inputs[0, Kind.VALUES], losses.weights),
     Trimmed: lambda part, _: Trimmed.of(part, ((0, 0), (1, 0))),
     accumulators.Extremes: lambda _, losses: accumulators.Extremes.of(losses.rows),
     accumulators.Quantiles: lambda _, losses: accumulators.Quantiles.of(losses.rows, [0.1, 0.5]),
@@ -67,12 +76,16 @@ MAKERS = {
 
 def numbers(total):
     if isinstance(total, Grouped):
-        if isinstance(total.kept, tuple):
+        if isinstance(total.kept, tuple) and isinstance(total.kept[0], Differences):
+            result = tuple(figure for each in total.kept for figure in each.finish())
+        elif isinstance(total.kept, tuple):
             result = tuple(accumulators.figures_of(each, "uv").values for each in total.kept)
         else:
             result = total.kept.finish()
         by_row = np.transpose(result) if isinstance(result, tuple) else result
         return np.hstack([total.rows, by_row])[np.argsort(total.keys.to_pylist())]
+    if isinstance(total, Targets):
+        return total.value_of_constant(registry.parse("mae"))
     result = total.finish()
     if isinstance(total, Trimmed):
         rest, apart = result

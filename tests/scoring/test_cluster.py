@@ -73,6 +73,16 @@ def test_slices_number_the_rows_as_in_the_files(address, frame):
     assert [row.row - 1 for row in result.losses[0].worst] == list(errors.nlargest(10).index)
 
 
+def test_a_ranking_with_clusters_equals_the_local_one(address, frame):
+    Path("q").mkdir()
+    for shard in Path("p").iterdir():
+        pd.read_csv(shard).assign(pred=0.5).to_csv(f"q/{shard.name}", index=False)
+    arguments = {"models": ["p", "q"], "targets": "t", "loss": "mae", "cluster": "y:-1,0,1"}
+    remote, local = losscli.rank(**arguments, scheduler=address), losscli.rank(**arguments)
+    assert remote.models[0].value == pytest.approx((frame.y - 0.5).abs().mean())
+    pd.testing.assert_frame_equal(remote.to_frame(), local.to_frame())
+
+
 def test_bad_input_is_named(cli, address, frame):
     command = f"compute -l mse p t --scheduler {address}"
     files = {"p/4.csv": "id,pred\nk3,x\n", "t/4.csv": "site,y,id\na,1,k3\n"}

@@ -13,6 +13,7 @@ from losscli.commands.compute import ComputeResult
 from losscli.core.errors import Fault, InputError, Note, Place, listed, quoted
 from losscli.core.names import folded, label_key
 from losscli.losses import registry
+from losscli.losses.base import Loss
 from losscli.losses.numeric import is_automatic
 from losscli.output.report import SCHEMA
 from losscli.scoring.describe import Read
@@ -93,12 +94,25 @@ def _saved(
         if entry["name"] == loss.name and (
             entry["params"] == loss.params or registry.parse(entry["spec"]) == loss
         ):
+            _require_same_origin(loss, entry, place)
             return entry
     raise Fault.BAD_BASELINE(
         f"it was made with {listed(entry['spec'] for entry in entries)}, not {measure.spec}.",
         "Use the same --loss, or save the baseline again.",
         place,
     )
+
+
+def _require_same_origin(loss: Loss, entry: Mapping[str, Any], place: Place) -> None:
+    """Without `is_plugin` it is from 0.1.0, which had no loss under a name that is not reserved."""
+    was_plugin = entry.get("is_plugin", loss.name not in registry.RESERVED)
+    if loss.name not in registry.RESERVED and was_plugin == registry.is_built_in(type(loss)):
+        before, now = ("a plug-in's", "the built-in one")[:: 1 if was_plugin else -1]
+        raise Fault.BAD_BASELINE(
+            f"its {loss.name} was {before}, but this run's is {now}.",
+            "Use the same --plugin, or save the baseline again.",
+            place,
+        )
 
 
 def _with_params(measure: Measure, params: Mapping[str, Any]) -> Measure:

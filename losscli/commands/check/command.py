@@ -24,13 +24,13 @@ from losscli.commands.check.gates import (
     with_rounding,
 )
 from losscli.commands.compare import (
+    Compared,
     Comparison,
-    Differences,
     changes_table,
-    contrasts_of,
     require_means,
 )
 from losscli.commands.compute import ComputeResult, Detail, LossResult, Totals
+from losscli.commands.contrasts import contrasts_within
 from losscli.commands.keywords import SCALAR, Keyword, of_type, verb, whole
 from losscli.commands.parts import groups_tables, how_read, rows_table
 from losscli.commands.shared import FilePath, InputKeywords, per_sample_sink, read_options
@@ -61,6 +61,7 @@ class CheckResult(Result):
     read: Read
     losses: tuple[LossResult, ...]
     filtered: int = 0
+    clusters: int | None = None
 
     def __bool__(self) -> bool:
         return self.passed
@@ -98,6 +99,7 @@ def check(
     pred_b: Annotated[
         Names | None, shared.columns("The old model's columns, where they differ from the new.")
     ] = None,
+    cluster: shared.Cluster = None,
     tolerance: Annotated[
         float | str | None,
         Keyword(SCALAR, "0.01|2%", "How much worse than --baseline or --against may pass."),
@@ -116,7 +118,7 @@ def check(
     if "min_rows" in keywords and min_group not in (1, keywords["min_rows"]):
         raise Fault.BAD_OPTION("--min-rows is another name for --min-group here. Give one.")
     min_group = keywords.pop("min_rows", min_group)
-    options, measures = read_options(keywords), shared.measures(loss)
+    options, measures = read_options(keywords, cluster=cluster), shared.measures(loss)
     limits = Limits(
         parse_limits(max, measures, "--max") + parse_limits(min, measures, "--min"),
         parse_limits(max_row, measures, "--max-row"),
@@ -141,7 +143,7 @@ def check(
 
 class _Kept(NamedTuple):
     totals: Totals
-    differences: Differences | None
+    differences: Compared | None
     trimmed: tuple[Trimmed, ...]  # for each loss, if there is an old model
     rows_above: tuple[int, ...]  # each of the limits on rows
 
@@ -171,7 +173,7 @@ def _judge(
 
     run, kept = execute(job, keep, sink)
     result, tolerance = detail.result(run, kept.totals), limits.tolerance or Tolerance()
-    losses, notes = result.losses, result.notes
+    losses, notes, clusters = result.losses, result.notes, None
     if baseline:
         _require_comparable(baseline, result, limits)
     for position, loss in enumerate(losses):
@@ -187,10 +189,11 @@ def _judge(
     if comparison and kept.differences:
         compared = comparison.result(run, kept.differences)
         notes = tuple(dict.fromkeys([*notes, *compared.notes]))
+        clusters = compared.clusters
         for i, (rest, apart) in enumerate(trimmed.finish() for trimmed in kept.trimmed):
             changes, [trimmed] = (
                 comparison.changes(run, apart, i),
-                contrasts_of(rest, job.measures[i].sign),
+                contrasts_within(rest, job.measures[i].sign),
             )
             judged.append(gates.paired_gate(compared.losses[i], trimmed, changes, tolerance))
     if limits.expect_rows is not None:
@@ -200,7 +203,7 @@ def _judge(
     passed = all(gate.passed for gate in judged)
     notes = (*notes, *_remarks(result, limits, baseline, has_reference))
     facts = run.rows, run.dropped, run.read
-    return CheckResult(passed, tuple(judged), *facts, losses, run.filtered, notes=notes)
+    return CheckResult(passed, tuple(judged), *facts, losses, run.filtered, clusters, notes=notes)
 
 
 def _require_comparable(baseline: Baseline, result: ComputeResult, limits: Limits) -> None:
@@ -249,6 +252,8 @@ def _refuse_idle(limits: Limits, has_reference: bool, request: Request) -> None:
         )
     if limits.groups and not request.options.by:
         raise Fault.BAD_GATE("a limit on groups has none to judge.", "Name their column with --by.")
+    if request.options.cluster and len(request.models) == 1:
+        raise Fault.BAD_GATE("--cluster applies to --against, which is not given.")
     if limits.tolerance and not has_reference:
         raise Fault.BAD_GATE(
             "--tolerance applies to --baseline and --against, and neither is given."
@@ -267,7 +272,9 @@ def _automatic_limit(loss: LossResult) -> InputError:
 def _report(result: CheckResult) -> Report:
     judged = result.gates
     cases = [Case(gate.name, gate.passed, _message(gate), _culprits(gate)) for gate in judged]
-    parts: list[Part] = [*how_read(result.read, result.rows, result.dropped, result.filtered)]
+    parts: list[Part] = [
+        *how_read(result.read, result.rows, result.dropped, result.filtered, result.clusters)
+    ]
     parts += [table for case in cases for table in case.details]
     columns = ("gate", "value", "limit", "margin", "result")
     cells = [(g.name, g.value, g.limit, g.margin, "pass" if g.passed else "FAIL") for g in judged]

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
-from losscli.commands.compare import ROUNDING, Change, Contrast, LossContrast
+from losscli.commands.compare import Change, LossContrast
 from losscli.commands.compute import ComputeResult, LossResult
+from losscli.commands.contrasts import ROUNDING, Contrast
 from losscli.commands.keywords import SCALAR, Form, one_or_more, several
 from losscli.commands.parts import Group, Row
 from losscli.core.errors import Fault, counted, listed, quoted
@@ -109,7 +110,8 @@ def _position(name: str, measures: Sequence[Measure], option: str, limit: str) -
     if len(found) == 1:
         return found[0]
     problem = "must say which loss it limits" if found else f"names {name}, which is not a --loss"
-    hint = f"The losses are {listed(labels)}: write, say, {option} {labels[0]}={limit}."
+    suited = [m.label for m in measures if m.loss.higher_is_better == option.startswith("--min")]
+    hint = f"The losses are {listed(labels)}: write, say, {option} {(suited or labels)[0]}={limit}."
     raise Fault.BAD_GATE(f"{option} {problem}.", hint)
 
 
@@ -211,7 +213,7 @@ def paired_gate(
     limit = tolerance.limit(old, sign)
     if contrast.interval is None:
         if math.isfinite(old) and math.isfinite(new):
-            problem = "--against has nothing to judge: a paired interval needs at least 2 rows."
+            problem = "--against cannot judge: an interval needs at least 2 rows, and 2 clusters."
             raise Fault.BAD_GATE(problem, "Use --max or --baseline.")
         return _gate(name, new, limit, sign, "a loss is infinite", regressed=contrast.regressed)
     low, high = contrast.interval

@@ -1,0 +1,193 @@
+"""A ranking, and its report: the verdict in words first."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Self
+
+from losscli.commands.compute import LossResult
+from losscli.commands.contrasts import brief
+from losscli.commands.parts import SHOWN_GROUPS, described, group_name, how_read, more_groups
+from losscli.core.errors import listed
+from losscli.output.report import Cell, Intervals, Part, Report, Result, Table, Text, Tone, written
+from losscli.scoring.describe import Columns, Read
+from losscli.stats.paired import ALPHA
+
+_CHARTED = 20
+_SHOWN_BY_GROUP = 4
+_TONES: dict[str | None, Tone] = {"best": "good"}
+
+
+@dataclass(frozen=True)
+class RankedLoss:
+    name: str
+    label: str
+    params: Mapping[str, float | str]
+    higher_is_better: bool
+    positive: str | None
+
+    @classmethod
+    def of(cls, loss: LossResult) -> Self:
+        return cls(loss.name, loss.label, loss.params, loss.higher_is_better, loss.positive)
+
+
+@dataclass(frozen=True)
+class RankedModel:
+    """`difference` is its value less the leader's. `verdict` is best, worse or unclear."""
+
+    name: str
+    rank: int
+    value: float
+    values: Mapping[str, float]
+    difference: float | None
+    interval: tuple[float, float] | None
+    p: float | None
+    verdict: str | None
+    skill: float | None
+    beats_constant: bool | None
+
+
+@dataclass(frozen=True)
+class Constant:
+    value: float | None
+    values: Mapping[str, float | None]
+
+
+@dataclass(frozen=True)
+class RankedGroup:
+    column: str
+    key: str
+    rows: int
+    best: str | None
+    values: Mapping[str, float | None]
+
+
+@dataclass(frozen=True)
+class RankResult(Result):
+    """Has `models` (best first), `constant`, `groups` and `notes`, as the JSON does."""
+
+    command = "rank"
+
+    rows: int
+    dropped: int
+    filtered: int
+    clusters: int | None
+    read: Read
+    losses: tuple[RankedLoss, ...]
+    models: tuple[RankedModel, ...]
+    constant: Constant
+    groups: tuple[RankedGroup, ...]
+
+    def _report(self) -> Report:
+        parts: list[Part] = [*_in_words(self), _ranking(self), *_chart(self), *_groups(self)]
+        read = replace(self.read, predictions=tuple(_together(self.read.predictions)))
+        parts += [Text(""), *how_read(read, self.rows, self.dropped, self.filtered, self.clusters)]
+        return Report(self, parts, _main(self), [self.models[0].name])
+
+
+def _together(predictions: Sequence[Columns]) -> Iterator[Columns]:
+    """Models that are read alike need only one line to say how."""
+    for how in dict.fromkeys((each.format, each.read_as) for each in predictions):
+        alike = [each for each in predictions if (each.format, each.read_as) == how]
+        files = listed(dict.fromkeys(each.file for each in alike), 2)
+        columns = tuple(dict.fromkeys(name for each in alike for name in each.columns))
+        yield replace(alike[0], file=files, columns=columns)
+
+
+def _in_words(result: RankResult) -> Iterator[Text]:
+    leader, *others = result.models
+    if leader.verdict is None:
+        ending = f"{result.losses[0].label} is not a mean over rows, so there is no test."
+        yield Text(f"{leader.name} is first; {ending}", "strong")
+    elif close := [model.name for model in others if model.verdict == "unclear"]:
+        names = " and ".join(close) if len(close) == 2 else listed(close, 5)
+        yield Text(f"{leader.name} is best; {names} cannot be told from it.", "strong")
+    else:
+        rest = f"{others[0].name} is" if len(others) == 1 else "all the others are"
+        yield Text(f"{leader.name} is best; {rest} worse.", "strong")
+    if weak := [model.name for model in result.models if model.beats_constant is False]:
+        yield Text(f"No better than a constant: {listed(weak, 5)}.", "bad")
+
+
+def _level(result: RankResult) -> str:
+    """Show as many digits as tell the level from 100%."""
+    share = 100 * ALPHA / math.comb(len(result.models), 2)
+    return f"{100 - share:.{max(3, 3 - math.floor(math.log10(share)))}g}%"
+
+
+def _ranking(result: RankResult) -> Table:
+    names = [written(described(x.label, x.params, x.positive), 3) for x in result.losses]
+    cells: list[Sequence[Cell]] = [
+        (
+            model.name,
+            *model.values.values(),
+            None
+            if model.rank == 1 or (model.interval and len(names) > 1)
+            else brief(model.difference),
+            model.interval and (brief(model.interval[0]), " to ", brief(model.interval[1])),
+            model.verdict,
+            brief(model.skill),
+        )
+        for model in result.models
+    ]
+    tones = [_TONES.get(model.verdict, "plain") for model in result.models]
+    if any(value is not None for value in result.constant.values.values()):
+        cells.append(("(constant)", *result.constant.values.values(), *[None] * 4))
+        tones.append("muted")
+    columns = ("model", *names, "gap", "gap's interval", "verdict", "skill")
+    caption = None
+    if any(model.interval for model in result.models):
+        caption = f"Each gap to {result.models[0].name} has a {_level(result)} interval"
+        caption += "." if len(result.models) == 2 else ", for 95% over all pairs."
+    return Table(None, columns, cells, caption, tones).without_empty_columns()
+
+
+def _chart(result: RankResult) -> Iterator[Intervals]:
+    leader, label = result.models[0].name, result.losses[0].label
+    rows = [
+        (model.name, model.interval[0], model.difference or 0, model.interval[1])
+        for model in result.models[:_CHARTED]
+        if model.interval
+    ]
+    if rows:
+        axis = f"{label} less that of {leader}, with its {_level(result)} interval"
+        yield Intervals(f"Gap to {leader} in {label}", axis, [(leader, 0, 0, 0), *rows])
+
+
+def _groups(result: RankResult) -> Iterator[Table]:
+    names = [model.name for model in result.models[:_SHOWN_BY_GROUP]]
+    for column, found in groupby(result.groups, lambda group: group.column):
+        every = list(found)
+        cells = [
+            (group_name(group.key), group.rows, *map(group.values.get, names), group.best)
+            for group in every[:SHOWN_GROUPS]
+        ]
+        more = "The other models are in --format json" * (len(names) < len(result.models))
+        title, caption = f"{result.losses[0].label} by {column}", more_groups(len(every)) or more
+        yield Table(title, (column, "rows", *names, "best"), cells, caption or None)
+
+
+def _main(result: RankResult) -> Table:
+    """One row a model, one for the constant and, with --by, one for each model in each group."""
+    labels = [loss.label for loss in result.losses]
+    tests = ["difference", "low", "high", "p", "verdict", "skill"]
+    columns = ["rank", "model", *labels, *tests, "rows", *["column", "key"] * bool(result.groups)]
+    rows: list[dict[str, Cell]] = []
+    for model in result.models:
+        low, high = model.interval or (None, None)
+        figures = model.difference, low, high, model.p, model.verdict, model.skill
+        rows.append({"rank": model.rank, "model": model.name, **model.values})
+        rows[-1] |= zip(tests, figures, strict=True)
+    if any(value is not None for value in result.constant.values.values()):
+        rows.append({"model": "(constant)", **result.constant.values})
+    for group in result.groups:
+        where: dict[str, Cell] = {"rows": group.rows, "column": group.column, "key": group.key}
+        rows += [
+            where
+            | {"model": name, labels[0]: value, "verdict": "best" if name == group.best else None}
+            for name, value in group.values.items()
+        ]
+    return Table(
+        None, columns, [[({"rows": result.rows} | row).get(c) for c in columns] for row in rows]
+    )

@@ -1,0 +1,201 @@
+"""Which models there are to rank: files, columns of one file, or the rows of a long table."""
+
+import os
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from losscli.core.errors import Fault, InputError, Note, Place, listed
+from losscli.core.names import TARGETS, is_id_name, label_key, usual_form
+from losscli.infer.affixes import stems
+from losscli.infer.opening import open_tables
+from losscli.infer.options import Model, Names, ReadOptions
+from losscli.infer.score_sets import sum_to_one
+from losscli.infer.selection import (
+    matching,
+    named,
+    pasted,
+    select,
+    select_plain,
+    with_usual_name,
+)
+from losscli.infer.words import BOUNDS, METRICS, name_of
+from losscli.stats.agreement import concordance
+from losscli.tables.folders import matches
+from losscli.tables.head import Column, Head
+from losscli.tables.long import split_by
+from losscli.tables.stream import COMPRESSIONS
+from losscli.tables.table import Table
+
+MAX_MODELS = 200
+_FORECAST_KEYS = ("unique_id", "ds", "y", "cutoff")  # the last is only in cross-validation
+_HOW = "Give a file for each, name their columns with --pred, or their rows with --model COLUMN."
+
+
+@dataclass(frozen=True)
+class Rivals:
+    models: list[Model]
+    tables: list[Table]  # the models', and then any of the targets
+    notes: list[Note]
+
+
+def of_files(sources: Mapping[str, Any], targets: Any, options: ReadOptions) -> Rivals:
+    _require_count(len(sources))
+    inputs = {f"model {name}": source for name, source in sources.items()}
+    return Rivals([Model(*each) for each in sources.items()], *_opened(inputs, targets, options))
+
+
+def of_rows(source: Any, column: str, targets: Any, options: ReadOptions) -> Rivals:
+    tables, notes = _opened({"models": source}, targets, options)
+    table = tables[0].with_keys(tables[0].later_keys())
+    parts = split_by(table, select_plain([table.head], column, "--model"), MAX_MODELS)
+    _require_count(len(parts))
+    return Rivals([Model(name, source) for name in parts], [*parts.values(), *tables[1:]], notes)
+
+
+def of_columns(
+    source: Any, asked: Sequence[str] | Mapping[str, Names], targets: Any, options: ReadOptions
+) -> Rivals:
+    tables, notes = _opened({"models": source}, targets, options)
+    table = tables[0].with_keys(tables[0].later_keys())
+    found: list[tuple[str, Names]] = []
+    if isinstance(asked, Mapping):
+        found += asked.items()
+    elif asked:
+        found += [model for text in asked for model in _asked_for(table.head, text)]
+    else:
+        columns = _by_name(table.head, tables[-1].head, options)
+        found += [(column.name, [column.name]) for column in columns]
+    _require_count(len(found))
+    if len({name for name, _ in found}) < len(found):
+        raise Fault.BAD_OPTION("--pred must name each model once.")
+    models = [Model(name, source, own, shares_file=i > 0) for i, (name, own) in enumerate(found)]
+    return Rivals(models, [table, *tables[1:]], notes)
+
+
+def _opened(
+    sources: dict[str, Any], targets: Any, options: ReadOptions
+) -> tuple[list[Table], list[Note]]:
+    has_targets = targets is not None
+    return open_tables(
+        sources | ({"targets": targets} if has_targets else {}), options, has_targets
+    )
+
+
+def _require_count(count: int) -> None:
+    if count > MAX_MODELS:
+        raise Fault.OVER_LIMIT(f"there are more models than the limit of {MAX_MODELS}.")
+    if count < 2:
+        raise Fault.BAD_OPTION("rank needs at least two models.", _HOW)
+
+
+def paths_of(given: Sequence[str], targets: Any, notes: list[Note]) -> dict[str, str]:
+    """Name each by the part of its path that differs. A glob is a model for each match."""
+    paths = [
+        path for each in given for path in (not Path(each).exists() and matches(each)) or [each]
+    ]
+    if isinstance(targets, str | os.PathLike) and len(paths) > 1:
+        for path in [p for p in paths if os.path.realpath(p) == os.path.realpath(targets)]:
+            paths.remove(path)
+            notes.append(Note("not-a-model", f"{path} holds the targets, so it is not ranked."))
+    if len(set(map(os.path.realpath, paths))) < len(paths):
+        raise Fault.BAD_OPTION("the same model is given twice.")
+    for spell in (_without_suffix, Path):
+        parts = [spell(path).parts for path in paths]
+        start, end = _shared_length(parts), _shared_length([each[::-1] for each in parts])
+        names = [str(Path(*(each[start : len(each) - end] or each[-1:]))) for each in parts]
+        if len(set(names)) == len(names):
+            return dict(zip(names, paths, strict=True))
+    return {path: path for path in paths}
+
+
+def _shared_length(paths: Sequence[Sequence[str]]) -> int:
+    return len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*paths, strict=False))))
+
+
+def _without_suffix(given: str) -> Path:
+    path = Path(given)
+    if not path.is_file():
+        return path
+    path = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
+    return path.with_suffix("") if path.suffix[1:].isalpha() else path
+
+
+def _asked_for(head: Head, text: str) -> list[tuple[str, Names]]:
+    name, equals, columns = text.partition("=")
+    if equals and not matching(head, text):
+        return [(name.strip() or columns, columns)]
+    return [(column.option, [column.option]) for column in select(head, text, "--pred")]
+
+
+def _by_name(head: Head, targets: Head, options: ReadOptions) -> list[Column]:
+    """Return the columns of a forecast table, or those that share a prediction's word."""
+    others = filter(None, [options.weight, *options.by, options.cluster])
+    taken = {column for name in others for column in named(head.columns, name)}
+    taken |= (
+        {*select(head, options.target, "--target")} if options.target and head is targets else set()
+    )
+    free = [c for c in head.data if c.is_numeric and c not in taken and not is_id_name(c.name)]
+    if all(named(head.columns, key) for key in _FORECAST_KEYS[:3]):
+        keys = {column for key in _FORECAST_KEYS for column in named(head.columns, key)}
+        return [c for c in free if c not in keys and not re.search(r"-(lo|hi)-", c.name)]
+    families: dict[tuple[str, ...], list[Column]] = {}
+    subjects = [name_of(c.name).subject for c in targets.data if not _family(c)]
+    for column in free:
+        if (family := _family(column)) and name_of(column.name).subject not in subjects:
+            families.setdefault(family, []).append(column)
+    choices = [f for f in families.values() if len(f) > 1 and not _are_classes(f, targets.data)]
+    if len(choices) != 1:
+        raise _undecided(head, choices or [_followers(free)])
+    return choices[0]
+
+
+def _family(column: Column) -> tuple[str, ...]:
+    """Return the words that a model's column would share with the others', if it has any."""
+    name, words = name_of(column.name), usual_form(column.name).split("_")
+    if not name.subject or name.says_truth or name.words & (BOUNDS | METRICS):
+        return ()
+    is_shared = [not name_of(word).subject for word in words]
+    if all(is_shared):
+        return ()
+    start, end = is_shared.index(False), is_shared[::-1].index(False)
+    shared = (*words[:start], "*", *words[len(words) - end :])
+    affix = name_of("_".join(shared))
+    return shared if affix.says_prediction or affix.says_score else ()
+
+
+def _are_classes(columns: Sequence[Column], others: Collection[Column]) -> bool:
+    """`p_cat` and `p_dog` are one model's, as are `logit_0` and `logit_1`."""
+    names = set(map(label_key, stems([column.name for column in columns])))
+    labels = (c.classes for c in others if c not in columns and name_of(c.name).hints_at_target)
+    return sum_to_one(columns) or any(own <= names and 2 * len(own) > len(names) for own in labels)
+
+
+@np.errstate(all="ignore")
+def _followers(free: Sequence[Column]) -> list[Column]:
+    """Return the columns that agree closely with a target under a usual name."""
+    if len(targets := with_usual_name(free, TARGETS)) != 1 or targets[0].parts:
+        return []
+    return [
+        column
+        for column in free
+        if column is not targets[0] and column.has_fractions and not column.parts
+        if not name_of(column.name).words & (BOUNDS | METRICS)
+        if concordance(column.numbers[:, 0], targets[0].numbers[:, 0]) > 0.5
+    ]
+
+
+def _undecided(head: Head, choices: Sequence[Sequence[Column]]) -> InputError:
+    long = [c for c in head.columns if usual_form(c.name) in ("model", "model_name")]
+    tries = [pasted("--model", [column]) for column in long if len(column.classes) > 1]
+    return Fault.UNCLEAR_COLUMN(
+        "nothing shows which models to rank.",
+        f"{_HOW} The columns are: {listed((column.option for column in head.columns), 30)}.",
+        Place(head.file),
+        tries or [pasted("--pred", columns) for columns in choices if len(columns) > 1],
+    )
