@@ -1,6 +1,7 @@
 """The manual's commands run, and print what it says they do."""
 
 import doctest
+import json
 import re
 from pathlib import Path
 from types import SimpleNamespace
@@ -72,3 +73,34 @@ def test_saving_recipes(cli, framework):
     exec(fenced(section, "python")[0], scope)
     command = fenced(section, "sh")[0].strip().removeprefix("losscli")
     assert cli(f"{command} -f value").json == pytest.approx(log_loss(labels, p))
+
+
+class Fake(np.ndarray):
+    """As much of a torch tensor as the lines for language models use."""
+
+    detach = float = cpu = numpy = lambda self: self
+
+    def log_softmax(self, axis):
+        return np.log(softmax(self, axis))
+
+    def masked_fill(self, mask, value):
+        return np.where(mask, value, self).view(Fake)
+
+
+@pytest.mark.parametrize("recipe", [0, 1])
+def test_saving_from_a_language_model(cli, recipe):
+    table = np.random.default_rng(0).normal(size=(5, 5))  # the logits that follow each token
+    ids, mask = np.array([[0, 3, 1, 4], [2, 2, 1, 0]]), np.array([[1, 1, 1, 1], [1, 1, 1, 0]])
+
+    def tokenizer(text, return_tensors):
+        return SimpleNamespace(input_ids=np.array([list(map(int, text))]))
+
+    tokenizer.decode = lambda tokens: str(tokens[0])
+    scope = {"np": np, "json": json, "texts": ["0314", "221"], "tokenizer": tokenizer}
+    scope["model"] = lambda ids, **_: SimpleNamespace(logits=table[ids].view(Fake))
+    scope["batch"] = {"input_ids": ids.view(Fake), "attention_mask": mask}
+    page = (ROOT / "docs/language.md").read_text()
+    exec(fenced(page, "python")[recipe], scope)
+    expected = log_loss([3, 1, 4, 2, 1], softmax(table[[0, 3, 1, 2, 2]], 1), labels=range(5))
+    command = fenced(page, "sh")[recipe].strip().removeprefix("losscli")
+    assert cli(f"{command} -f value").json == pytest.approx(expected)

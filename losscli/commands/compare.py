@@ -84,6 +84,7 @@ class CompareResult(Result):
     losses: tuple[LossContrast, ...]
     filtered: int = 0
     clusters: int | None = None
+    positions: int | None = None
 
     def _report(self) -> Report:
         return _report(self)
@@ -120,6 +121,9 @@ def compare(
     request = Request(models, targets, measures(loss), options, scheduler, suffixes=("_a", "_b"))
     with per_sample_sink(per_sample) as sink:
         require_means(job := Job.of(request))
+        if job.plan.has_positions and not all(grouping.parts for grouping in job.plan.groups):
+            problem = "an interval is over rows, and a row holds positions of several classes."
+            raise Fault.NO_INTERVAL(problem, "rank --by target shows each class's values.")
         return comparison.result(*execute(job, comparison.keep, sink))
 
 
@@ -174,7 +178,7 @@ class Comparison:
             *hidden_groups(run.job.plan, kept.pairs[1:]),
         )
         facts = run.rows, run.dropped, run.read, losses, run.filtered, cluster_count(whole)
-        return CompareResult(*facts, notes=notes)
+        return CompareResult(*facts, run.positions, notes=notes)
 
     def changes(self, run: Run, rows: Sequence[Entry], position: int) -> tuple[Change, ...]:
         return tuple(

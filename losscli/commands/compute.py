@@ -98,6 +98,7 @@ class ComputeResult(Result):
     read: Read
     losses: tuple[LossResult, ...]
     filtered: int = 0
+    positions: int | None = None
 
     @property
     def value(self) -> float:
@@ -216,7 +217,7 @@ class Detail:
             for i in range(len(run.job.measures))
         ]
         facts = run.rows, run.dropped, run.read
-        return ComputeResult(*facts, tuple(losses), run.filtered, notes=tuple(notes))
+        return ComputeResult(*facts, tuple(losses), run.filtered, run.positions, notes=tuple(notes))
 
     def _with_rows(self, loss: LossResult, run: Run, totals: Totals, position: int) -> LossResult:
         if isinstance(value := totals.values[0].kept[position], Pooled):

@@ -40,7 +40,9 @@ def mean_in_place_of(loss: Loss, plan: Plan) -> str | None:
     if isinstance(loss, Metric):
         return loss.instead
     has_outputs = len(plan.readings[0, loss.kind].names) > 1
-    if loss.reduction is Reduction.MEAN or (loss.reduction is Reduction.ROOT and not has_outputs):
+    if loss.reduction in (Reduction.MEAN, Reduction.EXPONENTIAL) or (
+        loss.reduction is Reduction.ROOT and not has_outputs
+    ):
         return None
     return next(
         str(base.name)
@@ -70,6 +72,9 @@ def contrasts_of(first: Value, second: Value, test: PairedTest, sign: int) -> li
     if first.reduction is Reduction.ROOT:
         # b - a = (b² - a²) / (a + b), and the interval is scaled alike.
         mean, low, high = np.array([mean, low, high]) / np.where(a + b > 0, a + b, 1)
+    elif first.reduction is Reduction.EXPONENTIAL:
+        # The test is of the logarithms, and (b - a) / (ln b - ln a) scales it back.
+        mean, low, high = np.array([mean, low, high]) * a * np.where(mean, np.expm1(mean) / mean, 1)
     is_infinite = np.isinf(a) | np.isinf(b)
     if np.isinf(high[~is_infinite]).any():
         problem = "the losses are too large for an interval: their squares overflow."

@@ -1,6 +1,6 @@
 """`explain`: how did this sample get its number?"""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Unpack
 
@@ -15,17 +15,23 @@ from losscli.core.arrays import pc
 from losscli.core.errors import Fault, counted, quoted
 from losscli.infer.options import Model
 from losscli.infer.readings import Scores
+from losscli.infer.tokens import Tokens
 from losscli.losses import plugins
-from losscli.losses.steps import Step
-from losscli.output.report import Cell, Part, Report, Result, Table, Text
+from losscli.losses.logarithmic import BitsPerByte
+from losscli.losses.steps import Step, Term, derived
+from losscli.output.report import Cell, Part, Report, Result, Table, Text, Tone
 from losscli.scoring.accumulators import Entry, Top
 from losscli.scoring.describe import Read
 from losscli.scoring.job import Job, Request, Scored
 from losscli.scoring.run import Run, execute, without_rows
+from losscli.stats.order import largest
 
 EXPLAINED_IN_FULL = 5  # up to this many rows, all are explained
 MOST_PICKED = 1000
 SHOWN_TERMS = 10
+_BY_POSITION = "each position"
+_MOST_POSITIONS, _SHOWN_POSITIONS = 4096, 100
+_BAR = 10
 
 
 @dataclass(frozen=True)
@@ -86,7 +92,8 @@ def explain(
     >>> result.samples[0].loss
     9.0
     """
-    options, rows, ids = read_options(keywords), several(row), tuple(map(str, several(sample)))
+    options = read_options(keywords, reads_tokens=True)
+    rows, ids = several(row), tuple(map(str, several(sample)))
     if len(rows) + len(ids) > MOST_PICKED:
         raise Fault.OVER_LIMIT(f"at most {MOST_PICKED:,} rows can be explained at once.")
     models = [Model("predictions", predictions)]
@@ -96,7 +103,7 @@ def explain(
     if ids and not job.plan.shown_id:
         raise Fault.BAD_OPTION("--sample needs an id, and none was found.", "Use --id, or --row.")
 
-    def keep(scored: Scored) -> dict[int, Top]:
+    def picked(scored: Scored) -> dict[int, Top]:
         if not (rows or ids):
             return {
                 i: Top.of(scored, x.badness, EXPLAINED_IN_FULL) for i, x in scored.of(0).items()
@@ -104,12 +111,21 @@ def explain(
         is_picked = np.isin(scored.batch.rows, rows)
         if scored.batch.ids is not None:
             is_picked |= arrays.to_numpy(pc.is_in(scored.batch.ids, arrays.from_strings(ids)))
-        picked = Top.of(scored, is_picked.astype(float), MOST_PICKED, above=0)
-        return dict.fromkeys(scored.of(0), picked)
+        chosen = Top.of(scored, is_picked.astype(float), MOST_PICKED, above=0)
+        return dict.fromkeys(scored.of(0), chosen)
 
-    run, tops = execute(job, keep)
+    def keep(scored: Scored) -> tuple[dict[int, Top], list[tuple[tuple[int, int], list[Step]]]]:
+        """A row's positions are not kept, so their steps are worked out at once."""
+        tops = picked(scored)
+        entries = (
+            (i, e.row) for i, top in tops.items() for e in top.entries if job.plan.has_positions
+        )
+        return tops, [(key, list(_position_steps(scored, *key))) for key in entries]
+
+    run, (tops, worked_out) = execute(job, keep)
+    steps = dict(worked_out)
     samples = [
-        _sample(run, position, entry)
+        _sample(run, position, entry, steps.get((position, entry.row)))
         for position, top in tops.items()
         for entry in _shown(run, top.finish(), rows, ids)
     ]
@@ -132,11 +148,34 @@ def _shown(run: Run, entries: list[Entry], rows: Sequence[int], ids: Sequence[st
     return sorted(entries, key=lambda entry: entry.row)
 
 
-def _sample(run: Run, position: int, entry: Entry) -> Sample:
+def _position_steps(scored: Scored, number: int, row: int) -> Iterator[Step]:
+    batch, loss, losses = scored.batch, scored.measures[number].loss, scored.losses[0, number]
+    positions, at = batch.positions[0, loss.kind], int(batch.rows.searchsorted(row))
+    assert losses.within is not None
+    figures, names = (
+        losses.within.rows[positions.of_row(at)],
+        positions.reading.named(positions, at),
+    )
+    kept = np.sort(largest(-figures if loss.higher_is_better else figures, _MOST_POSITIONS))
+    rule = f"the worst {len(kept):,} of {len(figures):,}" * (len(kept) < len(figures))
+    yield Step(_BY_POSITION, [Term(names[i], float(figures[i])) for i in kept], rule)
+    total, value = float(figures.sum()), float(losses.rows[at])
+    if batch.factors is not None:
+        yield Step("mean, weighted by class", [Term("", value)])
+    elif isinstance(positions.reading, Tokens) and isinstance(loss, BitsPerByte):
+        size = positions.block[positions.reading.text or positions.reading.predictions][at, 0]
+        yield Step(
+            "bits over the text's bytes", [Term("", value, f"{derived(total)} / {size:.0f}")]
+        )
+    else:
+        yield Step("mean", [Term("", value, f"{derived(total)} / {len(figures)}")])
+
+
+def _sample(run: Run, position: int, entry: Entry, worked_out: list[Step] | None) -> Sample:
     measure, reading = run.job.measures[position], run.job.plan.main
     inputs = entry.batch.inputs[0, measure.loss.kind].take(np.array([entry.position]))
     with np.errstate(all="ignore"), plugins.running(measure.loss):
-        steps = tuple(map(_step, measure.loss.steps(inputs)))
+        steps = tuple(map(_step, worked_out or measure.loss.steps(inputs)))
     row, id, target = run.identify(entry)
     if isinstance(target, str) and isinstance(reading, Scores):
         target = reading.class_of(target) or target  # as the steps call it, not by its position
@@ -180,6 +219,8 @@ def _heading(sample: Sample) -> Text:
 
 
 def _step_table(number: int, step: ExplainedStep, sample: Sample) -> Table:
+    if step.name == _BY_POSITION:
+        return _positions_table(number, step, sample)
     # Of many classes, show the true one and those that weigh most.
     order = sorted(
         range(len(step.values)), key=lambda i: (step.labels[i] != sample.target, -step.values[i])
@@ -189,6 +230,28 @@ def _step_table(number: int, step: ExplainedStep, sample: Sample) -> Table:
     caption = f"and {hidden:,} smaller ones, in --format json" if hidden > 0 else None
     title = f"{number}. {step.name}{step.rule and ': '}{step.rule}"
     return Table(title, (), lines, caption).without_empty_columns()
+
+
+def _positions_table(number: int, step: ExplainedStep, sample: Sample) -> Table:
+    """Those with twice the row's mean loss stand out."""
+    values = np.array(step.values)
+    shown, top = (
+        np.sort(largest(values, _SHOWN_POSITIONS)),
+        values[np.isfinite(values)].max(initial=0),
+    )
+    is_surprising = values > 2 * values.mean()
+    lines = [
+        (
+            quoted(step.labels[i]),
+            step.values[i],
+            "#" * round(_BAR * min(values[i] / (top or 1), 1)) + " !" * bool(is_surprising[i]),
+        )
+        for i in shown
+    ]
+    hidden = len(values) - len(shown)
+    caption = f"and {hidden:,} smaller ones, in --format json" if hidden else None
+    tones: list[Tone] = ["bad" if is_surprising[i] else "plain" for i in shown]
+    return Table(f"{number}. {step.name}{step.rule and ': '}{step.rule}", (), lines, caption, tones)
 
 
 def _arithmetic(step: ExplainedStep, line: int) -> Cell:

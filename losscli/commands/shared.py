@@ -92,6 +92,7 @@ Cluster = Annotated[
     Keyword(NAME, "COL", "Rows that share this are not independent. Written as for --by."),
 ]
 _DELIMITERS = "A character, or comma, semicolon, tab, pipe or space."
+_AXIS = replace(whole(1), description="an axis other than 0", is_valid=bool)
 _CONDITIONS = one_or_more(TEXT, repeats=True)
 _WEIGHTS = of_type("a dict, or text such as dog=2,cat=1", str, Mapping)
 
@@ -140,6 +141,16 @@ class _RoleKeywords(TypedDict, total=False):
     ]
 
 
+class _PositionKeywords(TypedDict, total=False):
+    text: Annotated[str | None, Keyword(NAME, "COL", "The text whose bytes bits-per-byte counts.")]
+    class_axis: Annotated[
+        int | None, Keyword(_AXIS, "N", "The classes' axis of an array. The rows' is 0.")
+    ]
+    shift: Annotated[bool, flag("Score position t against target t + 1, as a causal model does.")]
+    no_shift: Annotated[bool, flag("Score each position against its own target.")]
+    tag_separator: Annotated[str | None, Keyword(TEXT, "TEXT", "What joins the tags in a cell.")]
+
+
 class _SliceKeywords(TypedDict, total=False):
     where: Annotated[
         str | Sequence[str],
@@ -154,7 +165,7 @@ class _SliceKeywords(TypedDict, total=False):
     show: Annotated[Names | None, columns("Carry these columns into the rows that are shown.")]
 
 
-class RowKeywords(_RoleKeywords, _SliceKeywords, FileKeywords, total=False):
+class RowKeywords(_RoleKeywords, _PositionKeywords, _SliceKeywords, FileKeywords, total=False):
     """All of `InputKeywords` but the one that names a single model's columns."""
 
 

@@ -36,6 +36,13 @@ def to_numpy(array: pa.Array) -> NDArray[Any]:
     return np.from_dlpack(array)
 
 
+def filled(floats: pa.Array) -> NDArray[np.float64]:
+    """View an array of floats, or copy it with NaN for each null."""
+    if floats.null_count:
+        floats = floats.fill_null(from_numpy(np.array([np.nan]))[0])
+    return np.asarray(to_numpy(floats), np.float64)
+
+
 def from_numpy(values: NDArray[Any]) -> pa.Array:
     """Wrap a vector of numbers or booleans."""
     if values.dtype == bool:

@@ -37,6 +37,8 @@ class Inputs:
     logits: bool = False
     keys: tuple[str, ...] = ()  # of `names`, where another batch may spell them otherwise
     positive: str | None = None  # the key of the positive class, if it is known
+    tags: tuple[frozenset[str], ...] = ()  # of `names`, where each class is a set of them
+    is_padded: bool = False  # with scores of minus infinity, as some rows have fewer classes
 
     def take(self, rows: Integers) -> Self:
         return replace(self, predictions=self.predictions[rows], targets=self.targets[rows])

@@ -21,6 +21,7 @@ from losscli.infer.options import ReadOptions
 from losscli.tables.block import Field
 from losscli.tables.head import Column
 
+_MOST_LISTED = 100
 _SCORE_WORDS = {
     "class", "is", "label", "logit", "of", "p", "pr", "pred", "predicted", "prediction", "prob",
     "proba", "probabilities", "probability", "probs", "score", "y",
@@ -36,10 +37,12 @@ class ClassList:
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        counted = [str(position) for position in range(len(self.names))]
-        return positions_by_name(counted if self.by_position else self.names)
+        return positions_by_name(self.names)
 
     def index(self, label: str) -> int | None:
+        if self.by_position:
+            number = whole_number(label_key(label))
+            return number if number is not None and 0 <= number < len(self.names) else None
         found = self._positions.get(label)
         return self._positions.get(label_key(label)) if found is None else found
 
@@ -52,7 +55,9 @@ class ClassList:
     def unknown(self, label: str, place: Place) -> InputError:
         problem = f"{quoted(label)} is not one of the classes."
         how = "--classes names the class of each prediction column, in order."
-        if self.by_position:
+        if joint := next((mark for mark in "|;" if mark in label), None):
+            hint = f"If it is several tags, add --tag-separator '{joint}', and use --loss bce."
+        elif self.by_position:
             hint = f"Labels count the {len(self.names)} prediction columns from 0. If not, {how}"
         else:
             ending = suggestion(label, self.names) if whole_number(label) is None else ""
@@ -61,6 +66,8 @@ class ClassList:
 
     def audit(self, seen: Mapping[str, int], place: Place) -> Iterator[Note]:
         met = set(map(self.index, seen))
+        if self.by_position and len(self.names) > _MOST_LISTED and self.names[0] == "0":
+            return  # a vocabulary, of which any text uses a small part
         if unseen := [name for position, name in enumerate(self.names) if position not in met]:
             message = f"No label names these classes: {listed(unseen)}. If a column is not a class"
             yield Note("unused-class", f"{message}, name the scores with --pred.")

@@ -5,11 +5,14 @@ from contextlib import suppress
 
 from losscli.core.errors import Fault, InputError, Place
 from losscli.core.inputs import Kind
+from losscli.infer.choices import choices_reading
 from losscli.infer.evidence import Evidence
 from losscli.infer.readings import Labels, Reading, Scores
 from losscli.infer.roles import find_reading
 from losscli.infer.score_sets import sum_to_one
+from losscli.infer.tags import TagScores
 from losscli.infer.targets import find_targets
+from losscli.infer.tokens import token_reading
 from losscli.infer.words import name_of
 from losscli.tables.head import Column
 
@@ -30,8 +33,18 @@ def default_kind(evidence_for: Callable[[Kind], Evidence]) -> Kind:
             return find_reading(evidence_for(kind), True, [])
         return None
 
+    evidence = evidence_for(Kind.PROBABILITIES)
+    if token_reading(evidence) or choices_reading(evidence):
+        return Kind.PROBABILITIES
+    if any(column.shape for column in evidence.predictions.head.columns):
+        are_values = evidence.options.class_axis is None and reading(Kind.VALUES)
+        return Kind.VALUES if are_values else Kind.PROBABILITIES
     if _are_class_scores(reading(Kind.PROBABILITIES)):
         return Kind.PROBABILITIES
+    if any(map(evidence.tags, evidence.targets.columns)) and isinstance(
+        reading(Kind.MULTILABEL), TagScores
+    ):
+        return Kind.MULTILABEL
     values, labels = reading(Kind.VALUES), reading(Kind.LABELS)
     if values and values.targets:
         predicted, true = values.predictions.columns, values.targets.columns

@@ -24,6 +24,7 @@ from losscli.stats.agreement import concordance, correlation, kappa
 from losscli.tables.block import Field
 from losscli.tables.head import Column, Head
 from losscli.tables.spelling import respelled
+from losscli.tables.values import tags_of
 
 FEW_ROWS = 10  # below this, a column that fails to follow another shows nothing
 MANY_ROWS = 30
@@ -169,7 +170,7 @@ class Evidence:
     def target(self) -> Column | None:
         """The target, if it is decided and is one plain column."""
         chosen = self.targets.chosen
-        return chosen[0] if len(chosen) == 1 and not chosen[0].parts else None
+        return chosen[0] if len(chosen) == 1 and (chosen[0].tags or not chosen[0].parts) else None
 
     @cached_property
     def labels(self) -> list[str]:
@@ -179,8 +180,15 @@ class Evidence:
         if target and target.unfiltered and len(target.unfiltered.classes) == 2:
             # A filter that leaves one of two classes must not change which is the positive one.
             target = target.unfiltered if target.classes < target.unfiltered.classes else target
-        cells = dict.fromkeys(target.cells if target else ())
+        cells = dict.fromkeys((self.tags(target) or target.cells) if target else ())
         return [cell for cell in cells if cell and label_key(cell) not in ignored]
+
+    def tags(self, column: Column) -> list[str]:
+        """Return the distinct tags in a column's cells, if they are sets of those."""
+        if column.tags or not (separator := self.options.tag_separator):
+            return column.tags
+        lists = (tags_of(cell, separator) or () for cell in column.present)
+        return list(dict.fromkeys(tag for each in lists for tag in each))
 
     def is_named_prediction(self, column: Column) -> bool:
         """Tell whether its name shows a column to be a model's: `price_pred`, or `p_late`."""

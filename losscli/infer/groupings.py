@@ -42,9 +42,13 @@ class Key:
         return block[self.field]
 
     def rank(self, key: str) -> Any:
-        """Numbers come first, by size."""
-        number = number_of(key, self.column.decimal)
-        return (1, 0, key) if number is None or math.isnan(number) else (0, number, key)
+        return _by_size(key, self.column.decimal)
+
+
+def _by_size(key: str, decimal: str = ".") -> tuple[int, float, str]:
+    """Numbers come first, by size."""
+    number = number_of(key, decimal)
+    return (1, 0, key) if number is None or math.isnan(number) else (0, number, key)
 
 
 @dataclass(frozen=True)
@@ -105,11 +109,15 @@ class Bins(Key):
 
 @dataclass(frozen=True)
 class Grouping:
+    """Without parts, the groups are the targets' classes, whatever holds those."""
+
     option: str  # what the user calls it
     parts: tuple[Key, ...]
 
     @classmethod
     def of(cls, text: str, heads: Sequence[Head], option: str = "--by") -> Self:
+        if text == "target" and option == "--by" and not any(matching(h, text) for h in heads):
+            return cls(text, ())
         parts = _parts(text, heads, option)
         is_plain = len(parts) == 1 and type(parts[0]) is Key
         return cls(parts[0].column.option if is_plain else text, tuple(parts))
@@ -120,7 +128,7 @@ class Grouping:
 
     @property
     def has_own_order(self) -> bool:
-        return all(type(part) is not Key for part in self.parts)
+        return bool(self.parts) and all(type(part) is not Key for part in self.parts)
 
     @property
     def unresolved(self) -> list[Bins]:
@@ -134,11 +142,13 @@ class Grouping:
         return arrays.joined(texts, SEPARATOR)
 
     def shown(self, key: str) -> str:
-        if len(self.parts) == 1:
+        if len(self.parts) < 2:
             return key
         return " + ".join(text or NO_KEY for text in key.split(SEPARATOR))
 
     def rank(self, key: str) -> list[Any]:
+        if not self.parts:
+            return [_by_size(key)]
         texts = key.split(SEPARATOR, len(self.parts) - 1)
         return [part.rank(text) for part, text in zip(self.parts, texts, strict=True)]
 

@@ -32,6 +32,8 @@ def open_tables(
 
         sources = aligned(sources, options.by_order, notes)
     tables = _opened(sources, options)
+    if "@" not in repr(options):  # which would name a column by its position
+        tables = [table.as_vectors() for table in tables]
     tables = [_keyed(table, tables, options) for table in tables]
     heads = [table.head for table in tables]
     verdicts = []

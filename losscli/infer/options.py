@@ -12,7 +12,7 @@ from losscli.tables.options import FileOptions
 Names: TypeAlias = str | Sequence[str]
 
 HEADERS = ("both", "pred", "target", "none")
-SCALES = ("logits", "probs", "confidence")
+SCALES = ("logits", "probs", "confidence", "token-logprobs")
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,13 @@ class ReadOptions(FileOptions):
     positive: str | None = None
     from_: str | None = None
     normalize: bool = False
+    text: str | None = None
+    class_axis: int | None = None
+    shift: bool = False
+    no_shift: bool = False
+    tag_separator: str | None = None
+    reads_tokens: bool = False  # their text, which only an explanation needs
+    counts_bytes: bool = False
     weight: str | None = None
     class_weight: Mapping[str, float] = field(default_factory=dict)
     where: tuple[str, ...] = ()
@@ -61,6 +68,8 @@ class ReadOptions(FileOptions):
             raise Fault.BAD_OPTION(
                 "--normalize rescales probabilities, so it excludes --from logits."
             )
+        if self.shift and self.no_shift:
+            raise Fault.BAD_OPTION("--shift and --no-shift exclude each other.")
         if self.by_order and (self.id or self.subset):
             raise Fault.BAD_OPTION(
                 "--by-order pairs by position, so it excludes --id and --subset."

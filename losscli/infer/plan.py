@@ -12,6 +12,7 @@ from losscli.core.inputs import Kind
 from losscli.infer.groupings import Grouping
 from losscli.infer.ids import CrossCheck, Ids, types_to_take
 from losscli.infer.options import ReadOptions
+from losscli.infer.positions import Positional
 from losscli.infer.readings import Reading, Scores
 from losscli.tables.block import Field
 from losscli.tables.filtered import Sieve
@@ -68,6 +69,10 @@ class Plan:
         return self.readings[self.main_key]
 
     @property
+    def has_positions(self) -> bool:
+        return isinstance(self.main, Positional)
+
+    @property
     def shows_labels(self) -> bool:
         """Whether a row's target is shown as a class, and not as numbers."""
         main = self.main
@@ -78,7 +83,7 @@ class Plan:
     def label(self) -> Field | None:
         """The target as text, where it is one column and something needs it so."""
         targets = self.main.targets
-        if targets is None or len(targets.names) > 1:
+        if targets is None or self.has_positions or len(targets.names) > 1:
             return None
         is_needed = not targets.numeric or self.options.ignore_label or self.options.class_weight
         return Field.text(targets.columns[0]) if is_needed else None

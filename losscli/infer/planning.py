@@ -12,6 +12,7 @@ import numpy as np
 from losscli.core.errors import Fault, InputError, Note, Place, idle_option, listed
 from losscli.core.inputs import Kind
 from losscli.core.names import TARGETS, is_id_name, label_key
+from losscli.infer.arrays import Arrays
 from losscli.infer.classes import ClassList, TwoClasses
 from losscli.infer.defaults import default_kind
 from losscli.infer.evidence import FEW_ROWS, Alignment, Candidates, Evidence
@@ -29,8 +30,10 @@ from losscli.infer.ids import (
 from losscli.infer.options import Model, Names, ReadOptions, files_of
 from losscli.infer.order import ids_for_order
 from losscli.infer.plan import Plan, ReadingKey
+from losscli.infer.positions import Positional
 from losscli.infer.readings import Reading, Scores, Values, place_of
 from losscli.infer.roles import find_reading
+from losscli.infer.scale import look_like_probabilities
 from losscli.infer.selection import (
     matching,
     named,
@@ -39,6 +42,7 @@ from losscli.infer.selection import (
     select_one,
     with_usual_name,
 )
+from losscli.infer.tags import TagScores, TagSets
 from losscli.infer.targets import find_targets
 from losscli.infer.words import name_of
 from losscli.tables.block import Field
@@ -117,7 +121,8 @@ class _Rows:
 @np.errstate(all="ignore")
 def _plan(heads: Sequence[Head], rows: _Rows, kinds: Collection[Kind], has_targets: bool) -> Plan:
     models, options = rows.models, rows.options
-    if options.ignore_label and has_targets:
+    has_arrays = any(column.shape for head in heads for column in head.columns)
+    if options.ignore_label and has_targets and not has_arrays:
         heads = _without_ignored_rows(_Files(heads, rows), next(iter(kinds), Kind.LABELS))
     files = _Files(heads, rows)
     kinds = kinds or [default_kind(partial(files.evidence, 0))]
@@ -128,10 +133,12 @@ def _plan(heads: Sequence[Head], rows: _Rows, kinds: Collection[Kind], has_targe
         evidence = _for_later_model(evidence, readings[0, kind]) if model else evidence
         readings[model, kind] = find_reading(evidence, has_targets, notes)
         _require_same_task(readings[0, kind], readings[model, kind])
+    if len({isinstance(reading, Positional) for reading in readings.values()}) > 1:
+        raise Fault.BAD_LOSS("these losses read different columns.", "Score them one at a time.")
     later = () if files.target_file else heads[1:]
     repeated = [pair for head in later for pair in _repeated_targets(readings.values(), head)]
-    fields = [field for reading in readings.values() for field in reading.fields]
-    used = {column for field in (*fields, *(p[1] for p in repeated)) for column in field.columns}
+    used = {column for reading in readings.values() for column in reading.spoken_for}
+    used |= {column for _, field in repeated for column in field.columns}
     own_ids = files.ids.columns if files.ids else [own_id(head, used) for head in heads]
     labels = [
         r.targets.columns[0] for r in readings.values() if r.targets and len(r.targets.names) == 1
@@ -150,7 +157,7 @@ def _plan(heads: Sequence[Head], rows: _Rows, kinds: Collection[Kind], has_targe
         shown_id=next(filter(None, own_ids), ()),
         has_unique_id=len(heads) == 1 and is_unique_id(heads[0], own_ids[0], bool(options.id)),
         weight=files.weight,
-        groups=files.groups,
+        groups=tuple(_by_class(each, readings[0, next(iter(kinds))]) for each in files.groups),
         cluster=files.cluster,
         shown=select_among(_searched(heads, models), options.show or (), "--show"),
         sieves=rows.sieves,
@@ -226,6 +233,19 @@ class _Files:
         return Evidence(kind, self.options, self.alignment, own, targets, {*read, *twins})
 
 
+def _by_class(grouping: Grouping, reading: Reading) -> Grouping:
+    """Where a row holds several targets, to group by their column is to group the positions."""
+    targets = reading.targets.columns if reading.targets and isinstance(reading, Positional) else ()
+    if not any(part.column in targets or part.column.shape for part in grouping.parts):
+        return grouping
+    if len(grouping.parts) > 1 or grouping.parts[0].column not in targets:
+        problem = (
+            f"{grouping.title} has several values a row, so --by can only take the targets, alone."
+        )
+        raise Fault.BAD_OPTION(problem)
+    return replace(grouping, parts=())
+
+
 def _numbers_classes(column: Column) -> bool:
     """Tell `label_id` and `pred_id` from the id of a row."""
     name = name_of(column.name)
@@ -266,13 +286,25 @@ def _for_later_model(evidence: Evidence, first: Reading) -> Evidence:
 
 def _require_same_task(first: Reading, second: Reading) -> None:
     """Models can be compared only on the same targets, read in the same way."""
+    earlier, later = first.predictions.columns[0].file, second.predictions.columns[0].file
+    if isinstance(first, Positional) + isinstance(second, Positional) and type(first) is not type(
+        second
+    ):
+        problem = f"it holds {second.read_as}, but {earlier} holds {first.read_as}."
+        raise Fault.WRONG_SHAPE(problem, "Save both models alike.", Place(later))
     if first.targets is None or second.targets is None:
         return
-    earlier, later = first.predictions.columns[0].file, second.predictions.columns[0].file
+    if len({_looks_unlike_logits(first), _looks_unlike_logits(second)} - {None}) > 1:
+        raise Fault.UNCLEAR_SCALE(
+            "one model's scores look like probabilities and another's like logits, but --from "
+            "speaks of all.",
+            "Save them alike, or call the logits' column logit and leave --from out.",
+            Place(later),
+        )
     if set(first.targets.columns) != set(second.targets.columns):
         raise Fault.WRONG_SHAPE(
             f"it predicts {listed(second.targets.names)}, unlike {earlier}.",
-            "Both models must be scored on the same targets: see --target, --pred and --pred-b.",
+            "Both models must be scored on the same targets: see --target and --pred.",
             Place(later),
         )
     orders = [list(map(label_key, reading.names)) for reading in (first, second)]
@@ -282,6 +314,14 @@ def _require_same_task(first: Reading, second: Reading) -> None:
             "List them in the labels' order with --pred COLUMNS.",
             Place(later),
         )
+
+
+def _looks_unlike_logits(reading: Reading) -> bool | None:
+    """None unless they are read as logits, and there are enough rows to tell."""
+    if not isinstance(reading, Scores) or reading.scale != "logits":
+        return None
+    is_enough = len(reading.predictions.columns[0].present) >= FEW_ROWS
+    return look_like_probabilities(reading.predictions, reading.independent) if is_enough else None
 
 
 def _counts_classes(reading: Reading) -> bool:
@@ -300,7 +340,7 @@ def _repeated_targets(readings: Collection[Reading], second: Head) -> list[tuple
         twins = [matching(second, column.option) for column in targets.columns]
         twins = [usual] if twins == [[]] and len(usual) == 1 else twins
         if all(twin and twin[0] not in predictions for twin in twins):
-            pairs.append((targets, Field(tuple(twin[0] for twin in twins), targets.numeric)))
+            pairs.append((targets, replace(targets, columns=tuple(twin[0] for twin in twins))))
     return pairs
 
 
@@ -308,9 +348,12 @@ def idle_options(plan: Plan, aggregates: bool, has_metric: bool) -> Iterator[Not
     """Refuse those that show the files to be other than the user thinks, and note the rest."""
     options, readings = plan.options, plan.readings.values()
     scores = [reading for reading in readings if isinstance(reading, Scores)]
+    arrays = [reading for reading in readings if isinstance(reading, Arrays)]
     if options.subset and plan.join is None:
         raise Fault.BAD_OPTION("--subset needs two files that share an id.", "Name it with --id.")
-    if options.normalize and not any(reading.normalize for reading in scores):
+    if options.normalize and not any(
+        [*(r.normalize for r in scores), *(r.normalize for r in arrays)]
+    ):
         raise Fault.BAD_OPTION(
             "--normalize has nothing to rescale here.",
             "It is for several columns of class probabilities, under a loss such as cross-entropy.",
@@ -323,7 +366,17 @@ def idle_options(plan: Plan, aggregates: bool, has_metric: bool) -> Iterator[Not
             place_of(flipped[0].predictions),
         )
     has_classes = not all(isinstance(reading, Values) for reading in readings)
-    has_scale = any(reading.scale != "scores" for reading in scores)
+    has_scale = plan.has_positions or any(reading.scale != "scores" for reading in scores)
+    if options.shift and not arrays:
+        raise Fault.BAD_OPTION("--shift is for class scores along one sequence, as in [N, T, C].")
+    if options.class_axis and not any(reading.axis for reading in arrays):
+        yield idle_option(
+            "--class-axis", "it is for class scores in an array of three axes or more"
+        )
+    if options.text and not options.counts_bytes:
+        yield idle_option("--text", "it is for bits-per-byte")
+    if options.tag_separator and not any(isinstance(r, TagScores | TagSets) for r in readings):
+        yield idle_option("--tag-separator", "no loss here takes tags")
     has_positive = any(isinstance(reading.classes, TwoClasses) for reading in scores)
     if options.from_ and not (has_classes if options.from_ == "confidence" else has_scale):
         yield idle_option("--from", "no loss here takes scores as probabilities")

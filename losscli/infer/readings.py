@@ -3,7 +3,7 @@
 import dataclasses
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass
 from itertools import compress
 
@@ -20,6 +20,7 @@ from losscli.infer.score_sets import is_distribution
 from losscli.infer.selection import pasted
 from losscli.tables.block import Block, Field
 from losscli.tables.cells import repeated_header
+from losscli.tables.head import Column, is_meant_as_number
 from losscli.tables.values import number_of
 
 _LONG_RUN = 10
@@ -107,6 +108,19 @@ class Reading(ABC):
     def fields(self) -> list[Field]:
         return [*self.predicted, *filter(None, [self.targets])]
 
+    @property
+    def spoken_for(self) -> list[Column]:
+        """The columns that belong to this model or its targets, whether or not they are read."""
+        return [column for field in self.fields for column in field.columns]
+
+    @property
+    def read_as(self) -> str:
+        return "numbers"
+
+    @property
+    def targets_as(self) -> str:
+        return "numbers" if self.targets and self.targets.numeric else "labels"
+
     @abstractmethod
     def inputs(self, block: Block, seen: Seen) -> Inputs:
         """Validate rows that have no missing cell."""
@@ -182,6 +196,15 @@ class Scores(Reading):
     )
     classes: ClassList | TwoClasses | None = None
     order: tuple[int, ...] = ()
+
+    @property
+    def read_as(self) -> str:
+        scale = f"{self.scale}, normalised" if self.normalize else self.scale
+        return f"{scale} of class {self.names[1]}" if len(self.predictions.names) == 1 else scale
+
+    @property
+    def targets_as(self) -> str:
+        return "probabilities" if self.targets and self.targets.numeric else "labels"
 
     def inputs(self, block: Block, seen: Seen) -> Inputs:
         scores = self._scores(block, seen)
@@ -298,6 +321,10 @@ class Confidence(Scores):
     def predicted(self) -> list[Field]:
         return [self.label, self.predictions]
 
+    @property
+    def read_as(self) -> str:
+        return f"a label and its confidence (positive class: {self.names[1]})"
+
     @staticmethod
     def needs_two_classes(place: Place) -> InputError:
         return Fault.UNKNOWN_CLASS(
@@ -323,6 +350,10 @@ class Labels(Reading):
     is_case_sensitive: bool  # where classes differ by case alone, as a and A do
     allows_fractions: bool
     is_named_as_class: bool  # a row that spells the header is then only a row
+
+    @property
+    def read_as(self) -> str:
+        return "labels"
 
     def is_missing(self, label: str) -> bool:
         return is_missing(label) and label.lower() != "none" and label not in self.names
@@ -379,6 +410,7 @@ class Labels(Reading):
         return Fault.UNCLEAR_SCALE(problem, "For scores, add --from probs or --from logits.", place)
 
     def audit(self, seen: Seen) -> Iterator[Note]:
+        refuse_joined([] if self.names else [*seen.labels, *seen.predicted], place_of(self.targets))
         true = {self.class_of(label): label for label in seen.labels}
         predicted = {self.class_of(label): label for label in seen.predicted}
         if len(true) > 1 and true.keys().isdisjoint(predicted):
@@ -394,6 +426,22 @@ class Labels(Reading):
             raise Fault.UNCLEAR_CLASS(problem, hint, place_of(self.targets))
         if strangers := sorted(label for name, label in predicted.items() if name not in true):
             yield Note("unused-class", f"Predicted, but never a target: {listed(strangers)}.")
+
+
+def refuse_joined(labels: Collection[str], place: Place) -> None:
+    for separator in "|;,":
+        met: dict[frozenset[str], str] = {}
+        for label in (
+            each for each in labels if separator in each and not is_meant_as_number(each)
+        ):
+            parts = [part.strip() for part in label.split(separator)]
+            other = met.setdefault(frozenset(parts), label)
+            if [part.strip() for part in other.split(separator)] != parts and label[0] not in "[(":
+                raise Fault.UNCLEAR_CLASS(
+                    f"{quoted(other)} and {quoted(label)} look like one set of tags.",
+                    f"If they are, add --tag-separator '{separator}'. If not, use --classes.",
+                    place,
+                )
 
 
 def has_case_twins(labels: Iterable[str]) -> bool:

@@ -2,8 +2,9 @@
 
 import os
 import re
+import shlex
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from losscli.core.errors import Fault, InputError, Note, Place, listed
-from losscli.core.names import TARGETS, is_id_name, label_key, usual_form
+from losscli.core.names import PREDICTIONS, SCORES, TARGETS, is_id_name, label_key, usual_form
 from losscli.infer.affixes import stems
+from losscli.infer.filters import condition_of
 from losscli.infer.opening import open_tables
 from losscli.infer.options import Model, Names, ReadOptions
 from losscli.infer.score_sets import sum_to_one
@@ -26,6 +28,7 @@ from losscli.infer.selection import (
 )
 from losscli.infer.words import BOUNDS, METRICS, name_of
 from losscli.stats.agreement import concordance
+from losscli.tables.filtered import Filtered, Sieve
 from losscli.tables.folders import matches
 from losscli.tables.head import Column, Head
 from losscli.tables.long import split_by
@@ -34,7 +37,14 @@ from losscli.tables.table import Table
 
 MAX_MODELS = 200
 _FORECAST_KEYS = ("unique_id", "ds", "y", "cutoff")  # the last is only in cross-validation
-_HOW = "Give a file for each, name their columns with --pred, or their rows with --model COLUMN."
+_FORECAST_BOUND = re.compile(r"-(lo|hi)-|_(lower|upper)$")
+_OUTPUTS = (
+    BOUNDS | PREDICTIONS | SCORES - {"logit"} | TARGETS | {"err", "error", "residual", "true"}
+)
+_HOW = (
+    "Give a file for each, name their columns with --pred COLS or --pred NAME=COLS, or their rows "
+    "with --model COLUMN."
+)
 
 
 @dataclass(frozen=True)
@@ -42,20 +52,36 @@ class Rivals:
     models: list[Model]
     tables: list[Table]  # the models', and then any of the targets
     notes: list[Note]
+    options: ReadOptions  # that are left to apply
 
 
 def of_files(sources: Mapping[str, Any], targets: Any, options: ReadOptions) -> Rivals:
     _require_count(len(sources))
     inputs = {f"model {name}": source for name, source in sources.items()}
-    return Rivals([Model(*each) for each in sources.items()], *_opened(inputs, targets, options))
+    return Rivals(
+        [Model(*each) for each in sources.items()], *_opened(inputs, targets, options), options
+    )
 
 
 def of_rows(source: Any, column: str, targets: Any, options: ReadOptions) -> Rivals:
+    """A --where on the column chooses among the models."""
     tables, notes = _opened({"models": source}, targets, options)
     table = tables[0].with_keys(tables[0].later_keys())
-    parts = split_by(table, select_plain([table.head], column, "--model"), MAX_MODELS)
+    key, heads = (
+        select_plain([table.head], column, "--model"),
+        [table.head, *(t.head for t in tables[1:])],
+    )
+    own = [c for c in (condition_of(text, heads) for text in options.where) if c.column is key]
+    if own:
+        table = Filtered(table, Sieve(own))
+        options = replace(
+            options, where=tuple(t for t in options.where if t not in [c.text for c in own])
+        )
+    parts = split_by(table, table.head.columns[key.position], MAX_MODELS)
     _require_count(len(parts))
-    return Rivals([Model(name, source) for name in parts], [*parts.values(), *tables[1:]], notes)
+    return Rivals(
+        [Model(name, source) for name in parts], [*parts.values(), *tables[1:]], notes, options
+    )
 
 
 def of_columns(
@@ -69,13 +95,13 @@ def of_columns(
     elif asked:
         found += [model for text in asked for model in _asked_for(table.head, text)]
     else:
-        columns = _by_name(table.head, tables[-1].head, options)
+        columns = _by_name(table.head, tables[-1].head, options, notes)
         found += [(column.name, [column.name]) for column in columns]
     _require_count(len(found))
     if len({name for name, _ in found}) < len(found):
         raise Fault.BAD_OPTION("--pred must name each model once.")
     models = [Model(name, source, own, shares_file=i > 0) for i, (name, own) in enumerate(found)]
-    return Rivals(models, [table, *tables[1:]], notes)
+    return Rivals(models, [table, *tables[1:]], notes, options)
 
 
 def _opened(
@@ -133,40 +159,65 @@ def _asked_for(head: Head, text: str) -> list[tuple[str, Names]]:
     return [(column.option, [column.option]) for column in select(head, text, "--pred")]
 
 
-def _by_name(head: Head, targets: Head, options: ReadOptions) -> list[Column]:
+def _by_name(head: Head, targets: Head, options: ReadOptions, notes: list[Note]) -> list[Column]:
     """Return the columns of a forecast table, or those that share a prediction's word."""
     others = filter(None, [options.weight, *options.by, options.cluster])
     taken = {column for name in others for column in named(head.columns, name)}
-    taken |= (
-        {*select(head, options.target, "--target")} if options.target and head is targets else set()
-    )
-    free = [c for c in head.data if c.is_numeric and c not in taken and not is_id_name(c.name)]
-    if all(named(head.columns, key) for key in _FORECAST_KEYS[:3]):
+    if options.target and head is targets:
+        taken |= {*select(head, options.target, "--target")}
+    free = [column for column in head.data if column not in taken and not is_id_name(column.name)]
+    if all(named([*head.columns, *targets.columns], key) for key in _FORECAST_KEYS[:3]):
+        if _model_columns(head):
+            raise _undecided(head, [])
         keys = {column for key in _FORECAST_KEYS for column in named(head.columns, key)}
-        return [c for c in free if c not in keys and not re.search(r"-(lo|hi)-", c.name)]
-    families: dict[tuple[str, ...], list[Column]] = {}
-    subjects = [name_of(c.name).subject for c in targets.data if not _family(c)]
+        numeric = (c for c in free if c not in keys and (c.is_numeric or not c.present))
+        return [column for column in numeric if not _FORECAST_BOUND.search(column.name)]
+    families: dict[str, dict[Column, list[str]]] = {}
     for column in free:
-        if (family := _family(column)) and name_of(column.name).subject not in subjects:
-            families.setdefault(family, []).append(column)
-    choices = [f for f in families.values() if len(f) > 1 and not _are_classes(f, targets.data)]
+        for affix, rest in _affixes(column.name):
+            families.setdefault(affix, {})[column] = rest
+    subjects = {name_of(c.name).subject for c in targets.data if not _affixes(c.name)} - {
+        frozenset()
+    }
+    choices = {
+        models: family
+        for family in families.values()
+        if len(models := tuple(c for c, rest in family.items() if _names_a_model(rest, subjects)))
+        > 1
+        if not _are_classes(models, targets.data)
+    }
     if len(choices) != 1:
-        raise _undecided(head, choices or [_followers(free)])
-    return choices[0]
+        tries = [pasted("--pred", each) for each in choices or [_followers(free)] if len(each) > 1]
+        raise _undecided(head, tries)
+    [(models, family)] = choices.items()
+    _refuse_class_scores(head, models, targets)
+    if unranked := listed(column.title for column in family if column not in models):
+        notes.append(Note("not-a-model", f"Did not rank {unranked}; --pred names the models."))
+    return list(models)
 
 
-def _family(column: Column) -> tuple[str, ...]:
-    """Return the words that a model's column would share with the others', if it has any."""
-    name, words = name_of(column.name), usual_form(column.name).split("_")
-    if not name.subject or name.says_truth or name.words & (BOUNDS | METRICS):
-        return ()
-    is_shared = [not name_of(word).subject for word in words]
-    if all(is_shared):
-        return ()
-    start, end = is_shared.index(False), is_shared[::-1].index(False)
-    shared = (*words[:start], "*", *words[len(words) - end :])
-    affix = name_of("_".join(shared))
-    return shared if affix.says_prediction or affix.says_score else ()
+def _affixes(name: str) -> list[tuple[str, list[str]]]:
+    """Return a name up to its first prediction's word, or its last word if that is one."""
+    words = usual_form(name).split("_")
+    marks = [i for i, w in enumerate(words) if name_of(w).says_prediction or name_of(w).says_score]
+    found = [(f"{words[: i + 1]}*", words[i + 1 :]) for i in marks[:1]]
+    found += [(f"*{words[i]}", words[:i]) for i in marks if i == len(words) - 1]
+    return [(affix, rest) for affix, rest in found if rest]
+
+
+def _names_a_model(words: Sequence[str], subjects: Collection[frozenset[str]]) -> bool:
+    """It does not, if it says which of one model's outputs the column is."""
+    return not (set(words) <= _OUTPUTS or name_of("_".join(words)).subject in subjects)
+
+
+def _refuse_class_scores(head: Head, columns: Sequence[Column], targets: Head) -> None:
+    """`p_rf_0`, `p_rf_1`, `p_gb_0` and `p_gb_1` are two models."""
+    sets: dict[str, list[Column]] = {}
+    for column in columns:
+        sets.setdefault(column.name.rpartition("_")[0], []).append(column)
+    if all(len(each) > 1 and _are_classes(each, targets.data) for each in sets.values()):
+        options = (f"--pred {shlex.quote(f'{prefix}={prefix}_*')}" for prefix in sets)
+        raise _undecided(head, [" ".join(options)])
 
 
 def _are_classes(columns: Sequence[Column], others: Collection[Column]) -> bool:
@@ -190,12 +241,15 @@ def _followers(free: Sequence[Column]) -> list[Column]:
     ]
 
 
-def _undecided(head: Head, choices: Sequence[Sequence[Column]]) -> InputError:
-    long = [c for c in head.columns if usual_form(c.name) in ("model", "model_name")]
-    tries = [pasted("--model", [column]) for column in long if len(column.classes) > 1]
+def _model_columns(head: Head) -> list[Column]:
+    return [column for column in head.columns if usual_form(column.name) in ("model", "model_name")]
+
+
+def _undecided(head: Head, tries: Sequence[str]) -> InputError:
+    long = [pasted("--model", [c]) for c in _model_columns(head) if len(c.classes) > 1]
     return Fault.UNCLEAR_COLUMN(
         "nothing shows which models to rank.",
         f"{_HOW} The columns are: {listed((column.option for column in head.columns), 30)}.",
         Place(head.file),
-        tries or [pasted("--pred", columns) for columns in choices if len(columns) > 1],
+        long or tries,
     )

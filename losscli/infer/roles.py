@@ -9,6 +9,8 @@ from losscli.core.inputs import Kind
 from losscli.core.names import PREDICTIONS, TARGETS, USUAL, label_key, usual_form, usual_positive
 from losscli.infer import scale
 from losscli.infer.affixes import match_names
+from losscli.infer.axes import array_reading
+from losscli.infer.choices import choices_reading
 from losscli.infer.claims import Claim, Strength
 from losscli.infer.classes import (
     ClassList,
@@ -24,7 +26,9 @@ from losscli.infer.readings import Confidence, Labels, Reading, Scores, Values, 
 from losscli.infer.remedies import remedies
 from losscli.infer.scale import label_and_confidence
 from losscli.infer.selection import require_distinct_names, with_usual_name
+from losscli.infer.tags import TagScores, TagSets
 from losscli.infer.targets import find_targets
+from losscli.infer.tokens import token_reading
 from losscli.infer.words import name_of
 from losscli.tables.block import Field
 from losscli.tables.cells import require_whole_vector
@@ -33,6 +37,12 @@ from losscli.tables.head import Column, Head
 
 def find_reading(evidence: Evidence, has_targets: bool, notes: list[Note]) -> Reading:
     """Without targets, the predictions are class scores that stand alone."""
+    if has_targets and (
+        special := token_reading(evidence)
+        or array_reading(evidence, notes)
+        or choices_reading(evidence)
+    ):
+        return special
     own, targets = evidence.predictions, evidence.targets
     true = find_targets(evidence) if has_targets else None
     if true and set(true.columns) & set(own.chosen):
@@ -94,6 +104,8 @@ def _reading(predicted: Field, evidence: Evidence, notes: list[Note]) -> Reading
         names = tuple(true.names[i] or name or str(position) for position, (i, name) in pairs)
         has_others = bool(own.without(predicted.columns).numeric)
         return Values(predicted, true, names, order, not own.chosen, has_others)
+    if target and evidence.tags(target):
+        return _tagged(predicted, target, evidence, notes)
     pair = label_and_confidence(evidence)
     if pair == predicted.columns and not true.columns and len(pair[0].classes) <= 2:
         return _scores(Field.numbers(pair[1]), None, evidence, notes)  # entropy is alike for both
@@ -118,6 +130,23 @@ def _reading(predicted: Field, evidence: Evidence, notes: list[Note]) -> Reading
             Place(own.head.file),
         )
     return _scores(predicted, true if true.columns else None, evidence, notes)
+
+
+def _tagged(predicted: Field, target: Column, evidence: Evidence, notes: list[Note]) -> Reading:
+    first, separator = predicted.columns[0], evidence.options.tag_separator
+    is_listed = len(predicted.columns) == 1 and not first.has_fractions
+    if evidence.kind is Kind.LABELS and is_listed:
+        return TagSets(**vars(_labels(first, target, evidence)), separator=separator)
+    if evidence.kind is not Kind.MULTILABEL:
+        raise Fault.BAD_LOSS(
+            f"{target.title} holds sets of tags, but this loss needs one class a row.",
+            "Score them with --loss bce against a score for each tag, or with accuracy or f1 "
+            "against predicted tags.",
+            Place(target.file),
+        )
+    scores = replace(_scores(predicted, None, evidence, notes), targets=Field.text(target))
+    known = classes_of(predicted, evidence.labels, evidence.options.classes)
+    return TagScores(**vars(scores), known=known, separator=separator)
 
 
 def _labels(predicted: Column, true: Column, evidence: Evidence) -> Labels:

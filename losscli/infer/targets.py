@@ -6,7 +6,7 @@ from functools import cache, cached_property
 
 from losscli.core.inputs import Kind
 from losscli.core.names import PREDICTIONS, SCORES, TARGETS, label_key
-from losscli.infer.affixes import match_names
+from losscli.infer.affixes import match_names, stems
 from losscli.infer.claims import Claim, Strength, Veto, decide
 from losscli.infer.evidence import MANY_ROWS, Evidence, Fit, Relation, separates, share_classes
 from losscli.infer.score_sets import complete_rows, distributions, families, is_distribution
@@ -265,6 +265,15 @@ def holds_the_classes(search: Search) -> Iterator[Claim]:
         yield Claim(found, Strength.LEFTOVER, "its values are the classes")
 
 
+def lists_the_classes(search: Search) -> Iterator[Claim]:
+    evidence = search.evidence
+    if evidence.kind is Kind.MULTILABEL:
+        names = {label_key(stem) for stem in stems([c.name for c in evidence.predictions.numeric])}
+        for column in (c for c in search.free if not c.is_numeric):
+            if names & set(map(label_key, evidence.tags(column))):
+                yield Claim([column], Strength.CONTENT, "it lists the classes")
+
+
 def followed_alone(search: Search) -> Iterator[Claim]:
     """Where the predictions follow several columns, the closest is often a rival or a feature."""
     evidence, found = search.evidence, search.followed if search.serving != search.usual else []
@@ -365,8 +374,9 @@ def only_one_left(search: Search) -> Iterator[Claim]:
 
 RULES = (
     usual_name, named_like_predictions, predicted_under_its_name, named_in_a_prediction,
-    target_word, error_column, holds_the_classes, followed_alone, usual_name_on_a_feature,
-    usual_name_on_a_decision, earlier_model, beside_an_empty_output, only_one_left,
+    target_word, error_column, holds_the_classes, lists_the_classes, followed_alone,
+    usual_name_on_a_feature, usual_name_on_a_decision, earlier_model, beside_an_empty_output,
+    only_one_left,
 )  # fmt: skip
 
 

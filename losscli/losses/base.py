@@ -34,6 +34,7 @@ class Reduction(Enum):
 
     MEAN = "mean"
     ROOT = "root of the mean"
+    EXPONENTIAL = "exponential of the mean"
     MEDIAN = "median"
     WHOLE = "whole"  # no row has a figure of its own
 
@@ -154,6 +155,18 @@ class Loss(ABC):
     @abstractmethod
     def steps(self, sample: Inputs) -> Iterator[Step]:
         """Work out the loss of one row by hand. The last step ends in that loss."""
+
+    @property
+    def ignores_absent_classes(self) -> bool:
+        """Whether a class that is neither the target nor possible leaves a row's loss as it is."""
+        return False
+
+    def of_tokens(self, log_p: Floats) -> Floats:
+        """Return the loss of each token, given only the log-probability of the true one."""
+        raise Fault.BAD_LOSS(
+            f"{self.spec} needs more than the log-probability of each true token.",
+            "Use cross-entropy, perplexity or bits-per-byte.",
+        )
 
     def best_constant(self, targets: Floats, weights: Floats) -> Floats | None:
         """Return the one prediction with the least loss on all these rows, if that is known.

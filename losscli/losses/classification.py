@@ -35,6 +35,10 @@ class Hinge(ScoreLoss):
     )
     power: float = param(1.0, "2 gives the squared hinge.", POSITIVE)
 
+    @property
+    def ignores_absent_classes(self) -> bool:
+        return self.over != "mean"
+
     def per_sample(self, scores: Floats, target: Classes) -> Floats:
         charges = self._charges(scores, target)
         combined: Floats = getattr(charges, self.over)(axis=1)

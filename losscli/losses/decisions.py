@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ from losscli.stats.sums import Sums
 class Decision(Loss):
     kind = Kind.LABELS
     target_domain = HARD_TARGETS
+    ignores_absent_classes = True
 
     threshold: float = param(
         0.5, "With one score column, a probability above it is positive.", UNIT
@@ -103,20 +104,40 @@ class _OfCounts(Metric, Decision):
 
     def summarise(self, inputs: Inputs, weights: Floats | None, groups: Groups) -> _Counts:
         true, predicted = Classes.of(inputs).index, self.predicted(inputs)
-        keys, weights = (
-            inputs.keys or inputs.names,
-            np.ones(len(true)) if weights is None else weights,
-        )
-        columns = np.zeros((2, 3, len(true)))
-        columns[0, 0], columns[0, 1], columns[1, 2] = (
-            weights * (true == predicted),
-            weights,
-            weights,
-        )
-        sides = zip((true, predicted), columns, strict=True)
+        weights = np.ones(len(true)) if weights is None else weights
+        if inputs.tags:
+            return _of_tags(inputs.tags, true, predicted, weights, groups)
+        keys, none = inputs.keys or inputs.names, 0 * weights
+        sides = [
+            (true, np.stack([weights * (true == predicted), weights, none])),
+            (predicted, np.stack([none, none, weights])),
+        ]
         parts = [Sums.of(keys, codes, values.T, groups) for codes, values in sides]
         sums = Sums.merge(parts, Groups(np.tile(np.arange(groups.count), 2), groups.count))
         return _Counts(sums, Counter(zip(keys, inputs.names, strict=True)))
+
+
+def _of_tags(
+    sets: Sequence[frozenset[str]],
+    true: Integers,
+    predicted: Integers,
+    weights: Floats,
+    groups: Groups,
+) -> _Counts:
+    """Rows with the same two sets are added up first, and then counted for each of their tags."""
+    pairs, codes = np.unique(true * len(sets) + predicted, return_inverse=True)
+    alike = Sums.of(pairs, codes, weights[:, None], groups)
+    tags = {tag: code for code, tag in enumerate(sorted(frozenset().union(*sets)))}
+    entries = [
+        (row, tags[tag], tag in sets[a] and tag in sets[b], tag in sets[a], tag in sets[b])
+        for row, (a, b) in enumerate(zip(*np.divmod(pairs[alike.codes], len(sets)), strict=True))
+        for tag in sets[a] | sets[b]
+    ]
+    table = np.array(entries, np.intp).reshape(-1, 5)
+    rows, owners = table[:, 0], alike.groups.each(len(alike.codes))
+    totals = table[:, 2:] * alike.totals[rows]
+    sums = Sums.of(list(tags), table[:, 1], totals, Groups(owners[rows], groups.count))
+    return _Counts(sums, Counter(zip(tags, tags, strict=True)))
 
 
 def _by_class(counts: _Counts, values: Floats, like: Inputs) -> dict[str, float]:
@@ -136,6 +157,10 @@ class BalancedAccuracy(_OfCounts):
     equivalents = {"sklearn.metrics.balanced_accuracy_score": "balanced-accuracy"}
 
     def figures(self, summary: _Counts, like: Inputs) -> Figures:
+        if like.tags:
+            raise Fault.BAD_LOSS(
+                "balanced-accuracy needs one class a row.", "For tags, use recall."
+            )
         hits, true, _ = summary.sums.totals.T
         recalls = hits / true
         total, classes = map(summary.sums.by_group, (np.nan_to_num(recalls), true > 0))
@@ -178,6 +203,10 @@ class _Ratio(_OfCounts):
 
     def _settled(self, summary: _Counts, like: Inputs) -> tuple[str, str | None]:
         """Return the average and any positive class. All the groups share them."""
+        if like.tags and self.average == "binary":
+            raise Fault.BAD_LOSS(f"tags have no positive class, so {self.name} cannot be binary.")
+        if like.tags:
+            return "macro" if self.average == "auto" else self.average, None
         keys, names = summary.sums.keys, summary.names
         met = np.unique(summary.sums.codes).tolist() if like.keys else range(len(keys))
         classes = {keys[code]: names[code] for code in met}

@@ -9,7 +9,16 @@ import numpy as np
 
 from losscli.core.errors import Fault, Note
 from losscli.core.inputs import Floats, Inputs, Kind
-from losscli.losses.base import NON_NEGATIVE, POSITIVE, UNIT, Domain, mean_of, param
+from losscli.losses.base import (
+    NON_NEGATIVE,
+    POSITIVE,
+    UNIT,
+    Domain,
+    Loss,
+    Reduction,
+    mean_of,
+    param,
+)
 from losscli.losses.categorical import HARD_TARGETS, LARGEST_SAFE_EXPONENT, ProbabilityLoss
 from losscli.losses.distributions import Classes, Probabilities
 from losscli.losses.registry import register
@@ -98,6 +107,13 @@ class CrossEntropy(_Logarithmic):
 
     def per_sample(self, predicted: Probabilities, target: Classes) -> Floats:
         return -target.smoothed(self.smoothing).expect(predicted.log(self.clip)) / self._unit
+
+    @property
+    def ignores_absent_classes(self) -> bool:
+        return not self.smoothing and self.kind is Kind.PROBABILITIES
+
+    def of_tokens(self, log_p: Floats) -> Floats:
+        return log_p / -self._unit if self.ignores_absent_classes else super().of_tokens(log_p)
 
     def best_constant(self, targets: Floats, weights: Floats) -> Floats:
         classes = 2 if self.kind is Kind.MULTILABEL else max(2, targets.shape[1])
@@ -231,6 +247,52 @@ class KullbackLeibler(CrossEntropy):
 
 
 @register
+class Perplexity(_Logarithmic):
+    """exp of cross-entropy. A uniform guess among N classes scores N."""
+
+    name = "perplexity"
+    aliases = ("ppl",)
+    formula = CrossEntropy.formula
+    reduction = Reduction.EXPONENTIAL
+    per_sample_name = "cross-entropy"
+    ignores_absent_classes = True
+
+    def per_sample(self, predicted: Probabilities, target: Classes) -> Floats:
+        return CrossEntropy(self.clip).per_sample(predicted, target)
+
+    def of_tokens(self, log_p: Floats) -> Floats:
+        return -log_p
+
+    def best_constant(self, targets: Floats, weights: Floats) -> Floats:
+        return mean_of(targets, weights)
+
+    def working(self, sample: Inputs, predicted: Probabilities, target: Classes) -> Iterator[Step]:
+        return CrossEntropy(self.clip).working(sample, predicted, target)
+
+
+@register
+class BitsPerByte(Loss):
+    """Bits for a byte of text. Unlike a loss for each token, it compares tokenizers."""
+
+    name = "bits-per-byte"
+    aliases = ("bpb",)
+    kind = Kind.PROBABILITIES
+    formula = "-sum over tokens of log2(p[true]) / the text's bytes in UTF-8"
+
+    def of_tokens(self, log_p: Floats) -> Floats:
+        return log_p / -math.log(2)
+
+    def evaluate(self, inputs: Inputs) -> Floats:
+        raise Fault.BAD_LOSS(
+            "bits-per-byte needs token log-probabilities and their text, not class scores.",
+            "See --from token-logprobs and --text. For bits a position, use cross-entropy:base=2.",
+        )
+
+    def steps(self, sample: Inputs) -> Iterator[Step]:
+        yield Step("loss", [Term("", float(self.evaluate(sample)[0]))])
+
+
+@register
 class Focal(_Logarithmic):
     """Cross-entropy of hard rows. It all but ignores those that the model gets right."""
 
@@ -238,6 +300,8 @@ class Focal(_Logarithmic):
     formula = "-alpha * (1 - p[true])^gamma * ln(p[true])"
     target_domain = HARD_TARGETS
     equivalents = {"keras.losses.CategoricalFocalCrossentropy": "focal:clip=1e-7,alpha=0.25"}
+
+    ignores_absent_classes = True
 
     gamma: float = param(2.0, "How fast easy rows fade; 0 gives cross-entropy.", NON_NEGATIVE)
     alpha: float = param(1.0, "A factor on every row.", POSITIVE)

@@ -21,7 +21,7 @@ RESERVED = frozenset({
     "tukey", "tweedie", "zero-one",
 })  # fmt: skip
 _NOT_OFFERED = re.compile(
-    r"(mase|rmsse|crps|wis|bleu|rouge.*|meteor|chrf|[cw]er|perplexity|ppl|ndcg|mrr|m?iou|dice"
+    r"(mase|rmsse|crps|wis|bleu|rouge.*|meteor|chrf|[cw]er|ndcg|mrr|m?iou|dice"
     r"|jaccard|mcc|matthews.*|(cohen-)?kappa|specificity|f[02-9][\d.]*|f-?beta|top-?(k|\d+).*|pearson.*"
     r"|spearman.*|kendall.*|cosine.*|triplet.*|ctc|psnr|ssim|fid|gini|map|explained-variance"
     r"|max-error|hamming|.*@.*)(-score|-loss)?"

@@ -24,7 +24,7 @@ _REGROUPED = (
 )
 _SAME_ROWS = (
     "The models must be scored on the same rows; --id pairs them by a column. "
-    "If these are predictions, name them with --pred-b."
+    "If these are predictions, name them with --pred or, for compare's B, --pred-b."
 )
 
 

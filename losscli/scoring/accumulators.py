@@ -20,6 +20,7 @@ from losscli.core.errors import Fault
 from losscli.core.inputs import Floats, Inputs
 from losscli.infer.groupings import Grouping
 from losscli.infer.options import ReadOptions
+from losscli.infer.plan import ReadingKey
 from losscli.losses.base import Reduction
 from losscli.losses.metric import Figures, Metric
 from losscli.scoring.batch import Batch
@@ -90,10 +91,15 @@ class Grouped(Generic[Kept]):
     @classmethod
     def each(cls, batch: Batch, keep: Callable[[Groups], Kept]) -> tuple[Self, ...]:
         """Return one for the whole batch, and then one for each --by column."""
-        return tuple(
-            cls(keys, groups.sizes(len(batch.rows)), keep(groups))
-            for keys, groups in map(_grouping, (None, *batch.groups))
-        )
+        every = []
+        for texts in (None, *batch.groups):
+            keys, groups = _grouping(texts)
+            # With as many keys as rows, each row has one position, and either reading will do.
+            groups = replace(
+                groups, of_positions=texts is not None and len(texts) > len(batch.rows)
+            )
+            every.append(cls(keys, groups.sizes(len(batch.rows)), keep(groups)))
+        return tuple(every)
 
     @classmethod
     def merge(cls, parts: Sequence[Self], _: Groups) -> Self:
@@ -136,9 +142,12 @@ class Value(Accumulator[Floats]):
 
     @classmethod
     def of(cls, losses: Losses, groups: Groups) -> Self:
+        losses = losses.within if losses.within and groups.of_positions else losses
         outputs: Moments | Rows | None = None
         if losses.reduction is Reduction.MEDIAN:
-            outputs = Rows.of((losses.outputs, losses.weights), groups)
+            units = losses.within or losses
+            own = groups if losses.counts is None else groups.repeated(losses.counts)
+            outputs = Rows.of((units.outputs, units.weights), own)
         elif losses.outputs.shape[1] > 1:
             outputs = Moments.of(losses.outputs, losses.weights, groups)
         rows = Moments.of(losses.rows[:, None], losses.weights, groups)
@@ -153,6 +162,8 @@ class Value(Accumulator[Floats]):
             (outputs, weights), groups = self.outputs.joined()
             return np.stack([medians(column, weights, groups) for column in outputs.T], axis=1)
         means = (self.outputs or self.rows).mean
+        if self.reduction is Reduction.EXPONENTIAL:
+            return np.exp(means)
         return np.sqrt(means) if self.reduction is Reduction.ROOT else means
 
 
@@ -178,13 +189,25 @@ class Pooled(Accumulator[Figures]):
 
 def values_of(scored: Scored, model: int, groups: Groups) -> tuple[Value | Pooled, ...]:
     """Return what gives a model's value under each measure."""
-    batch = scored.batch
     return tuple(
-        Pooled.of(loss, batch.inputs[model, loss.kind], batch.weights, groups)
+        _pooled(loss, scored.batch, (model, loss.kind), groups)
         if isinstance(loss := measure.loss, Metric)
         else Value.of(scored.losses[model, number], groups)
         for number, measure in enumerate(scored.measures)
     )
+
+
+def _pooled(metric: Metric, batch: Batch, key: ReadingKey, groups: Groups) -> Pooled:
+    weights = batch.unit_weights(key)
+    if not batch.positions:
+        return Pooled.of(metric, batch.inputs[key], weights, groups)
+    groups = groups.repeated(batch.positions[key].counts)
+    parts = [
+        Pooled.of(metric, inputs, None if weights is None else weights[chunk], groups.within(chunk))
+        for chunk, inputs in batch.chunks(key)
+    ]
+    places = None if groups.codes is None else np.tile(np.arange(groups.count), len(parts))
+    return merged(parts, Groups(places, groups.count))
 
 
 def figures_of(value: Value | Pooled, names: Sequence[str]) -> Figures:
@@ -246,18 +269,10 @@ class Entry(NamedTuple):
     row: int
     batch: Batch
     position: int
-    losses: Mapping[LossKey, Floats]
-
-    @property
-    def weight(self) -> float:
-        return 1.0 if self.batch.weights is None else float(self.batch.weights[self.position])
-
-    @property
-    def cluster(self) -> int:
-        return 0 if self.batch.clusters is None else int(self.batch.clusters[self.position])
+    losses: Mapping[LossKey, Losses]  # of the same rows as `batch`
 
     def loss(self, model: int, measure: int) -> float:
-        return float(self.losses[model, measure][self.position])
+        return float(self.losses[model, measure].rows[self.position])
 
 
 @dataclass(frozen=True)
@@ -272,7 +287,7 @@ class Top(Accumulator[list[Entry]]):
         positions = largest(values, most)
         positions = positions[values[positions] > above]
         excerpt = scored.batch.excerpt(positions)
-        losses = {key: each.rows[positions] for key, each in scored.losses.items()}
+        losses = {key: each.take(positions) for key, each in scored.losses.items()}
         pairs = enumerate(zip((-values[positions]).tolist(), excerpt.rows.tolist(), strict=True))
         return cls(most, [Entry(rank, row, excerpt, i, losses) for i, (rank, row) in pairs])
 

@@ -16,8 +16,10 @@ from losscli.core.errors import Fault, Note, counted, listed, quoted, suggestion
 from losscli.core.hashing import Hashes, hashes_of
 from losscli.core.inputs import Floats, Inputs, Integers, Mask
 from losscli.core.names import label_key, whole_number
+from losscli.infer.arrays import Arrays
 from losscli.infer.groupings import NO_KEY, Grouping
 from losscli.infer.plan import Plan, ReadingKey
+from losscli.infer.positions import Positional, Positions
 from losscli.infer.readings import (
     Reading,
     Scores,
@@ -53,7 +55,8 @@ class Tally:
 
     rows_read: int = 0
     missing: int = 0
-    ignored: int = 0
+    ignored: int = 0  # by their label, or for having no position to score
+    positions: int = 0
     has_weight: bool = False
     id_hashes: list[Hashes] = dataclasses.field(default_factory=list)
     readings: dict[ReadingKey, Seen] = dataclasses.field(default_factory=dict)
@@ -74,6 +77,25 @@ class Batch:
     groups: Sequence[Texts] = ()
     shown: Mapping[str, Texts] = dataclasses.field(default_factory=dict)
     clusters: Hashes | None = None
+    # Where rows hold several positions, `weights` are still the rows' own.
+    positions: Mapping[ReadingKey, Positions] = dataclasses.field(default_factory=dict)
+    factors: Floats | None = None  # of --class-weight, for each position
+
+    def chunks(self, key: ReadingKey) -> Iterator[tuple[slice, Inputs]]:
+        """Yield the inputs of the rows or, a few at a time, of their positions."""
+        return (
+            self.positions[key].chunks()
+            if self.positions
+            else iter([(slice(None), self.inputs[key])])
+        )
+
+    def unit_weights(self, key: ReadingKey) -> Floats | None:
+        """Return the weights of what `chunks` yields."""
+        if not self.positions or self.weights is None:
+            return self.factors if self.positions else self.weights
+        return self.weights.repeat(self.positions[key].counts) * (
+            1 if self.factors is None else self.factors
+        )
 
     def excerpt(self, rows: Integers) -> "Batch":
         """Copy what it takes to show and explain these rows."""
@@ -100,32 +122,75 @@ def make_batch(
         if plan.sieves
         else np.arange(first_row, first_row + block.rows)
     )
-    if (dropped := _dropped(plan, block, tally)).any():
+    if (dropped := (_unscored if plan.has_positions else _dropped)(plan, block, tally)).any():
         kept = np.flatnonzero(~dropped)
         block, rows = block.take(kept), rows[kept]
     if not block.rows:
         return None
     tally.readings = {key: Seen() for key in plan.readings}
     inputs = {key: each.inputs(block, tally.readings[key]) for key, each in plan.readings.items()}
-    labels = _labels(plan, block)
+    positions = {
+        k: r.positions(block) for k, r in plan.readings.items() if isinstance(r, Positional)
+    }
+    main, labels = positions.get(plan.main_key), _labels(plan, block)
+    tally.positions = len(main.index) if main else 0
+    needs_classes = plan.options.class_weight or not all(each.parts for each in plan.groups)
+    classes = _position_labels(main) if main and needs_classes else labels
+    weights, factors = _row_weights(plan, block), _class_factors(plan, block, classes, tally)
+    if factors is not None and not main:
+        weights, factors = factors if weights is None else weights * factors, None
     batch = Batch(
         rows,
         inputs,
         ids_of(block, plan.shown_id, ",") if plan.shown_id else None,
         labels,
-        _weights(plan, block, labels, tally),
-        _group_keys(plan, block),
+        weights,
+        _group_keys(plan, block, classes),
         {column.option: block[Field.text(column)] for column in plan.shown},
         hashes_of(_keys(plan, block, plan.cluster)) if plan.cluster else None,
+        positions,
+        factors,
     )
     tally.scored_keys = Keys.each(batch.groups) if plan.options.drop_missing else None
-    tally.has_weight = batch.weights is None or bool(batch.weights.any())
+    units = batch.unit_weights(plan.main_key)
+    tally.has_weight = units is None or bool(units.any())
     return batch, block
 
 
-def _group_keys(plan: Plan, block: Block) -> list[Texts]:
-    """Return each row's key under each --by."""
-    return [_keys(plan, block, grouping) for grouping in plan.groups]
+def _group_keys(plan: Plan, block: Block, classes: Texts | None) -> list[Texts]:
+    """Return each row's key under each --by; under --by target, each position's."""
+    if classes is None and not all(grouping.parts for grouping in plan.groups):
+        raise Fault.BAD_OPTION("--by target needs targets that are classes.", "Name a column.")
+    return [
+        _keys(plan, block, grouping) if grouping.parts else _one_spelling(classes, plan.main)
+        for grouping in plan.groups
+    ]
+
+
+def _position_labels(positions: Positions) -> Texts | None:
+    if positions.labels is None or not isinstance(reading := positions.reading, Arrays):
+        return None
+    classes, codes = np.unique(positions.labels, return_inverse=True)
+    return arrays.take(arrays.from_strings(list(map(reading.name_of, classes.tolist()))), codes)
+
+
+def _unscored(plan: Plan, block: Block, tally: Tally) -> Mask:
+    """Return the rows that have no position, and with --drop-missing those that lack a value."""
+    readings = [each for each in plan.readings.values() if isinstance(each, Positional)]
+    missing, weight = np.zeros(block.rows, bool), plan.weight and Field.numbers(plan.weight)
+    if weight and plan.options.drop_missing:
+        missing = np.isnan(block[weight][:, 0])
+    elif weight:
+        refuse_missing(block, weight, np.isnan(block[weight]))
+    for reading in readings:
+        if plan.options.drop_missing:
+            missing = missing | reading.incomplete(block)
+        else:
+            reading.require_cells(block)
+    counts = np.array([reading.counts(block) for reading in readings])
+    is_empty = (counts == 0).any(axis=0) & ~missing
+    tally.missing, tally.ignored = int(missing.sum()), int(is_empty.sum())
+    return np.asarray(missing | is_empty)
 
 
 def _keys(plan: Plan, block: Block, grouping: Grouping) -> Texts:
@@ -143,11 +208,17 @@ def audit(plan: Plan, tally: Tally) -> Iterator[Note]:
     if tally.missing:
         yield dropped_note(tally.missing)
         yield from _lost_groups(plan, tally)
-    if plan.options.ignore_label:
+    if plan.has_positions:
+        if tally.ignored:
+            yield Note(
+                "no-positions",
+                f"Dropped {counted(tally.ignored, 'row')} with no position to score.",
+            )
+    elif plan.options.ignore_label:
         rows, ignored = tally.ignored, listed(plan.options.ignore_label)
         yield Note("ignored-label", f"Ignored {counted(rows, 'row')} labelled {ignored}.")
     known = [*plan.main.names, *tally.weighed_classes]
-    keys = set(map(label_key, known))
+    keys = set(map(label_key, known if plan.options.class_weight else ()))
     for label in plan.options.class_weight:
         if label_key(label) not in keys and not (
             isinstance(plan.main, Scores) and plan.main.class_of(label)
@@ -193,7 +264,7 @@ def _require_one_class(plan: Plan, block: Block, labels: Texts | None, option: s
         raise Fault.BAD_OPTION(
             f"{option} needs one class a row, but the targets have several columns."
         )
-    if plan.label is None and (field := plan.main.targets):
+    if plan.label is None and not plan.has_positions and (field := plan.main.targets):
         is_soft = (block[field] > 0) & (block[field] < 1)
         refuse_cells(block, field, is_soft, f"{option} needs one class a row, but {{}} is a share.")
     return labels
@@ -229,34 +300,36 @@ def _dropped(plan: Plan, block: Block, tally: Tally) -> Mask:
         dropped |= incomplete
     if tally.missing and plan.groups:
         missing = block.take(np.flatnonzero(dropped & ~is_ignored))
-        tally.dropped_keys = Keys.each(_group_keys(plan, missing))
+        tally.dropped_keys = Keys.each(_group_keys(plan, missing, _labels(plan, missing)))
     return dropped
 
 
-def _weights(plan: Plan, block: Block, labels: Texts | None, tally: Tally) -> Floats | None:
-    weights = None
-    if plan.weight:
-        field = Field.numbers(plan.weight)
-        if len(field.names) > 1:
-            raise Fault.BAD_OPTION("--weight takes one number a row.", "", block.place(field, 0))
-        cells = block[field]
-        refuse_cells(block, field, cells < 0, "weights cannot be negative, but this one is {}.")
-        refuse_cells(block, field, cells > _LARGEST_WEIGHT, "the weight {} is too large.")
-        weights = cells[:, 0]
-    if given := plan.options.class_weight:
-        by_key = {label_key(label): weight for label, weight in given.items()}
-
-        def weight_of(label: str) -> float:
-            keys = [key for key in _spellings(label, plan.main) if key in by_key]
-            tally.weighed_classes.update(keys[:1])
-            return float(given.get(label, by_key[keys[0]] if keys else 1))
-
-        factors = _by_label(_require_one_class(plan, block, labels, "--class-weight"), weight_of)
-        weights = factors if weights is None else weights * factors
-    return weights
+def _row_weights(plan: Plan, block: Block) -> Floats | None:
+    if not plan.weight:
+        return None
+    field = Field.numbers(plan.weight)
+    if len(field.names) > 1 or plan.weight.shape:
+        raise Fault.BAD_OPTION("--weight takes one number a row.", "", block.place(field, 0))
+    cells = block[field]
+    refuse_cells(block, field, cells < 0, "weights cannot be negative, but this one is {}.")
+    refuse_cells(block, field, cells > _LARGEST_WEIGHT, "the weight {} is too large.")
+    return np.asarray(cells[:, 0])
 
 
-def _one_spelling(labels: pa.Array, reading: Reading) -> Texts:
+def _class_factors(plan: Plan, block: Block, labels: Texts | None, tally: Tally) -> Floats | None:
+    if not (given := plan.options.class_weight):
+        return None
+    by_key = {label_key(label): weight for label, weight in given.items()}
+
+    def weight_of(label: str) -> float:
+        keys = [key for key in _spellings(label, plan.main) if key in by_key]
+        tally.weighed_classes.update(keys[:1])
+        return float(given.get(label, by_key[keys[0]] if keys else 1))
+
+    return _by_label(_require_one_class(plan, block, labels, "--class-weight"), weight_of)
+
+
+def _one_spelling(labels: Texts, reading: Reading) -> Texts:
     """Make one group of `1` and `1.0`, and of `Dog` and `dog`, where they are one class."""
 
     def spelling(label: str) -> str:

@@ -6,8 +6,10 @@ from typing import Self
 import numpy as np
 
 from losscli.core.inputs import Floats, Inputs
+from losscli.infer.plan import ReadingKey
 from losscli.losses.base import Loss
 from losscli.scoring.accumulators import UNGROUPED, Accumulator, Value, merged
+from losscli.scoring.batch import Batch
 from losscli.scoring.job import Losses
 from losscli.stats.sums import Rows, Sums
 
@@ -19,6 +21,13 @@ class Targets(Accumulator[tuple[np.ndarray, Floats]]):
     """Every target with its weight or, of labels, each class with its total."""
 
     kept: Rows | Sums
+
+    @classmethod
+    def within(cls, batch: Batch, key: ReadingKey) -> Self:
+        weights = batch.unit_weights(key)
+        return merged(
+            [cls.of(x, None if weights is None else weights[i]) for i, x in batch.chunks(key)]
+        )
 
     @classmethod
     def of(cls, inputs: Inputs, weights: Floats | None) -> Self:

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from losscli.core import arrays
+from losscli.infer.choices import Choices
 from losscli.infer.plan import Plan, ReadingKey
-from losscli.infer.readings import Confidence, Labels, Reading, Scores
+from losscli.infer.readings import Labels, Scores
 from losscli.scoring.accumulators import Entry
 from losscli.tables.block import Field
 from losscli.tables.head import Head
@@ -39,12 +40,11 @@ class Read:
 def describe(plan: Plan) -> Read:
     predictions, targets = [], []
     for (model, _), reading in plan.readings.items():
-        read_as, (why, why_targets) = _predictions_as(reading), reading.reasons
+        read_as, (why, why_targets) = reading.read_as, reading.reasons
         head = plan.heads[plan.model_files[model]]
         predictions.append(_columns(head, reading.predicted, read_as, why))
         if true := reading.targets:
-            read_as = "probabilities" if isinstance(reading, Scores) else "numbers"
-            read_as = read_as if true.numeric else "labels"
+            read_as = reading.targets_as
             targets.append(_columns(plan.heads[plan.target_file], [true], read_as, why_targets))
     return Read(
         predictions=tuple(dict.fromkeys(predictions)),
@@ -63,17 +63,10 @@ def _columns(head: Head, fields: list[Field], read_as: str, why: str) -> Columns
     return Columns(head.file, head.format, names, read_as, why)
 
 
-def _predictions_as(reading: Reading) -> str:
-    if isinstance(reading, Confidence):
-        return f"a label and its confidence (positive class: {reading.names[1]})"
-    if not isinstance(reading, Scores):
-        return "labels" if isinstance(reading, Labels) else "numbers"
-    scale = f"{reading.scale}, normalised" if reading.normalize else reading.scale
-    return f"{scale} of class {reading.names[1]}" if len(reading.predictions.names) == 1 else scale
-
-
 def target_of(entry: Entry, plan: Plan) -> Cell:
     """Return the row's class, or its number if it has just one."""
+    if plan.has_positions:
+        return None
     if plan.shows_labels:
         return arrays.text_at(entry.batch.labels, entry.position)
     targets = entry.batch.inputs[plan.main_key].targets
@@ -82,11 +75,15 @@ def target_of(entry: Entry, plan: Plan) -> Cell:
 
 def prediction_of(entry: Entry, plan: Plan, key: ReadingKey) -> Cell:
     """Return the row's top class, or its number if it has just one."""
+    if plan.has_positions:
+        return None
     inputs, reading = entry.batch.inputs[key], plan.readings[key]
     predicted = inputs.predictions[entry.position]
     if isinstance(reading, Labels):
         return inputs.names[int(predicted)]
     if len(predicted) == 1:
         return float(predicted[0])
-    is_one_class = isinstance(reading, Scores) and not reading.independent
+    is_one_class = isinstance(reading, Choices) or (
+        isinstance(reading, Scores) and not reading.independent
+    )
     return inputs.names[int(predicted.argmax())] if is_one_class else None

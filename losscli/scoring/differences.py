@@ -184,7 +184,6 @@ class Trimmed(Accumulator[tuple[Pair, list[Entry]]]):
     rest: Pair
     apart: Top
     keys: tuple[LossKey, LossKey]
-    like: Losses  # of no rows
 
     @classmethod
     def of(cls, scored: Scored, keys: tuple[LossKey, LossKey]) -> Self:
@@ -192,24 +191,21 @@ class Trimmed(Accumulator[tuple[Pair, list[Entry]]]):
         changes = np.where(a.weights is None or a.weights > 0, worsening(a, b), 0)
         apart = Top.of(scored, changes, TRIMMED_ROWS, above=0)
         rest = np.flatnonzero(~np.isin(scored.batch.rows, [entry.row for entry in apart.entries]))
-        return cls(Pair.of(a.take(rest), b.take(rest), UNGROUPED), apart, keys, a.take(rest[:0]))
+        return cls(Pair.of(a.take(rest), b.take(rest), UNGROUPED), apart, keys)
 
     @classmethod
     def merge(cls, parts: Sequence[Self], groups: Groups) -> Self:
         first, apart = parts[0], merged([part.apart for part in parts])
         rows = {entry.row for entry in apart.entries}
         back = [entry for part in parts for entry in part.apart.entries if entry.row not in rows]
-        like = first.like
-        if like.weights is not None:
-            like = like._replace(weights=np.array([entry.weight for entry in back], float))
-        if like.clusters is not None:
-            like = like._replace(clusters=np.array([entry.cluster for entry in back], np.uint64))
-        a, b = (
-            like._replace(rows=losses, outputs=losses[:, None])
-            for losses in (np.array([e.loss(*key) for e in back], float) for key in first.keys)
-        )
-        rest = merged([*(part.rest for part in parts), Pair.of(a, b, UNGROUPED)])
-        return cls(rest, apart, first.keys, first.like)
+        pairs = [_pair_of(entry, first.keys) for entry in back]
+        rest = merged([*(part.rest for part in parts), *pairs])
+        return cls(rest, apart, first.keys)
 
     def finish(self) -> tuple[Pair, list[Entry]]:
         return self.rest, self.apart.finish()
+
+
+def _pair_of(entry: Entry, keys: tuple[LossKey, LossKey]) -> Pair:
+    a, b = (entry.losses[key].take(np.array([entry.position])) for key in keys)
+    return Pair.of(a, b, UNGROUPED)

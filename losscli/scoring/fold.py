@@ -16,6 +16,7 @@ from losscli.losses.numeric import MEstimator, is_automatic
 from losscli.pairing.rows import Pairing, paired
 from losscli.scoring.accumulators import Kept, merged
 from losscli.scoring.batch import Tally, make_batch
+from losscli.scoring.evaluation import score
 from losscli.scoring.job import Job, Measure, Scored
 from losscli.scoring.sanity import Sample
 from losscli.tables.block import Block
@@ -61,8 +62,9 @@ def fold(
         with np.errstate(all="ignore"):
             if (made := make_batch(job.plan, *numbered, summary.tally)) is None:
                 return summary, None
-            scored = job.score(*made, summary.tally)
-            summary.sample, summary.kept = Sample.of(scored), keep(scored)
+            scored = score(job, *made, summary.tally)
+            summary.sample = None if job.plan.has_positions else Sample.of(scored)
+            summary.kept = keep(scored)
         return summary, sink and sink.encode(_per_sample(job, scored))
 
     def in_order(results: Iterable[tuple[Summary[Kept], Any]]) -> Iterator[Summary[Kept]]:
@@ -125,13 +127,15 @@ def _with_thresholds(job: Job) -> Job:
         with np.errstate(all="ignore"):
             if (made := make_batch(job.plan, *numbered, Tally())) is None:
                 return np.empty(0), False
-            batch = made[0]
-            models = [inputs for key, inputs in batch.inputs.items() if key[1] is Kind.VALUES]
-            reference = batch.inputs[job.request.reference, Kind.VALUES]
-            residuals = reference.predictions - reference.targets
-            is_off = any((each.predictions != each.targets).any() for each in models)
-            weighed = residuals if batch.weights is None else residuals[batch.weights > 0]
-            return weighed.ravel(), is_off
+            batch, reference = made[0], (job.request.reference, Kind.VALUES)
+            models = {
+                key: np.concatenate([x.predictions - x.targets for _, x in batch.chunks(key)])
+                for key in batch.inputs
+                if key[1] is Kind.VALUES
+            }
+            residuals, weights = models[reference], batch.unit_weights(reference)
+            weighed = residuals if weights is None else residuals[weights > 0]
+            return weighed.ravel(), any(each.any() for each in models.values())
 
     for table in job.tables:
         table.keep()
@@ -165,11 +169,13 @@ def _per_sample(job: Job, scored: Scored) -> pa.RecordBatch:
     inputs = batch.inputs[job.plan.main_key]
     if job.plan.shows_labels:
         columns["target"] = batch.labels
-    elif job.plan.main.targets:
+    elif job.plan.main.targets and not batch.positions:
         names = (
             ["target"] if inputs.targets.shape[1] == 1 else [f"target_{n}" for n in inputs.names]
         )
         columns |= zip(names, map(arrays.from_numpy, inputs.targets.T), strict=True)
+    if batch.positions:
+        columns["positions"] = arrays.from_numpy(batch.positions[job.plan.main_key].counts)
     for number, measure in enumerate(job.measures):
         for model, suffix in enumerate(job.request.suffixes if measure.has_rows else ()):
             columns[measure.label + suffix] = arrays.from_numpy(scored.losses[model, number].rows)

@@ -4,25 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self, TypeAlias
 
-import numpy as np
-
-from losscli.core import arrays
-from losscli.core.errors import Fault, Note
+from losscli.core.errors import Note
 from losscli.core.hashing import Hashes
-from losscli.core.inputs import Floats, Inputs, Integers, Kind
+from losscli.core.inputs import Floats, Integers, Kind
 from losscli.infer.defaults import DEFAULTS
 from losscli.infer.opening import open_tables
 from losscli.infer.options import Model, ReadOptions
 from losscli.infer.plan import Plan
 from losscli.infer.planning import idle_options, plan_tables
-from losscli.infer.readings import Reading, refuse_cells
 from losscli.losses import plugins, registry
 from losscli.losses.base import Loss, Reduction
-from losscli.losses.decisions import ZeroOne
+from losscli.losses.logarithmic import BitsPerByte
 from losscli.losses.metric import Metric
 from losscli.losses.numeric import is_automatic
-from losscli.scoring.batch import Batch, Tally
-from losscli.tables.block import Block
+from losscli.scoring.batch import Batch
 from losscli.tables.table import Table
 
 LossKey: TypeAlias = tuple[int, int]  # the positions of a model and of a measure
@@ -93,6 +88,8 @@ class Losses(NamedTuple):
     counts_errors: bool = False  # every figure is 0 or 1
     higher_is_better: bool = False
     clusters: Hashes | None = None
+    within: "Losses | None" = None  # of the rows' positions, if they have several
+    counts: Integers | None = None  # of those, for each row
 
     @property
     def badness(self) -> Floats:
@@ -104,7 +101,14 @@ class Losses(NamedTuple):
         rows = self.rows[positions]
         weights = None if self.weights is None else self.weights[positions]
         clusters = None if self.clusters is None else self.clusters[positions]
-        return self._replace(rows=rows, outputs=rows[:, None], weights=weights, clusters=clusters)
+        return self._replace(
+            rows=rows,
+            outputs=rows[:, None],
+            weights=weights,
+            clusters=clusters,
+            within=None,
+            counts=None,
+        )
 
 
 class Scored(NamedTuple):
@@ -137,6 +141,8 @@ class Job:
     @classmethod
     def on(cls, request: Request, tables: Sequence[Table], notes: list[Note]) -> Self:
         kinds = dict.fromkeys(measure.loss.kind for measure in request.measures)
+        counts_bytes = any(isinstance(each.loss, BitsPerByte) for each in request.measures)
+        request = replace(request, options=replace(request.options, counts_bytes=counts_bytes))
         tables, plan = plan_tables(
             tables, request.models, kinds, request.options, request.has_targets
         )
@@ -156,24 +162,6 @@ class Job:
         if len(metrics) == len(self.measures):
             raise metrics[0].lacks_rows(purpose)
 
-    def score(self, batch: Batch, block: Block, tally: Tally) -> Scored:
-        losses = {}
-        for model in range(len(self.request.models)):
-            for number, measure in enumerate(self.measures):
-                loss, key = measure.loss, (model, measure.loss.kind)
-                _require_domains(loss, self.plan.readings[key], block)
-                if not measure.has_rows:
-                    continue
-                outputs = _evaluate(loss, batch.inputs[key], self.plan.readings[key], block)
-                rows = outputs[:, 0] if outputs.shape[1] == 1 else outputs.mean(axis=1)
-                traits = loss.reduction, isinstance(loss, ZeroOne), loss.higher_is_better
-                losses[model, number] = Losses(
-                    rows, outputs, batch.weights, *traits, batch.clusters
-                )
-                for note, count in loss.caveats(batch.inputs[key]).items():
-                    tally.caveats[model, measure.label, note] += count
-        return Scored(batch, losses, self.measures)
-
 
 def _default_note(measure: Measure) -> Note:
     found = "predicted labels" if measure.loss.kind is Kind.LABELS else "class scores"
@@ -187,28 +175,3 @@ def _taken_names(measures: Sequence[Measure]) -> list[Note]:
         for measure in measures
         if registry.is_taken_over(measure.spec)
     ]
-
-
-def _require_domains(loss: Loss, reading: Reading, block: Block) -> None:
-    sides = ((reading.predictions, loss.prediction_domain), (reading.targets, loss.target_domain))
-    for (cells, domain), role in zip(sides, ("predictions", "targets"), strict=True):
-        if domain and cells and cells.numeric:
-            problem = f"{loss.name} needs {role} that are {domain.description}, but this is {{}}."
-            hint = "losscli list shows the other losses."
-            refuse_cells(block, cells, ~domain.contains(block[cells]), problem, hint)
-
-
-def _evaluate(loss: Loss, inputs: Inputs, reading: Reading, block: Block) -> Floats:
-    with plugins.running(loss):
-        figures = np.asarray(loss.evaluate(inputs)).astype(float, casting="same_kind", copy=False)
-    has_outputs = loss.kind in (Kind.VALUES, Kind.MULTILABEL)
-    shape = inputs.predictions.shape if has_outputs else (block.rows,)
-    if figures.shape != shape:
-        problem = f"the loss {loss.name} returned the shape {figures.shape}, not {shape}."
-        raise Fault.BAD_PLUGIN(problem)
-    outputs = figures.reshape(block.rows, -1)
-    if not (least := outputs.min()) > -np.inf:
-        row = arrays.first(~(outputs.min(axis=1) > -np.inf))
-        problem = f"the loss {loss.name} gave NaN or minus infinity for this row."
-        raise Fault.OUT_OF_RANGE(problem, "", block.place(reading.predictions, row))
-    return outputs + 0.0 if least <= 0 else outputs  # no -0 in any output

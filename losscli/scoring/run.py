@@ -21,6 +21,7 @@ class Run:
     rows: int
     dropped: int
     filtered: int
+    positions: int | None  # that were scored, where a row holds several
     read: Read
     notes: tuple[Note, ...]
     shard_starts: Sequence[int]
@@ -65,7 +66,8 @@ def _execute(job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None) -> 
     repeats = list(audit_ids(plan, job.tables, tally.id_hashes, pairing))
     if summary.kept is None:
         dropped = f": all {tally.rows_read:,} were dropped or ignored" if tally.rows_read else ""
-        raise Fault.NO_ROWS(f"no rows are left to score{dropped}.", "", Place(plan.heads[0].file))
+        hint = "No id is in every model: compare how they are spelt." * bool(pairing.absent)
+        raise Fault.NO_ROWS(f"no rows are left to score{dropped}.", hint, Place(plan.heads[0].file))
     if not tally.has_weight:
         raise Fault.NO_ROWS("the weights sum to 0, so there is no mean.", "Give some row a weight.")
     notes = [
@@ -86,7 +88,13 @@ def _execute(job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None) -> 
     left_out = tally.missing + tally.ignored
     counts = tally.rows_read - left_out, left_out + absent
     return Run(
-        job, *counts, pairing.filtered, describe(plan), tuple(dict.fromkeys(notes)), starts
+        job,
+        *counts,
+        pairing.filtered,
+        tally.positions or None,
+        describe(plan),
+        tuple(dict.fromkeys(notes)),
+        starts,
     ), summary.kept
 
 
@@ -103,10 +111,11 @@ def _remarks(job: Job, summary: Summary[Kept]) -> Iterator[Note]:
             yield Note("unmatched-value", f"No row of {condition.column.title} holds {values}.")
     if unused := sum(map(len, summary.pairing.unused)):
         yield Note("subset", f"Left out {counted(unused, 'target')} without a prediction.")
+    unit = "position" if job.plan.has_positions else "row"
     for (model, label, note), rows in summary.tally.caveats.items():
         where = f" of {job.plan.source_of(model)}" if len(job.request.models) > 1 else ""
         if rows:
-            yield Note(note.code, f"{label}: in {counted(rows, 'row')}{where}, {note.message}")
+            yield Note(note.code, f"{label}: in {counted(rows, unit)}{where}, {note.message}")
     for asked, measure in zip(job.request.measures, job.measures, strict=True):
         if is_automatic(asked.loss) and not is_automatic(measure.loss):
             message = f"{measure.label} took k={measure.loss.params['k']:.6g} from the residuals."

@@ -15,6 +15,7 @@ class Groups:
 
     codes: Integers | None = None
     count: int = 1
+    of_positions: bool = False  # `codes` has one for each position within the rows
 
     def sum(self, values: Floats) -> Floats:
         """Add up a matrix's rows, group by group."""
@@ -30,6 +31,14 @@ class Groups:
     def each(self, rows: int) -> Integers:
         """Return the group of each row, even where all are in one."""
         return np.zeros(rows, np.intp) if self.codes is None else self.codes
+
+    def repeated(self, counts: Integers) -> "Groups":
+        """Return the groups of the rows' positions."""
+        is_as_wanted = self.codes is None or self.of_positions
+        return self if is_as_wanted else Groups(self.each(0).repeat(counts), self.count, True)
+
+    def within(self, rows: slice) -> "Groups":
+        return self if self.codes is None else Groups(self.codes[rows], self.count)
 
     def split(self, sizes: Iterable[int]) -> list[Integers]:
         """Return the groups of consecutive runs of rows."""

@@ -56,7 +56,7 @@ def _recoded(parts: Sequence[Sums]) -> tuple[Keys, Integers]:
         return np.unique(every, return_inverse=True)
     keys = list(dict.fromkeys(key for part in parts for key in part.keys))
     positions = {key: position for position, key in enumerate(keys)}
-    codes = [np.array([positions[key] for key in part.keys])[part.codes] for part in parts]
+    codes = [np.array([positions[key] for key in part.keys], np.intp)[part.codes] for part in parts]
     return keys, np.concatenate(codes)
 
 

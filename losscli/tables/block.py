@@ -4,6 +4,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import cached_property
 from itertools import accumulate
 from typing import Any, TypeAlias
@@ -22,6 +23,15 @@ Locator: TypeAlias = Callable[[int], Place]
 SEPARATOR = "\x1f"  # between the parts of an id or a key of several columns
 
 
+class Form(Enum):
+    """What a numeric field's cells are."""
+
+    PLAIN = auto()  # a float matrix
+    ARRAY = auto()  # of any rank, in the type that it is stored in
+    LOG_PROBABILITIES = auto()  # an Arrow list of floats for each row
+    BYTES = auto()  # the length of a text in UTF-8, as a matrix of one column
+
+
 @dataclass(frozen=True)
 class Field:
     """What to read: columns as one matrix of numbers, or a single column as text."""
@@ -29,6 +39,7 @@ class Field:
     columns: tuple[Column, ...]
     numeric: bool
     is_lenient: bool = False  # a cell that is no number is refused only by `require_readable`
+    form: Form = Form.PLAIN
 
     @classmethod
     def numbers(cls, *columns: Column) -> "Field":
@@ -41,7 +52,18 @@ class Field:
     @cached_property
     def owners(self) -> tuple[Column, ...]:
         """The file's column behind each column of the matrix."""
+        if self.form is not Form.PLAIN:
+            return self.columns
         return tuple(column for column in self.columns for _ in column.parts or [""])
+
+    @property
+    def width(self) -> int:
+        """About how many values a row has."""
+        return sum(math.prod(c.shape[1:]) * len(c.parts or [""]) for c in self.columns)
+
+    @property
+    def is_matrix(self) -> bool:
+        return self.numeric and self.form is Form.PLAIN
 
     @cached_property
     def positions(self) -> tuple[int, ...]:
@@ -107,12 +129,7 @@ class Block:
         return Block(stop - start, cells, self._relocated(range(start, stop)))
 
     def take(self, rows: Integers) -> "Block":
-        cells = {
-            field: values.take(rows, axis=0)
-            if field.numeric
-            else arrays.take(values, rows).cast(pa.string())
-            for field, values in self.cells.items()
-        }
+        cells = {field: _taken(field, values, rows) for field, values in self.cells.items()}
         return Block(len(rows), cells, self._relocated(rows))
 
     def _relocated(self, rows: Integers | range) -> dict[Field, Locator]:
@@ -134,14 +151,23 @@ class Block:
             return locate
 
         fields = blocks[0].cells
-        cells = {
-            field: np.concatenate([block[field] for block in blocks])
-            if field.numeric
-            else arrays.concatenate_large([block[field] for block in blocks])
-            for field in fields
-        }
+        cells = {field: _joined(field, [block[field] for block in blocks]) for field in fields}
         locators = {field: across([block.locators[field] for block in blocks]) for field in fields}
         return Block(starts[-1], cells, locators)
+
+
+def _taken(field: Field, values: Any, rows: Integers) -> Any:
+    if isinstance(values, np.ndarray):
+        return values.take(rows, axis=0)
+    return (
+        arrays.take(values, rows) if field.numeric else arrays.take(values, rows).cast(pa.string())
+    )
+
+
+def _joined(field: Field, parts: list[Any]) -> Any:
+    if isinstance(parts[0], np.ndarray):
+        return np.concatenate(parts)
+    return pa.concat_arrays(parts) if field.numeric else arrays.concatenate_large(parts)
 
 
 def ids_of(block: Block, columns: Sequence[Column], separator: str = SEPARATOR) -> Texts:

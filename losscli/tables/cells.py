@@ -19,9 +19,10 @@ from losscli.core.arrays import Texts, pc
 from losscli.core.errors import Fault, InputError, Place, listed, quoted
 from losscli.core.inputs import Floats, Mask
 from losscli.core.names import is_missing
-from losscli.tables.block import Block, Field, Locator
+from losscli.tables.block import Block, Field, Form, Locator
 from losscli.tables.head import Column, is_meant_as_number
 from losscli.tables.spelling import float_text, spelled
+from losscli.tables.tokens import byte_lengths, log_probability_lists
 from losscli.tables.values import number_of, text_of, vector_of
 
 Raw: TypeAlias = Any  # one column: an Arrow array, a numpy vector or a list of Python values
@@ -36,10 +37,21 @@ def build_block(fields: Sequence[Field], raw: Mapping[int, Raw], locate: Locator
     cells, locators = {}, dict.fromkeys(fields, locate)
     for field in fields:
         raws = [raw[position] for position in field.positions]
-        cells[field] = _matrix(field, raws, locate) if field.numeric else as_texts(raws[0])
+        cells[field] = _converted(field, raws, locate)
         if field.is_lenient and _are_unreadable(cells[field]).any():
             locators[field] = partial(_reread, replace(field, is_lenient=False), raws, locate)
     return Block(len(next(iter(raw.values()))), cells, locators)
+
+
+def _converted(field: Field, raws: list[Raw], locate: Locator) -> Any:
+    match field.form:
+        case Form.ARRAY:
+            return raws[0]
+        case Form.LOG_PROBABILITIES:
+            return log_probability_lists(raws[0], field.columns[0], locate)
+        case Form.BYTES:
+            return byte_lengths(raws[0])
+    return _matrix(field, raws, locate) if field.numeric else as_texts(raws[0])
 
 
 def require_readable(block: Block, field: Field) -> None:
@@ -66,7 +78,12 @@ def numbers_in(texts: Texts, column: Column) -> Floats:
 
 def as_texts(raw: Raw) -> Texts:
     """Return a column as trimmed text, empty where it is missing."""
-    if isinstance(raw, np.ndarray) and raw.dtype.kind in "iuf" and raw.dtype.isnative:
+    if (
+        isinstance(raw, np.ndarray)
+        and raw.ndim == 1
+        and raw.dtype.kind in "iuf"
+        and raw.dtype.isnative
+    ):
         with suppress(*_ARROW_REJECTS):
             raw = arrays.from_numpy(raw)
     if isinstance(raw, pa.Array):
@@ -107,15 +124,15 @@ def _tensor(columns: list[pa.Array]) -> Floats:
 
 def _numbers(raw: Raw, column: Column, locate: Locator | None) -> Floats:
     """Without `locate`, a cell that is no number is marked, and not refused."""
-    if isinstance(raw, np.ndarray) and raw.dtype.kind in "biuf":
-        return raw.astype(np.float64)[:, None]
+    width = len(column.parts or [""])
+    if isinstance(raw, np.ndarray) and raw.dtype.kind in "biuf" and raw.size == len(raw) * width:
+        return raw.astype(np.float64).reshape(len(raw), width)
     if isinstance(raw, pa.Array) and len(raw):
         with suppress(*_ARROW_REJECTS):
             if column.parts is None:
                 return _arrow_numbers(raw, column.decimal)
             if not any(column.parts):
                 return _arrow_vectors(raw, len(column.parts))
-    width = len(column.parts or [""])
     numbers = np.empty((len(raw), width))
     for row, cell in enumerate(_python(raw)):
         read = number_of(cell, column.decimal) if column.parts is None else _vector(cell, column)

@@ -13,7 +13,7 @@ from losscli.core.arrays import pc
 from losscli.core.errors import Fault, Place, counted
 from losscli.core.parallel import ordered_map
 from losscli.tables import cutter
-from losscli.tables.block import Block, Field, locator
+from losscli.tables.block import Block, Field, Form, locator
 from losscli.tables.cells import as_texts, build_block, repeated_header
 from losscli.tables.cutter import Piece
 from losscli.tables.dialect import NO_DELIMITER, SPACES, records, sniff_decimal, sniff_delimiter
@@ -165,7 +165,7 @@ class Delimited(Table):
         types = {}
         for field in sorted(fields, key=lambda field: not field.numeric):
             for column in field.columns:
-                is_plain = field.numeric and column.parts is None
+                is_plain = field.is_matrix and column.parts is None
                 types[str(column.position)] = pa.float64() if is_plain else pa.string()
         return arrow_csv.ConvertOptions(
             column_types=types,
@@ -176,7 +176,7 @@ class Delimited(Table):
         )
 
     def _is_wide(self, fields: Sequence[Field]) -> bool:
-        numeric = [column for field in fields if field.numeric for column in field.columns]
+        numeric = [column for field in fields if field.is_matrix for column in field.columns]
         is_plain = self._decimal == "." and self.delimiter != SPACES
         return is_plain and len(numeric) >= WIDE and all(c.parts is None for c in numeric)
 
@@ -210,6 +210,12 @@ class Delimited(Table):
             rows = [self._fitted(cells, line) for line, cells in found]
             raw = {i: [row[i] for row in rows] for i in positions}
             lines = [line for line, _ in found]
+            for [i] in (field.positions for field in fields if field.form is Form.BYTES):
+                written = dict(records(piece.data.decode().split("\n")[:-1], self.delimiter, False))
+                each = (written.get(line - piece.first_line, ()) for line in lines)
+                raw[i] = [
+                    w[i] if len(w) == self._width else c for w, c in zip(each, raw[i], strict=True)
+                ]
         return build_block(fields, raw, locator(self._stream.name, lines, self._unit))
 
     def _parse_fast(self, piece: Piece, conversion: arrow_csv.ConvertOptions) -> pa.Table | None:

@@ -93,15 +93,17 @@ def sniff_decimal(cells: Iterable[str], delimiter: str, options: FileOptions) ->
     return "." if has_points and not any(map(_COMMA_NUMBER.fullmatch, distinct)) else ","
 
 
-def records(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Yield each record's trimmed cells, with the number of lines before it."""
+def records(
+    lines: Iterable[str], delimiter: str, trims: bool = True
+) -> Iterator[tuple[int, list[str]]]:
+    """Yield each record's cells, with the number of lines before it."""
     csv.field_size_limit(MAX_LINE_BYTES)
     if delimiter == SPACES:
         # LIBSVM rows end in any number of index:value features, which are never in use.
         lines = (_SPARSE_FEATURES.sub("", line.replace("\t", " ").strip()) for line in lines)
     ended = (f"{line}\n" for line in lines)
-    reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=trims)
     offset = 0
     for cells in reader:
-        yield offset, [cell.strip() for cell in cells]
+        yield offset, [cell.strip() for cell in cells] if trims else cells
         offset = reader.line_num

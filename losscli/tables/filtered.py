@@ -34,7 +34,7 @@ class Sieve(NamedTuple):
 
 
 def _lenient(field: Field) -> Field:
-    return replace(field, is_lenient=field.numeric and field != ROW_NUMBERS)
+    return replace(field, is_lenient=field.is_matrix and field != ROW_NUMBERS)
 
 
 def holding(conditions: Iterable[Condition], block: Block, among: Mask | None = None) -> Mask:
@@ -49,7 +49,7 @@ def sifted(block: Block, kept: Mask, fields: Sequence[Field], first_row: int) ->
     """Return these fields of the rows kept, from a block that `Sieve.to_read` gave."""
     rows = np.flatnonzero(kept)
     taken = block.renamed({f: _lenient(f) for f in fields if f != ROW_NUMBERS}).take(rows)
-    for numbers in (each for each in taken.cells if each.numeric):
+    for numbers in (each for each in taken.cells if each.is_matrix):
         require_readable(taken, numbers)
     if ROW_NUMBERS not in fields:
         return taken

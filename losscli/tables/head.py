@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from losscli.core.errors import quoted
 from losscli.core.inputs import Floats
 from losscli.core.names import INDEXES, is_missing, label_key, usual_form
 from losscli.tables.options import check_width
-from losscli.tables.values import number_of, vector_of
+from losscli.tables.values import number_of, tags_of, vector_of
 
 HEAD_ROWS = 1000
 HEAD_CELLS = 20_000
@@ -42,6 +43,22 @@ def is_meant_as_number(cell: str) -> bool:
     )
 
 
+class ArrayCell(str):
+    """A row of an array, which would be slow to write out as text and to read back."""
+
+    values: NDArray[Any]
+
+    @classmethod
+    def of(cls, values: NDArray[Any]) -> Self:
+        cell = cls("[array]" if values.ndim == 1 else "")  # more axes are no ordinary column
+        cell.values = values
+        return cell
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A cluster's workers need only the length of a vector."""
+        return (type(self).of, (self.values,)) if self else (str, ())
+
+
 @dataclass(frozen=True, eq=False)
 class Column:
     """One column, with its first cells as text."""
@@ -52,6 +69,7 @@ class Column:
     cells: Sequence[str] = field(repr=False)
     decimal: str = "."
     type: pa.DataType | None = None  # where the format stores floats or times as such
+    shape: tuple[int, ...] = ()  # of an array with three axes or more, the rows first
     is_index: bool = False  # row labels that a library added
     is_named_index: bool = False  # row labels that were a column, and so never a score
     is_keys: bool = False  # the keys of a JSON object: ids or an index
@@ -85,6 +103,8 @@ class Column:
     @cached_property
     def parts(self) -> tuple[str, ...] | None:
         """The names of the entries, empty if they have none, where each cell holds a vector."""
+        if self.present and isinstance(first := self.present[0], ArrayCell):
+            return ("",) * len(first.values)
         for vector in map(vector_of, self.present[:3]):
             entries = list(vector.values()) if isinstance(vector, dict) else vector or []
             if 2 * sum(number_of(entry) is not None for entry in entries) > len(entries):
@@ -96,6 +116,8 @@ class Column:
         """The first rows, a column an entry, with NaN for whatever is not a number."""
         if self.parts is None:
             return np.array([number_of(c, self.decimal) for c in self.cells], float)[:, None]
+        if arrays := [cell.values for cell in self.cells if isinstance(cell, ArrayCell)]:
+            return np.array(arrays, float)
         rows = [self.entries(cell) or [None] * len(self.parts) for cell in self.cells]
         return np.array([[number_of(entry) for entry in row] for row in rows], float)
 
@@ -107,6 +129,17 @@ class Column:
         if isinstance(vector, dict):
             return [vector[part] for part in parts] if vector.keys() == set(parts) else None
         return None if any(parts) else vector
+
+    @cached_property
+    def tags(self) -> list[str]:
+        """The distinct names in its cells, if each is a list of names in which none repeats."""
+        lists = list(takewhile(lambda x: x is not None, map(tags_of, self.present)))
+        lengths = {len(each or ()) for each in lists}
+        if len(lists) < len(self.present) or (self.parts and len(lengths) == 1):
+            return []  # as quoted numbers are a vector
+        if any(len(set(each)) < len(each) for each in lists if each):
+            return []  # a sequence
+        return list(dict.fromkeys(tag for each in lists for tag in each or ()))
 
     @cached_property
     def is_numeric(self) -> bool:

@@ -48,7 +48,7 @@ def _head_of(head: Head, column: Column, name: str, cells: dict[Column, list[str
     """The model's own column is blanked, as its values would never agree with another model's."""
     file, blank = f"{head.file} (model {name})", [""] * len(next(iter(cells.values()), ()))
     columns = (
-        replace(each, file=file, cells=cells[each])
+        replace(each, file=file, cells=cells[each], unfiltered=None)
         if each in cells
         else Column(file, each.position, "" if each is column else each.name, blank, is_unread=True)
         for each in head.columns
@@ -87,5 +87,5 @@ class _Part(Table):
 
     def blocks(self, fields: Sequence[Field]) -> Iterator[Block]:
         whole = self._held.of(fields)
-        size = max(16, _CELLS // sum(len(each.owners) for each in fields))
+        size = max(16, _CELLS // sum(each.width for each in fields))
         return (whole.take(self._rows[i : i + size]) for i in range(0, len(self._rows), size))

@@ -11,7 +11,7 @@ import pyarrow as pa
 from losscli.core.errors import Fault
 from losscli.tables.cells import Raw
 from losscli.tables.json_document import Rows, document_table
-from losscli.tables.npy import Array
+from losscli.tables.npy import NamedArrays, Stored, array_table
 from losscli.tables.table import Columns, Table
 
 
@@ -21,6 +21,12 @@ def memory_table(data: Any, name: str) -> Table:
         return _frame_table(data.to_frame("" if data.name is None else data.name), name, "Series")
     if pandas and isinstance(data, pandas.DataFrame):
         return _frame_table(data, name, "DataFrame")
+    if isinstance(data, Mapping) and any(getattr(each, "ndim", 0) > 2 for each in data.values()):
+        with _converting(name):
+            arrays = {str(key): np.asarray(data[key]) for key in data}
+        return NamedArrays(
+            name, "dict", {key: Stored.of(each.view) for key, each in arrays.items()}
+        )
     if isinstance(data, Mapping):
         with _converting(name):
             document = {str(key): _plain(data[key]) for key in data}
@@ -34,7 +40,7 @@ def memory_table(data: Any, name: str) -> Table:
     if hasattr(data, "__array__"):
         with _converting(name):
             array = np.asarray(data)
-        return Array(name, "array", lambda: array)
+        return array_table(name, "array", Stored.of(lambda: array))
     if isinstance(data, Iterable) and not isinstance(data, set | frozenset | bytes):
         rows = list(data)
         with _converting(name):

@@ -23,10 +23,11 @@ _EXTENSIONS = {
     ".parquet": "parquet",
     ".pq": "parquet",
     ".npy": "npy",
+    ".npz": "npz",
     ".xlsx": "xlsx",
     ".xlsm": "xlsx",
 }
-_UNSUPPORTED = {".feather", ".h5", ".npz", ".ods", ".pickle", ".pkl", ".pt", ".xls", ".xz", ".zip"}
+_UNSUPPORTED = {".feather", ".h5", ".ods", ".pickle", ".pkl", ".pt", ".xls", ".xz", ".zip"}
 _SIGNATURES = {b"PAR1": "parquet", b"\x93NUMPY": "npy", b"PK\x03\x04": "xlsx"}
 _RECORDS_START = re.compile(rb"\s*\[\s*\{")
 _ARFF_START = re.compile(rb"(\s*+%.*+)*+\s*@relation\s", re.IGNORECASE)
@@ -65,6 +66,10 @@ def open_file(path: str, options: FileOptions, name: str | None = None) -> Table
             from losscli.tables.npy import read_npy
 
             return read_npy(stream)
+        case "npz":
+            from losscli.tables.npy import read_npz
+
+            return read_npz(stream)
         case "xlsx":
             from losscli.tables.workbook import read_workbook
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from losscli.core.errors import Fault, Place, quoted
 
-FORMATS = ("csv", "json", "jsonl", "parquet", "npy", "xlsx")
+FORMATS = ("csv", "json", "jsonl", "parquet", "npy", "npz", "xlsx")
 DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 
 MAX_LINE_BYTES = 64 << 20

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from losscli.core.errors import Fault, InputError, Note, Place, listed
-from losscli.tables.block import Block, Field, Locator, locator
+from losscli.tables.block import Block, Field, Form, Locator, locator
 from losscli.tables.cells import Raw, as_texts, build_block
 from losscli.tables.head import MIN_HEAD_ROWS, Column, Head, head_rows, marking_index
 from losscli.tables.options import check_width
@@ -46,6 +46,10 @@ class Table(ABC):
 
     def standing_alone(self, names: Collection[str]) -> "Table":
         """Settle a layout that no other file can, given the names of some of its columns."""
+        return self
+
+    def as_vectors(self) -> "Table":
+        """Read a very wide matrix as one column of vectors, which costs nothing for each class."""
         return self
 
     def later_keys(self) -> Sequence[str]:
@@ -125,9 +129,10 @@ class ColumnarTable(Table):
 
     def blocks(self, fields: Sequence[Field]) -> Iterator[Block]:
         positions = sorted({column.position for field in fields for column in field.columns})
-        width = sum(len(field.owners) for field in fields)
+        width = sum(field.width for field in fields)
+        least = 1 if any(field.form is Form.ARRAY for field in fields) else 16
         self._rows_read = 0
-        for piece in self._pieces(positions, max(16, BLOCK_CELLS // width)):
+        for piece in self._pieces(positions, max(least, BLOCK_CELLS // width)):
             start = self._rows_read
             self._rows_read += len(piece[positions[0]])
             rows = range(start + 1, self._rows_read + 1)

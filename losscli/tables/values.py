@@ -13,6 +13,8 @@ from losscli.tables.spelling import time_text
 # How numpy and torch print a value: np.float32(0.5), tensor([0.1, 0.9], device='cuda:0').
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
 _WRAPPED = re.compile(r"(?:tensor|array)\((.*?)(?:,\s*\w+=.*)?\)", re.DOTALL)
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_TAGS = re.compile(rf"set\(\)|[\[({{]\s*+(?:(?:{_QUOTED})[\s,]*+)*+[\])}}]")
 
 
 def text_of(value: Any) -> str:
@@ -66,6 +68,27 @@ def vector_of(value: Any) -> dict[str, Any] | list[Any] | None:
     return list(value[0] if is_batch_of_one else value)
 
 
+def literal_of(text: str) -> Any:
+    """Return what JSON or Python wrote as this text, or None."""
+    for parse in (json.loads, ast.literal_eval):
+        try:
+            return parse(text)
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            continue
+    return None
+
+
+def tags_of(cell: str, separator: str | None = None) -> list[str] | None:
+    """Return the names that a cell lists, as JSON, Python or numpy writes them, or joined."""
+    if _TAGS.fullmatch(cell):
+        names = [literal_of(name) for name in re.findall(_QUOTED, cell)]
+    elif separator:
+        names = cell.split(separator)
+    else:
+        return None
+    return None if None in names else [name.strip() for name in names if name.strip()]
+
+
 def _unwrapped(text: str) -> str:
     text = _NUMPY_SCALAR.sub(r"\1", text)
     wrapped = _WRAPPED.fullmatch(text)
@@ -78,9 +101,4 @@ def _parsed(text: str) -> Any:
     if "{" not in text:
         inside = text.strip("[]() ,\n").replace('"', "")
         return re.split(r"\s*,\s*|\s+", inside) if inside else []
-    for parse in (json.loads, ast.literal_eval):
-        try:
-            return parse(text)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            continue
-    return None
+    return literal_of(text)

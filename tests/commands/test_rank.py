@@ -170,6 +170,42 @@ def test_one_models_columns_are_not_taken_for_several(cli, header, message):
     assert message in cli("rank d.csv", files).refusal
 
 
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("y,p_logit,p_low_lr,p_std\n1,.9,.6,.1\n0,.2,.3,.1", ["p_logit", "p_low_lr"]),
+        ("y,logit_oof,mae_oof\n1.5,1.4,1.1\n2.5,2.4,2.1", ["logit_oof", "mae_oof"]),
+        ("label,pred_rf,pred_gb\ncat,dog,cat\ndog,dog,dog", ["pred_gb", "pred_rf"]),
+    ],
+)
+def test_every_column_of_a_family_is_a_model(cli, text, names):
+    assert [m["name"] for m in cli("rank d.csv -f json", {"d.csv": text}).json["models"]] == names
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        (
+            "y,pred_a,pred_b,pred_c\n1.5,1.2,1.1,\n2.5,2.2,2.1,",
+            "",
+            '"pred_c": the value is missing',
+        ),
+        ("unique_id,ds,y,model,yhat,h\nu,1,2.5,a,2.4,1\nu,1,2.5,b,2.1,1", "", "Try: --model model"),
+        ("y,p_a_0,p_a_1,p_b_0,p_b_1\n1,.1,.9,.3,.7\n0,.8,.2,.6,.4", "", "Try: --pred 'p_a=p_a_*'"),
+        ("y,p_a,p_b\n" + "1,.9,2.5\n0,.2,-1.5\n" * 6, "--from logits", "Save them alike"),
+    ],
+)
+def test_what_would_rank_the_wrong_things_is_refused(cli, text, options, message):
+    assert message in cli(f"rank d.csv {options}", {"d.csv": text}).refusal
+
+
+def test_a_filter_on_the_models_column_chooses_among_them():
+    result = losscli.rank(models=long_table(), model="model", where="model!=a", loss="mae")
+    assert [(each.name, each.value) for each in result.models] == [
+        (name, pytest.approx(ERRORS[name].mean())) for name in "bc"
+    ]
+
+
 def test_the_limit_on_models():
     with pytest.raises(losscli.InputError, match="limit of 200"):
         losscli.rank(models={"y": [1.0]} | {f"pred_{i}": [1.5] for i in range(201)})

@@ -20,7 +20,7 @@ VARIANTS = [
     "ce:base=2", "ce:clip=0", "ce:smoothing=0.1", "bce:smoothing=0.1,base=10", "kl:smoothing=0.1",
     "focal:gamma=0.5,alpha=0.25",
 ]  # fmt: skip
-LOSSES = [declaration() for declaration in registry.declarations()]
+LOSSES = [each() for each in registry.declarations() if each.name != "bits-per-byte"]  # of tokens
 LOSSES += map(registry.parse, VARIANTS)
 
 RNG = np.random.default_rng(11)
@@ -83,7 +83,8 @@ def test_a_perfect_prediction_costs_nothing_or_scores_1(loss):
     if loss.kind is not Kind.VALUES:
         data = {"predictions": np.where(np.eye(3), 1000.0, -1000.0), "targets": [0, 1, 2]}
         data["from_"] = "logits"
-    assert losscli.compute(**data, loss=loss).value == loss.higher_is_better
+    best = 1 if loss.higher_is_better or loss.name == "perplexity" else 0
+    assert losscli.compute(**data, loss=loss).value == best
 
 
 @each(has_rows)

@@ -122,6 +122,7 @@ ON_CLASSES = {
 def test_every_registered_loss_has_an_oracle():
     tested = {spec.partition(":")[0] for spec in (*ON_NUMBERS, *ON_CLASSES)}
     in_test_scores = {d.name for d in registry.declarations() if issubclass(d, Metric)}
+    tested |= {"perplexity", "bits-per-byte"}  # in tests/infer/test_tokens.py
     assert tested == {loss.name for loss in registry.declarations()} - in_test_scores
 
 

@@ -24,7 +24,7 @@ from losscli.commands.keywords import DATA, NAME, Keyword, several, verb
 from losscli.commands.parts import hidden_groups
 from losscli.commands.rank.result import Constant, RankedGroup, RankedLoss, RankedModel, RankResult
 from losscli.commands.shared import RowKeywords, measures, per_sample_sink, read_options
-from losscli.core.errors import Fault, Note, idle_option
+from losscli.core.errors import Fault, InputError, Note, idle_option
 from losscli.core.inputs import Kind
 from losscli.infer import rivals
 from losscli.infer.options import Names, ReadOptions
@@ -35,6 +35,7 @@ from losscli.scoring.differences import Differences
 from losscli.scoring.job import Job, Request, Scored
 from losscli.scoring.run import Run, execute
 
+_MOST_CLASSES = 5000
 _MODELS = replace(DATA, description="paths, a dict of name: data, or one table", repeats=True)
 _COLUMNS = replace(
     shared.REPEATED,
@@ -72,18 +73,28 @@ def rank(
     if model and scheduler:
         problem = "--model holds a long table in one place, unlike --scheduler."
         raise Fault.BAD_OPTION(problem, "Give each model a folder, or a column.")
-    found, options = _rivals(models, targets, pred, model, options)
+    found = _rivals(models, targets, pred, model, options)
     suffixes = [f"_{each.name}" for each in found.models]
-    request = Request(found.models, targets, asked, options, scheduler, suffixes=suffixes)
+    request = Request(found.models, targets, asked, found.options, scheduler, suffixes=suffixes)
     job = Job.on(request, found.tables, found.notes)
     with per_sample_sink(per_sample) as sink:
         is_tested = not mean_in_place_of(job.measures[0].loss, job.plan)
-        return _result(*execute(job, partial(_keep, len(found.models), is_tested), sink))
+        # A vocabulary is too wide to score a constant on, and tokens come without their classes.
+        has_constants = bool(job.plan.main.targets) and len(job.plan.main.names) <= _MOST_CLASSES
+        try:
+            kept = execute(job, partial(_keep, len(found.models), is_tested, has_constants), sink)
+        except InputError as error:
+            if error.code == Fault.UNPAIRED.value and job.plan.join and not options.drop_missing:
+                error.hint += (
+                    " To leave out for all the rows that a model lacks, add --drop-missing."
+                )
+            raise
+        return _result(*kept)
 
 
 def _rivals(
     models: Any, targets: Any, pred: Any, model: str | None, options: ReadOptions
-) -> tuple[rivals.Rivals, ReadOptions]:
+) -> rivals.Rivals:
     """Where each model has rows of its own, --pred names the same columns in all of them."""
     notes: list[Note] = []
     sources = {"": models}
@@ -110,7 +121,7 @@ def _rivals(
             found = rivals.of_rows(source, model, targets, options)
         else:
             found = rivals.of_files(sources, targets, options)
-    return replace(found, notes=[*notes, *found.notes]), options
+    return replace(found, notes=[*notes, *found.notes])
 
 
 def _is_table(data: Mapping[Any, Any], has_columns: bool) -> bool:
@@ -130,7 +141,7 @@ class _Kept(NamedTuple):
     targets: dict[Kind, Targets]
 
 
-def _keep(models: int, is_tested: bool, scored: Scored) -> _Kept:
+def _keep(models: int, is_tested: bool, has_constants: bool, scored: Scored) -> _Kept:
     batch = scored.batch
     kinds = {measure.loss.kind for measure in scored.measures if has_constant(measure.loss)}
     return _Kept(
@@ -138,7 +149,7 @@ def _keep(models: int, is_tested: bool, scored: Scored) -> _Kept:
         Differences.of([scored.losses[i, 0] for i in range(models)], UNGROUPED)
         if is_tested
         else None,
-        {kind: Targets.of(batch.inputs[0, kind], batch.weights) for kind in kinds},
+        {kind: Targets.within(batch, (0, kind)) for kind in kinds if has_constants},
     )
 
 
@@ -187,6 +198,7 @@ def _result(run: Run, kept: _Kept) -> RankResult:
         rows=run.rows,
         dropped=run.dropped,
         filtered=run.filtered,
+        positions=run.positions,
         clusters=cluster_count(kept.differences),
         read=run.read,
         losses=tuple(map(RankedLoss.of, losses[0])),

@@ -72,6 +72,7 @@ class RankResult(Result):
     rows: int
     dropped: int
     filtered: int
+    positions: int | None
     clusters: int | None
     read: Read
     losses: tuple[RankedLoss, ...]

@@ -1,0 +1,125 @@
+"""Token log-probabilities and multiple choice. The values are worked out by hand."""
+
+import json
+import math
+
+import pandas as pd
+import pytest
+from scipy.special import log_softmax
+
+import losscli
+
+LISTS = [[None, -5.0], [-1.0, -0.5, -1.5], [None]]
+TEXTS = [' é, "a"', "猫\n", "x"]  # of 8, 4 and 1 bytes
+
+
+def chat(values):
+    content = [{"token": f"t{i}", "logprob": value} for i, value in enumerate(values)]
+    return {"choices": [{"index": 0, "logprobs": {"content": content}}]}
+
+
+LAYOUTS = {
+    "list": lambda values: {"token_logprobs": values},
+    "completion": lambda values: {"logprobs": {"token_logprobs": values}},
+    "chat": chat,
+}
+WRITERS = {
+    "csv": lambda frame, path: frame.to_csv(path, index=False),
+    "parquet": lambda frame, path: frame.to_parquet(path),
+    "json": lambda frame, path: frame.to_json(path, orient="records"),
+    "jsonl": lambda frame, path: frame.to_json(path, orient="records", lines=True),
+}
+
+
+@pytest.mark.parametrize("format", WRITERS)
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_layout_in_every_format(layout, format):
+    rows = [{"text": text, **LAYOUTS[layout](x)} for text, x in zip(TEXTS, LISTS, strict=True)]
+    WRITERS[format](pd.DataFrame(rows), f"d.{format}")
+    result = losscli.compute(predictions=f"d.{format}", loss=["ce", "perplexity", "bits-per-byte"])
+    assert (result.rows, result.dropped, result.positions) == (2, 1, 4)
+    expected = 2, math.exp(2), 8 / math.log(2) / 12
+    assert [loss.value for loss in result.losses] == pytest.approx(expected)
+
+
+def lines(*rows):
+    return "".join(f"{json.dumps(row)}\n" for row in rows)
+
+
+def test_weights_groups_filters_and_shards(cli):
+    files = {
+        "parts/1.jsonl": lines({"lp": [-1, -3], "w": 1, "g": "a"}, {"lp": [-9], "w": 1, "g": "x"}),
+        "parts/2.jsonl": lines({"lp": [-4], "w": 3, "g": "a"}, {"lp": [-6], "w": 1, "g": "b"}),
+    }
+    command = "compute parts --from token-logprobs --weight w --by g --where g!=x -f json"
+    [loss] = cli(command, files).json["losses"]
+    assert [loss["value"], *(g["value"] for g in loss["groups"])] == pytest.approx(
+        [22 / 6, 6, 16 / 5]
+    )
+
+
+@pytest.mark.parametrize(
+    ("second", "options", "message"),
+    [
+        ([-1, 0.25], "", "0.25 is above 0"),
+        ([-9999], "", "stand-in"),
+        ([-1, None], "", "--drop-missing"),
+        (None, "", "--drop-missing"),
+        ("oops", "", "not a list"),
+        ([-1], "-l ce:smoothing=0.1", "needs more than"),
+        ([-1], "-l bits-per-byte", "--text"),
+    ],
+)
+def test_refusals(cli, second, options, message):
+    files = {"d.jsonl": lines({"token_logprobs": [-1, -2]}, {"token_logprobs": second})}
+    assert message in cli(f"compute d.jsonl {options}", files).refusal
+
+
+def test_a_row_with_a_gap_is_dropped_whole(cli):
+    files = {"d.jsonl": lines(*({"token_logprobs": x} for x in ([-1, -2], [-9, None], None)))}
+    result = cli("compute d.jsonl --drop-missing -f json", files).json
+    assert (result["losses"][0]["value"], result["dropped"]) == (1.5, 2)
+
+
+def test_other_tokenizers_are_compared_by_the_byte(cli):
+    def model(*lists):
+        texts = zip(("abcd", "ef"), lists, strict=True)
+        return lines(
+            *({"text": t, "tokens": list(t[: len(x)]), "token_logprobs": x} for t, x in texts)
+        )
+
+    files = {"a.jsonl": model([-1, -2], [-3]), "b.jsonl": model([-4], [-3, -2])}
+    assert "--loss bits-per-byte" in cli("compare -l ce a.jsonl b.jsonl", files).refusal
+    difference = cli("compare -l bits-per-byte a.jsonl b.jsonl -f value").json
+    assert difference == pytest.approx((9 - 6) / math.log(2) / 6)
+    assert cli("rank -l bits-per-byte a.jsonl b.jsonl -f value").out == "a\n"
+
+
+def test_explain_shows_each_token_and_marks_the_surprising(cli):
+    row = {"tokens": ["<s>", "a", " b", " c"], "token_logprobs": [None, -0.5, -0.5, -8]}
+    out = cli("explain d.jsonl", {"d.jsonl": lines(row, row)}).out
+    marked = {line.split('"')[1]: line.endswith("!") for line in out.splitlines() if '"' in line}
+    assert (marked, "9 / 3 = 3" in out) == ({"a": False, " b": False, " c": True}, True)
+
+
+CHOICES = [([-1.5, -2.5], 0), ([-3, -1, -0.5], 2), ([-0.25, -2], 1)]
+
+
+def harness(shards):
+    rows = [
+        {
+            "doc_id": i,
+            "target": str(t),
+            "filtered_resps": [[str(x), "False"] for x in scores],
+            "acc": 1.0,
+        }
+        for i, (scores, t) in enumerate(CHOICES)
+    ]
+    return {f"{shards}/{i}.jsonl": lines(row) for i, row in enumerate(rows)}
+
+
+def test_choices_may_differ_in_number(cli):
+    losses = cli("compute -l ce -l accuracy log -f json", harness("log")).json["losses"]
+    expected = -sum(log_softmax(scores)[target] for scores, target in CHOICES) / 3
+    assert [loss["value"] for loss in losses] == pytest.approx([expected, 2 / 3])
+    assert "number of choices" in cli("compute -l brier log").refusal
