@@ -14,6 +14,7 @@ from losscli.losses.numeric import MEstimator
 from losscli.losses.steps import symbols
 from losscli.output.report import Part, Report, Result, Table, Text
 
+_DIRECTIONS = {True: "higher", False: "lower", None: "neither higher nor lower"}
 _NOTATION = {
     "r": "r = prediction - target",
     "z": "z is a class's score",
@@ -38,7 +39,7 @@ class ListedLoss:
     input: str
     formula: str  # of one row
     reduction: str
-    higher_is_better: bool
+    higher_is_better: bool | None  # None where neither is
     domain: Mapping[str, str]
     params: Mapping[str, ListedParameter]
     equivalents: Mapping[str, str]
@@ -78,7 +79,7 @@ def _listed(loss: Loss) -> ListedLoss:
         input=loss.kind.value,
         formula=loss.formula,
         reduction=loss.reduction.value,
-        higher_is_better=loss.higher_is_better,
+        higher_is_better=None if loss.ideal_is_between else loss.higher_is_better,
         domain={side: domain.description for side, domain in domains.items() if domain},
         params={
             key: ListedParameter(each.default, each.accepted, each.help, each.alias)
@@ -107,8 +108,8 @@ def _report(result: Catalogue) -> Report:
 
 
 def _family(loss: ListedLoss) -> str:
-    subject = "numbers" if loss.input == Kind.VALUES.value else "classes"
-    is_score = loss.higher_is_better or loss.reduction == Reduction.WHOLE.value
+    subject = "numbers" if loss.input in (Kind.VALUES.value, Kind.QUANTILES.value) else "classes"
+    is_score = loss.higher_is_better is not False or loss.reduction == Reduction.WHOLE.value
     return f"{'Scores' if is_score else 'Losses'} on {subject}"
 
 
@@ -125,7 +126,7 @@ def details(loss: ListedLoss) -> Iterator[Part]:
     ]:
         facts.append(("where", ", ".join(used)))
     facts += [("the value", f"the {loss.reduction} over the rows")] * has_rows
-    facts += [("better", "higher" if loss.higher_is_better else "lower"), ("input", loss.input)]
+    facts += [("better", _DIRECTIONS[loss.higher_is_better]), ("input", loss.input)]
     facts += [(side, f"must be {domain}") for side, domain in loss.domain.items()]
     facts += [("also called", ", ".join(loss.aliases))] * bool(loss.aliases)
     yield Table(None, (), facts)

@@ -15,6 +15,7 @@ from losscli.commands.contrasts import (
     contrasts_within,
     interval_notes,
     mean_in_place_of,
+    require_direction,
     require_weight,
 )
 from losscli.commands.keywords import verb
@@ -129,6 +130,7 @@ def compare(
 
 def require_means(job: Job) -> None:
     for loss in (measure.loss for measure in job.measures):
+        require_direction(loss)
         if mean := mean_in_place_of(loss, job.plan):
             raise Fault.NO_INTERVAL(
                 f"{loss.name} is not a mean over rows here, so it has no paired interval.",

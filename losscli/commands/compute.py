@@ -82,7 +82,7 @@ class LossResult:
     outputs: tuple[Output, ...] = ()
     quantiles: Mapping[str, float] = field(default_factory=dict)
     histogram: tuple[Bin, ...] = ()
-    higher_is_better: bool = False
+    higher_is_better: bool | None = False  # None where neither direction is
     positive: str | None = None
     is_plugin: bool = False
 
@@ -276,7 +276,7 @@ def loss_result(
         value=float(whole.values[0]),
         groups=tuple(groups),
         outputs=tuple(map(Output, whole.outputs, whole.outputs.values())),
-        higher_is_better=loss.higher_is_better,
+        higher_is_better=None if loss.ideal_is_between else loss.higher_is_better,
         positive=whole.positive,
         is_plugin=not registry.is_built_in(type(loss)),
     )

@@ -9,6 +9,7 @@ import numpy as np
 from losscli.core.errors import Fault, Note, counted
 from losscli.core.names import is_id_name
 from losscli.infer.plan import Plan
+from losscli.infer.quantiles import Quantiles
 from losscli.infer.selection import pasted
 from losscli.losses.base import Loss, Reduction
 from losscli.losses.metric import Metric
@@ -49,6 +50,12 @@ def mean_in_place_of(loss: Loss, plan: Plan) -> str | None:
         for base in type(loss).__mro__
         if getattr(base, "reduction", None) is Reduction.MEAN and hasattr(base, "name")
     )
+
+
+def require_direction(loss: Loss) -> None:
+    if loss.ideal_is_between:
+        problem = f"{loss.name} should be neither high nor low, so it cannot tell which is better."
+        raise Fault.BAD_LOSS(problem, "Use interval-score, which weighs width against misses.")
 
 
 def require_weight(differences: Differences) -> None:
@@ -116,6 +123,12 @@ def interval_notes(run: Run, whole: Differences, grouped: Sequence[Differences])
             groups = f"{counted(count, 'group')} of {grouping.title}"
             yield Note("heavy-weights", f"A few heavy weights widen the interval in {groups}.")
     if (clusters := cluster_count(whole)) is None:
+        if plan.options.repeat_ids or any(
+            isinstance(r, Quantiles) and r.by_row for r in plan.readings.values()
+        ):
+            message = "Rows that share a target go together, so the interval is too narrow"
+            yield Note("repeated-id", f"{message}: name what identifies it with --cluster.")
+            return
         for column in _repeating_ids(plan)[:1]:
             option = pasted("--cluster", [column])
             message = f"{column.title} repeats. If its rows go together, the interval is too narrow"

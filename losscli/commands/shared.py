@@ -151,6 +151,18 @@ class _PositionKeywords(TypedDict, total=False):
     tag_separator: Annotated[str | None, Keyword(TEXT, "TEXT", "What joins the tags in a cell.")]
 
 
+class _ForecastKeywords(TypedDict, total=False):
+    levels: Annotated[
+        str | Sequence[float] | None,
+        Keyword(
+            LIST, "0.1,0.9|COL", "The quantile of each prediction column, or a column of them."
+        ),
+    ]
+    repeat_ids: Annotated[bool, flag("Let many rows of predictions pair with one target.")]
+    history: Annotated[Any, table("FILE", "The targets before the forecasts, which scale mase.")]
+    series: Annotated[str | None, Keyword(NAME, "COL", "The series' name there, and in PREDS.")]
+
+
 class _SliceKeywords(TypedDict, total=False):
     where: Annotated[
         str | Sequence[str],
@@ -165,7 +177,9 @@ class _SliceKeywords(TypedDict, total=False):
     show: Annotated[Names | None, columns("Carry these columns into the rows that are shown.")]
 
 
-class RowKeywords(_RoleKeywords, _PositionKeywords, _SliceKeywords, FileKeywords, total=False):
+class RowKeywords(
+    _RoleKeywords, _PositionKeywords, _ForecastKeywords, _SliceKeywords, FileKeywords, total=False
+):
     """All of `InputKeywords` but the one that names a single model's columns."""
 
 
@@ -187,6 +201,8 @@ def read_options(keywords: Mapping[str, Any], **more: Any) -> ReadOptions:
         given[key] = names(given[key])
     if "classes" in given:
         given["classes"] = comma_separated(given["classes"])
+    if "levels" in given:
+        given["levels"] = ",".join(comma_separated(given["levels"]))
     if "positive" in given:
         given["positive"] = str(given["positive"])
     given["class_weight"] = _class_weights(given.get("class_weight", {}))

@@ -1,6 +1,7 @@
 """What a loss is given: validated arrays, and the kinds that a loss can ask for."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any, Self, TypeAlias
 
@@ -16,6 +17,7 @@ class Kind(Enum):
     """What a loss takes the predictions to be."""
 
     VALUES = "numbers"
+    QUANTILES = "quantiles of one number, or an interval"
     SCORES = "class scores"
     PROBABILITIES = "logits or probabilities"
     MULTILABEL = "one logit or probability a label"
@@ -39,6 +41,14 @@ class Inputs:
     positive: str | None = None  # the key of the positive class, if it is known
     tags: tuple[frozenset[str], ...] = ()  # of `names`, where each class is a set of them
     is_padded: bool = False  # with scores of minus infinity, as some rows have fewer classes
+    levels: Floats | None = None  # of each prediction, if it is a quantile; NaN where unknown
+    scales: Mapping[int, Floats] = field(default_factory=dict)  # of each row's series, by season
 
     def take(self, rows: Integers) -> Self:
-        return replace(self, predictions=self.predictions[rows], targets=self.targets[rows])
+        return replace(
+            self,
+            predictions=self.predictions[rows],
+            targets=self.targets[rows],
+            levels=None if self.levels is None else self.levels[rows],
+            scales={season: scales[rows] for season, scales in self.scales.items()},
+        )

@@ -47,6 +47,10 @@ class ReadOptions(FileOptions):
     shift: bool = False
     no_shift: bool = False
     tag_separator: str | None = None
+    levels: str | None = None
+    repeat_ids: bool = False
+    history: Any = field(default=None, repr=False, compare=False)
+    series: str | None = None
     reads_tokens: bool = False  # their text, which only an explanation needs
     counts_bytes: bool = False
     weight: str | None = None
@@ -70,9 +74,9 @@ class ReadOptions(FileOptions):
             )
         if self.shift and self.no_shift:
             raise Fault.BAD_OPTION("--shift and --no-shift exclude each other.")
-        if self.by_order and (self.id or self.subset):
+        if self.by_order and (self.id or self.subset or self.repeat_ids):
             raise Fault.BAD_OPTION(
-                "--by-order pairs by position, so it excludes --id and --subset."
+                "--by-order pairs by position, so it excludes --id, --subset and --repeat-ids."
             )
         for label, weight in self.class_weight.items():
             if not (weight == 0 or 1e-100 <= weight <= 1e100):

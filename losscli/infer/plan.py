@@ -10,6 +10,7 @@ import pyarrow as pa
 from losscli.core.errors import Note, listed
 from losscli.core.inputs import Kind
 from losscli.infer.groupings import Grouping
+from losscli.infer.history import History
 from losscli.infer.ids import CrossCheck, Ids, types_to_take
 from losscli.infer.options import ReadOptions
 from losscli.infer.positions import Positional
@@ -42,6 +43,7 @@ class Plan:
     shown: tuple[Column, ...]
     notes: tuple[Note, ...]
     sieves: tuple[Sieve, ...] = ()  # one for each file, if there is any --where
+    history: History | None = None
 
     @property
     def main_key(self) -> ReadingKey:
@@ -49,7 +51,10 @@ class Plan:
         keys = [key for key in self.readings if key[0] == 0]
         return max(
             keys,
-            key=lambda key: (isinstance(self.readings[key], Scores), key[1] is not Kind.VALUES),
+            key=lambda key: (
+                isinstance(self.readings[key], Scores),
+                key[1] not in (Kind.VALUES, Kind.QUANTILES),
+            ),
         )
 
     def source_of(self, model: int) -> str:
@@ -97,6 +102,8 @@ class Plan:
     @property
     def unique(self) -> Ids | None:
         """The ids whose repeats are looked for."""
+        if self.options.repeat_ids:
+            return None
         return Ids((self.shown_id,)) if self.has_unique_id else self.join
 
     def fields(self, file: int) -> list[Field]:
@@ -107,6 +114,7 @@ class Plan:
         wanted = [field for reading in self.readings.values() for field in reading.fields]
         wanted += [*map(Field.text, texts), *filter(None, [self.label])]
         wanted += [part.field for grouping in self.groupings for part in grouping.parts]
+        wanted += self.history.fields if self.history else []
         wanted += [Field.numbers(self.weight)] if self.weight else []
         wanted += [field for pair in self.repeated_targets for field in pair]
         own = set(self.heads[file].columns)

@@ -31,6 +31,7 @@ from losscli.infer.options import Model, Names, ReadOptions, files_of
 from losscli.infer.order import ids_for_order
 from losscli.infer.plan import Plan, ReadingKey
 from losscli.infer.positions import Positional
+from losscli.infer.quantiles import Quantiles
 from losscli.infer.readings import Reading, Scores, Values, place_of
 from losscli.infer.roles import find_reading
 from losscli.infer.scale import look_like_probabilities
@@ -144,6 +145,8 @@ def _plan(heads: Sequence[Head], rows: _Rows, kinds: Collection[Kind], has_targe
         r.targets.columns[0] for r in readings.values() if r.targets and len(r.targets.names) == 1
     ]
     checks = () if options.by_order else find_cross_checks(heads, used, files.join, labels[:1])
+    if options.repeat_ids and files.target_file > 1:  # the models then pair by their order
+        checks += find_cross_checks(heads[:-1], used, None, ())
     return Plan(
         heads=tuple(heads),
         model_files=files_of(models),
@@ -214,7 +217,7 @@ class _Files:
     def evidence(self, model: int, kind: Kind) -> Evidence:
         def is_free(column: Column) -> bool:
             is_id = is_id_name(column.name) and (
-                kind is Kind.VALUES or not _numbers_classes(column)
+                kind in (Kind.VALUES, Kind.QUANTILES) or not _numbers_classes(column)
             )
             return not is_id and column not in self._taken
 
@@ -294,6 +297,11 @@ def _require_same_task(first: Reading, second: Reading) -> None:
         raise Fault.WRONG_SHAPE(problem, "Save both models alike.", Place(later))
     if first.targets is None or second.targets is None:
         return
+    if isinstance(first, Quantiles) and (
+        first.names != second.names or type(second) is not Quantiles
+    ):
+        problem = f"it holds {second.read_as}, but another model {first.read_as}."
+        raise Fault.WRONG_SHAPE(problem, "Name the same levels of each with --pred.", Place(later))
     if len({_looks_unlike_logits(first), _looks_unlike_logits(second)} - {None}) > 1:
         raise Fault.UNCLEAR_SCALE(
             "one model's scores look like probabilities and another's like logits, but --from "
@@ -351,6 +359,12 @@ def idle_options(plan: Plan, aggregates: bool, has_metric: bool) -> Iterator[Not
     arrays = [reading for reading in readings if isinstance(reading, Arrays)]
     if options.subset and plan.join is None:
         raise Fault.BAD_OPTION("--subset needs two files that share an id.", "Name it with --id.")
+    if options.repeat_ids and not (plan.join and plan.target_file):
+        yield idle_option("--repeat-ids", "it is for targets that pair on an id, in another file")
+    if options.levels and not any(kind is Kind.QUANTILES for _, kind in plan.readings):
+        yield idle_option("--levels", "no loss here is on quantiles")
+    if (options.history is not None or options.series) and not plan.history:
+        yield idle_option("--history" if options.series is None else "--series", "it is for mase")
     if options.normalize and not any(
         [*(r.normalize for r in scores), *(r.normalize for r in arrays)]
     ):
@@ -365,7 +379,7 @@ def idle_options(plan: Plan, aggregates: bool, has_metric: bool) -> Iterator[Not
             "Name the class that they are of. precision, recall and f1 then show both classes.",
             place_of(flipped[0].predictions),
         )
-    has_classes = not all(isinstance(reading, Values) for reading in readings)
+    has_classes = not all(isinstance(reading, Values | Quantiles) for reading in readings)
     has_scale = plan.has_positions or any(reading.scale != "scores" for reading in scores)
     if options.shift and not arrays:
         raise Fault.BAD_OPTION("--shift is for class scores along one sequence, as in [N, T, C].")

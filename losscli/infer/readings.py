@@ -34,6 +34,8 @@ class Seen:
     labels: Counter[str] = dataclasses.field(default_factory=Counter)
     predicted: Counter[str] = dataclasses.field(default_factory=Counter)
     rows: int = 0
+    levels: Counter[float] = dataclasses.field(default_factory=Counter)
+    crossed: int = 0
     differences: Integers | None = None  # for each output, the rows where it is not its target
     balances: Integers | None = None  # 0 for an output with its target's values, in any order
     has_soft_score: bool = False

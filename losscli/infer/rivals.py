@@ -15,6 +15,7 @@ from losscli.core.errors import Fault, InputError, Note, Place, listed
 from losscli.core.names import PREDICTIONS, SCORES, TARGETS, is_id_name, label_key, usual_form
 from losscli.infer.affixes import stems
 from losscli.infer.filters import condition_of
+from losscli.infer.levels import forecasts_among
 from losscli.infer.opening import open_tables
 from losscli.infer.options import Model, Names, ReadOptions
 from losscli.infer.score_sets import sum_to_one
@@ -85,19 +86,36 @@ def of_rows(source: Any, column: str, targets: Any, options: ReadOptions) -> Riv
 
 
 def of_columns(
-    source: Any, asked: Sequence[str] | Mapping[str, Names], targets: Any, options: ReadOptions
+    source: Any,
+    asked: Sequence[str] | Mapping[str, Names],
+    targets: Any,
+    options: ReadOptions,
+    takes_levels: bool,
 ) -> Rivals:
+    """With `takes_levels`, a model comes with its quantile columns."""
     tables, notes = _opened({"models": source}, targets, options)
     table = tables[0].with_keys(tables[0].later_keys())
+    forecasts = forecasts_among(table.head.data) if takes_levels else {}
     found: list[tuple[str, Names]] = []
     if isinstance(asked, Mapping):
         found += asked.items()
     elif asked:
         found += [model for text in asked for model in _asked_for(table.head, text)]
+    elif len(forecasts) > 1 and not any(f.point for f in forecasts.values()):
+        found += [(name, [name]) for name in forecasts]
     else:
         columns = _by_name(table.head, tables[-1].head, options, notes)
         found += [(column.name, [column.name]) for column in columns]
     _require_count(len(found))
+    found = [
+        (
+            name,
+            [c.option for c in forecasts[name].columns]
+            if name in forecasts and own == [name]
+            else own,
+        )
+        for name, own in found
+    ]
     if len({name for name, _ in found}) < len(found):
         raise Fault.BAD_OPTION("--pred must name each model once.")
     models = [Model(name, source, own, shares_file=i > 0) for i, (name, own) in enumerate(found)]

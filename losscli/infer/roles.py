@@ -22,6 +22,7 @@ from losscli.infer.classes import (
 )
 from losscli.infer.evidence import FEW_ROWS, Candidates, Evidence, holds_labels
 from losscli.infer.predictions import find_predictions
+from losscli.infer.quantiles import as_quantiles, with_levels, without_bounds
 from losscli.infer.readings import Confidence, Labels, Reading, Scores, Values, has_case_twins
 from losscli.infer.remedies import remedies
 from losscli.infer.scale import label_and_confidence
@@ -43,6 +44,19 @@ def find_reading(evidence: Evidence, has_targets: bool, notes: list[Note]) -> Re
         or choices_reading(evidence)
     ):
         return special
+    if evidence.kind is Kind.QUANTILES:
+        plain, levels = with_levels(evidence, notes)
+        reading = _of_columns(plain, has_targets, notes, bool(levels or evidence.options.levels))
+        return as_quantiles(reading, levels, evidence)
+    is_point = evidence.kind is Kind.VALUES
+    return _of_columns(
+        without_bounds(evidence, notes) if is_point else evidence, has_targets, notes
+    )
+
+
+def _of_columns(
+    evidence: Evidence, has_targets: bool, notes: list[Note], are_levels: bool = False
+) -> Reading:
     own, targets = evidence.predictions, evidence.targets
     true = find_targets(evidence) if has_targets else None
     if true and set(true.columns) & set(own.chosen):
@@ -58,7 +72,11 @@ def find_reading(evidence: Evidence, has_targets: bool, notes: list[Note]) -> Re
             notes += _accept(claim, candidates, role)
     for column in (column for column in predicted.columns if column.parts):
         require_whole_vector(column.present[0], Place(column.file, column=column.title))
-    reading = _reading(Field.numbers(*predicted.columns), evidence, notes)
+    field = Field.numbers(*predicted.columns)
+    if are_levels:  # which all predict the one target
+        reading: Reading = Values(field, Field.numbers(*chosen), (), (), False, False)
+    else:
+        reading = _reading(field, evidence, notes)
     return replace(
         reading,
         reasons=(predicted.why, true.why if true else ""),

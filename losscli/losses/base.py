@@ -104,6 +104,7 @@ class Loss(ABC):
     differences: ClassVar[Mapping[str, str]] = {}  # one of those functions: where it does not
     reduction: ClassVar[Reduction] = Reduction.MEAN
     higher_is_better: ClassVar[bool] = False
+    ideal_is_between: ClassVar[bool] = False  # so that neither direction is better
     per_sample_name: ClassVar[str | None] = None  # where a row's figure is not the loss itself
 
     def __post_init__(self) -> None:

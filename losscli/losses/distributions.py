@@ -98,8 +98,11 @@ def log_softmax(logits: Floats) -> Floats:
     if np.isinf(top).any():
         shifted[logits == top] = 0
     # The top class's exp(0) stays out of the sum, where it would swallow the small terms.
-    is_top = shifted == 0
-    others = np.exp(shifted)
-    others -= is_top
-    shifted -= np.log1p(others.sum(axis=1) + (is_top.sum(axis=1) - 1))[:, None]
+    others, ties = np.exp(shifted), 0
+    if shifted.flags.c_contiguous:  # where argmax is quick
+        others[np.arange(len(others)), shifted.argmax(axis=1)] = 0
+    else:
+        others -= (is_top := shifted == 0)
+        ties = is_top.sum(axis=1) - 1
+    shifted -= np.log1p(others.sum(axis=1) + ties)[:, None]
     return shifted

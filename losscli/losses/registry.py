@@ -21,7 +21,7 @@ RESERVED = frozenset({
     "tukey", "tweedie", "zero-one",
 })  # fmt: skip
 _NOT_OFFERED = re.compile(
-    r"(mase|rmsse|crps|wis|bleu|rouge.*|meteor|chrf|[cw]er|ndcg|mrr|m?iou|dice"
+    r"(rmsse|crps|bleu|rouge.*|meteor|chrf|[cw]er|ndcg|mrr|m?iou|dice"
     r"|jaccard|mcc|matthews.*|(cohen-)?kappa|specificity|f[02-9][\d.]*|f-?beta|top-?(k|\d+).*|pearson.*"
     r"|spearman.*|kendall.*|cosine.*|triplet.*|ctc|psnr|ssim|fid|gini|map|explained-variance"
     r"|max-error|hamming|.*@.*)(-score|-loss)?"
@@ -74,7 +74,7 @@ def declarations() -> list[type[Loss]]:
 
     def place(loss: type[Loss]) -> tuple[bool, bool]:
         is_score = loss.higher_is_better or loss.reduction is Reduction.WHOLE
-        return loss.kind is not Kind.VALUES, is_score
+        return loss.kind not in (Kind.VALUES, Kind.QUANTILES), is_score
 
     return sorted(dict.fromkeys(_LOSSES.values()), key=place)
 

@@ -163,9 +163,12 @@ class Pinball(ResidualLoss):
 
     name = "pinball"
     formula = "q * max(-r, 0) + (1 - q) * max(r, 0)"
-    equivalents = {"sklearn.metrics.mean_pinball_loss": "pinball"}
+    equivalents = {
+        "sklearn.metrics.mean_pinball_loss": "pinball",
+        "utilsforecast.losses.mqloss": "pinball",
+    }
 
-    q: float = param(0.5, "The quantile that is predicted.", UNIT)
+    q: float = param(0.5, "The quantile that is predicted, unless the columns' names say.", UNIT)
 
     def of_residual(self, r: Floats) -> Floats:
         return self.slope(r) * r

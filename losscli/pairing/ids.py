@@ -17,6 +17,8 @@ from losscli.tables.block import SEPARATOR, Block, Field, ids_of
 from losscli.tables.head import Column
 from losscli.tables.table import Table, blocks_of
 
+MAY_REPEAT = " If several predictions are meant to share a target, add --repeat-ids."
+
 
 class IdIndex:
     """Ids sorted by hash, with a directory from a hash's first bits to where such hashes start.
@@ -100,13 +102,14 @@ def duplicate(file: Keyed, suspects: Hashes) -> InputError | None:
     )
 
 
-def unmatched(predictions: Keyed, other: Keyed, allows_extra: bool) -> InputError:
+def unmatched(predictions: Keyed, other: Keyed, allows_extra: bool, may_repeat: bool) -> InputError:
     both = predictions, other
     parts = [[ids_of(block, file.columns) for block in file.blocks()] for file in both]
     hashes = [[hashes_of(ids) for ids in own] for own in parts]
     for file, own in zip(both, hashes, strict=True):
         suspects = np.intersect1d(repeated(own), np.concatenate(hashes[0]))
-        if len(suspects) and (error := duplicate(file, suspects)):
+        if len(suspects) and not may_repeat and (error := duplicate(file, suspects)):
+            error.hint += MAY_REPEAT * (file is predictions)
             return error
     predicted, known = map(arrays.concatenate_large, parts)
     files = predictions.table.head.file, other.table.head.file

@@ -9,12 +9,13 @@ from itertools import chain
 import numpy as np
 
 from losscli.core import arrays
+from losscli.core.arrays import pc
 from losscli.core.errors import Fault, Note, Place, counted
 from losscli.core.hashing import Hashes, hashes_of, repeated
 from losscli.core.parallel import ordered_map
 from losscli.infer.plan import Plan
 from losscli.pairing.agreement import with_usable_keys
-from losscli.pairing.ids import IdIndex, Keyed, duplicate, unmatched
+from losscli.pairing.ids import MAY_REPEAT, IdIndex, Keyed, duplicate, unmatched
 from losscli.pairing.totals import without_totals
 from losscli.tables.block import ROW_NUMBERS, Block, Field, ids_of
 from losscli.tables.filtered import filtered, holding, sifted
@@ -84,8 +85,18 @@ def _paired(
             absent = pairing.absent if plan.options.drops_absent else None
             is_targets = file == plan.target_file
             spare = pairing.unused if plan.options.subset and is_targets else absent
+            if plan.options.repeat_ids and not is_targets:
+                blocks = _in_step(left, right, first, other)
+                continue
             blocks = _by_id(
-                left, right, first, other, pairing, None if is_targets else absent, spare
+                left,
+                right,
+                first,
+                other,
+                pairing,
+                None if is_targets else absent,
+                spare,
+                plan.options.repeat_ids,
             )
     return blocks
 
@@ -110,6 +121,7 @@ def audit_ids(
                 return
             is_in_order = not any(head.shard_order or head.regrouped_by for head in plan.heads)
             is_offered = is_in_order and not (pairing.is_shuffled or plan.options.id)
+            error.hint += MAY_REPEAT * (table is views[0] and plan.target_file > 0)
             error.tries = ("--by-order",) * is_offered
             raise error
 
@@ -164,6 +176,7 @@ def _by_id(
     pairing: Pairing,
     left_over: list[Hashes] | None,
     right_over: list[Hashes] | None,
+    may_repeat: bool,
 ) -> Iterator[Block]:
     """Walk both files together while their ids agree, then index the rest of the other.
 
@@ -173,10 +186,10 @@ def _by_id(
     def set_aside(hashes: Hashes, where: list[Hashes] | None) -> None:
         if len(hashes):
             if where is None:
-                raise unmatched(first, other, right_over is not None)
+                raise unmatched(first, other, right_over is not None, may_repeat)
             where.append(hashes)
 
-    while rows := min(left.available(), right.available()):
+    while not may_repeat and (rows := min(left.available(), right.available())):
         left_ids = ids_of(left.peek(rows), first.columns)
         if not left_ids.equals(ids_of(right.peek(rows), other.columns)):
             break
@@ -188,6 +201,8 @@ def _by_id(
 
     pairing.is_shuffled = True
     held, index, hashes = _indexed(right.rest(), other.columns)
+    if may_repeat and len(twice := repeated([hashes])) and (error := duplicate(other, twice)):
+        raise error
     is_used = np.zeros(held.rows, bool)
     # Matched ids are equal, so the left ones stand in for the right, which are slow to gather.
     ids = {Field.text(a): Field.text(b) for a, b in zip(other.columns, first.columns, strict=True)}
@@ -206,6 +221,18 @@ def _by_id(
         if block.rows:
             yield block
     set_aside(hashes[~is_used], right_over)
+
+
+def _in_step(left: _Cursor, right: _Cursor, first: Keyed, other: Keyed) -> Iterator[Block]:
+    """Pair two models whose ids repeat, which only their order can do."""
+    for block in _by_position(left, right, first.table.head.file, other.table.head.file):
+        differs = arrays.to_numpy(pc.not_equal(*(ids_of(block, x.columns) for x in (first, other))))
+        if differs.any():
+            problem = f"the id is not that of the same row in {first.table.head.file}."
+            hint = "Under --repeat-ids, the models' rows must be in the same order."
+            place = block.place(Field.text(other.columns[0]), arrays.first(differs))
+            raise Fault.UNPAIRED(problem, hint, place)
+        yield block
 
 
 def _indexed(blocks: Iterator[Block], columns: Sequence[Column]) -> tuple[Block, IdIndex, Hashes]:

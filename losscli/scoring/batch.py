@@ -129,6 +129,9 @@ def make_batch(
         return None
     tally.readings = {key: Seen() for key in plan.readings}
     inputs = {key: each.inputs(block, tally.readings[key]) for key, each in plan.readings.items()}
+    if plan.history:
+        scales = plan.history.scales(block, plan.main.predictions)
+        inputs = {key: dataclasses.replace(each, scales=scales) for key, each in inputs.items()}
     positions = {
         k: r.positions(block) for k, r in plan.readings.items() if isinstance(r, Positional)
     }

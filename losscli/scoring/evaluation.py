@@ -10,6 +10,7 @@ from losscli.core.errors import Fault, Place
 from losscli.core.inputs import Floats, Inputs, Kind
 from losscli.infer.plan import ReadingKey
 from losscli.infer.positions import Positions, missing
+from losscli.infer.quantiles import Quantiles
 from losscli.infer.readings import Reading, refuse_cells
 from losscli.infer.tokens import Tokens
 from losscli.losses import plugins
@@ -46,6 +47,15 @@ def _of_rows(
         if domain and cells and cells.numeric:
             problem = f"{loss.name} needs {role} that are {domain.description}, but this is {{}}."
             refuse_cells(block, cells, ~domain.contains(block[cells]), problem, _OTHERS)
+    if isinstance(reading, Quantiles) and reading.by_row:
+        problem, hint = "the level {} is not the first model's.", "Save their rows in one order."
+        refuse_cells(
+            block,
+            reading.by_row,
+            np.asarray(inputs.levels != batch.inputs[0, key[1]].levels),
+            problem,
+            hint,
+        )
     if inputs.is_padded and not loss.ignores_absent_classes:
         problem = f"{measure.spec} depends on the number of choices, which differs between rows."
         raise Fault.BAD_LOSS(problem, "Use cross-entropy or accuracy.")
@@ -139,7 +149,7 @@ def _evaluated(
         figures = np.asarray(loss.evaluate(inputs)).astype(float, casting="same_kind", copy=False)
     has_outputs = loss.kind in (Kind.VALUES, Kind.MULTILABEL)
     shape = inputs.predictions.shape if has_outputs else (rows,)
-    if figures.shape != shape:
+    if figures.shape != shape and loss.kind is not Kind.QUANTILES:
         problem = f"the loss {loss.name} returned the shape {figures.shape}, not {shape}."
         raise Fault.BAD_PLUGIN(problem)
     outputs = figures.reshape(rows, -1)

@@ -12,12 +12,16 @@ from losscli.infer.opening import open_tables
 from losscli.infer.options import Model, ReadOptions
 from losscli.infer.plan import Plan
 from losscli.infer.planning import idle_options, plan_tables
+from losscli.infer.quantiles import speaks_of_levels
 from losscli.losses import plugins, registry
 from losscli.losses.base import Loss, Reduction
+from losscli.losses.forecasts import PinballOfLevels
 from losscli.losses.logarithmic import BitsPerByte
 from losscli.losses.metric import Metric
 from losscli.losses.numeric import is_automatic
+from losscli.losses.regression import Pinball
 from losscli.scoring.batch import Batch
+from losscli.scoring.forecasts import for_levels, with_history
 from losscli.tables.table import Table
 
 LossKey: TypeAlias = tuple[int, int]  # the positions of a model and of a measure
@@ -47,6 +51,17 @@ class Measure:
     def sign(self) -> int:
         """Times this, a larger value is a worse one."""
         return -1 if self.loss.higher_is_better else 1
+
+    @property
+    def takes_levels(self) -> bool:
+        return self.loss.kind is Kind.QUANTILES or type(self.loss) is Pinball
+
+    def of_levels(self) -> Self:
+        """Let pinball take each column's level, unless q is written out."""
+        if type(self.loss) is not Pinball:
+            return self
+        is_written = "=" in self.spec or self.loss.q != Pinball.q
+        return replace(self, loss=PinballOfLevels(self.loss.q if is_written else "each"))
 
     @property
     def has_rows(self) -> bool:
@@ -140,6 +155,13 @@ class Job:
 
     @classmethod
     def on(cls, request: Request, tables: Sequence[Table], notes: list[Note]) -> Self:
+        asked, options = [each for each in request.measures if each.takes_levels], request.options
+        names, is_written = (
+            request.models[0].columns or options.pred,
+            all("=" in m.spec for m in asked),
+        )
+        if asked and (options.levels or speaks_of_levels(tables[0].head, names, is_written)):
+            request = replace(request, measures=[each.of_levels() for each in request.measures])
         kinds = dict.fromkeys(measure.loss.kind for measure in request.measures)
         counts_bytes = any(isinstance(each.loss, BitsPerByte) for each in request.measures)
         request = replace(request, options=replace(request.options, counts_bytes=counts_bytes))
@@ -149,6 +171,11 @@ class Job:
         if not request.measures:
             request = replace(request, measures=Measure.each_of([DEFAULTS[plan.main_key[1]]]))
             notes.append(_default_note(request.measures[0]))
+        request = replace(
+            request,
+            measures=[replace(m, loss=for_levels(m.loss, plan, notes)) for m in request.measures],
+        )
+        plan = with_history(plan, [measure.loss for measure in request.measures])
         notes += _taken_names(request.measures)
         has_metric = not all(measure.has_rows for measure in request.measures)
         notes += idle_options(plan, request.aggregates, has_metric)

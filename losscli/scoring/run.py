@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from losscli.core import arrays
 from losscli.core.errors import Fault, InputError, Note, Place, counted, listed, quoted
+from losscli.losses.forecasts import QuantileLoss
 from losscli.losses.numeric import is_automatic
 from losscli.pairing.rows import audit_ids
 from losscli.scoring.accumulators import Entry, Kept
@@ -70,6 +71,9 @@ def _execute(job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None) -> 
         raise Fault.NO_ROWS(f"no rows are left to score{dropped}.", hint, Place(plan.heads[0].file))
     if not tally.has_weight:
         raise Fault.NO_ROWS("the weights sum to 0, so there is no mean.", "Give some row a weight.")
+    for loss in (measure.loss for measure in job.measures):
+        if isinstance(loss, QuantileLoss) and (levels := tally.readings[0, loss.kind].levels):
+            loss.for_levels(levels)
     notes = [
         *job.notes,
         *repeats,

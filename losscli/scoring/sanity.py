@@ -17,6 +17,7 @@ from losscli.infer.evidence import MANY_ROWS
 from losscli.infer.plan import ReadingKey
 from losscli.losses import plugins
 from losscli.losses.base import Loss, Reduction
+from losscli.losses.forecasts import ScaledError
 from losscli.scoring.accumulators import Accumulator
 from losscli.scoring.job import Job, LossKey, Scored
 from losscli.stats.moments import Groups
@@ -101,7 +102,11 @@ def doubts(job: Job, sample: Sample | None) -> Iterator[Note]:
             return
         if (model, kind) not in sample.signs:
             yield Note("hidden-labels", "Every target is -1, as a test split's hidden labels are.")
-        judges = [(i, m) for i, m in enumerate(job.measures) if m.loss.kind is kind and m.has_rows]
+        judges = [
+            (i, m)
+            for i, m in enumerate(job.measures)
+            if m.loss.kind is kind and m.has_rows and not isinstance(m.loss, ScaledError)
+        ]
         if not (reading.is_inferred and judges) or sample.rows < MANY_ROWS:
             continue
         position, measure = judges[0]

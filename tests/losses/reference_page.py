@@ -19,7 +19,7 @@ def section(loss):
     facts = [f"Takes {loss.input}."]
     facts += [f"The {side} must be {domain}." for side, domain in loss.domain.items()]
     facts += [f"The value is the {loss.reduction} over the rows."] * has_other_reduction
-    facts += ["Higher is better."] * loss.higher_is_better
+    facts += ["Higher is better."] * bool(loss.higher_is_better)
     facts += [f"Also called `{'` or `'.join(loss.aliases)}`."] * bool(loss.aliases)
     params = [
         (

@@ -30,6 +30,9 @@ def of(*frameworks):
 
 def test_every_claim_is_tested_here_and_names_its_own_loss():
     called = {name for name in CLAIMS if name.startswith(("sklearn.", "statsmodels."))}
+    called |= {
+        n for n in CLAIMS if n.startswith(("utilsforecast.", "scoringutils"))
+    }  # test_forecasts
     assert set(CLAIMS) == {*called, *RECORD["values"], LIGHTGBM}
     for loss in registry.declarations():
         assert all(type(registry.parse(spec)) is loss for spec in loss.equivalents.values())

@@ -20,7 +20,12 @@ VARIANTS = [
     "ce:base=2", "ce:clip=0", "ce:smoothing=0.1", "bce:smoothing=0.1,base=10", "kl:smoothing=0.1",
     "focal:gamma=0.5,alpha=0.25",
 ]  # fmt: skip
-LOSSES = [each() for each in registry.declarations() if each.name != "bits-per-byte"]  # of tokens
+# The others need tokens, levels or a history, and have tests of their own.
+LOSSES = [
+    each()
+    for each in registry.declarations()
+    if each.kind is not Kind.QUANTILES and each.name not in ("bits-per-byte", "mase")
+]
 LOSSES += map(registry.parse, VARIANTS)
 
 RNG = np.random.default_rng(11)

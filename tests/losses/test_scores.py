@@ -150,7 +150,7 @@ def test_a_threshold_is_a_probability_even_for_logits():
         ("check -l ece --min 0", "0,.1\n1,.7", "Use --max."),
         ("check -l f1 --by y --max-group 1", "0,.1\n1,.7", "Use --min-per-group."),
         ("check -l ece --max-row 1", "0,.1\n1,.7", "no figure for a row"),
-        ("compute -l mase", "0,.1", "not offered"),
+        ("compute -l bleu", "0,.1", "not offered"),
     ],
 )
 def test_refusals_name_the_cause(cli, arguments, rows, message):

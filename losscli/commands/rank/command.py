@@ -18,6 +18,7 @@ from losscli.commands.contrasts import (
     contrasts_of,
     interval_notes,
     mean_in_place_of,
+    require_direction,
     require_weight,
 )
 from losscli.commands.keywords import DATA, NAME, Keyword, several, verb
@@ -70,10 +71,12 @@ def rank(
         keywords, cluster=cluster, drops_absent=bool(keywords.get("drop_missing"))
     )
     asked = measures(loss, has_default=True)
+    for measure in asked[:1]:
+        require_direction(measure.loss)
     if model and scheduler:
         problem = "--model holds a long table in one place, unlike --scheduler."
         raise Fault.BAD_OPTION(problem, "Give each model a folder, or a column.")
-    found = _rivals(models, targets, pred, model, options)
+    found = _rivals(models, targets, pred, model, options, any(m.takes_levels for m in asked))
     suffixes = [f"_{each.name}" for each in found.models]
     request = Request(found.models, targets, asked, found.options, scheduler, suffixes=suffixes)
     job = Job.on(request, found.tables, found.notes)
@@ -93,7 +96,12 @@ def rank(
 
 
 def _rivals(
-    models: Any, targets: Any, pred: Any, model: str | None, options: ReadOptions
+    models: Any,
+    targets: Any,
+    pred: Any,
+    model: str | None,
+    options: ReadOptions,
+    takes_levels: bool,
 ) -> rivals.Rivals:
     """Where each model has rows of its own, --pred names the same columns in all of them."""
     notes: list[Note] = []
@@ -108,7 +116,7 @@ def _rivals(
     if len(sources) == 1 and not model:
         [source] = sources.values()
         asked = pred if isinstance(pred, Mapping) else list(map(str, several(pred)))
-        found = rivals.of_columns(source, asked, targets, options)
+        found = rivals.of_columns(source, asked, targets, options, takes_levels)
     elif isinstance(pred, Mapping) or (model and len(sources) != 1):
         raise Fault.BAD_OPTION("--model and --pred NAME=COLS tell apart the models of one file.")
     else:

@@ -24,7 +24,7 @@ class RankedLoss:
     name: str
     label: str
     params: Mapping[str, float | str]
-    higher_is_better: bool
+    higher_is_better: bool | None
     positive: str | None
 
     @classmethod
