@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Sequence
-from typing import NamedTuple, Self
 
 import rich.box
 import rich.table
@@ -11,7 +10,7 @@ import rich.text
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console, JustifyMethod
 
-from losscli.core.errors import printable, shortened
+from losscli.core.errors import printable
 from losscli.output.report import (
     Bars,
     Cell,
@@ -24,6 +23,7 @@ from losscli.output.report import (
     numeric_columns,
     written,
 )
+from losscli.output.widths import Column, fitted, stacked, widths, without_middle
 
 _STYLES: dict[Tone, str] = {
     "plain": "",
@@ -32,8 +32,6 @@ _STYLES: dict[Tone, str] = {
     "good": "green",
     "bad": "bold red",
 }
-_NARROWEST_TEXT = 12
-_LONGEST_WORD = 24  # that is kept on one line
 
 
 def render(report: Report, precision: int) -> str:
@@ -70,11 +68,18 @@ def _print_table(console: Console, table: Table, precision: int) -> None:
         console.print()
     if table.title:
         console.print(_text(table.title, precision, "plain" if is_grid else "strong"))
-    columns = [_Column.of(table, i, x, precision) for i, x in enumerate(numeric_columns(table))]
+    columns = [
+        Column(
+            printable(table.columns[i]) if table.columns else "",
+            [written(row[i], precision) for row in table.rows],
+            is_numeric,
+        )
+        for i, is_numeric in enumerate(numeric_columns(table))
+    ]
     # A table that is too wide loses its frame, and then goes on below, after its first column.
     is_framed = not is_grid and sum(3 + column.least for column in columns) < console.width
     for number, shown in enumerate(
-        [columns] if is_framed or is_grid else _stacked(columns, console.width)
+        [columns] if is_framed or is_grid else stacked(columns, console.width, gap=2)
     ):
         if number:
             console.print()
@@ -83,52 +88,30 @@ def _print_table(console: Console, table: Table, precision: int) -> None:
         console.print(rich.text.Text("   " * is_grid) + _text(table.caption, precision, "muted"))
 
 
-class _Column(NamedTuple):
-    header: rich.text.Text
-    cells: list[rich.text.Text]
-    is_numeric: bool
-    wraps: bool
-    least: int  # the width that it needs
-
-    @classmethod
-    def of(cls, table: Table, position: int, is_numeric: bool, precision: int) -> Self:
-        header = _text(table.columns[position] if table.columns else "", precision)
-        cells = [_text(row[position], precision) for row in table.rows]
-        words = (word for cell in cells for word in cell.plain.split())
-        narrow = max(_NARROWEST_TEXT, min(max(map(cell_len, words), default=0), _LONGEST_WORD))
-        widest = max(cell.cell_len for cell in cells)
-        wraps = not is_numeric and widest > narrow
-        return cls(
-            header, cells, is_numeric, wraps, narrow if wraps else max(header.cell_len, widest)
-        )
-
-
-def _stacked(columns: Sequence[_Column], width: int) -> list[list[_Column]]:
-    stacks = [list(columns[:2])]
-    for column in columns[2:]:
-        if sum(2 + each.least for each in stacks[-1]) + column.least > width:
-            stacks.append([columns[0]])
-        stacks[-1].append(column)
-    return stacks
-
-
 def _print_columns(
-    console: Console, columns: Sequence[_Column], table: Table, is_framed: bool
+    console: Console, columns: Sequence[Column], table: Table, is_framed: bool
 ) -> None:
     if is_framed:
-        drawn, gap = rich.table.Table(box=rich.box.ROUNDED), 3
+        drawn, margins = rich.table.Table(box=rich.box.ROUNDED), 3 * len(columns) + 1
     elif table.columns:
-        drawn, gap = rich.table.Table(box=None, pad_edge=False), 2
+        drawn, margins = rich.table.Table(box=None, pad_edge=False), 2 * len(columns) - 2
     else:
-        drawn, gap = rich.table.Table(box=None, show_header=False, padding=(0, 0, 0, 3)), 3
-    for column in columns:
+        drawn = rich.table.Table(box=None, show_header=False, padding=(0, 0, 0, 3))
+        margins = 3 * len(columns)
+    sizes = widths(columns, console.width - margins)
+    # Text beside numbers is ids and labels. Other text is prose or formulas, and is kept whole.
+    has_labels = bool(table.columns) and any(numeric_columns(table))
+    by_column = []
+    for column, size in zip(columns, sizes, strict=True):
         justify: JustifyMethod = "right" if column.is_numeric else "left"
-        drawn.add_column(column.header, justify=justify, overflow="fold", no_wrap=not column.wraps)
-    for position, row in enumerate(zip(*(column.cells for column in columns), strict=True)):
+        header = rich.text.Text(fitted(column.header, size))
+        drawn.add_column(header, justify=justify, overflow="fold", width=size)
+        is_label = has_labels and not column.is_numeric
+        by_column.append([rich.text.Text(fitted(x, size) if is_label else x) for x in column.cells])
+    for position, row in enumerate(zip(*by_column, strict=True)):
         drawn.add_row(*row, style=_STYLES[table.tones[position]] if table.tones else None)
     # What is still too wide runs over the edge, where rich would cut its numbers short.
-    needed = sum(gap + column.least for column in columns) + (1 if gap == 3 else -gap)
-    width, console.width = console.width, max(console.width, needed)
+    width, console.width = console.width, max(console.width, margins + sum(sizes))
     console.print(drawn)
     console.width = width
 
@@ -147,7 +130,7 @@ def _print_bars(console: Console, bars: Bars) -> None:
 
 
 def _print_intervals(console: Console, chart: Intervals) -> None:
-    names = [shortened(printable(row[0]), console.width // 3) for row in chart.rows]
+    names = [without_middle(printable(row[0]), console.width // 3) for row in chart.rows]
     margin = max(map(cell_len, names))
     room = max(min(console.width, 100) - margin - 2, 20)
     ends = [0.0, *(x for row in chart.rows for x in row[1:])]
