@@ -1,5 +1,7 @@
 """The pieces that several commands' results and reports share."""
 
+import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -8,6 +10,7 @@ from typing import Any
 from losscli.core.errors import Note, counted, listed
 from losscli.infer.groupings import NO_KEY
 from losscli.infer.plan import Plan
+from losscli.losses.base import Reduction
 from losscli.output.report import Bars, Cell, Table, Text, Value
 from losscli.scoring.accumulators import Grouped
 from losscli.scoring.describe import Columns, Read
@@ -51,8 +54,8 @@ def how_read(
     filtered: int = 0,
     clusters: int | None = None,
 ) -> list[Text]:
-    lines = [f"Predictions: {_source(columns)}" for columns in read.predictions]
-    lines += [f"Targets: {_source(columns)}" for columns in read.targets]
+    lines = [f"Predictions: {source}" for source in _sources(read.predictions)]
+    lines += [f"Targets: {source}" for source in _sources(read.targets)]
     facts = [] if rows is None else [counted(rows, "row")]
     if read.where:
         kept = f"where {' and '.join(read.where)}"
@@ -69,10 +72,23 @@ def how_read(
     return [Text(line, "muted") for line in lines]
 
 
-def _source(columns: Columns) -> str:
-    return (
-        f"{listed(columns.columns, 4)} in {columns.file} ({columns.format}), as {columns.read_as}"
-    )
+def _sources(readings: Sequence[Columns]) -> Iterator[str]:
+    """Name columns once, however many ways the losses read them."""
+    ways: dict[tuple[str, str, tuple[str, ...]], list[str]] = {}
+    for each in readings:
+        ways.setdefault((each.file, each.format, each.columns), []).append(each.read_as)
+    for (file, format, names), read_as in ways.items():
+        yield f"{column_list(names)} in {file} ({format}), as {' and as '.join(read_as)}"
+
+
+def column_list(names: Sequence[str]) -> str:
+    """Count columns that have only positions, and say where they are unless they come first."""
+    if len(names) < 2 or not all(re.fullmatch(r"@\d+", name) for name in names):
+        return listed(names, 4)
+    first, count = int(names[0][1:]), counted(len(names), "unnamed column")
+    if list(names) != [f"@{first + i}" for i in range(len(names))]:
+        return f"{count} ({listed(names, 4)})"
+    return count if first == 1 else f"{count} ({names[0]}-{names[-1][1:]})"
 
 
 def described(label: str, params: Mapping[str, float | str], positive: str | None = None) -> Cell:
@@ -82,6 +98,21 @@ def described(label: str, params: Mapping[str, float | str], positive: str | Non
     if "average" in params and "average" not in label:
         return f"{label} (", params["average"], ")"
     return (f"{label} (k=", params["k"], ")") if "k" in params and ":" not in label else label
+
+
+def spread_in_units(
+    reduction: str, std: float | None, least: float | None, greatest: float | None
+) -> tuple[float | None, ...]:
+    """Give the rows' spread in the value's units. The root of a std of squares means nothing."""
+    if reduction != Reduction.ROOT.value:
+        return std, least, greatest
+    return None, *(None if x is None or x < 0 else math.sqrt(x) for x in (least, greatest))
+
+
+def reduction_caption(label: str, reduction: str, figure: str) -> str:
+    is_root = reduction == Reduction.ROOT.value
+    spread = "and its min and max are roots too" if is_root else "which std, min and max describe"
+    return f"{label} is the {reduction} {figure}, {spread}."
 
 
 def rows_table(title: str, figure: str, rows: Sequence[Row]) -> Table:
