@@ -15,6 +15,7 @@ from losscli.scoring.accumulators import Accumulator, Grouped, Value, merged
 from losscli.scoring.batch import Batch
 from losscli.scoring.constant import Targets
 from losscli.scoring.differences import Differences, Trimmed
+from losscli.scoring.fingerprint import Fingerprint
 from losscli.scoring.job import Job, Losses, Measure, Request, Scored
 from losscli.scoring.run import execute
 from losscli.scoring.sanity import SAMPLED_ROWS, Sample
@@ -70,6 +71,7 @@ MAKERS = {
     accumulators.Quantiles: lambda _, losses: accumulators.Quantiles.of(losses.rows, [0.1, 0.5]),
     accumulators.Histogram: lambda _, losses: accumulators.Histogram.of(losses.rows),
     accumulators.Top: lambda part, losses: accumulators.Top.of(part, losses.rows, 20),
+    Fingerprint: lambda part, _: Fingerprint.of(part.batch),
     Sample: lambda part, _: Sample.of(part),
 }
 
@@ -87,6 +89,8 @@ def numbers(total):
     if isinstance(total, Targets):
         return total.value_of_constant(registry.parse("mae"))
     result = total.finish()
+    if isinstance(total, Fingerprint):
+        return list(bytes.fromhex(result))
     if isinstance(total, Trimmed):
         rest, apart = result
         return np.hstack([*rest.difference.finish(), *rest.b.finish(), [e.row for e in apart]])

@@ -1,0 +1,70 @@
+"""A short text that tells one set of targets from another, whatever their order or format.
+
+Baselines store it, so the same targets must give the same text in every release.
+"""
+
+import zlib
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from losscli.core import arrays
+from losscli.core.arrays import Texts
+from losscli.core.hashing import Hashes, mixed
+from losscli.core.inputs import Floats, Kind
+from losscli.core.names import label_key
+from losscli.scoring.accumulators import Accumulator
+from losscli.scoring.batch import Batch
+
+_CACHED_CELLS = 1 << 15  # hashed at a time, so that the passes over them stay in the cache
+
+
+@dataclass(frozen=True)
+class Fingerprint(Accumulator[str]):
+    """For each target column, the sum of its cells' hashes, modulo 2^64."""
+
+    sums: Hashes
+
+    @classmethod
+    def of(cls, batch: Batch) -> Self:
+        numeric = [inputs for (_, kind), inputs in batch.inputs.items() if kind is Kind.VALUES]
+        if batch.labels is not None and not numeric:
+            return cls(_sum_of_labels(batch.labels))
+        targets = (numeric or list(batch.inputs.values()))[0].targets.reshape(len(batch.rows), -1)
+        step = max(_CACHED_CELLS // targets.shape[1], 1)
+        parts = (targets[start : start + step] for start in range(0, len(targets), step))
+        return cls(np.sum([_hashed(_bits(part)).sum(axis=0) for part in parts], axis=0))
+
+    def finish(self) -> str:
+        """The columns come in the order of the predictions', so that must not count either."""
+        return f"{int(_hashed(self.sums.copy()).sum()):016x}"
+
+
+def _sum_of_labels(labels: Texts) -> Hashes:
+    """A label that spells a number hashes as that number, as another loss would read it so."""
+    distinct, counts = labels.value_counts().flatten()
+    keys = [label_key(label) for label in distinct.to_pylist()]
+    numbers = np.array([_number(key) for key in keys])
+    words = np.array([1 << 32 | zlib.crc32(key.encode()) for key in keys], np.uint64)
+    hashes = _hashed(np.where(np.isnan(numbers), words, _bits(numbers)))
+    total: Hashes = (hashes * arrays.to_numpy(counts).astype(np.uint64)).sum(keepdims=True)
+    return total
+
+
+def _number(key: str) -> float:
+    try:
+        return float(key)
+    except ValueError:
+        return np.nan
+
+
+def _bits(numbers: Floats) -> Hashes:
+    """Round to float32, as one format may store what another spells out. Adding 0 turns -0 to 0."""
+    with np.errstate(over="ignore"):
+        return (numbers.astype(np.float32) + np.float32(0)).view(np.uint32).astype(np.uint64)
+
+
+def _hashed(codes: Hashes) -> Hashes:
+    codes += np.uint64(1)  # or a target of 0 would add nothing
+    return mixed(mixed(codes))
