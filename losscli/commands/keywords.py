@@ -6,15 +6,16 @@
 import inspect
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
 from numbers import Real
 from typing import Any, ParamSpec, TypeVar, get_args
 
 import numpy as np
 
+from losscli.commands.strict import refuse_doubts
 from losscli.core.errors import Fault, quoted
-from losscli.output.files import require_safe_outputs
+from losscli.output.files import all_or_nothing, require_safe_outputs
 
 Keywords = ParamSpec("Keywords")
 Returned = TypeVar("Returned")
@@ -30,6 +31,7 @@ class Form:
     parse: type = str  # from the command line's text
     choices: tuple[str, ...] = ()
     repeats: bool = False
+    is_path: bool = False
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,10 @@ class Keyword:
     metavar: str
     help: str
     is_input: bool = False  # a file that is read, which no output may replace
+
+    @property
+    def names_files(self) -> bool:
+        return self.is_input or self.form.is_path
 
 
 def _is_list(value: Any) -> bool:
@@ -91,13 +97,14 @@ def one_or_more(form: Form, repeats: bool = False) -> Form:
         fit = (form.has_type(item) or (form is SCALAR and type(item) is tuple) for item in items)
         return form.has_type(value) or (_is_list(value) and all(fit))
 
-    return Form(f"{form.description}, or a list", has_type, parse=form.parse, repeats=repeats)
+    description = f"{form.description}, or a list"
+    return Form(description, has_type, parse=form.parse, repeats=repeats, is_path=form.is_path)
 
 
 TEXT = Form("text", lambda value: isinstance(value, str), bool)
 NAME = Form("a name", TEXT.has_type, bool)
 SCALAR = Form("text or a number", _is_scalar)
-PATH = of_type("a path", str, os.PathLike)
+PATH = replace(of_type("a path", str, os.PathLike), is_path=True)
 FLAG = Form("True or False", lambda value: isinstance(value, Real | np.bool_), parse=bool)
 DATA = Form("data", lambda value: True)  # whoever opens it says what is wrong with it
 
@@ -152,7 +159,11 @@ def verb(function: Callable[Keywords, Returned]) -> Callable[Keywords, Returned]
                 raise Fault.BAD_OPTION(f"{option_name(name)} takes {keyword.form.description}.")
         if "per_sample" in given:
             require_safe_outputs([str(given["per_sample"])], inputs_among(function, given))
-        return function(*positional, **given)
+        with all_or_nothing():
+            result = function(*positional, **given)
+            if given.get("strict"):
+                refuse_doubts(result, given)
+        return result
 
     checked.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
         [

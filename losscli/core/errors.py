@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum
+from typing import Any
 
 # Control characters, the marks that reorder or break a line, and what no encoding can hold.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -30,11 +31,17 @@ class InputError(ValueError):
 
     `problem` says what is wrong, `hint` what to do, and `place` where, if anywhere. Programs match
     on `code`. `tries` has the options that there is evidence for, best first.
+
+    A run of several checks goes on after an error. It raises the first, with the name of its
+    `check`, the `others` that followed, and the `result` of the whole run.
     """
 
     code = "bad-input"
     details: Sequence[str] = ()
     tries: Sequence[str] = ()
+    check = ""
+    others: Sequence["InputError"] = ()
+    result: Any = None
 
     def __init__(self, problem: str, hint: str = "", place: Place | None = None) -> None:
         super().__init__(problem, hint, place)
@@ -42,14 +49,18 @@ class InputError(ValueError):
         self.hint = hint
         self.place = place
 
+    @property
+    def headline(self) -> str:
+        check = self.check and f"check {quoted(self.check)}"
+        return ": ".join(str(part) for part in (check, self.place, self.problem) if part)
+
+    @property
+    def advice(self) -> list[str]:
+        tries = (f"Try: {options}" for options in self.tries)
+        return [*filter(None, [self.hint]), *self.details, *tries]
+
     def __str__(self) -> str:
-        message = f"{self.place}: {self.problem}" if self.place else self.problem
-        advice = [
-            *filter(None, [self.hint]),
-            *self.details,
-            *(f"Try: {options}" for options in self.tries),
-        ]
-        return "\n  ".join([message, *advice])
+        return "\n".join(["\n  ".join([self.headline, *self.advice]), *map(str, self.others)])
 
 
 class Fault(Enum):
@@ -60,6 +71,8 @@ class Fault(Enum):
     BAD_PLUGIN = "bad-plugin"
     BAD_GATE = "bad-gate"
     BAD_BASELINE = "bad-baseline"
+    BAD_CONFIG = "bad-config"
+    STRICT = "strict"
     NEEDS_EXTRA = "needs-extra"
     UNREADABLE = "unreadable"
     UNWRITABLE = "unwritable"

@@ -14,15 +14,26 @@ from losscli.core.errors import Fault, InputError, Place
 from losscli.tables.folders import find_shards
 
 _held: ContextVar[ExitStack] = ContextVar("held")
+_promised: ContextVar[tuple[str, ...]] = ContextVar("promised", default=())
+
+
+@contextmanager
+def promising(outputs: Iterable[str]) -> Iterator[None]:
+    """Count these among the outputs within, where a command may learn of more inputs."""
+    token = _promised.set(tuple(outputs))
+    try:
+        yield
+    finally:
+        _promised.reset(token)
 
 
 def require_safe_outputs(outputs: Iterable[str], inputs: Iterable[Any]) -> None:
     """Refuse, before any work is done, an output that cannot or must not be written."""
-    paths = [Path(output) for output in outputs if output != "-"]
+    paths = [Path(output) for output in (*_promised.get(), *outputs) if output != "-"]
     if not paths:
         return
     names = [os.fspath(source) for source in inputs if isinstance(source, str | os.PathLike)]
-    files = {name: [shard.name for shard in find_shards(name) or ()] for name in names}
+    files = {name: _shards(name) for name in names}
     read = {_identity(file) for name in names for file in files[name] or [name]} - {None}
     folders = {
         folder.resolve()
@@ -37,7 +48,8 @@ def require_safe_outputs(outputs: Iterable[str], inputs: Iterable[Any]) -> None:
                 path.stat()
         except OSError as error:  # such as a link to itself
             raise _unwritable(str(path), error) from error
-        if path.is_file() and _identity(str(path)) in read:
+        is_awaited = not path.exists() and os.path.realpath(path) in map(os.path.realpath, names)
+        if is_awaited or (path.is_file() and _identity(str(path)) in read):
             raise Fault.UNWRITABLE(
                 "it is an input, so it cannot be an output too.", "Choose another name.", place
             )
@@ -52,6 +64,12 @@ def require_safe_outputs(outputs: Iterable[str], inputs: Iterable[Any]) -> None:
             raise Fault.UNWRITABLE(problem, "", place)
 
 
+def _shards(name: str) -> list[str]:
+    with suppress(InputError):  # whoever opens it says so, and other checks may still run
+        return [shard.name for shard in find_shards(name) or ()]
+    return []
+
+
 def _identity(path: str) -> tuple[int, int] | None:
     """Identify a file through links, and standard input through its redirection."""
     try:
@@ -63,10 +81,16 @@ def _identity(path: str) -> tuple[int, int] | None:
 
 @contextmanager
 def all_or_nothing() -> Iterator[None]:
-    """Hold back every file that is staged within, until this block succeeds too."""
+    """Hold back every file that is staged within, until this block and any around it succeed."""
+    outer = _held.get(None)
     with ExitStack() as files:
-        files.callback(_held.reset, _held.set(files))
-        yield
+        token = _held.set(files)
+        try:
+            yield
+        finally:
+            _held.reset(token)
+        if outer is not None:
+            outer.enter_context(files.pop_all())
 
 
 @contextmanager
