@@ -144,7 +144,7 @@ def test_against_needs_two_rows():
 
 def test_reports_are_written_when_a_gate_fails(cli):
     outcome = cli("check d.csv -l mae --max 2 -o r.json -o r.md -o r.xml", FILES)
-    assert (outcome.code, outcome.out.splitlines()[-1]) == (1, "Failed 1 of 1 gate.")
+    assert (outcome.code, outcome.out.splitlines()[0]) == (1, "Failed 1 of 1 gate.")
     assert json.loads(Path("r.json").read_text())["passed"] is False
     assert "| mae max | 3 | 2 | -1 | FAIL |" in Path("r.md").read_text()
     assert "<failure" in Path("r.xml").read_text()

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -19,22 +20,33 @@ def blocks(root):
 
 def run(script):
     [command] = [line for line in script if line.startswith("losscli ")]
-    environment = os.environ | {"GITHUB_STEP_SUMMARY": "summary.md", "PYTHON": sys.executable}
+    environment = os.environ | {"GITHUB_STEP_SUMMARY": "summary", "PYTHON": sys.executable}
     return subprocess.run(f'"$PYTHON" -m {command}', shell=True, env=environment).returncode
 
 
-def test_github_actions(cli, blocks):
-    [save] = blocks("sh")
-    assert cli(save.removeprefix("losscli ")).code == 0
+@pytest.fixture(autouse=True)
+def _repository(_isolated, blocks):
+    [config] = blocks("toml")
+    assert config == Path("samples/losscli.toml").read_text()
+    Path("losscli.toml").write_text(config)
+    for name in ("new_model.csv", "prices.csv", "baseline.json"):
+        shutil.copy(Path("samples", name), name)
+
+
+def test_github_actions(blocks):
     steps = yaml.safe_load(blocks("yaml")[0])["jobs"]["loss"]["steps"]
-    assert run(step.get("run", "") for step in steps) == 0
-    assert "**Passed 3 gates.**" in Path("summary.md").read_text()
+    script = [step.get("run", "") for step in steps]
+    assert run(script) == 0
+    assert Path("summary").read_text().startswith("**Passed 2 checks.**")
+    Path("new_model.csv").unlink()
+    assert run(script) == 2
+    assert Path("summary").read_text().startswith("**Could not judge 2 of 2 checks.**")
 
 
-def test_gitlab_keeps_its_reports_when_the_model_is_worse(blocks):
-    job = yaml.safe_load(blocks("yaml")[1])["loss"]
-    assert run(job["script"]) == 0
-    swap = {"new_": "old_", "old_": "new_"}
-    assert run(re.sub("new_|old_", lambda age: swap[age[0]], line) for line in job["script"]) == 1
+def test_gitlab_keeps_its_reports_when_the_model_is_worse(cli, blocks):
+    job, [save] = yaml.safe_load(blocks("yaml")[1])["loss"], blocks("sh")
+    assert cli(save.removeprefix("losscli ")).code == 0
+    shutil.copy("samples/old_model.csv", "new_model.csv")
+    assert run(job["script"]) == 1
     assert JUnitXml.fromfile(job["artifacts"]["reports"]["junit"]).failures == 3
-    assert "Failed 3 of 3 gates" in Path(*job["artifacts"]["paths"]).read_text()
+    assert "Failed 2 of 2 checks" in Path(*job["artifacts"]["paths"]).read_text()

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from losscli.commands.compute import ComputeResult
-from losscli.core.errors import Fault, InputError, Note, Place, listed, quoted
+from losscli.core.errors import Fault, InputError, Note, Place, counted, listed, quoted
 from losscli.core.names import folded, label_key
 from losscli.losses import registry
 from losscli.losses.base import Loss
@@ -35,9 +35,11 @@ class Baseline:
     values: Sequence[float]
     read: Mapping[str, Any]
     positives: Sequence[str | None]
+    fingerprint: str | None  # of the targets; release 0.1.0 saved none
 
 
 def load_baseline(source: str | Mapping[str, Any], measures: Sequence[Measure]) -> Baseline:
+    """Without `measures`, the run takes those of the baseline."""
     file = source if isinstance(source, str) else "the baseline"
     document = _loaded(Stream(source)) if isinstance(source, str) else source
     place = Place(file)
@@ -50,6 +52,7 @@ def load_baseline(source: str | Mapping[str, Any], measures: Sequence[Measure]) 
         raise Fault.BAD_BASELINE(problem, "Upgrade losscli, or save the baseline again.", place)
     if document["schema"] < 1 or document.get("command") != "compute":
         raise Fault.BAD_BASELINE("this is not a result of losscli compute.", _HOW, place)
+    measures = measures or _own_measures(document, place)
     with _reading(place):
         saved = [_saved(measure, document["losses"], place) for measure in measures]
         resolved = [
@@ -57,7 +60,21 @@ def load_baseline(source: str | Mapping[str, Any], measures: Sequence[Measure]) 
         ]
         values = [_value(entry, place) for entry in saved]
         read, positives = document.get("read") or {}, [entry.get("positive") for entry in saved]
-        return Baseline(file, int(document["rows"]), resolved, values, read, positives)
+        rows, fingerprint = int(document["rows"]), document.get("fingerprint")
+        if not isinstance(fingerprint, str | None):
+            raise TypeError("its fingerprint is not text")
+        return Baseline(file, rows, resolved, values, read, positives, fingerprint)
+
+
+def _own_measures(document: Mapping[str, Any], place: Place) -> list[Measure]:
+    with _reading(place):
+        if not (specs := [entry["spec"].strip() for entry in document["losses"]]):
+            raise ValueError("it has no losses")
+    try:
+        return Measure.each_of(specs)
+    except InputError as error:
+        hint = "Load the same --plugin, or choose among its losses with --loss."
+        raise Fault.BAD_BASELINE(error.problem, hint, place) from error
 
 
 def _loaded(stream: Stream) -> Any:
@@ -162,6 +179,15 @@ def require_same_reading(baseline: Baseline, read: Read) -> None:
             raise Fault.BAD_BASELINE(
                 problem, "Score the same outputs, or save the baseline again.", place
             )
+
+
+def other_targets(baseline: Baseline, result: ComputeResult) -> Iterator[Note]:
+    if baseline.rows != result.rows:
+        rows = counted(baseline.rows, "row")
+        yield Note("baseline-rows", f"The baseline scored {rows}, and this run {result.rows:,}.")
+    if baseline.fingerprint not in (None, result.fingerprint):
+        message = f"This run has other targets than {baseline.file} was made with"
+        yield Note("baseline-targets", f"{message}, so their values may not be comparable.")
 
 
 def other_readings(baseline: Baseline, result: ComputeResult) -> Iterator[Note]:

@@ -13,6 +13,7 @@ from losscli.commands.keywords import SCALAR, Form, one_or_more, several
 from losscli.commands.parts import Group, Row
 from losscli.core.errors import Fault, counted, listed, quoted
 from losscli.losses import registry
+from losscli.losses.base import spelled
 from losscli.losses.metric import Metric
 from losscli.scoring.job import Measure
 
@@ -62,15 +63,21 @@ class Limits:
 
 
 def parse_limits(given: LimitSpec, measures: Sequence[Measure], option: str) -> list[Limit]:
-    if isinstance(given, Mapping):
-        given = [f"{name}={limit}" for name, limit in given.items()]
-    limits = []
-    for item in several(given):
-        name, _, text = str(item).rpartition("=")
-        limits.append((_position(name.strip(), measures, option, text), _number(text, option)))
+    limits = [
+        (_position(name, measures, option, spelled(limit)), limit)
+        for name, limit in named_limits(given, option)
+    ]
     for position, _ in limits:
         _require_direction(measures[position], option)
     return list(dict.fromkeys(limits))
+
+
+def named_limits(given: LimitSpec, option: str) -> list[tuple[str, float]]:
+    """Return each limit after the name of its loss, which is empty if it has none."""
+    if isinstance(given, Mapping):
+        given = [f"{name}={limit}" for name, limit in given.items()]
+    parts = (str(item).rpartition("=") for item in several(given))
+    return [(name.strip(), _number(text, option)) for name, _, text in parts]
 
 
 def _require_direction(measure: Measure, option: str) -> None:

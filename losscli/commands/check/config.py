@@ -1,0 +1,162 @@
+"""Checks from a TOML file. Its keys, their types and which are paths come from the keywords."""
+
+import math
+import re
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from losscli.commands.check.gates import LIMITS, Tolerance, named_limits
+from losscli.commands.keywords import Keyword, option_name, several
+from losscli.core.errors import Fault, InputError, Place, listed, quoted, shortened, suggestion
+
+OWN_FILE, PROJECT_FILE = "losscli.toml", "pyproject.toml"
+_TABLES = ("defaults", "check")
+_KEYS_HINT = "The keys are the options of losscli check --help, but for those of the whole run."
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One [[check]] with the defaults, as keywords. Paths lead from the current folder."""
+
+    name: str
+    keywords: Mapping[str, Any]
+
+
+def find_config() -> Path:
+    for path in map(Path, (OWN_FILE, PROJECT_FILE)):
+        if path.exists() or path.is_symlink():
+            return path
+    raise Fault.BAD_OPTION(
+        f"no PREDS is given, and this folder has no {OWN_FILE} or {PROJECT_FILE}.",
+        "Give the predictions and a gate, or name a file of checks with --config.",
+    )
+
+
+def load_config(path: Path, keywords: Mapping[str, Keyword]) -> list[Entry]:
+    """Refuse all that is wrong with the file itself, so that no check need run to find it."""
+    prefix = "tool.losscli." * (path.name == PROJECT_FILE)
+    document, place = _parsed(path), Place(str(path))
+    for key in prefix.split(".")[:-1]:
+        document = document.get(key, {}) if isinstance(document, dict) else None
+    layout = f"The file takes one [{prefix}defaults], and a [[{prefix}check]] for each check."
+    if not isinstance(document, dict):
+        raise Fault.BAD_CONFIG("tool.losscli is not a table.", layout, place)
+    for key in (key for key in document if key not in _TABLES):
+        problem = f"there is no table {quoted(key)}.{suggestion(key, _TABLES)}"
+        is_option = _spelling(key) in map(_spelling, keywords)
+        problem = f"{key} is outside any table." if is_option else problem
+        raise Fault.BAD_CONFIG(problem, layout, place)
+    defaults, tables = document.get("defaults", {}), document.get("check", [])
+    if not isinstance(tables, list) or not all(isinstance(t, dict) for t in (defaults, *tables)):
+        raise Fault.BAD_CONFIG("defaults or check has the wrong brackets.", layout, place)
+    shared = _keywords(defaults, keywords, path, f"[{prefix}defaults]")
+    if not tables:
+        raise Fault.BAD_CONFIG(f"it has no [[{prefix}check]], so nothing to judge.", layout, place)
+    entries: dict[str, Entry] = {}
+    for number, table in enumerate(tables, 1):
+        name = table.pop("name", f"check {number}")
+        if not (isinstance(name, str) and name.strip()):
+            raise Fault.BAD_CONFIG(f"check {number} needs text for its name.", "", place)
+        if name in entries:
+            raise Fault.BAD_CONFIG(f"two checks are called {quoted(name)}.", "Rename one.", place)
+        given = shared | _keywords(table, keywords, path, f"check {quoted(name)}")
+        if "predictions" not in given:
+            hint = 'Add predictions = "FILE" to it, or to the defaults.'
+            raise Fault.BAD_CONFIG(f"check {quoted(name)} has no predictions.", hint, place)
+        entries[name] = Entry(name, given)
+    return list(entries.values())
+
+
+def chosen(entries: Sequence[Entry], only: Sequence[str]) -> list[Entry]:
+    names = [entry.name for entry in entries]
+    for name in (name for name in only if name not in names):
+        raise Fault.BAD_OPTION(
+            f"--only names {quoted(name)}, which is not a check.{suggestion(name, names)}",
+            f"The checks are: {listed(map(quoted, names), len(names))}.",
+        )
+    return [entry for entry in entries if not only or entry.name in only]
+
+
+def mentioned_files(path: Path) -> Iterator[Path]:
+    """Yield what may be the inputs of a file that was refused: each file that it has in quotes."""
+    with suppress(OSError):
+        for _, text in re.findall(r"""(["'])(.*?)\1""", path.read_text("utf-8", "replace")):
+            with suppress(OSError, ValueError):
+                if (path.parent / text).is_file():
+                    yield path.parent / text
+
+
+def _parsed(path: Path) -> Any:
+    place = Place(str(path))
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise Fault.UNREADABLE(f"it cannot be read: {error.strerror}.", "", place) from error
+    except UnicodeError as error:
+        raise Fault.BAD_CONFIG("it is not in UTF-8, as TOML must be.", "", place) from error
+    except (ValueError, RecursionError) as error:
+        raise Fault.BAD_CONFIG(f"it is not valid TOML: {error}.", "", place) from error
+
+
+def _spelling(key: str) -> str:
+    return option_name(key).removeprefix("--")
+
+
+def _keywords(
+    table: Mapping[str, Any], keywords: Mapping[str, Keyword], path: Path, title: str
+) -> dict[str, Any]:
+    names, given = {_spelling(name): name for name in keywords}, {}
+    try:
+        for key, value in table.items():
+            if (name := names.get(_spelling(key))) is None:
+                nearest = suggestion(_spelling(key), names.keys() | {"name"} - {key})
+                raise Fault.BAD_CONFIG(f"there is no key {quoted(key)}.{nearest}", _KEYS_HINT)
+            if name in given:
+                raise Fault.BAD_CONFIG(f"{_spelling(name)} is given twice.", "Give it once.")
+            _require_valid(key, value, keywords[name])
+            given[name] = _beside(path, value) if keywords[name].names_files else value
+    except InputError as error:
+        raise Fault.BAD_CONFIG(f"{title}: {error.problem}", error.hint, Place(str(path))) from None
+    return given
+
+
+def _require_valid(key: str, value: Any, keyword: Keyword) -> None:
+    form = keyword.form
+    items = several(value.values() if isinstance(value, dict) else value)
+    if not (_has_type(value, items, keyword) and form.is_valid(value)):
+        paths = "a path, or a list" if form.repeats else "a path"
+        wanted = "true or false" if form.parse is bool else form.description
+        wanted = paths if keyword.names_files else wanted.replace("a dict", "a table")
+        shown = str(value).lower() if isinstance(value, bool) else shortened(repr(value), 60)
+        raise Fault.BAD_CONFIG(f"{key} takes {wanted}, not {shown}.", keyword.help)
+    for item in items:
+        if isinstance(item, float) and not math.isfinite(item):
+            raise Fault.BAD_CONFIG(f"{key} needs a finite number, not {item}.")
+        if item == "" or (item == "-" and keyword.names_files):
+            raise Fault.BAD_CONFIG(f"{key} cannot be {quoted(item)}.", keyword.help)
+    if form is LIMITS:
+        named_limits(value, key)
+    elif key == "tolerance":
+        Tolerance.parse(value)
+
+
+def _has_type(value: Any, items: Sequence[Any], keyword: Keyword) -> bool:
+    """A form is lenient, for Python's sake: it takes data for a path, and a dict for a list."""
+    form = keyword.form
+    if keyword.names_files:
+        is_shaped = isinstance(value, str) or (form.repeats and isinstance(value, list))
+        return is_shaped and all(isinstance(item, str) and "\0" not in item for item in items)
+    if isinstance(value, dict) and form is not LIMITS and form.has_type([]):
+        return False
+    exact = {bool: (bool,), int: (int,), float: (int, float)}.get(form.parse)
+    return form.has_type(value) and (not exact or all(type(item) in exact for item in items))
+
+
+def _beside(path: Path, value: str | list[str]) -> str | list[str]:
+    if isinstance(value, list):
+        return [str(path.parent / each) for each in value]
+    return str(path.parent / value)

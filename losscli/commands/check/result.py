@@ -1,0 +1,85 @@
+"""What one check found, and its report: the verdict, the gates, and then what to look at."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from losscli.commands.check.gates import Gate
+from losscli.commands.compare import changes_table
+from losscli.commands.compute import LossResult
+from losscli.commands.parts import groups_tables, how_read, rows_table
+from losscli.core.errors import counted
+from losscli.output.report import Case, Cell, Part, Report, Result, Table, Text, Tone
+from losscli.scoring.describe import Read
+
+GATE_COLUMNS = ("gate", "value", "limit", "margin", "result")
+
+
+@dataclass(frozen=True)
+class CheckResult(Result):
+    """Has `passed`, `gates` and `notes`, as the JSON does. It is true if every gate passed."""
+
+    command = "check"
+
+    passed: bool
+    gates: tuple[Gate, ...]
+    rows: int
+    dropped: int
+    read: Read
+    losses: tuple[LossResult, ...]
+    filtered: int = 0
+    clusters: int | None = None
+    fingerprint: str | None = None
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def _report(self) -> Report:
+        gates, failed = self.gates, sum(not gate.passed for gate in self.gates)
+        verdict = f"Failed {failed} of" if failed else "Passed"
+        cells = [gate_cells(gate) for gate in gates]
+        parts = [
+            Text(f"{verdict} {counted(len(gates), 'gate')}.", tone_of(self.passed)),
+            Table(None, GATE_COLUMNS, cells, tones=[tone_of(gate.passed) for gate in gates]),
+            *details(self, gates),
+        ]
+        cases = [Case(gate.name, gate.passed, _message(gate), _culprits(gate)) for gate in gates]
+        return Report(self, parts, Table(None, GATE_COLUMNS, cells), cases=cases)
+
+
+def tone_of(passed: bool) -> Tone:
+    return "good" if passed else "bad"
+
+
+def gate_cells(gate: Gate) -> tuple[Cell, ...]:
+    return gate.name, gate.value, gate.limit, gate.margin, "pass" if gate.passed else "FAIL"
+
+
+def details(result: CheckResult, gates: Sequence[Gate]) -> Iterator[Part]:
+    """Say more of these gates. Rows that several of them point to are shown once."""
+    yield from (Text(f"{gate.name}: {gate.detail}.") for gate in gates if gate.detail)
+    yield from how_read(result.read, result.rows, result.dropped, result.filtered, result.clusters)
+    shown = []
+    for table in (table for gate in gates for table in _culprits(gate)):
+        if (table.columns, table.rows) not in shown:
+            shown.append((table.columns, table.rows))
+            yield table
+
+
+def _message(gate: Gate) -> tuple[str | float, ...]:
+    return (
+        "value ",
+        "none" if gate.value is None else gate.value,
+        ", limit ",
+        gate.limit,
+        gate.detail and f": {gate.detail}",
+    )
+
+
+def _culprits(gate: Gate) -> list[Table]:
+    tables = list(groups_tables({gate.figure: gate.groups}))
+    if gate.rows:
+        tables.append(rows_table(f"{gate.name}: rows to look at", gate.figure, gate.rows))
+    if gate.regressed:
+        title = f"{gate.name}: most regressed"
+        tables.append(changes_table(title, ("old", "new"), gate.regressed))
+    return tables

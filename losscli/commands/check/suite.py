@@ -1,0 +1,132 @@
+"""Several checks, with one verdict. Each runs, whatever became of those before it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from losscli.commands.check.config import Entry
+from losscli.commands.check.result import GATE_COLUMNS, CheckResult, details, gate_cells, tone_of
+from losscli.core.errors import Fault, InputError, Note, Place, counted, quoted
+from losscli.output.report import Cell, Part, Report, Result, Table, Text
+from losscli.output.suites import Suite, Suites
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A check's `result`, or else the `error` that kept it from having one."""
+
+    name: str
+    result: CheckResult | None = None
+    error: InputError | None = None
+    keywords: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.result)
+
+    def to_dict(self) -> dict[str, Any]:
+        if self.result is not None:
+            return {"name": self.name, **self.result.to_dict()}
+        assert self.error is not None
+        error = {"code": self.error.code, "message": self.error.headline}
+        return {"name": self.name, "passed": False, "error": error | {"advice": self.error.advice}}
+
+
+@dataclass(frozen=True)
+class SuiteResult(Result):
+    """Has `passed`, `checks` and `notes`, as the JSON does. It is true if every check passed."""
+
+    command = "check"
+
+    passed: bool
+    checks: tuple[Outcome, ...] = field(repr=False)  # each makes its own JSON
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def to_dict(self) -> dict[str, Any]:
+        document = super().to_dict()
+        checks = [each.to_dict() for each in self.checks]
+        return document | {"checks": checks}
+
+    def _report(self) -> Report:
+        cells = [row for outcome in self.checks for row in _cells(outcome)]
+        main = Table(None, ("check", *GATE_COLUMNS), cells)
+        # Without the margin, a gate and its result stay on one line of a narrow terminal.
+        shown: list[Any] = [(*row[:-2], row[-1]) for row in (main.columns, *cells)]
+        parts = [
+            Text(_verdict(self.checks), tone_of(self.passed)),
+            Table(None, shown[0], shown[1:], tones=[tone_of(row[-1] == "pass") for row in cells]),
+            *(part for outcome in self.checks for part in _details(outcome)),
+        ]
+        suites = [Suite(each.name, _report_or_error(each)) for each in self.checks]
+        reports = (each.outcome for each in suites if isinstance(each.outcome, Report))
+        cases = [case for report in reports for case in report.cases]
+        return Suites(self, parts, main, cases=cases, suites=suites)
+
+
+def run_checks(entries: Sequence[Entry], check: Callable[..., CheckResult]) -> SuiteResult:
+    outcomes = []
+    for entry in entries:
+        try:
+            outcomes.append(Outcome(entry.name, check(**entry.keywords), keywords=entry.keywords))
+        except (InputError, OSError) as error:
+            outcomes.append(unreadable(entry.name, error))
+    if any(outcome.error for outcome in outcomes):
+        raise refusal(outcomes)
+    return _result(outcomes)
+
+
+def unreadable(name: str, error: InputError | OSError) -> Outcome:
+    if not isinstance(error, InputError):
+        place = Place(str(error.filename)) if error.filename else None
+        error = Fault.UNREADABLE(f"{error.strerror or error}.", "", place)
+    error.check = name
+    return Outcome(name, error=error)
+
+
+def refusal(outcomes: Sequence[Outcome]) -> InputError:
+    """Return a copy of the first error, which carries the others and the run's result."""
+    first, *others = (outcome.error for outcome in outcomes if outcome.error)
+    error = InputError(first.problem, first.hint, first.place)
+    vars(error).update(vars(first), others=others, result=_result(outcomes))
+    return error
+
+
+def named_notes(name: str, result: Result) -> Iterator[Note]:
+    return (replace(note, message=f"{quoted(name)}: {note.message}") for note in result.notes)
+
+
+def _result(outcomes: Sequence[Outcome]) -> SuiteResult:
+    notes = [n for o in outcomes if o.result is not None for n in named_notes(o.name, o.result)]
+    return SuiteResult(all(each.passed for each in outcomes), tuple(outcomes), notes=tuple(notes))
+
+
+def _verdict(outcomes: Sequence[Outcome]) -> str:
+    checks, unread = counted(len(outcomes), "check"), sum(bool(each.error) for each in outcomes)
+    failed = sum(not each.passed for each in outcomes) - unread
+    if unread:
+        return f"Could not judge {unread} of {checks}{f', and {failed} failed' if failed else ''}."
+    return f"Failed {failed} of {checks}." if failed else f"Passed {checks}."
+
+
+def _cells(outcome: Outcome) -> list[tuple[Cell, ...]]:
+    if outcome.result is None:
+        return [(outcome.name, None, None, None, None, "ERROR")]
+    return [(outcome.name, *gate_cells(gate)) for gate in outcome.result.gates]
+
+
+def _details(outcome: Outcome) -> Iterator[Part]:
+    if outcome.error:
+        yield from (Text(""), Text(f"Error: {outcome.error.headline}", "bad"))
+        yield from map(Text, outcome.error.advice)
+    elif outcome.result is not None and not outcome.passed:
+        yield from (Text(""), Text(f"Failed: {outcome.name}", "bad"))
+        yield from details(outcome.result, [g for g in outcome.result.gates if not g.passed])
+
+
+def _report_or_error(outcome: Outcome) -> Report | InputError:
+    if outcome.error:
+        return outcome.error
+    assert outcome.result is not None
+    return outcome.result._report()

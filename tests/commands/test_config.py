@@ -1,0 +1,156 @@
+"""Checks in a file. The residuals of p.csv are 1 and 3: its mae is 2, and its mse 5."""
+
+import json
+from pathlib import Path
+
+import pytest
+from junitparser import Error, JUnitXml
+
+import losscli
+
+DATA = "y,pred\n1,2\n2,5\n"
+
+
+def checks(*bodies, defaults='predictions = "p.csv"\nloss = "mae"'):
+    tables = (f'[[check]]\nname = "{n}"\n{body}' for n, body in zip("abc", bodies, strict=False))
+    return {"p.csv": DATA, "losscli.toml": "\n".join([f"[defaults]\n{defaults}", *tables])}
+
+
+def test_the_verdict_leads_and_only_failures_get_details(cli):
+    files = checks("max = 1", 'loss = ["mae", "mse"]\nmax = { mse = 5 }\nmax_row = ["mae=3"]')
+    outcome = cli("check", files)
+    assert (outcome.code, outcome.out.splitlines()[0]) == (1, "Failed 1 of 2 checks.")
+    assert "Failed: a" in outcome.out
+    assert outcome.out.count("p.csv (CSV)") == 2  # its predictions and its targets
+    found = cli("check -f json").json["checks"]
+    assert [[gate["value"] for gate in each["gates"]] for each in found] == [[2], [5, 3]]
+    assert cli("check --only b -f csv").out.splitlines()[1] == "b,mse max,5.0,5.0,0.0,pass"
+    assert '"a", "b"' in cli("check --only z").refusal
+
+
+def test_every_path_is_relative_to_the_file(cli):
+    body = """predictions = "../p.csv"
+        against = "old.csv"
+        plugin = ["../samples/plugin.py"]
+        per-sample = "rows.csv"
+        loss = "mae"
+        """
+    files = {
+        "p.csv": DATA,
+        "ci/old.csv": DATA,
+        "ci/pyproject.toml": "[[tool.losscli.check]]\n" + body,
+    }
+    assert cli("check --config ci/pyproject.toml", files).code == 0
+    assert Path("ci/rows.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("max_rwo = 1", 'no key "max_rwo". Did you mean "max-row"?'),
+        ("only = 'a'", 'no key "only"'),
+        ("max-row = 1\nmax_row = 2", "twice"),
+        ("max = { mae = nan }", "not nan"),
+        ("max = 'mae=inf'", "finite"),
+        ("max = true", "finite"),
+        ("tolerance = 'much'", "finite"),
+        ("subset = 1", "true or false"),
+        ("min-group = 2.5", "whole number"),
+        ("from = 'odds'", "one of logits"),
+        ("targets = [1, 2]", "a path"),
+        ("targets = '-'", "cannot be"),
+        ("pred = { a = 1 }", "column's name"),
+    ],
+)
+def test_a_bad_key_is_refused_before_anything_runs(cli, body, message):
+    refusal = cli("check", checks("max = 9\nper-sample = 'rows.csv'", body)).refusal
+    assert 'losscli.toml: check "b": ' in refusal
+    assert message in refusal
+    assert not Path("rows.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[[checks]]", 'Did you mean "check"?'),
+        ("[check]", "brackets"),
+        ("loss = 'mae'", "outside any table"),
+        ("[defaults]", "no [[check]]"),
+        ("[[check]]\nmax = 1", "no predictions"),
+        ("[[check]]\nname = 'a'\npredictions = 'p'\n" * 2, "two checks"),
+        ("max = ", "not valid TOML"),
+    ],
+)
+def test_a_bad_file_is_an_error_in_the_reports(cli, text, message):
+    assert message in cli("check -o r.xml", {"losscli.toml": text}).refusal
+    assert JUnitXml.fromfile("r.xml").errors == 1
+
+
+@pytest.mark.parametrize("arguments", ["--max 1", "p.csv -l mae --max 9 --only a"])
+def test_options_are_never_ignored(cli, arguments):
+    assert "PREDS" in cli(f"check {arguments}", checks("max = 9")).refusal
+
+
+def test_checks_run_after_those_that_cannot_be_read(cli):
+    files = checks("predictions = 'no/*.csv'\nmax = 1", "max = 1", "pred = '<z>'\nmax = 1")
+    refusal = cli("check -o r.xml -o json:report", files).refusal
+    assert [line[:16] for line in refusal.splitlines() if line.startswith("Error")] == [
+        'Error: check "a"',
+        'Error: check "c"',
+    ]
+    suites = list(JUnitXml.fromfile("r.xml"))
+    assert [(s.name, s.errors, s.failures) for s in suites] == [
+        ("a", 1, 0),
+        ("b", 0, 1),
+        ("c", 1, 0),
+    ]
+    [[error]] = (case.result for case in suites[2])
+    assert isinstance(error, Error)
+    assert "<z>" in error.message
+    first, second, _ = json.loads(Path("report").read_text())["checks"]
+    assert (first["error"]["code"], second["gates"][0]["value"]) == ("unreadable", 2)
+
+
+@pytest.mark.parametrize("extra", ["", "typo = 1"])
+@pytest.mark.parametrize("output", ["p.csv", "b.json", "markdown:losscli.toml"])
+def test_no_report_replaces_an_input(cli, output, extra):
+    files = checks("max = 9", f"baseline = 'b.json'\n{extra}") | {"b.json": "{}"}
+    assert "an input" in cli(f"check --only a -o {output}", files).refusal
+    assert {name: Path(name).read_text() for name in files} == files
+
+
+def test_python(cli):
+    cli("check", checks("max = 2", "max = 1", "predictions = 'gone.csv'\nmax = 1"))
+    assert losscli.check(only="a")
+    assert [each.passed for each in losscli.check(only=["a", "b"]).checks] == [True, False]
+    with pytest.raises(losscli.InputError, match=r'check "c": gone\.csv') as raised:
+        losscli.check(config=Path("losscli.toml"))
+    assert raised.value.result.to_frame()["result"].tolist() == ["pass", "FAIL", "ERROR"]
+
+
+def test_strict_reaches_every_check(cli):
+    assert cli("check", checks("max = 9\nsheet = 'x'\nstrict = false")).code == 0
+    assert "[strict]" in cli("check --strict").refusal
+
+
+def test_updates_show_old_and_new_and_keep_the_losses_of_all(cli):
+    files = checks("baseline = 'b.json'", "loss = 'mse'\nbaseline = 'b.json'")
+    assert cli("check --update-baselines", files).code == 0
+    assert cli("check", {"p.csv": "y,pred\n1,5\n2,6\n"}).code == 1
+    updates = cli("check --update-baselines --only a -f json").json["baselines"]
+    assert [(u["loss"], u["old"], u["new"]) for u in updates] == [("mae", 2, 4), ("mse", 5, 16)]
+    assert cli("check").code == 0
+
+
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [
+        ("predictions = 'gone.csv'\nbaseline = 'c.json'", "gone.csv"),
+        ("where = 'y>1'\nbaseline = 'b.json'", "differ in where"),
+        ("baseline = 'p.csv'", "an input"),
+    ],
+)
+def test_baselines_are_written_whole_or_not_at_all(cli, second, message):
+    files = checks("baseline = 'b.json'", second) | {"b.json": "before"}
+    assert message in cli("check --update-baselines -o r.md", files).refusal
+    assert {name: Path(name).read_text() for name in files} == files
