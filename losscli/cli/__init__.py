@@ -2,20 +2,28 @@
 
 import gc
 import os
+import shlex
 import signal
 import sys
 import traceback
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
 from losscli import __version__
 from losscli.cli.commands import COMMANDS
 from losscli.cli.stderr import make_harmless, say
-from losscli.core.errors import Fault, InputError, Place
+from losscli.core.errors import Fault, InputError, Place, quoted, suggestion
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 GATE_FAILED, BAD_INPUT, BUG, INTERRUPTED = 1, 2, 3, 130
+_COMPLETION = "_LOSSCLI_COMPLETE"
+_QUESTIONS = {name: each.question for name, each in COMMANDS.items()} | {
+    "help": "What does this command take?"
+}
 
 
 class _Stopped(KeyboardInterrupt):
@@ -29,14 +37,46 @@ class _Commands(click.Group):
     """Imports only the command that runs, as a small run is mostly import time."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*COMMANDS]
+        return [*_QUESTIONS]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
-            ctx.fail(f"there is no command {cmd_name!r}; the commands are {', '.join(COMMANDS)}.")
+            return super().get_command(ctx, cmd_name)
         from losscli.cli.adapter import click_command
 
         return click_command(cmd_name, COMMANDS[cmd_name])
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if not (args[0] in _QUESTIONS or args[0].startswith("--") or ctx.resilient_parsing):
+            raise _no_such_command(args)
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_QUESTIONS.items()))
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+        return [*_commands(incomplete), *click.Command.shell_complete(self, ctx, incomplete)]
+
+
+def _commands(typed: str) -> list["CompletionItem"]:
+    from click.shell_completion import CompletionItem
+
+    return [
+        CompletionItem(name, help=x) for name, x in _QUESTIONS.items() if name.startswith(typed)
+    ]
+
+
+def _no_such_command(words: Sequence[str]) -> InputError:
+    name, nearest = words[0], suggestion(words[0], _QUESTIONS)
+    if name == "-" or set(name) & set("./") or os.path.lexists(name):
+        problem = f"a command must come before {quoted(name)}."
+        return Fault.BAD_OPTION(problem, tries=[shlex.join(["losscli", "diagnose", *words])])
+    return Fault.BAD_OPTION(
+        f"there is no command {quoted(name)}.{nearest}", f"The commands are {', '.join(COMMANDS)}."
+    )
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -44,14 +84,30 @@ class _Commands(click.Group):
 def group() -> None:
     """\b
     Example: losscli compute --loss hinge preds.csv labels.csv
+             losscli help compare
 
     How wrong is the model, on which rows, why, and should CI fail?
     """
 
 
+@group.command("help")
+@click.argument("command", required=False, shell_complete=lambda _, __, typed: _commands(typed))
+def _help(command: str | None) -> None:
+    """Show the help of losscli, or of COMMAND."""
+    if command is not None and command not in _QUESTIONS:
+        raise _no_such_command([command])
+    with group.make_context("losscli", [*filter(None, [command]), "--help"]) as context:
+        group.invoke(context)
+
+
 def run(arguments: Sequence[str]) -> int:
     """Return the exit code. click's `main` would exit 1 on errors, which means a failed gate."""
     try:
+        if os.environ.get(_COMPLETION):
+            from losscli.cli.shells import complete
+
+            complete(group, _COMPLETION)
+            return 0
         with group.make_context("losscli", [*arguments] or ["--help"]) as context:
             return GATE_FAILED if group.invoke(context) is False else 0
     except click.exceptions.Exit as done:
@@ -80,12 +136,12 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _refuse(error: InputError) -> int:
-    problem = f"{error.place}: {error.problem}" if error.place else error.problem
-    say(f"Error: {problem} [{error.code}]")
-    for line in filter(None, [error.hint, *error.details]):
-        say(f"  {line}")
-    for options in error.tries:
-        say(f"  Try: {options}", wraps=False)  # a broken line could not be pasted
+    for each in (error, *error.others):
+        say(f"Error: {each.headline} [{each.code}]")
+        for line in filter(None, [each.hint, *each.details]):
+            say(f"  {line}")
+        for options in each.tries:
+            say(f"  Try: {options}", wraps=False)  # a broken line could not be pasted
     return BAD_INPUT
 
 

@@ -1,7 +1,7 @@
 """From a verb to a click command: options made of its keywords, and delivery of its report."""
 
 import sys
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from importlib import import_module
 from inspect import Parameter
@@ -9,18 +9,22 @@ from typing import Any
 
 import click
 
+from losscli.cli import completion
 from losscli.cli.commands import Command
+from losscli.cli.destinations import Destination
+from losscli.cli.help import GroupedCommand, group_of, with_examples
 from losscli.cli.stderr import progress_bar, say
 from losscli.commands.keywords import Keyword, declared, inputs_among, option_name, several
-from losscli.core.errors import Fault
+from losscli.commands.reasons import reasons
+from losscli.core.errors import Fault, InputError
 from losscli.output import formats
 from losscli.output.files import (
     all_or_nothing,
+    promising,
     require_safe_outputs,
-    staged,
     tolerating_closed_stdout,
 )
-from losscli.output.report import DEFAULT_PRECISION
+from losscli.output.report import DEFAULT_PRECISION, Report, Result
 
 FORMATS = ("table", "json", "csv", "markdown")
 _SHORT = {"loss": ["-l", "--metric", "-m"]}
@@ -33,39 +37,64 @@ def click_command(name: str, command: Command) -> click.Command:
     suffixes = (*formats.TEXT_SUFFIXES, *command.suffixes)
 
     def deliver(
-        format: str, output: Sequence[str], precision: int, quiet: bool, **keywords: Any
+        format: str,
+        output: Sequence[str],
+        precision: int,
+        quiet: bool,
+        verbose: bool = False,
+        **keywords: Any,
     ) -> bool:
         if sys.stdout is None:
             raise Fault.UNWRITABLE("standard output is closed.", "To discard it, use >/dev/null.")
-        for path in output:
-            formats.require_writable_as(path, suffixes)
-            if formats.is_image(path) and "histogram" in keywords:
-                keywords["histogram"] = True
-        written = [*output, *several(keywords.get("per_sample"))]
-        require_safe_outputs(written, inputs_among(verb, keywords))
-        with all_or_nothing(), nullcontext() if quiet else progress_bar():
-            report = verb(**keywords)._report()
-            for path in output:
-                with staged(path) as file:
-                    file.write(formats.as_file(report, path, precision))
+        destinations = [Destination.parse(text, suffixes) for text in output]
+        if "histogram" in keywords and any(each.is_image for each in destinations):
+            keywords["histogram"] = True
+        with promising(each.path for each in destinations), all_or_nothing():
+            require_safe_outputs(several(keywords.get("per_sample")), inputs_among(verb, keywords))
+            with nullcontext() if quiet else progress_bar():
+                report, refusal = _outcome(verb, keywords)
+                for destination in destinations:
+                    destination.write(report, precision)
+        for line in reasons(report.result, keywords) if verbose else ():
+            say(line)
         for note in () if quiet else report.result.notes:
             say(f"Note: {note.message}")
+        if refusal:
+            raise refusal
         if keywords.get("per_sample") != "-":
             _print(formats.as_text(report, format, precision), format)
         return all(case.passed for case in report.cases)
 
     choices = (*FORMATS, "value") if command.has_value else FORMATS
-    return click.Command(
+    keywords = declared(verb)
+    options = _output_options(choices, suffixes)
+    if "strict" in keywords:  # as every command that reads predictions has
+        why = "Say why each column got its role."
+        options.append(click.Option(["--verbose", "-v"], is_flag=True, help=why))
+    return GroupedCommand(
         name,
+        {key: group_of(key, keyword) for key, (keyword, _) in keywords.items()},
         callback=deliver,
-        params=[*_parameters(verb, command.arguments), *_output_options(choices, suffixes)],
-        help=f"\b\nExample: losscli {name} {command.example}\n\n{command.help}",
+        params=[*_parameters(verb, command.arguments), *options],
+        help=with_examples(name, command.example, command.help),
         short_help=command.question,
     )
 
 
+def _outcome(
+    verb: Callable[..., Result], keywords: Mapping[str, Any]
+) -> tuple[Report, InputError | None]:
+    """A refusal that has a result all the same is held back until its files are written."""
+    try:
+        return verb(**keywords)._report(), None
+    except InputError as error:
+        if error.result is None:
+            raise
+        return error.result._report(), error
+
+
 def _output_options(choices: Sequence[str], suffixes: Sequence[str]) -> list[click.Option]:
-    also = f"Also write {', '.join(suffixes)}. Repeatable."
+    also = f"Also write {', '.join(suffixes)}; markdown:FILE names the format. Repeatable."
     return [
         click.Option(
             ["--format", "-f"],
@@ -73,7 +102,13 @@ def _output_options(choices: Sequence[str], suffixes: Sequence[str]) -> list[cli
             default="table",
             help="What stdout gets.",
         ),
-        click.Option(["--output", "-o"], metavar="FILE", multiple=True, help=also),
+        click.Option(
+            ["--output", "-o"],
+            metavar="FILE",
+            multiple=True,
+            help=also,
+            shell_complete=completion.files,
+        ),
         click.Option(
             ["--precision"],
             metavar="N",
@@ -107,7 +142,14 @@ def _parameters(verb: Callable[..., Any], arguments: Collection[str]) -> Iterato
 def _argument(name: str, keyword: Keyword, is_required: bool) -> click.Argument:
     repeats = keyword.form.repeats
     metavar = keyword.metavar + "..." * repeats if is_required else f"[{keyword.metavar}]"
-    return click.Argument([name], is_required, metavar=metavar, nargs=-1 if repeats else 1)
+    is_loss = name == "name"  # of `list`
+    return click.Argument(
+        [name],
+        is_required,
+        metavar=metavar,
+        nargs=-1 if repeats else 1,
+        shell_complete=completion.losses if is_loss else completion.completer(keyword),
+    )
 
 
 def _option(name: str, keyword: Keyword, default: Any) -> click.Option:
@@ -131,4 +173,5 @@ def _option(name: str, keyword: Keyword, default: Any) -> click.Option:
         help=keyword.help + " Repeatable." * form.repeats + remark,
         multiple=True,
         callback=checked,
+        shell_complete=completion.completer(keyword),
     )

@@ -1,0 +1,53 @@
+"""What `--output` names: a file, and a format, by its suffix or as in `markdown:FILE`."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from losscli.core.errors import Fault, Place
+from losscli.output import formats
+from losscli.output.files import staged
+from losscli.output.report import Report
+
+_SUFFIXES = {"markdown": ".md", "junit": ".xml"} | {
+    suffix[1:]: suffix for suffix in (*formats.TEXT_SUFFIXES, *formats.IMAGE_SUFFIXES, ".xml")
+}
+
+
+class Destination(NamedTuple):
+    path: str
+    suffix: str  # that stands for the format
+
+    @classmethod
+    def parse(cls, text: str, suffixes: Collection[str]) -> Self:
+        """Refuse, before any work is done, what a command with these `suffixes` cannot write."""
+        name, colon, path = text.partition(":")
+        if not (colon and name in (*_SUFFIXES, *(suffix[1:] for suffix in suffixes))):
+            found = cls(text, Path(text).suffix.lower())
+        elif path in ("", "-"):
+            hint = "Is a variable unset? For standard output, use --format."
+            raise Fault.BAD_OPTION(f"--output {text} names no file.", hint)
+        else:
+            found = cls(path, _SUFFIXES.get(name, f".{name}"))
+        if found.suffix not in suffixes:
+            raise Fault.UNWRITABLE(
+                "--output cannot write this kind of file.",
+                f"This command writes: {', '.join(suffixes)}. "
+                "The suffix picks the format, or a prefix does, as in markdown:FILE.",
+                Place(text),
+            )
+        formats.require_writable_as(found._suffixed, suffixes)
+        return found
+
+    @property
+    def is_image(self) -> bool:
+        return formats.is_image(self._suffixed)
+
+    def write(self, report: Report, precision: int) -> None:
+        with staged(self.path) as file:
+            file.write(formats.as_file(report, self._suffixed, precision))
+
+    @property
+    def _suffixed(self) -> str:
+        """The name that the file would have, if its suffix told its format."""
+        return self.path + self.suffix * (Path(self.path).suffix.lower() != self.suffix)
