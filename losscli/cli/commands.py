@@ -57,8 +57,9 @@ COMMANDS = {
     "check": Command(
         "check.command.check",
         "Pass or fail?",
-        "--loss hinge preds.csv labels.csv --max 4",
-        "Judge every gate. Exit 0 if all pass, 1 if one fails, and 2 if they cannot be judged.",
+        "--loss hinge preds.csv labels.csv --max 4\n--config gates.toml -o report.xml",
+        "Judge every gate. Exit 0 if all pass, 1 if one fails, and 2 if they cannot be judged. "
+        "Without PREDS, run the checks in losscli.toml, or else in pyproject.toml.",
         ["predictions", "targets"],
         [".xml"],
     ),

@@ -21,9 +21,11 @@ from losscli.commands.parts import (
     histogram_bars,
     how_read,
     more_groups,
+    reduction_caption,
     rows_kept,
     rows_shown,
     rows_table,
+    spread_in_units,
 )
 from losscli.commands.shared import InputKeywords, measures, per_sample_sink, read_options
 from losscli.core.errors import Fault, Note, counted, listed
@@ -45,6 +47,7 @@ from losscli.scoring.accumulators import (
     values_of,
 )
 from losscli.scoring.describe import Read, prediction_of
+from losscli.scoring.fingerprint import Fingerprint
 from losscli.scoring.job import Job, Measure, Request, Scored
 from losscli.scoring.run import Run, execute
 from losscli.stats.histogram import Bin
@@ -98,6 +101,7 @@ class ComputeResult(Result):
     read: Read
     losses: tuple[LossResult, ...]
     filtered: int = 0
+    fingerprint: str | None = None  # of the targets
 
     @property
     def value(self) -> float:
@@ -177,6 +181,7 @@ class Totals(NamedTuple):
         Grouped[tuple[Value | Pooled, ...]], ...
     ]  # of each loss: in all, then by each --by
     distributions: dict[int, Distribution]  # by the position of a loss that has rows
+    fingerprint: Fingerprint
 
 
 @dataclass(frozen=True)
@@ -206,6 +211,7 @@ class Detail:
                 )
                 for number, losses in scored.of(0).items()
             },
+            Fingerprint.of(scored.batch),
         )
 
     @np.errstate(all="ignore")
@@ -216,7 +222,8 @@ class Detail:
             for i in range(len(run.job.measures))
         ]
         facts = run.rows, run.dropped, run.read
-        return ComputeResult(*facts, tuple(losses), run.filtered, notes=tuple(notes))
+        fingerprint = totals.fingerprint.finish()
+        return ComputeResult(*facts, tuple(losses), run.filtered, fingerprint, notes=tuple(notes))
 
     def _with_rows(self, loss: LossResult, run: Run, totals: Totals, position: int) -> LossResult:
         if isinstance(value := totals.values[0].kept[position], Pooled):
@@ -308,7 +315,7 @@ def _report(result: ComputeResult) -> Report:
 def _samples(losses: Sequence[LossResult], rows: int) -> Iterator[Table]:
     if len(losses[0].worst) < rows:
         for loss in (loss for loss in losses if loss.worst):
-            title = f"Worst {counted(len(loss.worst), 'row')}"
+            title = f"Worst {counted(len(loss.worst), 'row')} by {loss.label}"
             yield rows_table(title, loss.per_sample, loss.worst)
         return
     in_order = [sorted(loss.worst, key=lambda row: row.row) for loss in losses]
@@ -341,15 +348,13 @@ def _aggregate(losses: Sequence[LossResult]) -> Table:
         (
             described(loss.label, loss.params, loss.positive),
             loss.value,
-            loss.std,
-            loss.min,
-            loss.max,
+            *spread_in_units(loss.reduction, loss.std, loss.min, loss.max),
         )
         for loss in losses
     ]
     others = [loss for loss in losses if loss.reduction != "mean"]
     caption = " ".join(
-        f"{loss.label} is the {loss.reduction} {loss.per_sample}, which std, min and max describe."
+        reduction_caption(loss.label, loss.reduction, loss.per_sample)
         for loss in others
         if loss.max is not None
     )

@@ -138,6 +138,7 @@ class _RoleKeywords(TypedDict, total=False):
     ignore_label: Annotated[
         Label | Sequence[Label], Keyword(REPEATED, "LABEL", "Leave out rows with this target.")
     ]
+    strict: Annotated[bool, flag("Refuse an unproven reading, an unused option or other targets.")]
 
 
 class _SliceKeywords(TypedDict, total=False):
@@ -169,6 +170,7 @@ def names(given: Any) -> Names | None:
 def read_options(keywords: Mapping[str, Any], **more: Any) -> ReadOptions:
     """Load any plug-ins, and make options of the other keywords."""
     given = {**keywords, **more}
+    given.pop("strict", None)  # `verb` applies it to the result
     plugins.load_files(several(given.pop("plugin", None)))
     for key in given.keys() & {"by", "where", "ignore_label"}:
         given[key] = tuple(map(str, several(given[key])))

@@ -18,7 +18,7 @@ _RENDERERS = {
     "table": "terminal.render",
     "csv": "spreadsheet.render",
     "markdown": "markup.as_markdown",
-    "junit": "markup.as_junit",
+    "junit": "suites.as_junit",
 }
 _FORMATS = {".json": "json", ".csv": "csv", ".md": "markdown", ".xml": "junit"}
 
