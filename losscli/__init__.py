@@ -10,6 +10,8 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from losscli.commands.check.command import CheckResult, check
+    from losscli.commands.check.suite import SuiteResult
+    from losscli.commands.check.update import UpdateResult
     from losscli.commands.compare import CompareResult, compare
     from losscli.commands.compute import ComputeResult, compute, per_sample
     from losscli.commands.explain import ExplainResult, explain
@@ -27,15 +29,17 @@ if TYPE_CHECKING:
 __all__ = [
     "NON_NEGATIVE", "POSITIVE", "UNIT", "CheckResult", "Classes", "CompareResult", "ComputeResult",
     "Domain", "ExplainResult", "FitResult", "InputError", "MEstimator", "Probabilities",
-    "ProbabilityLoss", "RankResult", "RegressionLoss", "ResidualLoss", "ScoreLoss", "check",
-    "compare", "compute", "explain", "fit", "param", "per_sample", "rank", "register",
+    "ProbabilityLoss", "RankResult", "RegressionLoss", "ResidualLoss", "ScoreLoss", "SuiteResult",
+    "UpdateResult", "check", "compare",
+    "compute", "explain", "fit", "param", "per_sample", "rank", "register",
 ]  # fmt: skip
 
 # Searched in this order, cheapest first, so that `import losscli` itself loads nothing.
 _MODULES = (
     "core.errors", "losses.base", "losses.registry", "losses.numeric", "losses.categorical",
     "commands.compute", "commands.explain", "commands.compare", "commands.check.command",
-    "commands.rank.command", "commands.fit.command",
+    "commands.rank.command", "commands.fit.command", "commands.check.suite",
+    "commands.check.update",
 )  # fmt: skip
 
 

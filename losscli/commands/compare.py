@@ -218,7 +218,14 @@ class Comparison:
 
 def _report(result: CompareResult) -> Report:
     parts: list[Part] = [
-        *how_read(result.read, result.rows, result.dropped, result.filtered, result.clusters)
+        *how_read(
+            result.read,
+            result.rows,
+            result.dropped,
+            result.filtered,
+            result.clusters,
+            result.positions,
+        )
     ]
     parts.append(_who_is_who(result.read))
     for loss in result.losses:

@@ -1,7 +1,7 @@
 """The keywords that several commands take, and how their loose values become options."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Annotated, Any, TypeAlias, TypedDict
@@ -93,6 +93,7 @@ Cluster = Annotated[
 ]
 _DELIMITERS = "A character, or comma, semicolon, tab, pipe or space."
 _AXIS = replace(whole(1), description="an axis other than 0", is_valid=bool)
+_HISTORY = of_type("a path, a list, a dict, an array or a pandas object", os.PathLike, Iterable)
 _CONDITIONS = one_or_more(TEXT, repeats=True)
 _WEIGHTS = of_type("a dict, or text such as dog=2,cat=1", str, Mapping)
 
@@ -139,6 +140,7 @@ class _RoleKeywords(TypedDict, total=False):
     ignore_label: Annotated[
         Label | Sequence[Label], Keyword(REPEATED, "LABEL", "Leave out rows with this target.")
     ]
+    strict: Annotated[bool, flag("Refuse an unproven reading, an unused option or other targets.")]
 
 
 class _PositionKeywords(TypedDict, total=False):
@@ -159,7 +161,9 @@ class _ForecastKeywords(TypedDict, total=False):
         ),
     ]
     repeat_ids: Annotated[bool, flag("Let many rows of predictions pair with one target.")]
-    history: Annotated[Any, table("FILE", "The targets before the forecasts, which scale mase.")]
+    history: Annotated[
+        Any, Keyword(_HISTORY, "FILE", "The targets before the forecasts, for mase.", True)
+    ]
     series: Annotated[str | None, Keyword(NAME, "COL", "The series' name there, and in PREDS.")]
 
 
@@ -194,6 +198,7 @@ def names(given: Any) -> Names | None:
 def read_options(keywords: Mapping[str, Any], **more: Any) -> ReadOptions:
     """Load any plug-ins, and make options of the other keywords."""
     given = {**keywords, **more}
+    given.pop("strict", None)  # `verb` applies it to the result
     plugins.load_files(several(given.pop("plugin", None)))
     for key in given.keys() & {"by", "where", "ignore_label"}:
         given[key] = tuple(map(str, several(given[key])))

@@ -74,11 +74,15 @@ class Arrays(Positional):
             else:
                 true = positions.labels[chunk]
             names = ("0", "1") if self.kind is Kind.MULTILABEL and not self.axis else self.names
-            positive = names[1] if len(names) == 2 else None
+            positive = self.positive or (names[1] if len(names) == 2 else None)
             yield (
                 chunk,
                 Inputs(scores, true, names, self.scale in ("logits", "scores"), (), positive),
             )
+
+    def truth(self, positions: Positions) -> NDArray[Any]:
+        targets = self._paired(positions.block)[1]
+        return targets.reshape(-1, targets.shape[-1])[positions.index].ravel()
 
     def named(self, positions: Positions, row: int) -> Sequence[str]:
         own, shape = positions.of_row(row), self._paired(positions.block)[0].shape[:-1]
@@ -114,7 +118,9 @@ class Arrays(Positional):
                 raise missing(place)
             raise Fault.UNKNOWN_CLASS(
                 f"{value:.15g} is not one of the classes, which count from 0.",
-                "If it marks positions to leave out, name it with --ignore-label.",
+                "If the labels count from 1, subtract 1."
+                if value == limit
+                else "If it marks positions to leave out, name it with --ignore-label.",
                 place,
                 [f"--ignore-label={value:g}"] * (value in _PADDING and not field),
             )
@@ -158,7 +164,7 @@ class Arrays(Positional):
 
         if self.scale == "probabilities" if not is_target else self.scale != "numbers":
             hint = (
-                "To leave it out, use --ignore-label."
+                "If 255 stands for 1, divide by 255. If it marks a gap, use --ignore-label."
                 if is_target
                 else "For logits, add --from logits."
             )

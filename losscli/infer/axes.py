@@ -12,20 +12,20 @@ from losscli.core.names import PREDICTIONS, SCORES, TARGETS
 from losscli.infer.arrays import Arrays, misfit, side_by_side, squeezed
 from losscli.infer.evidence import Evidence
 from losscli.infer.score_sets import is_distribution
-from losscli.infer.selection import undecided, with_usual_name
+from losscli.infer.selection import named, undecided, with_usual_name
 from losscli.infer.words import name_of
 from losscli.tables.block import Field, Form
 from losscli.tables.head import ArrayCell, Column
 from losscli.tables.values import number_of
 
-_SAMPLED_POSITIONS = 200
+_SAMPLED_POSITIONS, _FEW_POSITIONS = 200, 8
 
 
 def array_reading(evidence: Evidence, notes: list[Note]) -> Arrays | None:
     if (found := _columns(evidence)) is None:
         return None
     (scores, true), options, kind = found, evidence.options, evidence.kind
-    targets = Field((true[0],), True, form=Form.ARRAY) if true[0].shape else Field.numbers(*true)
+    targets = Field((true[0],), True, form=Form.ARRAY) if _is_array(true) else Field.numbers(*true)
     place, rows = Place(scores.file), scores.shape[:1]
     shape = true[0].shape or (*rows, len(targets.names))
     sample, labels = _first_rows(evidence, scores, targets)
@@ -36,6 +36,13 @@ def array_reading(evidence: Evidence, notes: list[Note]) -> Arrays | None:
     if options.classes and len(set(options.classes)) != width:
         raise Fault.BAD_OPTION(f"--classes needs a name for each of {width:,} classes.", "", place)
     names = options.classes or tuple(map(str, range(width))) or ("",)
+    if all(name.isdigit() for name in names) and names != tuple(map(str, range(width))):
+        raise Fault.BAD_OPTION(
+            "an array's labels count its classes from 0, whatever --classes says."
+        )
+    allowed = names[1:] if axis and scores.shape[axis] == 1 else names  # one score is of the second
+    if options.positive and axis and options.positive not in allowed:
+        raise Fault.UNCLEAR_CLASS(f"--positive must be one of: {listed(allowed)}.", "", place)
     ignored = [names.index(x) if x in names else number_of(x) for x in options.ignore_label]
     if None in ignored or (ignored and is_soft):
         raise Fault.BAD_OPTION("--ignore-label needs a number, and one class a position.")
@@ -54,20 +61,41 @@ def array_reading(evidence: Evidence, notes: list[Note]) -> Arrays | None:
         reasons=("it has three axes or more", "its shape fits"),
         is_settled=True,
     )
+    _refuse_padding(evidence, reading)
     if axis and len(scores.shape) == 3 and not (is_soft or options.no_shift):
-        notes += _judge_shift(reading, *side_by_side(sample, labels, axis, False, False), place)
+        notes += _judge_shift(reading, *side_by_side(sample, labels, axis, False, False), scores)
     return reading
+
+
+def _is_array(columns: Sequence[Column]) -> bool:
+    """Unlike a vector, its length may differ from shard to shard."""
+    return len(columns) == 1 and bool(
+        columns[0].shape or isinstance(columns[0].cells[0], ArrayCell)
+    )
+
+
+def _refuse_padding(evidence: Evidence, reading: Arrays) -> None:
+    """A mask beside the targets shows positions that would be scored, though they are padding."""
+    for mask in named(evidence.targets.head.columns, "attention_mask"):
+        if mask.parts and (labels := reading.targets.sample).shape == mask.numbers.shape:
+            is_scored = (labels >= 0) & ~np.isin(labels, reading.ignored)
+            if (is_scored & (mask.numbers == 0)).any():
+                raise Fault.OUT_OF_RANGE(
+                    "some targets are padding, as attention_mask is 0 there.",
+                    "Set those to -100, and add --ignore-label=-100.",
+                    Place(mask.file),
+                )
 
 
 def _columns(evidence: Evidence) -> tuple[Column, Sequence[Column]] | None:
     """An array among other columns is the predictions only where nothing else is named so."""
     own, targets = evidence.predictions, evidence.targets
     free = own.chosen or [c for c in own.head.columns if c not in targets.chosen]
-    named = with_usual_name(free, PREDICTIONS | SCORES) or [
+    worded = with_usual_name(free, PREDICTIONS | SCORES) or [
         column for column in free if name_of(column.name).says_prediction
     ]
     unnamed = [c for c in free if c.shape and not with_usual_name([c], TARGETS)]
-    candidates = own.chosen or named or unnamed
+    candidates = own.chosen or worded or unnamed
     if not any(column.shape for column in candidates):
         return None
     if len(candidates) > 1:
@@ -77,6 +105,7 @@ def _columns(evidence: Evidence) -> tuple[Column, Sequence[Column]] | None:
         for c in targets.head.columns
         if c is not candidates[0] and (c.shape or c in targets.columns)
     ]
+    rest = [column for column in rest if column.name != "attention_mask"]
     true = targets.chosen or with_usual_name(rest, TARGETS) or rest
     if not true or (len(true) > 1 and not targets.chosen and any(c.name for c in true)):
         raise undecided(targets.head, "target", "--target", true)
@@ -129,7 +158,7 @@ def _class_axis(
         )
         options = listed(map(str, fitting or range(1, rank)))
         hint = f"Give it with --class-axis N, one of: {options}. The rows' is 0."
-        hint += " For a probability of each element, use --loss bce." * is_equal
+        hint += " One score for each element needs --loss bce, or an axis of length 1." * is_equal
         raise Fault.WRONG_SHAPE(problem, hint, place)
     if not -rank < given < rank or not (given % rank in fitting or scores[1:] == targets[1:]):
         problem = (
@@ -167,11 +196,15 @@ def _scale(evidence: Evidence, column: Column, sample: NDArray[Any], axis: int |
 
 
 def _judge_shift(
-    reading: Arrays, scores: NDArray[Any], labels: NDArray[Any], place: Place
+    reading: Arrays, scores: NDArray[Any], labels: NDArray[Any], column: Column
 ) -> list[Note]:
     """Compare each position's loss on its own target with that on the next one."""
     is_class = (labels >= 0) & (labels < scores.shape[-1]) & ~np.isin(labels, reading.ignored)
     rows, steps = np.argwhere(is_class[:, :-1, 0] & is_class[:, 1:, 0])[:_SAMPLED_POSITIONS].T
+    place, hint = Place(column.file), "Add --shift for a causal model's logits, or else --no-shift."
+    if len(rows) < _FEW_POSITIONS and len(scores) < column.shape[0] and not reading.shift:
+        problem = "the first rows have too few targets to show whether they need a shift."
+        raise Fault.UNPAIRED(problem, hint, place)
     if len(rows) < 3:
         return []
     losses = []
@@ -193,7 +226,7 @@ def _judge_shift(
         return [Note("shift-doubted", message)]
     raise Fault.UNPAIRED(
         f"the first rows score far better against the next target: {figures}.",
-        "Add --shift to score them so, as a causal model's own loss does, or else --no-shift.",
+        hint,
         place,
         ["--shift"],
     )

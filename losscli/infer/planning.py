@@ -122,7 +122,9 @@ class _Rows:
 @np.errstate(all="ignore")
 def _plan(heads: Sequence[Head], rows: _Rows, kinds: Collection[Kind], has_targets: bool) -> Plan:
     models, options = rows.models, rows.options
-    has_arrays = any(column.shape for head in heads for column in head.columns)
+    has_arrays = any(
+        column.shape or column.name == "token_logprobs" for head in heads for column in head.columns
+    )
     if options.ignore_label and has_targets and not has_arrays:
         heads = _without_ignored_rows(_Files(heads, rows), next(iter(kinds), Kind.LABELS))
     files = _Files(heads, rows)

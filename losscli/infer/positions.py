@@ -4,8 +4,10 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from losscli.core.errors import Fault, InputError, Place
 from losscli.core.inputs import Inputs, Integers, Mask
@@ -26,6 +28,10 @@ class Positions:
     @cached_property
     def ends(self) -> Integers:
         return self.counts.cumsum()
+
+    @property
+    def truth(self) -> NDArray[Any]:
+        return self.reading.truth(self)
 
     def of_row(self, row: int) -> slice:
         return slice(self.ends[row] - self.counts[row], self.ends[row])
@@ -59,6 +65,10 @@ class Positional(Reading):
     @abstractmethod
     def chunks(self, positions: Positions) -> Iterator[tuple[slice, Inputs]]:
         """Validate a few positions at a time, as one row may be too large to score at once."""
+
+    @abstractmethod
+    def truth(self, positions: Positions) -> NDArray[Any]:
+        """Return the numbers that tell these targets from others."""
 
     @abstractmethod
     def named(self, positions: Positions, row: int) -> Sequence[str]:

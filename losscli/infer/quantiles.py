@@ -150,7 +150,12 @@ def with_levels(evidence: Evidence, notes: list[Note]) -> tuple[Evidence, dict[C
     forecast = _only_forecast(evidence)
     levels = dict.fromkeys(forecast.columns, 0.0) if typed else forecast.read()
     if forecast.point and forecast.point in levels and not typed:
-        notes.append(Note("point-as-median", f"{forecast.point.title} was taken as the median."))
+        notes.append(
+            Note(
+                "point-as-median",
+                "A point forecast X beside X-lo and X-hi was taken as the median.",
+            )
+        )
     rest = _without(plain, forecast.columns)
     return replace(rest, predictions=replace(rest.predictions, chosen=tuple(levels))), levels
 
@@ -230,9 +235,12 @@ def without_bounds(evidence: Evidence, notes: list[Note]) -> Evidence:
             "Score them with pinball, coverage or interval-score.",
             Place(own.head.file),
         )
-    if len(medians) == 1 and not (own.chosen or with_usual_name(own.columns, PREDICTIONS)):
+    # Beside other models, the median is one more candidate.
+    others = rest.predictions.without([*medians, *with_usual_name(own.columns, TARGETS)]).numeric
+    has_rival = any(c.has_fractions or evidence.is_named_prediction(c) for c in others)
+    if len(medians) == 1 and not (own.chosen or has_rival):
         chosen = tuple(medians)
-    if len(chosen) == 1:
+    if len(chosen) == 1 and not any(each.point in chosen for each in forecasts):
         notes.append(Note("point-forecast", f"Took {chosen[0].title} as the point forecast."))
         rest = _without(rest, chosen)
     return replace(rest, predictions=replace(rest.predictions, chosen=chosen))

@@ -1,10 +1,11 @@
 """Put the decisions together: how one model's file is read for one kind of loss."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 
-from losscli.core.errors import Fault, Note, Place, counted, listed
+from losscli.core.errors import Fault, InputError, Note, Place, counted, listed
 from losscli.core.inputs import Kind
 from losscli.core.names import PREDICTIONS, TARGETS, USUAL, label_key, usual_form, usual_positive
 from losscli.infer import scale
@@ -38,11 +39,14 @@ from losscli.tables.head import Column, Head
 
 def find_reading(evidence: Evidence, has_targets: bool, notes: list[Note]) -> Reading:
     """Without targets, the predictions are class scores that stand alone."""
-    if has_targets and (
-        special := token_reading(evidence)
-        or array_reading(evidence, notes)
-        or choices_reading(evidence)
-    ):
+    if not has_targets:
+        _refuse_positions(evidence.predictions)
+    elif tokens := token_reading(evidence):
+        if with_usual_name(evidence.targets.columns, TARGETS) and not evidence.options.from_:
+            with suppress(InputError):  # a classifier's labels and scores come first
+                return _of_columns(evidence, has_targets, notes)
+        return tokens
+    elif special := array_reading(evidence, notes) or choices_reading(evidence):
         return special
     if evidence.kind is Kind.QUANTILES:
         plain, levels = with_levels(evidence, notes)
@@ -52,6 +56,16 @@ def find_reading(evidence: Evidence, has_targets: bool, notes: list[Note]) -> Re
     return _of_columns(
         without_bounds(evidence, notes) if is_point else evidence, has_targets, notes
     )
+
+
+def _refuse_positions(own: Candidates) -> None:
+    for column in own.chosen or own.head.columns:
+        if column.shape or column.name == "filtered_resps":
+            raise Fault.WRONG_SHAPE(
+                "this needs one distribution a row, over the same classes.",
+                "Save a matrix, as array.reshape(-1, array.shape[-1]) gives where classes come last.",
+                Place(column.file, column=column.title),
+            )
 
 
 def _of_columns(
@@ -152,8 +166,12 @@ def _reading(predicted: Field, evidence: Evidence, notes: list[Note]) -> Reading
 
 def _tagged(predicted: Field, target: Column, evidence: Evidence, notes: list[Note]) -> Reading:
     first, separator = predicted.columns[0], evidence.options.tag_separator
+    if evidence.options.positive or evidence.options.class_weight:
+        raise Fault.BAD_OPTION("--positive and --class-weight need one class a row, and not tags.")
     is_listed = len(predicted.columns) == 1 and not first.has_fractions
     if evidence.kind is Kind.LABELS and is_listed:
+        if evidence.options.classes:
+            raise Fault.BAD_OPTION("predicted tags name themselves, so they take no --classes.")
         return TagSets(**vars(_labels(first, target, evidence)), separator=separator)
     if evidence.kind is not Kind.MULTILABEL:
         raise Fault.BAD_LOSS(

@@ -43,7 +43,7 @@ def select_one(heads: Sequence[Head], name: str, option: str) -> Column:
 
 
 def select_plain(heads: Sequence[Head], name: str, option: str) -> Column:
-    if (column := select_one(heads, name, option)).parts:
+    if (column := select_one(heads, name, option)).parts or column.shape:
         problem = f"{option} needs one value a row, but {column.title} holds several."
         raise Fault.BAD_OPTION(problem, "", Place(column.file))
     return column

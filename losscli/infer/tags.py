@@ -95,5 +95,9 @@ class TagSets(Labels):
         names = tuple(json.dumps(sorted(tags), ensure_ascii=False) for tags in positions)
         return Inputs(columns[0], columns[1], names, keys=names, tags=tuple(positions))
 
+    def audit(self, seen: Seen) -> Iterator[Note]:
+        """A model may well predict no tag at all."""
+        return super().audit(seen) if seen.predicted else iter(())
+
     def class_of(self, label: str) -> str:
         return label

@@ -7,7 +7,7 @@ import numpy as np
 
 from losscli.core import arrays
 from losscli.core.arrays import pc
-from losscli.core.errors import Fault, Place
+from losscli.core.errors import Fault, InputError, Place
 from losscli.core.inputs import Floats, Inputs, Integers, Kind, Mask
 from losscli.infer.evidence import Evidence
 from losscli.infer.positions import Positional, Positions, missing
@@ -17,6 +17,7 @@ from losscli.tables.head import Column
 from losscli.tables.tokens import completion_of
 from losscli.tables.values import literal_of, tags_of
 
+_PADDING = -100
 _UNKNOWN = -9999  # what OpenAI's API returns for a token that is not among the likeliest
 
 
@@ -65,9 +66,15 @@ class Tokens(Positional):
     def chunks(self, positions: Positions) -> Iterator[tuple[slice, Inputs]]:
         values = self._values(positions.block)
         values = values if len(values) == len(positions.index) else values[positions.index]
-        if not (values.max() <= 0 and values.min() > _UNKNOWN):
+        if not (values.max() <= 0 and values.min() > _PADDING):
             self._refuse(positions, values)
         yield slice(None), Inputs(values, values, ())
+
+    def truth(self, positions: Positions) -> Floats:
+        """The texts' lengths: in bytes where those count, as any tokenizer will then do."""
+        return np.asarray(
+            positions.block[self.text][:, 0] if self.text else positions.counts, float
+        )
 
     def named(self, positions: Positions, row: int) -> Sequence[str]:
         count, length = int(positions.counts[row]), int(self._lengths(positions.block)[row])
@@ -86,7 +93,9 @@ class Tokens(Positional):
         return arrays.filled(block[self.predictions].flatten())
 
     def _refuse(self, positions: Positions, values: Floats) -> None:
-        for position in np.flatnonzero(~(values <= 0) | (values == _UNKNOWN))[:1].tolist():
+        for position in np.flatnonzero(~(values <= 0) | np.isin(values, (_PADDING, _UNKNOWN)))[
+            :1
+        ].tolist():
             place, value = positions.place(self.predictions, position), values[position]
             if np.isnan(value):
                 raise missing(place)
@@ -95,10 +104,17 @@ class Tokens(Positional):
                 raise Fault.OUT_OF_RANGE(
                     f"{value:.15g} is above 0, so it is no log-probability.", hint, place
                 )
+            if value == _PADDING:
+                raise _padded(place)
             problem = f"{_UNKNOWN} is an API's stand-in for an unknown log-probability."
             raise Fault.OUT_OF_RANGE(
                 problem, "Save the true value, or null for a missing one.", place
             )
+
+
+def _padded(place: Place) -> InputError:
+    problem = "the log-probabilities seem to be padded to one length."
+    return Fault.OUT_OF_RANGE(problem, "Save a list for each row, without its padding.", place)
 
 
 def token_reading(evidence: Evidence) -> Tokens | None:
@@ -114,6 +130,15 @@ def token_reading(evidence: Evidence) -> Tokens | None:
             raise undecided(own.head, "log-probabilities", own.option, found)
         return None
     [column], head = found, own.head
+    masks = [c.numbers for c in named(head.columns, "attention_mask") if c.parts]
+    is_matrix = column.parts and head.rows > 1 and not np.isnan(column.numbers[:, -1]).any()
+    ends_in_zeros = (
+        is_matrix and len(column.parts or ()) > 2 and not column.numbers[:, -2:].any(axis=1).all()
+    )
+    if ends_in_zeros or (is_matrix and any((mask == 0).any() for mask in masks)):
+        raise _padded(Place(head.file, column=column.title))
+    if options.ignore_label:
+        raise Fault.BAD_OPTION("token log-probabilities have no labels for --ignore-label.")
     texts = named(head.columns, options.text or "text") or named(
         evidence.targets.head.columns, options.text or "text"
     )

@@ -195,7 +195,7 @@ class Coverage(IntervalLoss):
     ideal_is_between = True
     equivalents = {
         "utilsforecast.losses.coverage": "coverage",
-        "scoringutils::interval_coverage": "coverage",
+        "scoringutils::interval_coverage": "coverage:level=0.5",
     }
 
     def evaluate(self, inputs: Inputs) -> Floats:

@@ -277,6 +277,7 @@ class BitsPerByte(Loss):
     name = "bits-per-byte"
     aliases = ("bpb",)
     kind = Kind.PROBABILITIES
+    ignores_absent_classes = True
     formula = "-sum over tokens of log2(p[true]) / the text's bytes in UTF-8"
 
     def of_tokens(self, log_p: Floats) -> Floats:

@@ -98,6 +98,7 @@ def _difference(block: Block, left: Field, right: Field) -> tuple[str, Place] | 
     if left.numeric:
         if a.shape != b.shape:
             return "they have another length here", block.place(right, 0)
+        a, b = a.reshape(block.rows, -1), b.reshape(block.rows, -1)
         differs = ~np.isclose(a, b, rtol=1e-12, atol=0, equal_nan=True)
         cells = ((row, f"{a[row, i]:.15g}", f"{b[row, i]:.15g}") for row, i in np.argwhere(differs))
     else:

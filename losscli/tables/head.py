@@ -132,13 +132,13 @@ class Column:
 
     @cached_property
     def tags(self) -> list[str]:
-        """The distinct names in its cells, if each is a list of names in which none repeats."""
+        """The distinct names in its cells, if each lists names, and few repeat one."""
         lists = list(takewhile(lambda x: x is not None, map(tags_of, self.present)))
         lengths = {len(each or ()) for each in lists}
         if len(lists) < len(self.present) or (self.parts and len(lengths) == 1):
             return []  # as quoted numbers are a vector
-        if any(len(set(each)) < len(each) for each in lists if each):
-            return []  # a sequence
+        if 3 * sum(len(set(each)) < len(each) for each in lists if each) > len(lists):
+            return []  # sequences
         return list(dict.fromkeys(tag for each in lists for tag in each or ()))
 
     @cached_property

@@ -137,6 +137,37 @@ def test_the_shift_is_asked_for_and_then_scores_the_next_token():
     assert [note.code for note in twice.notes] == ["shift-doubted"]
 
 
+def test_a_shift_that_the_first_rows_cannot_show_must_be_said():
+    logits = np.broadcast_to(np.linspace(-1, 1, 50_000, dtype=np.float16), (3, 64, 50_000))
+    labels = np.where(np.arange(64) < 62, -100, np.ones((3, 1), int))
+    with pytest.raises(losscli.InputError, match="too few targets"):
+        compute(logits, labels, ignore_label=-100)
+
+
+def test_padding_that_a_mask_shows_is_not_scored():
+    data = {
+        "logits": CAUSAL,
+        "labels": TOKENS,
+        "attention_mask": 1 * (np.arange(48) % 12 < 9).reshape(4, 12),
+    }
+    with pytest.raises(losscli.InputError, match="attention_mask"):
+        compute(data, None, shift=True)
+
+
+def test_shards_may_differ_in_their_length():
+    Path("parts").mkdir()
+    for number, length in enumerate((12, 7)):
+        np.savez(f"parts/{number}.npz", logits=CAUSAL[:, :length], labels=TOKENS[:, :length])
+    assert compute("parts", None, shift=True).positions == 4 * (11 + 6)
+
+
+def test_either_of_two_classes_may_be_the_positive_one():
+    expected = metrics.recall_score(
+        LABELS.ravel() % 2, LOGITS[:, :2].argmax(1).ravel(), pos_label=0
+    )
+    assert compute(LOGITS[:, :2], LABELS % 2, "recall", positive=0).value == pytest.approx(expected)
+
+
 def test_an_interval_is_over_rows_that_weigh_their_positions():
     other = LOGITS + RNG.normal(0, 0.5, LOGITS.shape)
     theirs = -np.take_along_axis(special.log_softmax(other, axis=1), LABELS[:, None], 1)[:, 0]

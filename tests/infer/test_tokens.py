@@ -63,6 +63,7 @@ def test_weights_groups_filters_and_shards(cli):
     [
         ([-1, 0.25], "", "0.25 is above 0"),
         ([-9999], "", "stand-in"),
+        ([-1, -100], "", "padded"),
         ([-1, None], "", "--drop-missing"),
         (None, "", "--drop-missing"),
         ("oops", "", "not a list"),
@@ -123,3 +124,16 @@ def test_choices_may_differ_in_number(cli):
     expected = -sum(log_softmax(scores)[target] for scores, target in CHOICES) / 3
     assert [loss["value"] for loss in losses] == pytest.approx([expected, 2 / 3])
     assert "number of choices" in cli("compute -l brier log").refusal
+
+
+def test_a_baseline_from_another_tokenizer_is_refused():
+    saved = losscli.compute(predictions={"token_logprobs": [[-1.0, -2.0], [-3.0]]}).to_dict()
+    assert losscli.check(predictions={"token_logprobs": [[-1.0], [-2.0, -1.0]]}, baseline=saved)
+    with pytest.raises(losscli.InputError, match="bits-per-byte"):
+        losscli.check(predictions={"token_logprobs": [[-1.0], [-2.0]]}, baseline=saved)
+
+
+def test_a_classifiers_scores_come_before_its_tokens(cli):
+    rows = [{"label": y, "prob": p, "token_logprobs": [-1.5]} for y, p in ((1, 0.8), (0, 0.4))]
+    value = cli("compute -l ce d.jsonl -f value", {"d.jsonl": lines(*rows)}).json
+    assert value == pytest.approx(-math.log(0.8 * 0.6) / 2)

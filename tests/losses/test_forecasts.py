@@ -1,4 +1,4 @@
-"""Quantiles, intervals and MASE, against utilsforecast, scikit-learn and scoringutils."""
+"""Quantiles, intervals and MASE, against utilsforecast, scikit-learn and sums by hand."""
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,8 @@ import losscli
 
 Y, LEVELS = np.array([14, 0.5, 7]), [0.1, 0.5, 0.9]
 QUANTILES = np.array([[8, 10, 13], [1, 2, 6], [5, 5.5, 7]])
-WIS, COVERAGE = @WIS@, 1 / 3  # scoringutils @VERSION@: wis, and interval_coverage at 80
+COVERAGE, WINKLER, MAE = 1 / 3, ((5 + 10 * 1) + (5 + 10 * 0.5) + 2) / 3, (4 + 1.5 + 1.5) / 3
+WIS = (MAE / 2 + 0.2 / 2 * WINKLER) / 1.5  # in Bracher's form, which scoringutils documents
 PINBALLS = [mean_pinball_loss(Y, x, alpha=q) for x, q in zip(QUANTILES.T, LEVELS, strict=True)]
 
 
@@ -44,8 +45,7 @@ def test_levels_come_from_the_names(names):
     assert [(x.name, x.value) for x in pinball.outputs] == [
         (str(q), pytest.approx(x)) for q, x in zip(LEVELS, PINBALLS, strict=True)
     ]
-    winkler = ((5 + 10 * 1) + (5 + 10 * 0.5) + 2) / 3
-    assert [x.value for x in others] == pytest.approx([WIS, COVERAGE, winkler, 7 / 3])
+    assert [x.value for x in others] == pytest.approx([WIS, COVERAGE, WINKLER, MAE])
 
 
 def test_levels_may_be_given_in_any_order():
@@ -68,7 +68,9 @@ def test_outputs_and_features_are_not_taken_for_levels():
     assert values({"y": [1.0, 2], "pred": [2.0, 5], "q3": [4, 1]}, "pinball") == [1]
 
 
-LONG = pd.DataFrame({"id": np.repeat(list("abc"), 3), "level": LEVELS * 3, "value": QUANTILES.ravel()})
+LONG = pd.DataFrame(
+    {"id": np.repeat(list("abc"), 3), "level": LEVELS * 3, "value": QUANTILES.ravel()}
+)
 TARGETS = pd.DataFrame({"id": list("cba"), "y": Y[::-1], "w": [1, 1, 2]})
 
 
@@ -120,7 +122,9 @@ def test_refusals(cli, arguments, text, message):
 
 
 def test_crossed_quantiles_are_not_sorted():
-    result = losscli.compute(predictions={"y": [5], "q10": [6], "q50": [4], "q90": [8]}, loss="pinball")
+    result = losscli.compute(
+        predictions={"y": [5], "q10": [6], "q50": [4], "q90": [8]}, loss="pinball"
+    )
     assert result.value == pytest.approx((0.9 + 0.5 + 0.3) / 3)
     assert [note.code for note in result.notes] == ["crossed-quantiles"]
 
@@ -168,3 +172,13 @@ def test_explain_ends_in_computes_number(loss):
 @pytest.mark.parametrize("command", ["rank", "compare --pred Naive* --pred-b Mean*"])
 def test_coverage_does_not_tell_which_model_is_better(cli, command):
     assert "interval-score" in cli(f"{command} -l coverage samples/forecasts.csv").refusal
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "passed"), [(0.3, 0.4, True), (0.4, 0.9, False), (0, 0.3, False)]
+)
+def test_coverage_is_held_between_two_limits(low, high, passed):
+    common = {"predictions": wide(["q10", "q50", "q90"]), "loss": "coverage"}
+    assert losscli.check(**common, min=low, max=high).passed is passed
+    with pytest.raises(losscli.InputError, match="interval-score"):
+        losscli.check(**common, baseline=losscli.compute(**common).to_dict())

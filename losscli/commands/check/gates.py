@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 from losscli.commands.compare import Change, LossContrast
 from losscli.commands.compute import ComputeResult, LossResult
@@ -13,17 +13,23 @@ from losscli.commands.keywords import SCALAR, Form, one_or_more, several
 from losscli.commands.parts import Group, Row
 from losscli.core.errors import Fault, counted, listed, quoted
 from losscli.losses import registry
+from losscli.losses.base import spelled
 from losscli.losses.metric import Metric
 from losscli.scoring.job import Measure
 
 # One limit, `NAME=LIMIT` texts, or a mapping from a loss's name to its limit.
 LimitSpec: TypeAlias = float | str | Sequence[float | str] | Mapping[str, float] | None
-Limit: TypeAlias = tuple[int, float]  # a measure's position, and its limit
 LIMITS = Form(
     "a number, or a dict of one for each loss",
     one_or_more(SCALAR).has_type,
     repeats=True,
 )
+
+
+class Limit(NamedTuple):
+    position: int  # of its measure
+    value: float
+    sign: int  # 1 for a ceiling, and -1 for a floor
 
 
 @dataclass(frozen=True)
@@ -58,25 +64,37 @@ class Limits:
     @property
     def limited(self) -> set[int]:
         """The measures that have a fixed limit."""
-        return {number for number, _ in (*self.values, *self.rows, *self.groups)}
+        return {limit.position for limit in (*self.values, *self.rows, *self.groups)}
 
 
 def parse_limits(given: LimitSpec, measures: Sequence[Measure], option: str) -> list[Limit]:
+    limits = [
+        Limit(
+            _position(name, measures, option, spelled(limit)),
+            limit,
+            -1 if option.startswith("--min") else 1,
+        )
+        for name, limit in named_limits(given, option)
+    ]
+    for limit in limits:
+        _require_direction(measures[limit.position], option)
+    return list(dict.fromkeys(limits))
+
+
+def named_limits(given: LimitSpec, option: str) -> list[tuple[str, float]]:
+    """Return each limit after the name of its loss, which is empty if it has none."""
     if isinstance(given, Mapping):
         given = [f"{name}={limit}" for name, limit in given.items()]
-    limits = []
-    for item in several(given):
-        name, _, text = str(item).rpartition("=")
-        limits.append((_position(name.strip(), measures, option, text), _number(text, option)))
-    for position, _ in limits:
-        _require_direction(measures[position], option)
-    return list(dict.fromkeys(limits))
+    parts = (str(item).rpartition("=") for item in several(given))
+    return [(name.strip(), _number(text, option)) for name, _, text in parts]
 
 
 def _require_direction(measure: Measure, option: str) -> None:
     """A ceiling on accuracy would fail the good models, and pass the bad."""
     if option == "--max-row" and isinstance(measure.loss, Metric):
         raise measure.loss.lacks_rows("figure for a row")
+    if measure.loss.ideal_is_between and option != "--max-row":
+        return
     if option.startswith("--min") != (is_high := measure.loss.higher_is_better):
         other = ("--max", "--min")[is_high]
         other = ("--max-group", "--min-per-group")[is_high] if "group" in option else other
@@ -153,11 +171,9 @@ def _gate(
     return Gate(name, value, limit, margin, False, detail, **culprits)
 
 
-def value_gate(loss: LossResult, limit: float, name: str = "", detail: str = "") -> Gate:
-    name = f"{loss.label} {name or ('min' if loss.higher_is_better else 'max')}"
-    return _gate(
-        name, loss.value, limit, _sign(loss), detail, figure=loss.per_sample, rows=loss.worst
-    )
+def value_gate(loss: LossResult, limit: float, sign: int, name: str = "", detail: str = "") -> Gate:
+    name = f"{loss.label} {name or ('max' if sign > 0 else 'min')}"
+    return _gate(name, loss.value, limit, sign, detail, figure=loss.per_sample, rows=loss.worst)
 
 
 def row_gate(loss: LossResult, limit: float, count: int) -> Gate:
@@ -170,9 +186,9 @@ def row_gate(loss: LossResult, limit: float, count: int) -> Gate:
     )
 
 
-def group_gate(loss: LossResult, limit: float, min_rows: int) -> Gate:
+def group_gate(loss: LossResult, limit: float, sign: int, min_rows: int) -> Gate:
     """A mean is lacking only in a group without weight. A score that is lacking fails."""
-    sign, is_mean = _sign(loss), loss.max is not None
+    is_mean = loss.max is not None
     option, beyond = ("max-group", "over") if sign > 0 else ("min-per-group", "under")
     judged = [g for g in loss.groups if g.rows >= min_rows and not (is_mean and g.value is None)]
     if not judged:
@@ -197,7 +213,7 @@ def group_gate(loss: LossResult, limit: float, min_rows: int) -> Gate:
 
 def baseline_gate(loss: LossResult, saved: float, file: str, tolerance: Tolerance) -> Gate:
     limit = tolerance.limit(saved, _sign(loss))
-    return value_gate(loss, limit, "baseline", f"{file} has {saved:.6g}")
+    return value_gate(loss, limit, _sign(loss), "baseline", f"{file} has {saved:.6g}")
 
 
 def paired_gate(
@@ -238,4 +254,7 @@ def count_gate(result: ComputeResult, expected: int) -> Gate:
 def infinity_gates(losses: Sequence[LossResult]) -> list[Gate]:
     """An infinite loss fails, even where no other gate looks at it."""
     infinite = (loss for loss in losses if math.isinf(loss.value))
-    return [value_gate(loss, _sign(loss) * sys.float_info.max, "finite") for loss in infinite]
+    return [
+        value_gate(loss, _sign(loss) * sys.float_info.max, _sign(loss), "finite")
+        for loss in infinite
+    ]

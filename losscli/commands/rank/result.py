@@ -83,7 +83,10 @@ class RankResult(Result):
     def _report(self) -> Report:
         parts: list[Part] = [*_in_words(self), _ranking(self), *_chart(self), *_groups(self)]
         read = replace(self.read, predictions=tuple(_together(self.read.predictions)))
-        parts += [Text(""), *how_read(read, self.rows, self.dropped, self.filtered, self.clusters)]
+        parts += [
+            Text(""),
+            *how_read(read, self.rows, self.dropped, self.filtered, self.clusters, self.positions),
+        ]
         return Report(self, parts, _main(self), [self.models[0].name])
 
 
