@@ -63,7 +63,7 @@ def _refuse_positions(own: Candidates) -> None:
         if column.shape or column.name == "filtered_resps":
             raise Fault.WRONG_SHAPE(
                 "this needs one distribution a row, over the same classes.",
-                "Save a matrix, as array.reshape(-1, array.shape[-1]) gives where classes come last.",
+                "Save a matrix: where classes come last, array.reshape(-1, array.shape[-1]).",
                 Place(column.file, column=column.title),
             )
 

@@ -101,8 +101,8 @@ def _require_comparable(baseline: Baseline, result: ComputeResult, limits: Limit
     by_token = [loss.label for loss in result.losses if loss.name != BitsPerByte.name]
     if has_tokens and by_token and baseline.positions not in (None, result.positions):
         raise Fault.BAD_BASELINE(
-            f"it scored {baseline.positions:,} tokens, but this run {result.positions:,} on as many "
-            f"rows. With another tokenizer, {by_token[0]} cannot be compared.",
+            f"it scored {baseline.positions:,} tokens, but this run {result.positions:,} "
+            f"on as many rows. With another tokenizer, {by_token[0]} cannot be compared.",
             "Use --loss bits-per-byte, or save the baseline again.",
             Place(baseline.file),
         )
