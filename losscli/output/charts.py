@@ -24,6 +24,7 @@ from losscli.output.report import Chart, Series
 Grid: TypeAlias = NDArray[Any]  # of characters, top row first
 
 _MARKS = "ox+*#@%&" + string.ascii_uppercase
+_GUIDE = "."
 _COLORS = (36, 33, 35, 32, 31, 34)  # ANSI: cyan, yellow, magenta, green, red, blue
 _BOLD, _DIM = 1, 2
 _ASCII_FRAME = str.maketrans("│┤└─┬", "|++-+")
@@ -71,7 +72,7 @@ def _plot(
     layers: list[tuple[int, int, Grid]] = []
     for position, (each, y) in enumerate(zip(series, heights, strict=True)):
         x, y = x_axis.cell(each.x, columns), y_axis.cell(y, rows)
-        layers += _layers(x, y, grid.shape, each.is_line, is_unicode, position, len(series))
+        layers += _layers(x, y, grid.shape, each, is_unicode, position, len(series))
     for _, position, layer in sorted(layers, key=lambda entry: entry[:2]):
         filled = layer != " "
         grid[filled] = [_styled(character, colors[position]) for character in layer[filled]]
@@ -92,14 +93,14 @@ def _layers(
     x: Floats,
     y: Floats,
     shape: tuple[int, ...],
-    is_line: bool,
+    series: Series,
     is_unicode: bool,
     position: int,
     count: int,
 ) -> Iterator[tuple[int, int, Grid]]:
     """Yield the grids of a series, each with its depth. The highest is drawn last."""
-    mark = _MARKS[position % len(_MARKS)]
-    if not is_line:
+    mark = _GUIDE if series.is_guide else _MARKS[position % len(_MARKS)]
+    if not series.is_line:
         points, shown = np.full(shape, " "), ~np.isnan(y)
         points[shape[0] - 1 - np.rint(y[shown]).astype(int), np.rint(x[shown]).astype(int)] = mark
         # A cloud would hide the lines, and a line would hide the few points along it.
@@ -108,6 +109,8 @@ def _layers(
         return
     line = _line(x, y, shape)
     yield 1, position, line if is_unicode else np.where(line == " ", " ", mark)
+    if series.is_guide:
+        return
     marks, crossed = np.full(shape, " "), np.flatnonzero((line != " ").any(axis=0))
     # Staggered, so that lines that coincide still show each one's mark.
     spacing = min(max(_MARK_SPACING, 2 * count), len(crossed) or 1)
@@ -184,6 +187,7 @@ def _legend(series: Sequence[Series], colors: Sequence[int | None], width: int) 
     used = width
     for each, color, mark in zip(series, colors, cycle(_MARKS)):
         key, name = f"-{mark}-" if each.is_line else f" {mark} ", printable(each.name)
+        key = 3 * _GUIDE if each.is_guide else key
         first, *rest = chop_cells(name, max(width - 4, _NARROWEST)) or [""]
         entry, size = f"{_styled(key, color)} {first}", 4 + cell_len(name)
         if used + 3 + size <= width:

@@ -11,16 +11,17 @@ from losscli.core.errors import Fault, Place, needs_extra, printable
 if TYPE_CHECKING:
     from losscli.output.report import Report
 
-TEXT_SUFFIXES = (".json", ".csv", ".md")
+TEXT_SUFFIXES = (".json", ".csv", ".md", ".html")
 IMAGE_SUFFIXES = (".png", ".svg")
 
 _RENDERERS = {
     "table": "terminal.render",
     "csv": "spreadsheet.render",
     "markdown": "markup.as_markdown",
+    "html": "pages.as_page",
     "junit": "markup.as_junit",
 }
-_FORMATS = {".json": "json", ".csv": "csv", ".md": "markdown", ".xml": "junit"}
+_FORMATS = {".json": "json", ".csv": "csv", ".md": "markdown", ".html": "html", ".xml": "junit"}
 
 
 def as_text(report: "Report", format: str, precision: int) -> str:

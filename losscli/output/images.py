@@ -3,6 +3,7 @@
 import io
 import textwrap
 import warnings
+from collections.abc import Sequence
 from itertools import cycle, product
 
 import matplotlib
@@ -12,15 +13,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from losscli.core.errors import Fault, printable
+from losscli.core.errors import Fault, printable, shortened
 from losscli.output.drawable import drawable
-from losscli.output.report import Bars, Chart, Intervals, Report
+from losscli.output.report import Bars, Chart, Drawing, Heatmap, Intervals, Report, drawing_in
 
 _WIDTH, _HEIGHT, _LEGEND_LINE = 8, 4.5, 0.22  # inches
 _DPI = 120
 _LINE_LENGTH = 85  # characters that fit the width
 _MOST_NAMED = 40
 _MANY_POINTS = 2000
+_MOST_NUMBERED, _LONGEST_TICK = 12, 20  # a heatmap's columns, and the characters of their names
 _STYLE = {
     "text.parse_math": False,  # a $ in a name is a dollar sign
     "svg.fonttype": "none",  # text stays text
@@ -33,10 +35,14 @@ _STYLE = {
 
 
 def draw(report: Report, format: str) -> bytes:
-    parts = [part for part in report.parts if isinstance(part, Chart | Bars | Intervals)]
+    parts = list(filter(None, map(drawing_in, report.parts)))
     if not parts:
         hint = "Write .json, .csv or .md instead."
         raise Fault.UNWRITABLE(f"this report has no chart to save as {format.upper()}.", hint)
+    return sheet(parts, format)
+
+
+def sheet(parts: Sequence[Drawing], format: str) -> bytes:
     heights = [_HEIGHT + _LEGEND_LINE * _legend_lines(part) for part in parts]
     picture = io.BytesIO()
     # "default" sets aside the user's matplotlibrc, which might send names through LaTeX.
@@ -51,6 +57,8 @@ def draw(report: Report, format: str) -> bytes:
                 _chart(axes, part)
             elif isinstance(part, Intervals):
                 _intervals(axes, part)
+            elif isinstance(part, Heatmap):
+                _heatmap(axes, part)
             else:
                 _bars(axes, part)
         figure.savefig(picture, format=format, metadata={"Date": None})
@@ -63,7 +71,9 @@ def _chart(axes: Axes, chart: Chart) -> None:
     handles = []
     for each, (dashes, color), marker in zip(series, styles, cycle("oxs^+D")):
         shown = np.count_nonzero(~np.isnan(each.y))
-        if each.is_line and shown > 1:
+        if each.is_guide:
+            handles += axes.plot(each.x, each.y, color="grey", linestyle=":")
+        elif each.is_line and shown > 1:
             handles += axes.plot(each.x, each.y, color=f"C{color}", linestyle=dashes)
         else:
             is_cloud = shown > _MANY_POINTS  # as shapes, these would make a huge SVG
@@ -120,6 +130,27 @@ def _intervals(axes: Axes, chart: Intervals) -> None:
     axes.grid(axis="x")
 
 
+def _heatmap(axes: Axes, heatmap: Heatmap) -> None:
+    """Shade by the root of a cell's share of its row, or a good model's mistakes would not show."""
+    counts, positions = np.array(heatmap.counts, float), range(len(heatmap.names))
+    totals = counts.sum(axis=1, keepdims=True)
+    shades = np.sqrt(counts / np.where(totals > 0, totals, 1))
+    axes.pcolormesh(positions, positions, shades, cmap="Blues", vmin=0, vmax=1, shading="nearest")
+    is_numbered = len(positions) <= _MOST_NUMBERED
+    for (row, column), count in np.ndenumerate(counts) if is_numbered else ():
+        label = f"{count:,.0f}" if count >= 100 else f"{count:.3g}"
+        color = "white" if shades[row, column] > 0.6 else "black"
+        axes.text(column, row, label, ha="center", va="center", color=color, size="small")
+    names = [shortened(printable(name), _LONGEST_TICK) for name in heatmap.names]
+    is_crowded = len(names) * (1 + max(map(len, names))) > _LINE_LENGTH - _LONGEST_TICK
+    axes.set_xticks(positions, names, rotation=90 if is_crowded else 0)
+    axes.set_yticks(positions, names)
+    axes.tick_params(labelsize="medium" if is_numbered else "xx-small")
+    axes.invert_yaxis()
+    axes.set_xlabel(heatmap.x_label)
+    axes.set_ylabel(heatmap.y_label)
+
+
 def _names(chart: Chart) -> list[str]:
     """Name only as many series as there are styles to tell apart."""
     return [_text(each.name) for each in chart.series[:_MOST_NAMED]]
@@ -129,7 +160,7 @@ def _legend_columns(names: list[str]) -> int:
     return max(1, _LINE_LENGTH // (8 + max(map(len, names), default=0)))
 
 
-def _legend_lines(part: Chart | Bars | Intervals) -> float:
+def _legend_lines(part: Drawing) -> float:
     names = _names(part) if isinstance(part, Chart) else []
     return sum(1 + name.count("\n") for name in names) / _legend_columns(names)
 

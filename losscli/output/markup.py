@@ -1,19 +1,18 @@
-"""Reports as GitHub-flavoured Markdown, as HTML, and as JUnit XML."""
+"""Reports as GitHub-flavoured Markdown, and as JUnit XML."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from html import escape
 from xml.etree import ElementTree
 
 from losscli.core.errors import printable
 from losscli.output.report import (
-    DEFAULT_PRECISION,
     Bars,
     Cell,
     Chart,
+    Code,
     Intervals,
     Part,
+    Picture,
     Report,
     Table,
     Text,
@@ -26,14 +25,9 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 _MARKUP = re.compile(r"[\\`*\[\]|~$#@]|(?<![^\W_])_|_(?![^\W_])")
 
 
-def _with_notes(report: Report) -> list[Part]:
-    return [*report.parts, *(Text(f"Note: {note.message}") for note in report.result.notes)]
-
-
 def as_markdown(report: Report, precision: int) -> str:
-    return (
-        "\n\n".join(filter(None, (_part(part, precision) for part in _with_notes(report)))) + "\n"
-    )
+    blocks = (_part(part, precision) for part in report.parts_and_notes)
+    return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def _escaped(cell: Cell, precision: int) -> str:
@@ -45,11 +39,13 @@ def _part(part: Part, precision: int) -> str:
         case Text():
             text = _escaped(part.content, precision)
             return text if part.tone in ("plain", "muted") else f"**{text}**"
+        case Code():
+            return f"```sh\n{printable(part.content)}\n```"
         case Table():
             return _table(part, precision)
         case Bars():
             return _table(part.as_table(), precision)
-        case Chart() | Intervals():
+        case Chart() | Intervals() | Picture():
             return ""
 
 
@@ -63,29 +59,6 @@ def _table(table: Table, precision: int) -> str:
         lines = [f"- {': '.join(row)}" for row in rows]
     title = f"**{_escaped(table.title, precision)}**" if table.title else ""
     return "\n\n".join(filter(None, [title, "\n".join(lines), _escaped(table.caption, precision)]))
-
-
-def as_html(report: Report) -> str:
-    """For notebooks. Charts are left to the terminal and to images."""
-    html = []
-    for part in _with_notes(report):
-        part = part.as_table() if isinstance(part, Bars) else part
-        if isinstance(part, Text):
-            html.append(_element("p", part.content))
-        elif isinstance(part, Table):
-            rows = [_row("th", part.columns), *(_row("td", row) for row in part.rows)]
-            html.append(f"<table>{_element('caption', part.title)}{''.join(rows)}</table>")
-            html.append(_element("p", part.caption) if part.caption else "")
-    # The classes keep MathJax from reading text between dollar signs as mathematics.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(html)}</div>'
-
-
-def _row(tag: str, cells: Sequence[Cell]) -> str:
-    return f"<tr>{''.join(_element(tag, cell) for cell in cells)}</tr>"
-
-
-def _element(tag: str, cell: Cell) -> str:
-    return f"<{tag}>{escape(written(cell, DEFAULT_PRECISION))}</{tag}>"
 
 
 def as_junit(report: Report, precision: int) -> str:

@@ -42,9 +42,9 @@ class Result(ABC):
     def _report(self) -> "Report": ...
 
     def _repr_html_(self) -> str:
-        from losscli.output.markup import as_html
+        from losscli.output.pages import as_fragment
 
-        return as_html(self._report())
+        return as_fragment(self._report(), DEFAULT_PRECISION)
 
 
 def _plain(value: Any) -> Any:
@@ -68,6 +68,13 @@ def optional(value: float) -> float | None:
 class Text:
     content: Cell
     tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Code:
+    """A command to paste, which must not be broken into lines."""
+
+    content: str
 
 
 @dataclass(frozen=True)
@@ -107,6 +114,7 @@ class Series:
     x: Floats
     y: Floats
     is_line: bool = True
+    is_guide: bool = False  # a line to hold the data against, which must not look like data
 
 
 @dataclass(frozen=True)
@@ -128,6 +136,24 @@ class Intervals:
 
 
 @dataclass(frozen=True)
+class Heatmap:
+    """A square matrix, with the same names down and across."""
+
+    title: str
+    x_label: str
+    y_label: str
+    names: Sequence[str]
+    counts: Sequence[Sequence[float]]
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Drawn only in images and pages, as the text beside it has what a terminal needs."""
+
+    content: Chart | Heatmap
+
+
+@dataclass(frozen=True)
 class Case:
     """A verdict, for a test report."""
 
@@ -137,7 +163,14 @@ class Case:
     details: Sequence[Table] = ()
 
 
-Part: TypeAlias = Text | Table | Bars | Chart | Intervals
+Part: TypeAlias = Text | Code | Table | Bars | Chart | Intervals | Picture
+Drawing: TypeAlias = Bars | Chart | Intervals | Heatmap
+
+
+def drawing_in(part: Part) -> Drawing | None:
+    if isinstance(part, Picture):
+        return part.content
+    return part if isinstance(part, Bars | Chart | Intervals) else None
 
 
 @dataclass(frozen=True)
@@ -147,6 +180,11 @@ class Report:
     main: Table  # for programs: complete, with one value a cell
     values: Sequence[float | str | None] = ()
     cases: Sequence[Case] = ()
+
+    @property
+    def parts_and_notes(self) -> list[Part]:
+        """For a document, which has no stderr beside it."""
+        return [*self.parts, *(Text(f"Note: {note.message}") for note in self.result.notes)]
 
 
 def written(cell: Cell, precision: int) -> str:
