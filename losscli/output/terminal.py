@@ -16,6 +16,7 @@ from losscli.output.report import (
     Bars,
     Cell,
     Chart,
+    Code,
     Intervals,
     Report,
     Table,
@@ -44,6 +45,8 @@ def render(report: Report, precision: int) -> str:
             match part:
                 case Text():
                     console.print(_text(part.content, precision, part.tone))
+                case Code():
+                    console.print(_text(f"  {part.content}", precision, "muted"), soft_wrap=True)
                 case Table():
                     _print_table(console, part, precision)
                 case Bars():
