@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from losscli.commands.check.command import CheckResult, check
     from losscli.commands.compare import CompareResult, compare
     from losscli.commands.compute import ComputeResult, compute, per_sample
+    from losscli.commands.diagnose.command import diagnose
+    from losscli.commands.diagnose.result import DiagnoseResult
     from losscli.commands.explain import ExplainResult, explain
     from losscli.commands.fit.command import fit
     from losscli.commands.fit.result import FitResult
@@ -26,16 +28,17 @@ if TYPE_CHECKING:
 
 __all__ = [
     "NON_NEGATIVE", "POSITIVE", "UNIT", "CheckResult", "Classes", "CompareResult", "ComputeResult",
-    "Domain", "ExplainResult", "FitResult", "InputError", "MEstimator", "Probabilities",
-    "ProbabilityLoss", "RankResult", "RegressionLoss", "ResidualLoss", "ScoreLoss", "check",
-    "compare", "compute", "explain", "fit", "param", "per_sample", "rank", "register",
+    "DiagnoseResult", "Domain", "ExplainResult", "FitResult", "InputError", "MEstimator",
+    "Probabilities", "ProbabilityLoss", "RankResult", "RegressionLoss", "ResidualLoss", "ScoreLoss",
+    "check", "compare", "compute", "diagnose", "explain", "fit", "param", "per_sample", "rank",
+    "register",
 ]  # fmt: skip
 
 # Searched in this order, cheapest first, so that `import losscli` itself loads nothing.
 _MODULES = (
     "core.errors", "losses.base", "losses.registry", "losses.numeric", "losses.categorical",
     "commands.compute", "commands.explain", "commands.compare", "commands.check.command",
-    "commands.rank.command", "commands.fit.command",
+    "commands.rank.command", "commands.diagnose.command", "commands.fit.command",
 )  # fmt: skip
 
 

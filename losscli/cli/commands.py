@@ -27,6 +27,16 @@ COMMANDS = {
         IMAGE_SUFFIXES,
         has_value=True,
     ),
+    "diagnose": Command(
+        "diagnose.command.diagnose",
+        "Why is the loss this large?",
+        "samples/churn.csv samples/customers.csv",
+        "Say whether the loss is good, what it is made of, whether the predictions are calibrated, "
+        "and on which rows and slices it is high. Each finding is backed by a test.",
+        ["predictions", "targets"],
+        IMAGE_SUFFIXES,
+        has_value=True,
+    ),
     "explain": Command(
         "explain.explain",
         "How did this sample get its number?",

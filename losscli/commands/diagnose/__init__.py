@@ -1,0 +1,1 @@
+"""`diagnose`: why is the loss this large?"""

@@ -1,0 +1,82 @@
+"""Is it good? The loss with its interval, beside that of the best constant."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from losscli.commands.compute import LossResult
+from losscli.commands.contrasts import ROUNDING
+from losscli.commands.diagnose.rows import HeldRows
+from losscli.core.inputs import Floats, Inputs
+from losscli.losses.base import Reduction
+from losscli.scoring.accumulators import UNGROUPED
+from losscli.scoring.constant import Targets, has_constant, skill
+from losscli.scoring.differences import Differences
+from losscli.scoring.job import Losses
+
+
+@dataclass(frozen=True)
+class DiagnosedLoss:
+    """`beats_constant` is true only where a paired test shows it."""
+
+    name: str
+    spec: str
+    value: float
+    interval: tuple[float, float] | None
+    constant: float | None
+    skill: float | None
+    beats_constant: bool | None
+
+
+def against_zero(losses: Losses) -> Differences:
+    """The interval of a loss is that of its difference from a model that has none."""
+    own = losses._replace(counts_errors=False)  # McNemar's test is for two real models
+    return Differences.of([own._replace(rows=np.zeros(len(own.rows))), own], UNGROUPED)
+
+
+def diagnosed_loss(held: HeldRows, loss: LossResult, own: Differences) -> DiagnosedLoss:
+    constant = None
+    if has_constant(held.loss):
+        constant = Targets.of(held.inputs, held.losses.weights).value_of_constant(held.loss)
+    return DiagnosedLoss(
+        name=loss.name,
+        spec=held.loss.spec,
+        value=loss.value,
+        interval=_interval(own, held.losses),
+        constant=constant,
+        skill=skill(held.loss, loss.value, constant),
+        beats_constant=None if constant is None else _surely_beats(held, constant),
+    )
+
+
+def _interval(own: Differences, losses: Losses) -> tuple[float, float] | None:
+    test = own.finish()
+    low, high = float(test.low[0]), float(test.high[0])
+    # Rows that are all right do not show that no row can be wrong.
+    if not math.isfinite(high - low) or (losses.counts_errors and low == high):
+        return None
+    return (max(low, 0) ** 0.5, high**0.5) if losses.reduction is Reduction.ROOT else (low, high)
+
+
+def _surely_beats(held: HeldRows, constant: float) -> bool:
+    baseline = held.losses._replace(rows=_losses_of_constant(held))
+    test = Differences.of([held.losses, baseline], UNGROUPED).finish()
+    least_gain = -test.high[0] if held.loss.higher_is_better else test.low[0]
+    return bool(least_gain > 0 and abs(test.mean[0]) > ROUNDING * abs(constant))
+
+
+def _losses_of_constant(held: HeldRows) -> Floats:
+    loss, targets, weights = held.loss, held.inputs.targets, held.design.weights
+    if targets.ndim > 1:
+        constant = loss.best_constant(targets, weights)
+    else:
+        shares = np.bincount(targets, weights, max(len(held.inputs.names), 2)) / weights.sum()
+        constant = loss.best_constant(shares[None], np.ones(1))
+    assert constant is not None
+    if held.inputs.predictions.ndim == 1:
+        predictions = np.full(len(targets), constant.argmax())
+    else:
+        predictions = np.broadcast_to(constant, (len(targets), len(constant)))
+    outputs = loss.evaluate(Inputs(predictions, targets, held.inputs.names))
+    return np.where(weights > 0, outputs.reshape(len(targets), -1).mean(axis=1), 0)

@@ -1,0 +1,151 @@
+"""What the loss is made of, and whether the predictions mean what they say."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from losscli.commands.diagnose.baseline import DiagnosedLoss
+from losscli.commands.diagnose.rows import HeldRows
+from losscli.core.inputs import Inputs, Integers
+from losscli.losses.distributions import Classes, Probabilities
+from losscli.losses.logarithmic import EPSILON, CrossEntropy
+from losscli.losses.probabilistic import CalibrationError
+from losscli.stats.calibration import Forecasts, best_temperature
+
+_BINS, _FEWEST_IN_BIN = 10, 20
+# The other losses on numbers ask for something else, as mae does for the median.
+_OF_THE_MEAN = ("mse", "rmse", "poisson", "gamma", "tweedie")
+_SPLIT_FOR_CLASSES = ("cross-entropy", "binary-cross-entropy", "brier")
+
+
+@dataclass(frozen=True)
+class Split:
+    """The loss is uncertainty - discrimination + miscalibration."""
+
+    uncertainty: float
+    discrimination: float
+    miscalibration: float
+
+
+@dataclass(frozen=True)
+class ReliabilityBin:
+    predicted: float
+    observed: float
+    rows: int
+    weight: float = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Temperature:
+    """`loss` is the cross-entropy with the logits divided by `value`, and `before` without."""
+
+    value: float
+    loss: float
+    before: float
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The default is that of predictions which have none to speak of."""
+
+    split: Split | None = None
+    reliability: tuple[ReliabilityBin, ...] | None = None
+    temperature: Temperature | None = None
+    chance_ece: float | None = None
+    is_off: bool = False
+    judged_class: str | None = None  # of two; among more, each row's top class is judged
+
+
+def calibration_of(held: HeldRows, loss: DiagnosedLoss) -> Calibration:
+    if (forecasts := _forecasts(held)) is None:
+        return Calibration()
+    chances = held.chances
+    is_binary = chances is not None and len(chances.names) == 2
+    has_ece = chances is not None and held.has_labels
+    return Calibration(
+        split=_split(held, forecasts, loss),
+        reliability=_reliability(forecasts, by_rank=is_binary or held.has_numbers),
+        temperature=_temperature(held, chances) if chances else None,
+        chance_ece=forecasts.chance_error(int(CalibrationError.bins)) if has_ece else None,
+        is_off=forecasts.are_miscalibrated(),
+        judged_class=chances.names[_positive(chances)] if chances and is_binary else None,
+    )
+
+
+def _positive(chances: Inputs) -> int:
+    return chances.names.index(chances.positive) if chances.positive in chances.names else 1
+
+
+def _forecasts(held: HeldRows) -> Forecasts | None:
+    rows = np.flatnonzero(held.design.weights)
+    design = held.design.take(rows)
+    if held.has_numbers and held.loss.name in _OF_THE_MEAN and len(held.inputs.names) == 1:
+        predicted = held.inputs.predictions[rows, 0]
+        return Forecasts(predicted, held.inputs.targets[rows, 0], design, predicted, False)
+    if held.chances is None:
+        return None
+    inputs = held.chances.take(rows)
+    given, true = Probabilities(inputs.predictions, inputs.logits), Classes.of(inputs)
+    p, is_binary = given.p, true.count == 2
+    judged = np.full(len(p), _positive(inputs)) if is_binary else p.argmax(axis=1)
+    cells = np.arange(len(p)), judged
+    observed = (true.index == judged).astype(float) if held.has_labels else true.distribution[cells]
+    predicted = order_by = p[cells]
+    if is_binary and inputs.logits:
+        order_by = given.scores[cells] - given.scores[cells[0], 1 - judged]
+    return Forecasts(predicted, observed, design, order_by, held.has_labels)
+
+
+def _split(held: HeldRows, forecasts: Forecasts, loss: DiagnosedLoss) -> Split | None:
+    is_proper = loss.name in _SPLIT_FOR_CLASSES and not held.loss.params.get("smoothing")
+    applies = loss.name == "mse" or (is_proper and len(held.inputs.names) == 2)
+    if not applies or loss.constant is None or not math.isfinite(loss.value):
+        return None
+    best = Inputs(forecasts.recalibrated()[:, None], forecasts.observed[:, None], held.inputs.names)
+    least = forecasts.design.mean(held.loss.evaluate(best).ravel())
+    # Neither is below 0 but for rounding.
+    return Split(loss.constant, max(loss.constant - least, 0.0), max(loss.value - least, 0.0))
+
+
+def _reliability(forecasts: Forecasts, by_rank: bool) -> tuple[ReliabilityBin, ...]:
+    """Bin by tenths of the rows or, as most top classes have nearly 1, of the probability."""
+    places = forecasts.ranks if by_rank else forecasts.predicted
+    codes = _without_small_bins(np.searchsorted(np.arange(1, _BINS) / _BINS, places))
+    weights = forecasts.design.weights
+    rows, totals = np.bincount(codes), np.bincount(codes, weights)
+    predicted, observed = (
+        (np.bincount(codes, weights * values) / totals).tolist()
+        for values in (forecasts.predicted, forecasts.observed)
+    )
+    return tuple(
+        ReliabilityBin(predicted[i], observed[i], int(rows[i]), float(totals[i]))
+        for i in np.flatnonzero(rows).tolist()
+    )
+
+
+def _without_small_bins(codes: Integers) -> Integers:
+    """A bin of a few rows would be a stray point on the chart, so it joins the next."""
+    joined, number, rows = [], 0, 0
+    for count in np.bincount(codes):
+        joined.append(number)
+        if (rows := rows + count) >= min(_FEWEST_IN_BIN, len(codes) // _BINS):
+            number, rows = number + 1, 0
+    return np.minimum(joined, number - 1)[codes]
+
+
+def _temperature(held: HeldRows, chances: Inputs) -> Temperature | None:
+    if not held.has_labels:
+        return None
+    rows = np.flatnonzero(held.design.weights)
+    inputs, design = chances.take(rows), held.design.take(rows)
+    own = held.loss if isinstance(held.loss, CrossEntropy) else CrossEntropy()
+    logits = Probabilities(inputs.predictions, inputs.logits).log(own.clip or EPSILON)
+    true = Classes.of(inputs)
+    if (value := best_temperature(logits, true.index, design.weights)) is None:
+        return None
+    after, before = (
+        design.mean(CrossEntropy(base=own.base).per_sample(Probabilities(scaled, True), true))
+        for scaled in (logits / value, logits)
+    )
+    return Temperature(value, after, before)

@@ -1,0 +1,169 @@
+"""Read every row once, hold it, and put the parts of the diagnosis together."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, NamedTuple, Unpack
+
+import numpy as np
+
+from losscli.commands import shared
+from losscli.commands.compute import Detail, Totals
+from losscli.commands.contrasts import (
+    cluster_count,
+    interval_notes,
+    mean_in_place_of,
+    require_weight,
+)
+from losscli.commands.diagnose import findings
+from losscli.commands.diagnose.baseline import against_zero, diagnosed_loss
+from losscli.commands.diagnose.calibration import calibration_of
+from losscli.commands.diagnose.columns import Cells, FeatureColumn, feature_columns
+from losscli.commands.diagnose.concentration import concentration_of
+from losscli.commands.diagnose.result import DiagnoseResult
+from losscli.commands.diagnose.rows import HeldRows, Piece, joined
+from losscli.commands.diagnose.scores import confusion_of, usual_scores
+from losscli.commands.diagnose.slices import conditions_by_column, weak_slices
+from losscli.commands.keywords import TEXT, Keyword, verb, whole
+from losscli.commands.shared import InputKeywords, measures, read_options
+from losscli.core.errors import Fault, InputError, Note
+from losscli.core.inputs import Inputs
+from losscli.infer.options import Model, Names
+from losscli.infer.readings import Scores
+from losscli.losses.base import Loss
+from losscli.losses.logarithmic import CrossEntropy
+from losscli.scoring.job import Job, Measure, Request, Scored
+from losscli.scoring.run import Run, execute
+
+_FEATURES = "Search only these columns for weak slices. By default, all the spare ones."
+
+
+@verb
+def diagnose(
+    *,
+    predictions: shared.Predictions,
+    targets: shared.Targets = None,
+    loss: Annotated[
+        str | Loss | None,
+        Keyword(shared.SPEC, "SPEC", "One loss; see losscli list. By default, as suits the files."),
+    ] = None,
+    features: Annotated[Names | None, shared.columns(_FEATURES)] = None,
+    cluster: shared.Cluster = None,
+    worst: Annotated[int, Keyword(whole(0), "N", "Rows to show.")] = 5,
+    scheduler: Annotated[
+        str | None, Keyword(TEXT, "ADDRESS", "Refused, as every row is held in one place.")
+    ] = None,
+    **keywords: Unpack[InputKeywords],
+) -> DiagnoseResult:
+    """Say whether the loss is good, what it is made of, and where it is high.
+
+    >>> losscli.diagnose(predictions=[1.5, 2.5, 6.5], targets=[1, 2, 6]).scores["bias"]
+    0.5
+    """
+    if scheduler:
+        problem = "diagnose holds every row in one place, unlike --scheduler."
+        raise Fault.BAD_OPTION(problem, "Run it without, on some of the shards if need be.")
+    options, asked = read_options(keywords, cluster=cluster), measures(loss or (), has_default=True)
+    job = Job.of(Request([Model("predictions", predictions)], targets, asked, options))
+    _require_one_mean(job)
+    columns, detail = feature_columns(job.plan, shared.names(features)), Detail(int(worst))
+    for table in job.tables if _has_raw_scores(job) else ():
+        table.keep()  # to be read again as probabilities
+    carried = tuple(dict.fromkeys([*job.plan.shown, *(each.column for each in columns)]))
+    run, kept = execute(
+        replace(job, plan=replace(job.plan, shown=carried)), partial(_keep, detail, columns)
+    )
+    command = findings.Compute.of(predictions, targets, run.job.measures[0].loss.spec, keywords)
+    result = _result(run, kept, detail, command, features is not None)
+    shown = [column.option for column in job.plan.shown]
+    rows = (replace(row, show={name: row.show[name] for name in shown}) for row in result.worst)
+    return replace(result, worst=tuple(rows))
+
+
+def _require_one_mean(job: Job) -> None:
+    first, *others = job.measures
+    if others:
+        raise Fault.BAD_OPTION("diagnose takes one loss.", "The usual scores come beside it.")
+    if instead := mean_in_place_of(first.loss, job.plan):
+        problem = f"{first.label} is not a mean over rows, so it cannot be taken apart."
+        raise Fault.BAD_LOSS(problem, f"Use --loss {instead}. The usual scores come beside it.")
+
+
+class _Kept(NamedTuple):
+    totals: Totals
+    pieces: list[Piece]
+    cells: dict[FeatureColumn, list[Cells]]
+
+
+def _keep(detail: Detail, columns: Sequence[FeatureColumn], scored: Scored) -> _Kept:
+    cells = {each: [each.cells(scored.batch.shown[each.column.option])] for each in columns}
+    return _Kept(detail.keep(scored), [Piece.of(scored)], cells)
+
+
+def _has_raw_scores(job: Job) -> bool:
+    """A loss such as hinge need not know whether its scores are logits, but calibration must."""
+    return isinstance(job.plan.main, Scores) and job.plan.main.scale == "scores"
+
+
+def _as_chances(job: Job, notes: list[Note]) -> Inputs | None:
+    """Read the same columns as cross-entropy would, unless it would refuse them."""
+    request = replace(job.request, measures=Measure.each_of([CrossEntropy()]))
+    with suppress(InputError):
+        again = Job.on(request, job.tables, [])
+        own, first = again.plan.main, job.plan.main
+        if (own.predictions.positions, own.names) == (first.predictions.positions, first.names):
+            _, parts = execute(again, lambda scored: [Piece.of(scored).inputs])
+            notes += again.plan.notes
+            return joined(parts)
+    return None
+
+
+@np.errstate(all="ignore")
+def _result(
+    run: Run, kept: _Kept, detail: Detail, command: findings.Compute, has_features: bool
+) -> DiagnoseResult:
+    job, computed = run.job, detail.result(run, kept.totals)
+    [value] = computed.losses
+    # Skill is judged below, on all the rows.
+    notes = [note for note in computed.notes if note.code != "no-skill"]
+    held = HeldRows.of(job.measures[0].loss, job.plan.main, kept.pieces)
+    if _has_raw_scores(job):
+        held = replace(held, chances=_as_chances(job, notes))
+    differences = against_zero(held.losses)
+    require_weight(differences)
+    notes += interval_notes(run, differences, ())
+    columns = conditions_by_column(held, kept.cells, has_features, notes)
+    slices = weak_slices(held, list(columns.values()))
+    loss = diagnosed_loss(held, value, differences)
+    calibration, concentration = calibration_of(held, loss), concentration_of(held)
+    found = [
+        *findings.no_skill(held, loss, command),
+        *findings.miscalibrated(held, loss, calibration, command),
+        *findings.outliers(held, concentration, command),
+        *findings.weak_slice(loss, slices or (), command),
+    ]
+    return DiagnoseResult(
+        rows=run.rows,
+        dropped=run.dropped,
+        filtered=run.filtered,
+        clusters=cluster_count(differences),
+        read=run.read,
+        findings=tuple(sorted(found, key=lambda finding: -finding.share)),
+        loss=loss,
+        scores=usual_scores(held),
+        confusion=confusion_of(held),
+        split=calibration.split,
+        reliability=calibration.reliability,
+        temperature=calibration.temperature,
+        chance_ece=calibration.chance_ece,
+        worst_share=concentration.share if concentration else None,
+        worst=value.worst,
+        features=tuple(columns),
+        slices=slices,
+        groups=value.groups,
+        concentration=concentration,
+        judged_class=calibration.judged_class,
+        figure=value.per_sample,
+        notes=tuple(dict.fromkeys(notes)),
+    )

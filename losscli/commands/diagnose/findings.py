@@ -1,0 +1,179 @@
+"""The conclusions in words, each with the command that shows more."""
+
+import os
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from losscli.commands.compute import compute
+from losscli.commands.diagnose.baseline import DiagnosedLoss
+from losscli.commands.diagnose.calibration import Calibration, ReliabilityBin
+from losscli.commands.diagnose.concentration import Concentration
+from losscli.commands.diagnose.rows import HeldRows
+from losscli.commands.diagnose.slices import Slice
+from losscli.commands.keywords import FLAG, declared, option_name, several
+from losscli.core.errors import counted
+from losscli.tables.block import Field
+
+_PRESENTATION = ("by", "sort", "min_rows")
+_MOSTLY = 0.75  # of the gaps between predicted and observed, for one word to describe them
+_LEVEL = "The predictions are too high", "The predictions are too low"
+_SPREAD = "The predictions vary too much", "The predictions vary too little"
+_CONFIDENCE = "The model is overconfident", "The model is underconfident"
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    message: str
+    command: str
+    share: float = field(repr=False)  # of the loss, which sets the order
+
+
+@dataclass(frozen=True)
+class Compute:
+    """The `compute` command that reads the same rows in the same way."""
+
+    words: tuple[str, ...]
+
+    @classmethod
+    def of(cls, predictions: Any, targets: Any, spec: str, keywords: Mapping[str, Any]) -> Self:
+        words = ["losscli", "compute", "-l", spec]
+        for name, source in (("PREDS", predictions), ("TARGETS", targets)):
+            if source is not None:
+                words.append(os.fspath(source) if isinstance(source, str | os.PathLike) else name)
+        for name, (keyword, _) in declared(compute).items():
+            if name in keywords and name not in _PRESENTATION:
+                if keyword.form is FLAG:
+                    words += [option_name(name)] * bool(keywords[name])
+                else:
+                    values = _texts(keywords[name], keyword.form.repeats)
+                    words += [word for value in values for word in (option_name(name), value)]
+        return cls(tuple(words))
+
+    def adding(self, *words: str) -> str:
+        return shlex.join([*self.words, *words])
+
+    def by(self, columns: Field | None, bins: str = "") -> str:
+        if columns is None or len(columns.names) > 1:
+            return self.adding("--histogram")
+        return self.adding("--by", columns.columns[0].option + bins * columns.numeric)
+
+
+def _texts(value: Any, repeats: bool) -> list[str]:
+    if isinstance(value, Mapping):
+        value = [f"{key}={entry}" for key, entry in value.items()]
+    texts = list(map(str, several(value)))
+    return texts if repeats or not texts else [",".join(texts)]
+
+
+def no_skill(held: HeldRows, loss: DiagnosedLoss, command: Compute) -> Iterator[Finding]:
+    if loss.constant is None or loss.beats_constant:
+        return
+    is_ahead = (loss.skill or 0) > 0
+    verdict = "does not surely beat" if is_ahead else "is no better than"
+    own, constant = _told_apart(loss.value, loss.constant, 3)
+    message = f"The model {verdict} a constant: {loss.name} is {own} against {constant}."
+    yield Finding("no-skill", message, command.by(held.reading.targets, ":q5"), 1.0)
+
+
+def miscalibrated(
+    held: HeldRows, loss: DiagnosedLoss, calibration: Calibration, command: Compute
+) -> Iterator[Finding]:
+    if not (calibration.is_off and calibration.reliability):
+        return
+    verdict, example = _pattern(calibration, calibration.reliability, held.has_numbers)
+    message, share = f"{verdict}: {example}.", 0.0
+    if calibration.split and loss.value:
+        share = calibration.split.miscalibration / loss.value
+        message += f" Recalibrating would save up to {percent(share)} of the loss."
+    elif temperature := calibration.temperature:
+        share = 1 - temperature.loss / temperature.before
+        message += f" A temperature of {temperature.value:.3g} would save {percent(share)} of"
+        message += " the cross-entropy."
+    predictions = held.reading.predictions
+    columns = predictions if len(predictions.names) == 1 else held.reading.targets
+    yield Finding("miscalibrated", message, command.by(columns, ":q10"), share)
+
+
+def _pattern(
+    calibration: Calibration, bins: Sequence[ReliabilityBin], has_numbers: bool
+) -> tuple[str, str]:
+    """Name the way in which most of the gaps lean, and quote the bin that shows it best."""
+    predicted, observed, weights = np.array([(b.predicted, b.observed, b.weight) for b in bins]).T
+    gaps, upwards = weights * (predicted - observed), np.ones(len(bins))
+    outwards = np.sign(predicted - np.average(predicted, weights=weights))
+    if has_numbers:
+        leanings = [(upwards, _LEVEL), (outwards, _SPREAD)]
+    elif calibration.judged_class is None:
+        leanings = [(upwards, _CONFIDENCE)]
+    else:
+        leanings = [(upwards, _LEVEL), (outwards, _CONFIDENCE)]
+    signs, words = max(leanings, key=lambda leaning: abs(leaning[0] @ gaps))
+    net = signs @ gaps
+    if words is _CONFIDENCE and calibration.judged_class is not None:
+        signs = np.sign(predicted - 0.5)  # a row is confident of whichever class it predicts
+    verdict, support = words[int(net < 0)], np.sign(net) * signs * gaps
+    if abs(net) < (2 * _MOSTLY - 1) * np.abs(gaps).sum() or support.max() <= 0:
+        verdict, support = "The model is miscalibrated", np.abs(gaps)
+    example = bins[int((support / np.sqrt(weights)).argmax())]
+    if has_numbers:
+        said, found = _told_apart(example.predicted, example.observed, 3)
+        return verdict, f"rows given {said} average {found}"
+    return verdict, _in_shares(example, calibration.judged_class, verdict in _CONFIDENCE)
+
+
+def _in_shares(example: ReliabilityBin, judged_class: str | None, is_confidence: bool) -> str:
+    pair = example.predicted, example.observed
+    if judged_class is not None and not is_confidence:
+        said, found = _told_apart(*pair, 2)
+        return f"rows given {said} for class {judged_class} are of it {found} of the time"
+    if judged_class is not None and example.predicted < 0.5:
+        pair = 1 - example.predicted, 1 - example.observed
+    said, found = _told_apart(*pair, 2)
+    return f"rows given {said} are right {found} of the time"
+
+
+def outliers(held: HeldRows, worst: Concentration | None, command: Compute) -> Iterator[Finding]:
+    if not (worst and worst.is_excessive):
+        return
+    figure = held.loss.per_sample_name or "loss"
+    message = f"The worst 1% of rows ({worst.rows:,}) hold {percent(worst.share)} of the {figure}"
+    if not held.has_numbers:
+        message += ", more than for a calibrated model. Confident mistakes are often wrong labels"
+    yield Finding("outliers", f"{message}.", command.adding("--worst", "20"), worst.share)
+
+
+def weak_slice(loss: DiagnosedLoss, slices: Sequence[Slice], command: Compute) -> Iterator[Finding]:
+    """One sentence covers them all, so that the findings fit a screen."""
+    if not slices:
+        return
+    first, *others = slices
+    value, rest = _told_apart(first.value, first.rest, 3)
+    message = f"Where {' and '.join(first.where)} ({counted(first.rows, 'row')}), {loss.name} is "
+    message += f"{value} against {rest} elsewhere."
+    if others:
+        verb = "is" if len(others) == 1 else "are"
+        message += f" {counted(len(others), 'more slice')} {verb} weak."
+    conditions = (word for text in first.where for word in ("--where", text))
+    yield Finding("weak-slice", message, command.adding(*conditions), first.share)
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.{3 if share > 0.99 else 2}g}%"
+
+
+def _told_apart(first: float, second: float, least: int) -> tuple[str, str]:
+    """Write two numbers with as few digits as show their difference, and neither as a false 1."""
+
+    def suffices(digits: int) -> bool:
+        a, b = (float(f"{x:.{digits}g}") for x in (first, second))
+        is_faithful = not abs((a - b) - (first - second)) > abs(first - second) / 4
+        return is_faithful and (a == 1) == (first == 1) and (b == 1) == (second == 1)
+
+    digits = next(filter(suffices, range(least, 10)), least)
+    first, second = (float(f"{x:.{digits}g}") for x in (first, second))
+    return f"{first:.10g}", f"{second:.10g}"

@@ -1,0 +1,207 @@
+"""A diagnosis, and its report: the findings first, and then what they rest on."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from losscli.commands.contrasts import brief
+from losscli.commands.diagnose.baseline import DiagnosedLoss
+from losscli.commands.diagnose.calibration import ReliabilityBin, Split, Temperature
+from losscli.commands.diagnose.concentration import Concentration
+from losscli.commands.diagnose.findings import Finding, percent
+from losscli.commands.diagnose.scores import Confusion
+from losscli.commands.diagnose.slices import Slice
+from losscli.commands.parts import Group, Row, groups_tables, how_read, rows_table
+from losscli.core.errors import counted, listed
+from losscli.output.report import (
+    Cell,
+    Chart,
+    Code,
+    Heatmap,
+    Part,
+    Picture,
+    Report,
+    Result,
+    Series,
+    Table,
+    Text,
+)
+from losscli.scoring.describe import Read
+
+_TABULATED_CLASSES = 10
+_DRAWN_CLASSES = 40
+
+
+@dataclass(frozen=True)
+class DiagnoseResult(Result):
+    """Has `findings`, `loss`, `scores`, `slices` and `notes`, as the JSON does.
+
+    A part that does not apply is None.
+    """
+
+    command = "diagnose"
+
+    rows: int
+    dropped: int
+    filtered: int
+    clusters: int | None
+    read: Read
+    findings: tuple[Finding, ...]
+    loss: DiagnosedLoss
+    scores: Mapping[str, float | None]
+    confusion: Confusion | None
+    split: Split | None
+    reliability: tuple[ReliabilityBin, ...] | None
+    temperature: Temperature | None
+    chance_ece: float | None
+    worst_share: float | None
+    worst: tuple[Row, ...]
+    features: tuple[str, ...]
+    slices: tuple[Slice, ...] | None
+    groups: tuple[Group, ...]
+    concentration: Concentration | None = field(repr=False)
+    judged_class: str | None = field(repr=False)
+    figure: str = field(repr=False)  # what a row's number is called
+
+    def _report(self) -> Report:
+        parts: list[Part] = [*_findings(self.findings), _loss(self.loss), *_scores(self.scores)]
+        parts += [*_slices(self), *groups_tables({self.loss.name: self.groups}), *_split(self)]
+        parts += [*_calibration(self), *_confusions(self.confusion), *_concentration(self)]
+        facts = self.rows, self.dropped, self.filtered, self.clusters
+        parts += [Text(""), *how_read(self.read, *facts), _searched(self)]
+        return Report(self, parts, _main(self), [self.loss.value])
+
+
+def _findings(findings: Sequence[Finding]) -> Iterator[Part]:
+    if not findings:
+        yield Text("Nothing stands out.", "good")
+    for finding in findings:
+        yield Text(finding.message, "strong")
+        yield Code(finding.command)
+
+
+def _loss(loss: DiagnosedLoss) -> Table:
+    interval = loss.interval and (loss.interval[0], " to ", loss.interval[1])
+    columns = ("loss", "value", "95% interval", "best constant", "skill")
+    cells = (loss.spec, loss.value, interval, loss.constant, brief(loss.skill))
+    return Table("Is it good?", columns, [cells]).without_empty_columns()
+
+
+def _scores(scores: Mapping[str, float | None]) -> Iterator[Table]:
+    if known := {name: value for name, value in scores.items() if value is not None}:
+        yield Table("Usual scores", list(known), [list(known.values())])
+
+
+def _slices(result: DiagnoseResult) -> Iterator[Table]:
+    if result.slices:
+        cells = [(" and ".join(s.where), s.rows, s.value, s.rest) for s in result.slices]
+        yield Table("Weak slices", ("where", "rows", result.loss.name, "elsewhere"), cells)
+
+
+def _searched(result: DiagnoseResult) -> Text:
+    if result.slices is None:
+        return Text("No column was searched for weak slices", "muted")
+    return Text(f"Searched for weak slices: {listed(result.features)}", "muted")
+
+
+def _split(result: DiagnoseResult) -> Iterator[Table]:
+    if split := result.split:
+        cells = [
+            ("uncertainty", split.uncertainty, "the best constant's loss"),
+            ("less discrimination", split.discrimination, "saved by telling rows apart"),
+            ("plus miscalibration", split.miscalibration, "lost by values that are off"),
+        ]
+        is_sure = any(finding.kind == "miscalibrated" for finding in result.findings)
+        is_doubted = split.miscalibration and not is_sure
+        caption = (
+            "A fit always shows some miscalibration, and this much is not surely more."
+            if is_doubted
+            else None
+        )
+        yield Table("What it is made of", ("part", result.loss.name, "meaning"), cells, caption)
+
+
+def _calibration(result: DiagnoseResult) -> Iterator[Part]:
+    if not result.reliability:
+        return
+    x, y = np.array([(each.predicted, each.observed) for each in result.reliability]).T
+    ends = np.array([min(x.min(), y.min()), max(x.max(), y.max())])
+    labels = "mean prediction", "mean target"
+    if result.judged_class is not None:
+        labels = (
+            f"probability of class {result.judged_class}",
+            f"share of class {result.judged_class}",
+        )
+    elif result.read.classes:
+        labels = "probability of the top class", "share that is right"
+    series = [
+        Series("rows, in bins", x, y, is_line=False),
+        Series("calibrated", ends, ends, is_guide=True),
+    ]
+    yield Chart("Calibration", *labels, series)
+    if (ece := result.scores.get("ece")) is not None:
+        usual = f"a calibrated model shows about {result.chance_ece:.2g}"
+        yield Text(f"ece is {ece:.2g}; on {counted(result.rows, 'row')}, {usual}.")
+    if best := result.temperature:
+        change = "takes cross-entropy from ", best.before, " to ", best.loss, "."
+        yield Text((f"The best temperature, {best.value:.3g}, ", *change))
+
+
+def _confusions(confusion: Confusion | None) -> Iterator[Part]:
+    if confusion is None:
+        return
+    classes, counts = confusion.classes, confusion.counts
+    if counts and len(classes) <= _TABULATED_CLASSES:
+        cells: list[Sequence[Cell]] = [
+            (name, *row) for name, row in zip(classes, counts, strict=True)
+        ]
+        yield Table("Confusions: true classes down, predicted across", ("", *classes), cells)
+    elif confusion.commonest:
+        mistakes = [(each.target, each.predicted, each.count) for each in confusion.commonest]
+        yield Table("Commonest confusions", ("target", "predicted", "count"), mistakes)
+    if counts and len(classes) <= _DRAWN_CLASSES:
+        yield Picture(Heatmap("Confusions", "predicted class", "true class", classes, counts))
+
+
+def _concentration(result: DiagnoseResult) -> Iterator[Part]:
+    if result.worst:
+        title = f"Worst {counted(len(result.worst), 'row')}"
+        yield rows_table(title, result.figure, result.worst)
+    if worst := result.concentration:
+        figure = "loss" if result.figure in (result.loss.name, result.loss.spec) else result.figure
+        yield Text(
+            f"The worst 1% of rows ({worst.rows:,}) hold {percent(worst.share)} of the {figure}."
+        )
+        (x, y), even = np.array(worst.curve).T, np.array([0.0, 100.0])
+        series = [Series("these rows", x, y), Series("equal losses", even, even, is_guide=True)]
+        yield Picture(Chart("Concentration", "% of rows, worst first", f"% of {figure}", series))
+
+
+def _main(result: DiagnoseResult) -> Table:
+    """One row a finding or a figure. `part` is its key in the JSON."""
+    loss, rows = result.loss, result.rows
+    low, high = loss.interval or (None, None)
+    against = {"low": low, "high": high, "constant": loss.constant, "skill": loss.skill}
+    figures: dict[str, Mapping[str, float | None]] = {
+        "loss": {loss.name: loss.value, **against},
+        "scores": result.scores,
+        "split": vars(result.split) if result.split else {},
+        "temperature": vars(result.temperature) if result.temperature else {},
+        "worst_share": {"worst 1%": result.worst_share},
+    }
+    cells: list[Sequence[Cell]] = [
+        ("findings", each.kind, None, None, None, each.message) for each in result.findings
+    ]
+    cells += [
+        (part, name, value, rows, None, None)
+        for part, own in figures.items()
+        for name, value in own.items()
+        if value is not None
+    ]
+    cells += [
+        ("slices", " and ".join(each.where), each.value, each.rows, each.rest, None)
+        for each in result.slices or ()
+    ]
+    cells += [("groups", f"{g.column}={g.key}", g.value, g.rows, None, None) for g in result.groups]
+    return Table(None, ("part", "name", "value", "rows", "rest", "message"), cells)

@@ -1,0 +1,104 @@
+"""Every row's inputs and loss, held in memory, as each part of a diagnosis needs them all."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from losscli.core.inputs import Floats, Inputs, Kind, Mask
+from losscli.infer.readings import Reading, Scores
+from losscli.losses.base import Loss, Reduction
+from losscli.losses.categorical import HARD_TARGETS
+from losscli.scoring.job import Losses, Scored
+from losscli.stats.design import Design
+
+
+class Piece(NamedTuple):
+    """What is held of one batch."""
+
+    inputs: Inputs
+    losses: Losses
+
+    @classmethod
+    def of(cls, scored: Scored) -> Self:
+        [inputs] = scored.batch.inputs.values()
+        return cls(inputs, scored.losses[0, 0])
+
+
+@dataclass(frozen=True)
+class HeldRows:
+    loss: Loss
+    reading: Reading
+    inputs: Inputs
+    losses: Losses
+    chances: Inputs | None  # the inputs, where they are one class's or all classes' probabilities
+
+    @classmethod
+    def of(cls, loss: Loss, reading: Reading, pieces: Sequence[Piece]) -> Self:
+        inputs, each = joined([piece.inputs for piece in pieces]), [p.losses for p in pieces]
+        rows, weights = np.concatenate([x.rows for x in each]), _all([x.weights for x in each])
+        if weights is not None:
+            rows[weights == 0] = 0  # or an infinite loss would count although its row does not
+        clusters = _all([x.clusters for x in each])
+        losses = each[0]._replace(
+            rows=rows, outputs=rows[:, None], weights=weights, clusters=clusters
+        )
+        held = cls(loss, reading, inputs, losses, None)
+        has_scale = isinstance(reading, Scores) and reading.scale != "scores"
+        return replace(held, chances=inputs) if has_scale and held.has_one_class else held
+
+    @cached_property
+    def design(self) -> Design:
+        weights, clusters = self.losses.weights, self.losses.clusters
+        return Design(
+            np.ones(len(self.losses.rows)) if weights is None else weights / weights.max(),
+            None if clusters is None else np.unique(clusters, return_inverse=True)[1],
+        )
+
+    @property
+    def has_numbers(self) -> bool:
+        return self.loss.kind is Kind.VALUES
+
+    @property
+    def has_one_class(self) -> bool:
+        """Whether a row is of one class, if only in shares, and not of several at once."""
+        is_multilabel = self.loss.kind is Kind.MULTILABEL and self.inputs.predictions.shape[1] > 1
+        return not (self.has_numbers or is_multilabel)
+
+    @cached_property
+    def has_labels(self) -> bool:
+        targets = self.inputs.targets
+        return self.has_one_class and (targets.ndim == 1 or HARD_TARGETS.contains(targets).all())
+
+    def value(self, among: Mask) -> float:
+        mean = self.design.mean(self.losses.rows, among)
+        return mean**0.5 if self.losses.reduction is Reduction.ROOT else mean
+
+
+def _all(parts: Sequence[NDArray[Any] | None]) -> NDArray[Any] | None:
+    present = [part for part in parts if part is not None]
+    return np.concatenate(present) if present else None
+
+
+def joined(parts: Sequence[Inputs]) -> Inputs:
+    parts = _numbered_alike(parts) if parts[0].keys else parts
+    predictions: Floats = np.concatenate([part.predictions for part in parts])
+    targets: Floats = np.concatenate([part.targets for part in parts])
+    return replace(parts[0], predictions=predictions, targets=targets)
+
+
+def _numbered_alike(parts: Sequence[Inputs]) -> list[Inputs]:
+    """Each batch of predicted labels numbers the classes as it met them."""
+    spellings = {pair for part in parts for pair in zip(part.keys, part.names, strict=True)}
+    name_of = dict(sorted(spellings, reverse=True))
+    keys = tuple(sorted(name_of, key=lambda key: (len(key) * key.isdigit(), key)))
+    names, positions = tuple(name_of[key] for key in keys), {k: i for i, k in enumerate(keys)}
+
+    def renumbered(part: Inputs) -> Inputs:
+        new = np.array([positions[key] for key in part.keys])
+        return Inputs(new[part.predictions], new[part.targets], names, False, keys, part.positive)
+
+    return list(map(renumbered, parts))

@@ -1,0 +1,106 @@
+"""The usual scores beside the loss, and which classes are taken for which."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from losscli.commands.diagnose.rows import HeldRows
+from losscli.core.errors import InputError
+from losscli.core.inputs import Inputs, Kind
+from losscli.infer.readings import Scores
+from losscli.losses.base import Loss
+from losscli.losses.decisions import F1, Accuracy, BalancedAccuracy, Decision
+from losscli.losses.distributions import Classes
+from losscli.losses.metric import Metric
+from losscli.losses.probabilistic import CalibrationError, RocAuc
+from losscli.losses.ratios import Determination
+from losscli.losses.regression import AbsoluteError, RootSquaredError
+from losscli.output.report import optional
+from losscli.scoring.accumulators import UNGROUPED, Pooled, Value
+from losscli.scoring.job import Losses
+from losscli.stats.order import largest
+
+_COMMONEST = 10
+_MOST_CLASSES = 1000  # in a matrix
+
+
+@dataclass(frozen=True)
+class Mistake:
+    target: str
+    predicted: str
+    count: float
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """`counts` has a row for each true class. With weights, a count is a sum of them."""
+
+    classes: tuple[str, ...]
+    counts: tuple[tuple[float, ...], ...] | None
+    commonest: tuple[Mistake, ...]
+
+
+def usual_scores(held: HeldRows) -> dict[str, float | None]:
+    inputs = held.inputs
+    if held.has_numbers:
+        losses = RootSquaredError(), AbsoluteError(), Determination()
+        errors = (inputs.predictions - inputs.targets).mean(axis=1)
+        scores = {loss.name: _score(loss, inputs, held) for loss in losses}
+        return scores | {"bias": optional(held.design.mean(errors))}
+    chances = held.chances if held.has_labels else None
+    is_one_score = held.has_labels and inputs.predictions.shape[1:] == (1,)
+    decided, threshold = _decided(held), _threshold(held)
+    asked: list[tuple[Loss, Inputs | None]] = [
+        (Accuracy(threshold), decided),
+        (BalancedAccuracy(threshold), decided),
+        (F1(threshold), decided),
+        (RocAuc(), inputs if is_one_score else chances),
+        (CalibrationError(), chances),
+    ]
+    return {loss.name: _score(loss, own, held) if own else None for loss, own in asked}
+
+
+def _decided(held: HeldRows) -> Inputs | None:
+    """Return the inputs that give each row a class. One raw score has no known place to cut."""
+    if not held.has_labels:
+        return None
+    is_raw = held.loss.kind is Kind.SCORES and held.inputs.predictions.shape[1] == 1
+    return held.chances if is_raw else held.inputs
+
+
+def _threshold(held: HeldRows) -> float:
+    return held.loss.threshold if isinstance(held.loss, Decision) else Decision.threshold
+
+
+def _score(loss: Loss, inputs: Inputs, held: HeldRows) -> float | None:
+    """Return None where `compute` would refuse."""
+    weights = held.losses.weights
+    if not isinstance(loss, Metric):
+        outputs = loss.evaluate(inputs).reshape(len(inputs.targets), -1)
+        losses = Losses(outputs.mean(axis=1), outputs, weights, loss.reduction)
+        return float(Value.of(losses, UNGROUPED).finish().mean())
+    if not (isinstance(held.reading, Scores) and held.reading.is_flipped):
+        with suppress(InputError):
+            return optional(Pooled.of(loss, inputs, weights, UNGROUPED).finish().values[0])
+    return None
+
+
+def confusion_of(held: HeldRows) -> Confusion | None:
+    if (inputs := _decided(held)) is None:
+        return None
+    names, size = inputs.names, len(inputs.names)
+    pairs = Classes.of(inputs).index * size + Accuracy(_threshold(held)).predicted(inputs)
+    cells, codes = np.unique(pairs, return_inverse=True)
+    counts, (true, predicted) = np.bincount(codes, held.losses.weights), np.divmod(cells, size)
+    wrong = np.flatnonzero((true != predicted) & (counts > 0))
+    top = wrong[largest(counts[wrong].astype(float), _COMMONEST)]
+    commonest = tuple(
+        Mistake(names[true[i]], names[predicted[i]], counts[i].item())
+        for i in sorted(top, key=lambda i: (-counts[i], i))
+    )
+    if size > _MOST_CLASSES:
+        return Confusion(names, None, commonest)
+    matrix = np.zeros((size, size), counts.dtype)
+    matrix[true, predicted] = counts
+    return Confusion(names, tuple(map(tuple, matrix.tolist())), commonest)

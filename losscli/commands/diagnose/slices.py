@@ -1,0 +1,63 @@
+"""The weak slices: where the loss is surely higher than on the other rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from losscli.commands.diagnose.columns import Cells, FeatureColumn, Scale, is_prediction
+from losscli.commands.diagnose.conditions import Conditions, of_categories, of_ranges
+from losscli.commands.diagnose.rows import HeldRows
+from losscli.core import arrays
+from losscli.core.errors import Note
+from losscli.core.parallel import ordered_map
+from losscli.stats.subgroups import rows_of, weak_subgroups
+
+_MOST_SLICES = 5
+
+
+@dataclass(frozen=True)
+class Slice:
+    """`rest` is the loss on the other rows, and `share` the part of the whole that is excess."""
+
+    where: tuple[str, ...]
+    rows: int
+    value: float
+    rest: float
+    share: float = field(repr=False)
+
+
+def conditions_by_column(
+    held: HeldRows, cells: Mapping[FeatureColumn, list[Cells]], are_asked: bool, notes: list[Note]
+) -> dict[str, Conditions]:
+    """Return the columns that can be searched, by name."""
+
+    def conditions_of(source: FeatureColumn) -> Conditions | None:
+        parts = [part.values for part in cells[source]]
+        if source.scale is Scale.CATEGORIES:
+            return of_categories(source.column, arrays.concatenate_large(parts))
+        values = np.concatenate(parts)
+        with np.errstate(all="ignore"):
+            is_left_out = not are_asked and is_prediction(values, held.inputs)
+            return None if is_left_out else of_ranges(source, values)
+
+    readable = [source for source in cells if all(part.is_readable for part in cells[source])]
+    for source in (source for source in cells if source not in readable):
+        kind = "ISO dates" if source.scale is Scale.DAYS else "numbers"
+        message = f"{source.column.title} was not searched, as it has text among its {kind}."
+        notes.append(Note("unsearched-column", message))
+    found = zip(readable, ordered_map(conditions_of, readable), strict=True)
+    return {source.column.option: own for source, own in found if own and own.texts}
+
+
+def weak_slices(held: HeldRows, columns: Sequence[Conditions]) -> tuple[Slice, ...] | None:
+    losses, design = held.losses.badness, held.design
+    if not columns or not np.isfinite(overall := design.mean(losses)):
+        return None
+    features, slices = [column.feature for column in columns], []
+    for subgroup in weak_subgroups(losses, design, features, _MOST_SLICES):
+        rows = rows_of(subgroup, features)
+        where = tuple(text for i, condition in subgroup for text in columns[i].texts[condition])
+        share = design.mean(rows * (losses - overall)) / (abs(overall) or 1)
+        slices.append(Slice(where, int(rows.sum()), held.value(rows), held.value(~rows), share))
+    return tuple(sorted(slices, key=lambda each: -each.share))
