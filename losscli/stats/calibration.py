@@ -8,7 +8,7 @@ import numpy as np
 from losscli.core.inputs import Floats, Integers
 from losscli.stats.design import Design, totals
 
-FALSE_ALARMS = 0.02
+FALSE_ALARMS = 0.015
 _DEGREES = 4  # a shift, a slope, a bend and an S
 _DOUBLINGS = 200
 

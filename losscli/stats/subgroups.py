@@ -15,7 +15,7 @@ from losscli.core.inputs import Floats, Integers, Mask
 from losscli.stats.design import Design, totals
 from losscli.stats.paired import ALPHA
 
-FALSE_ALARMS = 0.03
+FALSE_ALARMS = 0.025
 FEWEST_ROWS = 10  # in a subgroup, and outside it
 _CAP = 0.99  # the quantile at which losses are capped, so that a few huge ones hide nothing
 _SEARCHED_ROWS = 200_000  # more would only slow the search; every test is on all the rows
@@ -34,6 +34,13 @@ class Feature(NamedTuple):
 
     def take(self, rows: Integers | Mask) -> Self:
         return self._replace(codes=self.codes[rows])
+
+    def simpler_than(self, condition: int) -> list[int]:
+        """Return the narrowest wider conditions with a larger share: a range less one limit."""
+        members = self.members
+        is_wider = (members >= members[condition]).all(axis=1)
+        wider = np.flatnonzero(is_wider & (self.shares > self.shares[condition])).tolist()
+        return [i for i in wider if (members[wider] <= members[i]).all(axis=1).sum() == 1]
 
 
 class Choice(NamedTuple):
@@ -122,7 +129,8 @@ class _Search:
         self.terms = np.stack([design.weights, design.weights**2, design.weights * self.capped])
 
     def clearest(self) -> Subgroup | None:
-        return next((s for s in self._finalists() if self._is_weak(s) and self._all_add(s)), None)
+        weak = map(self._simplified, filter(self._is_weak, self._finalists()))
+        return next(filter(self._all_add, weak), None)
 
     def _finalists(self) -> list[Subgroup]:
         terms, features = self.terms, self.features
@@ -168,6 +176,18 @@ class _Search:
         level = self._level_of(len(subgroup)) * prod(map(self._share_of, subgroup))
         everywhere = np.ones(len(self.losses), bool)
         return self._is_higher(rows_of(subgroup, self.features), everywhere, level)
+
+    def _simplified(self, subgroup: Subgroup) -> Subgroup:
+        """Drop a range's second limit, unless the rows beyond it are surely better."""
+        rows = rows_of(subgroup, self.features)
+        for position, (i, condition) in enumerate(subgroup):
+            level = ALPHA / self.features[i].members.shape[1]  # any bin could have been the limit
+            for simpler in self.features[i].simpler_than(condition):
+                wider = (*subgroup[:position], Choice(i, simpler), *subgroup[position + 1 :])
+                is_needed = self._is_higher(rows, rows_of(wider, self.features), level)
+                if not is_needed and self._is_weak(wider):
+                    return self._simplified(wider)
+        return subgroup
 
     def _all_add(self, subgroup: Subgroup) -> bool:
         """Tell whether each of two conditions picks out worse rows among those of the other."""

@@ -10,13 +10,15 @@ import numpy as np
 from losscli.core import arrays
 from losscli.core.arrays import Texts, pc
 from losscli.core.errors import Fault, InputError, Place
-from losscli.core.inputs import Floats, Inputs, Mask
+from losscli.core.inputs import Floats, Inputs, Integers, Mask
 from losscli.core.names import IDS, MISSING, is_id_name, usual_form
 from losscli.infer.filters import condition_of
 from losscli.infer.options import Names
 from losscli.infer.plan import Plan
 from losscli.infer.selection import select_among
 from losscli.infer.words import METRICS, name_of
+from losscli.losses.decisions import ZeroOne
+from losscli.losses.distributions import Classes
 from losscli.stats.agreement import concordance
 from losscli.tables.cells import numbers_in
 from losscli.tables.head import Column, Head
@@ -128,3 +130,15 @@ def is_prediction(values: Floats, inputs: Inputs) -> bool:
     return len(rows) > 1 and any(
         concordance(values[rows], side.ravel()[rows].astype(float)) > _AGREEMENT for side in sides
     )
+
+
+def repeats_classes(codes: Integers, inputs: Inputs) -> bool:
+    """Tell categories that are the true or the predicted classes under other names."""
+    rows = np.arange(0, len(codes), len(codes) // _COMPARED_ROWS + 1)
+    own, sample = codes[rows].astype(np.intp), inputs.take(rows)
+
+    def is_one_to_one(classes: Integers) -> bool:
+        pairs = own * len(inputs.names) + classes
+        return len({len(np.unique(each)) for each in (own, classes, pairs)}) == 1
+
+    return is_one_to_one(Classes.of(sample).index) or is_one_to_one(ZeroOne().predicted(sample))

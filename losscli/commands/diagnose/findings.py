@@ -86,7 +86,8 @@ def miscalibrated(
     if not (calibration.is_off and calibration.reliability):
         return
     verdict, example = _pattern(calibration, calibration.reliability, held.has_numbers)
-    message, share = f"{verdict}: {example}.", 0.0
+    basis = "" if held.losses.weights is None else ", by weight"
+    message, share = f"{verdict}: {example}{basis}.", 0.0
     if calibration.split and loss.value:
         share = calibration.split.miscalibration / loss.value
         message += f" Recalibrating would save up to {percent(share)} of the loss."
@@ -157,7 +158,7 @@ def weak_slice(loss: DiagnosedLoss, slices: Sequence[Slice], command: Compute) -
     message += f"{value} against {rest} elsewhere."
     if others:
         verb = "is" if len(others) == 1 else "are"
-        message += f" {counted(len(others), 'more slice')} {verb} weak."
+        message += f" There {verb} {counted(len(others), 'more weak slice')}."
     conditions = (word for text in first.where for word in ("--where", text))
     yield Finding("weak-slice", message, command.adding(*conditions), first.share)
 

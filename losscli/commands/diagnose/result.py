@@ -31,6 +31,7 @@ from losscli.scoring.describe import Read
 
 _TABULATED_CLASSES = 10
 _DRAWN_CLASSES = 40
+_FEW_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class DiagnoseResult(Result):
     figure: str = field(repr=False)  # what a row's number is called
 
     def _report(self) -> Report:
-        parts: list[Part] = [*_findings(self.findings), _loss(self.loss), *_scores(self.scores)]
+        parts: list[Part] = [*_findings(self), _loss(self.loss), *_scores(self.scores)]
         parts += [*_slices(self), *groups_tables({self.loss.name: self.groups}), *_split(self)]
         parts += [*_calibration(self), *_confusions(self.confusion), *_concentration(self)]
         facts = self.rows, self.dropped, self.filtered, self.clusters
@@ -73,10 +74,11 @@ class DiagnoseResult(Result):
         return Report(self, parts, _main(self), [self.loss.value])
 
 
-def _findings(findings: Sequence[Finding]) -> Iterator[Part]:
-    if not findings:
-        yield Text("Nothing stands out.", "good")
-    for finding in findings:
+def _findings(result: DiagnoseResult) -> Iterator[Part]:
+    if not result.findings:
+        doubt = f", but {counted(result.rows, 'row')} can show little" * (result.rows < _FEW_ROWS)
+        yield Text(f"Nothing stands out{doubt}.", "strong" if doubt else "good")
+    for finding in result.findings:
         yield Text(finding.message, "strong")
         yield Code(finding.command)
 

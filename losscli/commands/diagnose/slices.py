@@ -5,7 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from losscli.commands.diagnose.columns import Cells, FeatureColumn, Scale, is_prediction
+from losscli.commands.diagnose.columns import (
+    Cells,
+    FeatureColumn,
+    Scale,
+    is_prediction,
+    repeats_classes,
+)
 from losscli.commands.diagnose.conditions import Conditions, of_categories, of_ranges
 from losscli.commands.diagnose.rows import HeldRows
 from losscli.core import arrays
@@ -32,14 +38,16 @@ def conditions_by_column(
 ) -> dict[str, Conditions]:
     """Return the columns that can be searched, by name."""
 
+    @np.errstate(all="ignore")
     def conditions_of(source: FeatureColumn) -> Conditions | None:
         parts = [part.values for part in cells[source]]
         if source.scale is Scale.CATEGORIES:
-            return of_categories(source.column, arrays.concatenate_large(parts))
-        values = np.concatenate(parts)
-        with np.errstate(all="ignore"):
-            is_left_out = not are_asked and is_prediction(values, held.inputs)
-            return None if is_left_out else of_ranges(source, values)
+            own = of_categories(source.column, arrays.concatenate_large(parts))
+            is_outcome = held.has_one_class and repeats_classes(own.feature.codes, held.inputs)
+        else:
+            own = of_ranges(source, values := np.concatenate(parts))
+            is_outcome = is_prediction(values, held.inputs)
+        return None if is_outcome and not are_asked else own
 
     readable = [source for source in cells if all(part.is_readable for part in cells[source])]
     for source in (source for source in cells if source not in readable):

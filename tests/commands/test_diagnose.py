@@ -1,0 +1,243 @@
+"""Each part of a diagnosis, against scikit-learn, statsmodels or arithmetic by hand."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from scipy import stats
+from scipy.optimize import minimize_scalar
+from scipy.special import expit, softmax
+from sklearn import metrics
+from sklearn.isotonic import IsotonicRegression
+
+import losscli
+
+CHURN = "samples/churn.csv samples/customers.csv"
+ROWS = 600
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def churn():
+    frame = pd.read_csv("samples/churn.csv").merge(pd.read_csv("samples/customers.csv"))
+    return frame.assign(w=np.arange(len(frame)) % 4)
+
+
+def kinds(result):
+    return [finding.kind for finding in result.findings]
+
+
+def classes(random, count, sharpness=1, rows=ROWS, spread=2):
+    logits = random.normal(0, spread, (rows, count))
+    return sharpness * logits, (logits + random.gumbel(size=logits.shape)).argmax(axis=1)
+
+
+@pytest.mark.parametrize("weight", [None, "w"])
+@pytest.mark.parametrize(
+    ("loss", "oracle"), [("ce", metrics.log_loss), ("brier", metrics.brier_score_loss)]
+)
+def test_two_classes(churn, loss, oracle, weight):
+    result = losscli.diagnose(predictions=churn, pred="prob", loss=loss, weight=weight)
+    y, p, w = churn.target, churn.prob, churn.w if weight else None
+    best = IsotonicRegression(out_of_bounds="clip").fit(p, y, w).predict(p)
+    mean = np.full(len(y), np.average(y, weights=w))
+    value, least, constant = (oracle(y, each, sample_weight=w) for each in (p, best, mean))
+    assert (result.loss.value, result.loss.skill) == pytest.approx((value, 1 - value / constant))
+    assert [*vars(result.split).values()] == pytest.approx(
+        [constant, constant - least, value - least]
+    )
+    expected = {
+        "accuracy": metrics.accuracy_score(y, p > 0.5, sample_weight=w),
+        "balanced-accuracy": metrics.balanced_accuracy_score(y, p > 0.5, sample_weight=w),
+        "f1": metrics.f1_score(y, p > 0.5, sample_weight=w),
+        "roc-auc": metrics.roc_auc_score(y, p, sample_weight=w),
+    }
+    assert {name: result.scores[name] for name in expected} == pytest.approx(expected)
+    matrix = metrics.confusion_matrix(y, p > 0.5, sample_weight=w)
+    assert np.array_equal(result.confusion.counts, matrix)
+
+
+def test_numbers(random):
+    y = random.normal(size=ROWS)
+    p = (2 * y + random.normal(size=ROWS)).round(1)
+    result, errors = losscli.diagnose(predictions=p, targets=y), (p - y) ** 2
+    assert result.scores == pytest.approx(
+        {
+            "rmse": metrics.root_mean_squared_error(y, p),
+            "mae": metrics.mean_absolute_error(y, p),
+            "r2": metrics.r2_score(y, p),
+            "bias": (p - y).mean(),
+        }
+    )
+    interval = stats.ttest_1samp(errors, 0).confidence_interval()
+    assert result.loss.interval == pytest.approx(interval)
+    least = metrics.mean_squared_error(y, IsotonicRegression().fit_transform(p, y))
+    assert result.split.miscalibration == pytest.approx(errors.mean() - least)
+    assert result.worst_share == pytest.approx(np.sort(errors)[-6:].sum() / errors.sum())
+    assert kinds(result) == ["no-skill", "miscalibrated"]
+    assert "vary too much" in result.findings[1].message
+    assert (result.confusion, result.temperature, result.slices) == (None, None, None)
+    root = losscli.diagnose(predictions=p, targets=y, loss="rmse")
+    assert root.loss.interval == pytest.approx(np.sqrt(interval))
+
+
+def test_the_interval_respects_clusters(random):
+    user = np.arange(ROWS) % 30
+    errors = random.normal(size=30)[user] + random.normal(size=ROWS)
+    table = {"y": errors, "pred": np.full(ROWS, 0.5), "user": user}
+    result = losscli.diagnose(predictions=table, loss="mae", cluster="user")
+    fit = sm.OLS(abs(errors - 0.5), np.ones(ROWS)).fit("pinv", "cluster", {"groups": user}, True)
+    assert (result.clusters, result.loss.interval) == (30, pytest.approx(fit.conf_int()[0]))
+    assert result.reliability is None  # mae asks for the median
+
+
+def test_reliability_is_by_tenths_of_the_rows(random):
+    p = np.sort(random.random(ROWS))
+    y = (random.random(ROWS) < p).astype(int)
+    bins = losscli.diagnose(predictions=p, targets=y).reliability
+    expected = np.column_stack([p.reshape(10, -1).mean(1), y.reshape(10, -1).mean(1), [60] * 10])
+    np.testing.assert_allclose([(b.predicted, b.observed, b.rows) for b in bins], expected)
+
+
+@pytest.mark.parametrize(("sharpness", "word"), [(2, "overconfident"), (0.5, "underconfident")])
+@pytest.mark.parametrize("count", [2, 4])
+def test_temperature(random, count, sharpness, word):
+    logits, y = classes(random, count, sharpness)
+    best = minimize_scalar(lambda t: metrics.log_loss(y, softmax(logits / t, 1)), bounds=(0.2, 5))
+    result = losscli.diagnose(predictions=logits, targets=y, loss="ce")
+    assert result.temperature.value == pytest.approx(best.x, rel=1e-4)
+    assert result.temperature.loss == pytest.approx(best.fun)
+    assert word in result.findings[0].message
+
+
+@pytest.mark.parametrize("p", [[0.9, 0.2, 0.7], [0.1, 0.8, 0.3], [0.5, 0.5, 0.5]])
+def test_no_temperature_where_the_best_is_0_or_infinite(p):
+    asked = {"predictions": p, "targets": [1, 0, 1], "loss": "ce", "from_": "probs"}
+    assert losscli.diagnose(**asked).temperature is None
+
+
+def test_the_ece_of_a_calibrated_model(random):
+    p = random.beta(1, 3, ROWS)
+    draws, bins = random.random((400, ROWS)) < p, (p * 15).astype(int)
+    expected = np.mean([abs(np.bincount(bins, p - y)).sum() / ROWS for y in draws])
+    result = losscli.diagnose(predictions=p, targets=draws[0].astype(int))
+    assert result.chance_ece == pytest.approx(expected, rel=0.05)
+
+
+def test_a_small_lead_over_the_constant_is_no_skill():
+    result = losscli.diagnose(predictions=[1.5, 1.5, 4.5, 2.5], targets=[1, 2, 6, 4], loss="mse")
+    assert result.loss.skill == pytest.approx(1 - 5 / 14.75)
+    assert "does not surely beat" in result.findings[0].message
+
+
+def test_outliers_among_numbers(random):
+    y = random.normal(0, 50, 100)
+    p = y + np.append(random.normal(size=99), 30)
+    assert kinds(losscli.diagnose(predictions=p, targets=y)) == ["outliers"]
+    assert kinds(losscli.diagnose(predictions=p[1:], targets=y[1:])) == []
+
+
+def test_outliers_among_classes_must_exceed_a_calibrated_model(random):
+    logits = random.choice([-5.5, 5.5], 2000)
+    y = (random.random(2000) < expit(logits)).astype(int)
+    sound = losscli.diagnose(predictions=expit(logits), targets=y)
+    assert (sound.worst_share > 0.5, kinds(sound)) == (True, [])
+    logits, y = classes(random, 3, rows=2000, spread=20)
+    y[:15] = logits[:15].argmin(axis=1)
+    findings = losscli.diagnose(predictions=logits, targets=y, loss="ce").findings
+    assert any("wrong labels" in each.message for each in findings if each.kind == "outliers")
+
+
+def test_labels_over_shards(cli, shards, random):
+    y, p = random.choice([f"k{i:02}" for i in range(12)], (2, 90))
+    p[:9], y[:9] = "k03", "k07"
+    shards("s", pd.DataFrame({"label": y, "pred": p}).to_csv(index=False), 10)
+    found = cli("diagnose s -f json").json
+    assert found["confusion"]["counts"] == metrics.confusion_matrix(y, p).tolist()
+    assert found["scores"]["f1"] == pytest.approx(metrics.f1_score(y, p, average="macro"))
+    assert (found["scores"]["ece"], found["reliability"]) == (None, None)
+    assert "│ k07    │ k03 " in cli("diagnose s").out.split("Commonest confusions")[1][:200]
+
+
+@pytest.mark.parametrize("loss", ["zero-one", "accuracy", "hinge"])
+def test_a_loss_on_raw_scores_still_has_their_calibration(random, loss):
+    logits, y = classes(random, 3, 2)
+    p = softmax(logits, axis=1)
+    result = losscli.diagnose(predictions=p, targets=y, loss=loss)
+    assert result.scores["roc-auc"] == pytest.approx(metrics.roc_auc_score(y, p, multi_class="ovr"))
+    assert (kinds(result), result.split) == (["miscalibrated"], None)
+
+
+def test_scores_that_compute_refuses_are_null():
+    result = losscli.diagnose(predictions=["a", "b", "b"], targets=["a", "b", "a"])
+    assert result.scores["f1"] is None  # neither class is the positive one
+    assert losscli.diagnose(predictions=[1.5, 2.5], targets=[2, 2], loss="mse").scores["r2"] is None
+
+
+@pytest.mark.parametrize(
+    ("loss", "text"),
+    [
+        ("mse", "y,pred\n1,2\n"),
+        ("mse", "y,pred,x\n" + "1,1,a\n2,2,b\n" * 20),
+        ("mse", "y,pred,x\n" + "1,2,a\n2,2,b\n" * 20 + "0,1e200,a\n"),
+        ("mse --weight w", "y,pred,w\n1,2,1\n3,2,1\n0,1e200,0\n"),
+        ("mse --pred 'p*' --target 'y*'", "y_a,y_b,p_a,p_b\n1,2,3,4\n2,1,0,0\n"),
+        ("huber", "y,pred\n1,2\n3,7\n4,4.5\n"),
+        ("ce:clip=0", "y,prob\n1,0\n0,0.2\n1,0.7\n"),
+        ("ce", "y,prob\n0.3,0.1\n0.9,0.8\n0.5,0.4\n"),
+        ("ce --from logits", "label,a,b,c\na,1,-inf,0\nb,2,1,-inf\nc,0,0,3\n"),
+        ("bce --pred 'p*' --target 'y*'", "y_a,y_b,p_a,p_b\n1,1,.3,.9\n0,1,.2,.6\n"),
+        ("zero-one", "label,pred\na,a\na,a\n"),
+    ],
+)
+def test_degenerate_files_get_what_applies(cli, loss, text):
+    value = cli(f"compute p.csv -l {loss} -f json", {"p.csv": text}).json["losses"][0]["value"]
+    outcome = cli(f"diagnose p.csv -l {loss} -o r.md -o r.csv")
+    assert (outcome.code, "nan" in outcome.out) == (0, False), outcome.err
+    assert cli(f"diagnose p.csv -l {loss} -f json").json["loss"]["value"] == value
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("-l f1", "--loss zero-one"),
+        ("--scheduler somewhere", "one place"),
+        ("--features age,target", "is the target"),
+        ("--features prob", "is a prediction"),
+        ("--features id", "is the id"),
+        ("--features height", "no column"),
+    ],
+)
+def test_refusals(cli, options, message):
+    assert message in cli(f"diagnose {CHURN} {options}").refusal
+
+
+def test_each_finding_has_a_command_that_reads_the_same_rows(cli, random):
+    row, y = np.arange(ROWS), random.normal(size=ROWS)
+    errors = (1 + random.normal(size=ROWS)) * np.where(row % 4, 1, 5)
+    frame = pd.DataFrame({"y": y, "my guess": y + errors, "site": row % 4, "w": row % 3, "n": row})
+    frame.to_csv("a file.csv", index=False)
+    found = cli("diagnose 'a file.csv' --pred 'my guess' --weight w --where 'n>=100' -f json").json
+    assert len(found["findings"]) == 3
+    for finding in found["findings"]:
+        rows = (row >= 100) & ((row % 4 == 0) | (finding["kind"] != "weak-slice"))
+        value = cli(finding["command"].removeprefix("losscli") + " -f value").json
+        assert value == pytest.approx(np.average(errors[rows] ** 2, weights=row[rows] % 3))
+
+
+def test_by_show_and_the_other_formats(cli, churn):
+    found = cli(f"diagnose {CHURN} --by channel --show age --worst 1 -f json").json
+    assert {g["key"]: g["rows"] for g in found["groups"]} == dict(churn.channel.value_counts())
+    assert [row["show"] for row in found["worst"]] == [{"age": "78"}]
+    outcome = cli(f"diagnose {CHURN} -f value -o r.csv -o r.md -o r.svg")
+    assert outcome.json == pytest.approx(metrics.log_loss(churn.target, churn.prob))
+    assert "region=west and age>=55" in set(pd.read_csv("r.csv").name)
+    assert "```sh\nlosscli compute" in Path("r.md").read_text()
+    titles = "Calibration", "Confusions", "Concentration"
+    assert all(f">{title}<" in Path("r.svg").read_text() for title in titles)
