@@ -38,6 +38,11 @@ class Reduction(Enum):
     MEDIAN = "median"
     WHOLE = "whole"  # no row has a figure of its own
 
+    def of_means(self, means: Floats) -> Floats:
+        if self is Reduction.EXPONENTIAL:
+            return np.exp(means)
+        return np.sqrt(np.maximum(means, 0)) if self is Reduction.ROOT else means
+
 
 @dataclass(frozen=True)
 class Parameter:

@@ -162,9 +162,7 @@ class Value(Accumulator[Floats]):
             (outputs, weights), groups = self.outputs.joined()
             return np.stack([medians(column, weights, groups) for column in outputs.T], axis=1)
         means = (self.outputs or self.rows).mean
-        if self.reduction is Reduction.EXPONENTIAL:
-            return np.exp(means)
-        return np.sqrt(means) if self.reduction is Reduction.ROOT else means
+        return self.reduction.of_means(means)
 
 
 @dataclass(frozen=True)

@@ -241,3 +241,87 @@ def test_by_show_and_the_other_formats(cli, churn):
     assert "```sh\nlosscli compute" in Path("r.md").read_text()
     titles = "Calibration", "Confusions", "Concentration"
     assert all(f">{title}<" in Path("r.svg").read_text() for title in titles)
+
+
+LEVELS = [0.1, 0.5, 0.9]
+
+
+def quantiles(random, width=1, shift=0):
+    centre = random.normal(0, 5, ROWS)
+    columns = {f"q{q}": centre + shift + width * stats.norm.ppf(q) for q in LEVELS}
+    return pd.DataFrame({"y": centre + random.normal(size=ROWS), **columns})
+
+
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_quantiles_show_the_share_at_or_below_each_level(random, weight):
+    frame = quantiles(random).assign(w=np.arange(ROWS) % 3 + 1)
+    result = losscli.diagnose(predictions=frame, loss="wis", weight=weight)
+    w = frame.w if weight else None
+    shares = [np.average(frame.y <= frame[f"q{q}"], weights=w) for q in LEVELS]
+    assert [each.predicted for each in result.reliability] == LEVELS
+    assert [each.observed for each in result.reliability] == pytest.approx(shares)
+    assert result.scores["coverage:level=0.8"] == pytest.approx(shares[2] - shares[0])
+    assert result.scores["mae"] == pytest.approx(
+        metrics.mean_absolute_error(frame.y, frame["q0.5"], sample_weight=w)
+    )
+    assert kinds(result) == []
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        ({"width": 0.5}, "80% interval is too narrow"),
+        ({"width": 2}, "80% interval is too wide"),
+        ({"shift": 1}, "quantile is too high"),
+        ({"shift": -1}, "quantile is too low"),
+    ],
+)
+def test_quantiles_that_break_their_promise_are_found(random, fault, words):
+    [finding] = losscli.diagnose(predictions=quantiles(random, **fault), loss="pinball").findings
+    assert finding.kind == "miscalibrated"
+    assert words in finding.message
+
+
+def test_a_long_table_is_diagnosed_by_level(random):
+    wide = quantiles(random, width=0.5)
+    long = wide.melt("y", var_name="level", value_name="pred")
+    long["level"] = long.level.str[1:].astype(float)
+    result = losscli.diagnose(predictions=long, loss="pinball", levels="level")
+    shares = [(wide.y <= wide[f"q{q}"]).mean() for q in LEVELS]
+    assert [each.observed for each in result.reliability] == pytest.approx(shares)
+    assert kinds(result) == ["miscalibrated"]
+
+
+def test_true_quantiles_of_counts_are_calibrated(random):
+    rates = random.uniform(0.5, 2, 3000)
+    columns = {f"q{q}": stats.poisson.ppf(q, rates) for q in LEVELS}
+    frame = pd.DataFrame({"y": random.poisson(rates), **columns})
+    result = losscli.diagnose(predictions=frame, loss="wis")
+    assert result.reliability[1].observed > 0.6
+    assert kinds(result) == []
+
+
+def test_an_interval_takes_its_level_from_the_loss(random):
+    frame = quantiles(random).set_axis(["y", "lower", "yhat", "upper"], axis=1)
+    found = {
+        level: kinds(losscli.diagnose(predictions=frame, loss=f"interval-score:level={level}"))
+        for level in (0.8, 0.95)
+    }
+    assert found == {0.8: [], 0.95: ["miscalibrated"]}
+
+
+def test_tokens_give_their_weak_slices_in_perplexity(random):
+    topic = np.where(np.arange(ROWS) % 4, "news", "law")
+    texts = [
+        (-random.exponential(3 if each == "law" else 1, random.integers(5, 9))).tolist()
+        for each in topic
+    ]
+    result = losscli.diagnose(
+        predictions={"token_logprobs": texts, "topic": topic}, loss="perplexity"
+    )
+    law = np.concatenate(texts[::4])
+    assert result.slices[0].where == ("topic=law",)
+    assert result.slices[0].value == pytest.approx(np.exp(-law.mean()))
+    low, high = result.loss.interval
+    assert low < np.exp(-np.concatenate(texts).mean()) < high
+    assert "losses-only" in [note.code for note in result.notes]

@@ -9,7 +9,6 @@ from losscli.commands.compute import LossResult
 from losscli.commands.contrasts import ROUNDING
 from losscli.commands.diagnose.rows import HeldRows
 from losscli.core.inputs import Floats, Inputs
-from losscli.losses.base import Reduction
 from losscli.scoring.accumulators import UNGROUPED
 from losscli.scoring.constant import Targets, has_constant, skill
 from losscli.scoring.differences import Differences
@@ -37,7 +36,7 @@ def against_zero(losses: Losses) -> Differences:
 
 def diagnosed_loss(held: HeldRows, loss: LossResult, own: Differences) -> DiagnosedLoss:
     constant = None
-    if has_constant(held.loss):
+    if has_constant(held.loss) and held.has_inputs:
         constant = Targets.of(held.inputs, held.losses.weights).value_of_constant(held.loss)
     return DiagnosedLoss(
         name=loss.name,
@@ -56,7 +55,8 @@ def _interval(own: Differences, losses: Losses) -> tuple[float, float] | None:
     # Rows that are all right do not show that no row can be wrong.
     if not math.isfinite(high - low) or (losses.counts_errors and low == high):
         return None
-    return (max(low, 0) ** 0.5, high**0.5) if losses.reduction is Reduction.ROOT else (low, high)
+    low, high = losses.reduction.of_means(np.array([low, high])).tolist()
+    return low, high
 
 
 def _surely_beats(held: HeldRows, constant: float) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from losscli.commands.diagnose.baseline import DiagnosedLoss
+from losscli.commands.diagnose.quantiles import Promises, promises_of
 from losscli.commands.diagnose.rows import HeldRows
 from losscli.core.inputs import Inputs, Integers
 from losscli.losses.distributions import Classes, Probabilities
@@ -55,9 +56,22 @@ class Calibration:
     chance_ece: float | None = None
     is_off: bool = False
     judged_class: str | None = None  # of two; among more, each row's top class is judged
+    promises: Promises | None = None  # of quantiles
+
+    def axes(self, has_numbers: bool) -> tuple[str, str]:
+        if self.promises:
+            return "level of the quantile", "share of targets at or below it"
+        if has_numbers:
+            return "mean prediction", "mean target"
+        if (name := self.judged_class) is None:
+            return "probability of the top class", "share that is right"
+        return f"probability of class {name}", f"share of class {name}"
 
 
 def calibration_of(held: HeldRows, loss: DiagnosedLoss) -> Calibration:
+    if promises := promises_of(held):
+        bins = (ReliabilityBin(q.level, q.observed, q.rows, q.weight) for q in promises.quantiles)
+        return Calibration(reliability=tuple(bins), promises=promises)
     if (forecasts := _forecasts(held)) is None:
         return Calibration()
     chances = held.chances
@@ -80,7 +94,7 @@ def _positive(chances: Inputs) -> int:
 def _forecasts(held: HeldRows) -> Forecasts | None:
     rows = np.flatnonzero(held.design.weights)
     design = held.design.take(rows)
-    if held.has_numbers and held.loss.name in _OF_THE_MEAN and len(held.inputs.names) == 1:
+    if held.loss.name in _OF_THE_MEAN and held.inputs.predictions.shape[1:] == (1,):
         predicted = held.inputs.predictions[rows, 0]
         return Forecasts(predicted, held.inputs.targets[rows, 0], design, predicted, False)
     if held.chances is None:

@@ -13,6 +13,7 @@ from losscli.core.errors import Fault, InputError, Place
 from losscli.core.inputs import Floats, Inputs, Integers, Mask
 from losscli.core.names import IDS, MISSING, is_id_name, usual_form
 from losscli.infer.filters import condition_of
+from losscli.infer.levels import forecasts_among
 from losscli.infer.options import Names
 from losscli.infer.plan import Plan
 from losscli.infer.selection import select_among
@@ -82,7 +83,9 @@ def feature_columns(plan: Plan, asked: Names | None) -> list[FeatureColumn]:
     taken = dict(_roles(plan))
     if asked is None:
         spare = (c for head in heads for c in (*head.data, *head.folders) if c not in taken)
-        columns = [c for c in spare if c is not plan.weight and _describes_rows(c)]
+        forecasts = (each for head in heads for each in forecasts_among(head.data).values())
+        bounds = {c for each in forecasts if len(each.columns) > 1 for c in each.columns}
+        columns = [c for c in spare if c not in (plan.weight, *bounds) and _describes_rows(c)]
         return [FeatureColumn.of(column) for column in columns if _can_filter(column, heads)]
     for column in (chosen := select_among(heads, asked, "--features")):
         if column in taken or not _can_filter(column, heads):

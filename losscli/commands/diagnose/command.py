@@ -14,11 +14,12 @@ from losscli.commands.contrasts import (
     cluster_count,
     interval_notes,
     mean_in_place_of,
+    require_direction,
     require_weight,
 )
 from losscli.commands.diagnose import findings
 from losscli.commands.diagnose.baseline import against_zero, diagnosed_loss
-from losscli.commands.diagnose.calibration import calibration_of
+from losscli.commands.diagnose.calibration import Calibration, calibration_of
 from losscli.commands.diagnose.columns import Cells, FeatureColumn, feature_columns
 from losscli.commands.diagnose.concentration import concentration_of
 from losscli.commands.diagnose.result import DiagnoseResult
@@ -85,6 +86,7 @@ def _require_one_mean(job: Job) -> None:
     first, *others = job.measures
     if others:
         raise Fault.BAD_OPTION("diagnose takes one loss.", "The usual scores come beside it.")
+    require_direction(first.loss)
     if instead := mean_in_place_of(first.loss, job.plan):
         problem = f"{first.label} is not a mean over rows, so it cannot be taken apart."
         raise Fault.BAD_LOSS(problem, f"Use --loss {instead}. The usual scores come beside it.")
@@ -119,6 +121,11 @@ def _as_chances(job: Job, notes: list[Note]) -> Inputs | None:
     return None
 
 
+def _coverages(calibration: Calibration) -> dict[str, float]:
+    intervals = calibration.promises.intervals if calibration.promises else ()
+    return {f"coverage:level={each.level:g}": each.observed for each in intervals}
+
+
 @np.errstate(all="ignore")
 def _result(
     run: Run, kept: _Kept, detail: Detail, command: findings.Compute, has_features: bool
@@ -128,7 +135,10 @@ def _result(
     # Skill is judged below, on all the rows.
     notes = [note for note in computed.notes if note.code != "no-skill"]
     held = HeldRows.of(job.measures[0].loss, job.plan.main, kept.pieces)
-    if _has_raw_scores(job):
+    if not held.has_inputs:
+        message = "A row here is not one prediction, so skill and calibration were not tested."
+        notes.append(Note("losses-only", message))
+    elif _has_raw_scores(job):
         held = replace(held, chances=_as_chances(job, notes))
     differences = against_zero(held.losses)
     require_weight(differences)
@@ -151,7 +161,7 @@ def _result(
         read=run.read,
         findings=tuple(sorted(found, key=lambda finding: -finding.share)),
         loss=loss,
-        scores=usual_scores(held),
+        scores=usual_scores(held) | _coverages(calibration),
         confusion=confusion_of(held),
         split=calibration.split,
         reliability=calibration.reliability,
@@ -163,7 +173,7 @@ def _result(
         slices=slices,
         groups=value.groups,
         concentration=concentration,
-        judged_class=calibration.judged_class,
+        axes=calibration.axes(held.has_numbers),
         figure=value.per_sample,
         notes=tuple(dict.fromkeys(notes)),
     )

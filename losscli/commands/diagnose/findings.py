@@ -12,6 +12,7 @@ from losscli.commands.compute import compute
 from losscli.commands.diagnose.baseline import DiagnosedLoss
 from losscli.commands.diagnose.calibration import Calibration, ReliabilityBin
 from losscli.commands.diagnose.concentration import Concentration
+from losscli.commands.diagnose.quantiles import Promises
 from losscli.commands.diagnose.rows import HeldRows
 from losscli.commands.diagnose.slices import Slice
 from losscli.commands.keywords import FLAG, declared, option_name, several
@@ -83,10 +84,12 @@ def no_skill(held: HeldRows, loss: DiagnosedLoss, command: Compute) -> Iterator[
 def miscalibrated(
     held: HeldRows, loss: DiagnosedLoss, calibration: Calibration, command: Compute
 ) -> Iterator[Finding]:
+    basis = "" if held.losses.weights is None else ", by weight"
+    if calibration.promises:
+        yield from _broken_promise(calibration.promises, basis, command)
     if not (calibration.is_off and calibration.reliability):
         return
     verdict, example = _pattern(calibration, calibration.reliability, held.has_numbers)
-    basis = "" if held.losses.weights is None else ", by weight"
     message, share = f"{verdict}: {example}{basis}.", 0.0
     if calibration.split and loss.value:
         share = calibration.split.miscalibration / loss.value
@@ -98,6 +101,26 @@ def miscalibrated(
     predictions = held.reading.predictions
     columns = predictions if len(predictions.names) == 1 else held.reading.targets
     yield Finding("miscalibrated", message, command.by(columns, ":q10"), share)
+
+
+def _broken_promise(promises: Promises, basis: str, command: Compute) -> Iterator[Finding]:
+    """Quantiles that are all off the same way are shifted, whatever that does to the intervals."""
+    quantiles, intervals = map(promises.broken, (promises.quantiles, promises.intervals))
+    sides = {each.observed > each.level for each in quantiles}
+    is_shifted = len(sides) == 1 and len(quantiles) > len(promises.quantiles) / 2
+    if not (broken := quantiles if is_shifted else intervals or quantiles):
+        return
+    worst = max(broken, key=lambda each: abs(each.observed - each.level))
+    is_over, (_, found) = worst.observed > worst.level, _told_apart(worst.level, worst.observed, 2)
+    if broken is intervals:
+        message = f"The {100 * worst.level:g}% interval is too {'wide' if is_over else 'narrow'}: "
+        message += f"it holds {found} of the targets"
+        more = "-l", f"coverage:level={worst.level:g}"
+    else:
+        message = f"The {worst.level:g} quantile is too {'high' if is_over else 'low'}: "
+        message += f"{found} of the targets are at or below it"
+        more = "--worst", "20"
+    yield Finding("miscalibrated", f"{message}{basis}.", command.adding(*more), promises.share)
 
 
 def _pattern(

@@ -62,7 +62,7 @@ class DiagnoseResult(Result):
     slices: tuple[Slice, ...] | None
     groups: tuple[Group, ...]
     concentration: Concentration | None = field(repr=False)
-    judged_class: str | None = field(repr=False)
+    axes: tuple[str, str] = field(repr=False)  # what `predicted` and `observed` are
     figure: str = field(repr=False)  # what a row's number is called
 
     def _report(self) -> Report:
@@ -129,19 +129,11 @@ def _calibration(result: DiagnoseResult) -> Iterator[Part]:
         return
     x, y = np.array([(each.predicted, each.observed) for each in result.reliability]).T
     ends = np.array([min(x.min(), y.min()), max(x.max(), y.max())])
-    labels = "mean prediction", "mean target"
-    if result.judged_class is not None:
-        labels = (
-            f"probability of class {result.judged_class}",
-            f"share of class {result.judged_class}",
-        )
-    elif result.read.classes:
-        labels = "probability of the top class", "share that is right"
     series = [
-        Series("rows, in bins", x, y, is_line=False),
+        Series("observed", x, y, is_line=False),
         Series("calibrated", ends, ends, is_guide=True),
     ]
-    yield Chart("Calibration", *labels, series)
+    yield Chart("Calibration", *result.axes, series)
     if (ece := result.scores.get("ece")) is not None:
         usual = f"a calibrated model shows about {result.chance_ece:.2g}"
         yield Text(f"ece is {ece:.2g}; on {counted(result.rows, 'row')}, {usual}.")

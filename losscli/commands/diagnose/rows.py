@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from losscli.core.inputs import Floats, Inputs, Kind, Mask
 from losscli.infer.readings import Reading, Scores
-from losscli.losses.base import Loss, Reduction
+from losscli.losses.base import Loss
 from losscli.losses.categorical import HARD_TARGETS
 from losscli.scoring.job import Losses, Scored
 from losscli.stats.design import Design
@@ -25,7 +25,7 @@ class Piece(NamedTuple):
     @classmethod
     def of(cls, scored: Scored) -> Self:
         [inputs] = scored.batch.inputs.values()
-        return cls(inputs, scored.losses[0, 0])
+        return cls(inputs, scored.losses[0, 0]._replace(within=None, counts=None))
 
 
 @dataclass(frozen=True)
@@ -60,13 +60,18 @@ class HeldRows:
 
     @property
     def has_numbers(self) -> bool:
-        return self.loss.kind is Kind.VALUES
+        return self.loss.kind in (Kind.VALUES, Kind.QUANTILES)
+
+    @property
+    def has_inputs(self) -> bool:
+        """Rows of several positions, of tags, or of differing choices have only their losses."""
+        return bool(self.inputs.predictions.size)
 
     @property
     def has_one_class(self) -> bool:
         """Whether a row is of one class, if only in shares, and not of several at once."""
         is_multilabel = self.loss.kind is Kind.MULTILABEL and self.inputs.predictions.shape[1] > 1
-        return not (self.has_numbers or is_multilabel)
+        return self.has_inputs and not (self.has_numbers or is_multilabel)
 
     @cached_property
     def has_labels(self) -> bool:
@@ -74,8 +79,8 @@ class HeldRows:
         return self.has_one_class and (targets.ndim == 1 or HARD_TARGETS.contains(targets).all())
 
     def value(self, among: Mask) -> float:
-        mean = self.design.mean(self.losses.rows, among)
-        return mean**0.5 if self.losses.reduction is Reduction.ROOT else mean
+        mean = np.array(self.design.mean(self.losses.rows, among))
+        return float(self.losses.reduction.of_means(mean))
 
 
 def _all(parts: Sequence[NDArray[Any] | None]) -> NDArray[Any] | None:
@@ -84,10 +89,14 @@ def _all(parts: Sequence[NDArray[Any] | None]) -> NDArray[Any] | None:
 
 
 def joined(parts: Sequence[Inputs]) -> Inputs:
-    parts = _numbered_alike(parts) if parts[0].keys else parts
+    if any(part.tags or part.is_padded for part in parts):
+        none = np.empty((sum(len(part.targets) for part in parts), 0))
+        return Inputs(none, none, ())
+    parts = _numbered_alike(parts) if parts[0].keys and parts[0].predictions.ndim == 1 else parts
     predictions: Floats = np.concatenate([part.predictions for part in parts])
     targets: Floats = np.concatenate([part.targets for part in parts])
-    return replace(parts[0], predictions=predictions, targets=targets)
+    levels = _all([part.levels for part in parts])
+    return replace(parts[0], predictions=predictions, targets=targets, levels=levels, scales={})
 
 
 def _numbered_alike(parts: Sequence[Inputs]) -> list[Inputs]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from losscli.commands.diagnose.quantiles import medians_of
 from losscli.commands.diagnose.rows import HeldRows
 from losscli.core.errors import InputError
 from losscli.core.inputs import Inputs, Kind
@@ -42,12 +43,9 @@ class Confusion:
 
 
 def usual_scores(held: HeldRows) -> dict[str, float | None]:
-    inputs = held.inputs
     if held.has_numbers:
-        losses = RootSquaredError(), AbsoluteError(), Determination()
-        errors = (inputs.predictions - inputs.targets).mean(axis=1)
-        scores = {loss.name: _score(loss, inputs, held) for loss in losses}
-        return scores | {"bias": optional(held.design.mean(errors))}
+        return _of_numbers(held)
+    inputs = held.inputs
     chances = held.chances if held.has_labels else None
     is_one_score = held.has_labels and inputs.predictions.shape[1:] == (1,)
     decided, threshold = _decided(held), _threshold(held)
@@ -59,6 +57,16 @@ def usual_scores(held: HeldRows) -> dict[str, float | None]:
         (CalibrationError(), chances),
     ]
     return {loss.name: _score(loss, own, held) if own else None for loss, own in asked}
+
+
+def _of_numbers(held: HeldRows) -> dict[str, float | None]:
+    losses = RootSquaredError(), AbsoluteError(), Determination()
+    inputs = held.inputs if held.inputs.levels is None else medians_of(held)
+    if inputs is None or not held.has_inputs:
+        return dict.fromkeys([*(loss.name for loss in losses), "bias"])
+    errors = (inputs.predictions - inputs.targets).mean(axis=1)
+    scores = {loss.name: _score(loss, inputs, held) for loss in losses}
+    return scores | {"bias": optional(held.design.mean(errors))}
 
 
 def _decided(held: HeldRows) -> Inputs | None:

@@ -1,0 +1,109 @@
+"""Whether quantiles and intervals hold the share of the targets that they promise."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from losscli.commands.diagnose.rows import HeldRows
+from losscli.core.inputs import Floats, Inputs
+from losscli.losses.forecasts import IntervalLoss, partner
+from losscli.losses.regression import Pinball
+from losscli.stats.calibration import FALSE_ALARMS
+from losscli.stats.design import Design
+
+
+@dataclass(frozen=True)
+class Promise:
+    """That the share `level` of the targets is at or below a quantile, or within an interval."""
+
+    level: float
+    observed: float
+    rows: int
+    weight: float
+    p: float
+
+
+class _Level(NamedTuple):
+    """The rows that have a prediction at one level."""
+
+    predictions: Floats
+    targets: Floats
+    design: Design
+
+
+@dataclass(frozen=True)
+class Promises:
+    """`share` is the part of the pinball loss that the best shift of each quantile would save."""
+
+    quantiles: tuple[Promise, ...]
+    intervals: tuple[Promise, ...]
+    share: float
+
+    def broken(self, promises: tuple[Promise, ...]) -> list[Promise]:
+        limit = FALSE_ALARMS / (len(self.quantiles) + len(self.intervals))
+        return [promise for promise in promises if promise.p < limit]
+
+
+def promises_of(held: HeldRows) -> Promises | None:
+    if (levels := _levels(held)) is None:
+        return None
+    inputs, by_level = held.inputs, {}
+    for level in np.unique(levels[held.design.weights > 0]).tolist():
+        rows, columns = np.nonzero((levels == level) & (held.design.weights > 0)[:, None])
+        own = inputs.predictions[rows, columns], inputs.targets[rows, 0]
+        by_level[level] = _Level(*own, held.design.take(rows))
+    quantiles = (_promise(q, np.full(1, -np.inf), own) for q, own in by_level.items())
+    intervals = _intervals(by_level) if levels.shape[1] > 1 else ()
+    return Promises(tuple(quantiles), tuple(intervals), _saved_by_shifts(by_level))
+
+
+def medians_of(held: HeldRows) -> Inputs | None:
+    """Return the point forecasts, where a column of the quantiles is the median."""
+    inputs = held.inputs
+    assert inputs.levels is not None
+    if not (is_median := (inputs.levels == 0.5).all(axis=0)).any():
+        return None
+    return Inputs(inputs.predictions[:, is_median], inputs.targets, ("",))
+
+
+def _levels(held: HeldRows) -> Floats | None:
+    """Return each prediction's level, as the loss takes it."""
+    loss, shape, given = held.loss, held.inputs.predictions.shape, held.inputs.levels
+    if not (held.has_numbers and held.has_inputs):
+        return None
+    if shape[1] == 1 and loss.name == Pinball.name and "q" in loss.params:
+        return np.full(shape, float(loss.params["q"]))
+    if given is not None and isinstance(loss, IntervalLoss) and np.isnan(given).any():
+        given = np.broadcast_to((1 + np.array([-1, 1]) * float(loss.level)) / 2, shape)
+    return None if given is None else given.round(12)
+
+
+def _intervals(by_level: dict[float, _Level]) -> Iterator[Promise]:
+    for q, lower in reversed(by_level.items()):
+        if q < 0.5 and partner(q) in by_level:
+            yield _promise(round(1 - 2 * q, 12), lower.predictions, by_level[partner(q)])
+
+
+def _promise(level: float, lower: Floats, upper: _Level) -> Promise:
+    """A target that equals an end, as counts often do, goes whichever way keeps the promise."""
+    targets, design = upper.targets, upper.design
+    within: Floats = ((lower <= targets) & (targets <= upper.predictions)).astype(float)
+    inside: Floats = ((lower < targets) & (targets < upper.predictions)).astype(float)
+    most, least = design.mean(within), design.mean(inside)
+    shares = design.weights / design.weights.sum()
+    variance, p = level * (1 - level) * float(shares @ shares), 1.0
+    if not least <= level <= most:
+        p = design.p_of_zero_mean((within if most < level else inside) - level, variance)
+    return Promise(level, most, len(targets), float(design.weights.sum()), p)
+
+
+def _saved_by_shifts(by_level: dict[float, _Level]) -> float:
+    before = after = 0.0
+    for q, (predictions, targets, design) in by_level.items():
+        loss, residuals = Pinball(q), predictions - targets
+        [shift] = loss.best_constant(-residuals[:, None], design.weights)
+        before += design.mean(loss.of_residual(residuals))
+        after += design.mean(loss.of_residual(residuals + shift))
+    return 1 - after / before if before else 0.0
