@@ -2,15 +2,15 @@
 
 import os
 import sys
-from collections.abc import Sequence
 
 import rich.box
-import rich.table
 import rich.text
 from rich.cells import cell_len, set_cell_size
-from rich.console import Console, JustifyMethod
+from rich.console import Console
+from rich.segment import Segments
 
 from losscli.core.errors import printable
+from losscli.output.grids import Grid
 from losscli.output.report import (
     Bars,
     Cell,
@@ -24,7 +24,7 @@ from losscli.output.report import (
     numeric_columns,
     written,
 )
-from losscli.output.widths import Column, fitted, stacked, widths, without_middle
+from losscli.output.widths import Column, stacked, without_middle
 
 _STYLES: dict[Tone, str] = {
     "plain": "",
@@ -81,42 +81,18 @@ def _print_table(console: Console, table: Table, precision: int) -> None:
     ]
     # A table that is too wide loses its frame, and then goes on below, after its first column.
     is_framed = not is_grid and sum(3 + column.least for column in columns) < console.width
+    has_labels = not is_grid and any(column.is_numeric for column in columns)
+    styles = [_STYLES[tone] for tone in table.tones] or [""] * len(table.rows)
+    box = rich.box.ROUNDED.substitute(console.options)
     for number, shown in enumerate(
         [columns] if is_framed or is_grid else stacked(columns, console.width, gap=2)
     ):
         if number:
             console.print()
-        _print_columns(console, shown, table, is_framed)
+        grid = Grid(console, shown, box if is_framed else None, has_header=not is_grid)
+        console.print(Segments(grid.segments(styles, has_labels)), crop=False)
     if table.caption:
         console.print(rich.text.Text("   " * is_grid) + _text(table.caption, precision, "muted"))
-
-
-def _print_columns(
-    console: Console, columns: Sequence[Column], table: Table, is_framed: bool
-) -> None:
-    if is_framed:
-        drawn, margins = rich.table.Table(box=rich.box.ROUNDED), 3 * len(columns) + 1
-    elif table.columns:
-        drawn, margins = rich.table.Table(box=None, pad_edge=False), 2 * len(columns) - 2
-    else:
-        drawn = rich.table.Table(box=None, show_header=False, padding=(0, 0, 0, 3))
-        margins = 3 * len(columns)
-    sizes = widths(columns, console.width - margins)
-    # Text beside numbers is ids and labels. Other text is prose or formulas, and is kept whole.
-    has_labels = bool(table.columns) and any(numeric_columns(table))
-    by_column = []
-    for column, size in zip(columns, sizes, strict=True):
-        justify: JustifyMethod = "right" if column.is_numeric else "left"
-        header = rich.text.Text(fitted(column.header, size))
-        drawn.add_column(header, justify=justify, overflow="fold", width=size)
-        is_label = has_labels and not column.is_numeric
-        by_column.append([rich.text.Text(fitted(x, size) if is_label else x) for x in column.cells])
-    for position, row in enumerate(zip(*by_column, strict=True)):
-        drawn.add_row(*row, style=_STYLES[table.tones[position]] if table.tones else None)
-    # What is still too wide runs over the edge, where rich would cut its numbers short.
-    width, console.width = console.width, max(console.width, margins + sum(sizes))
-    console.print(drawn)
-    console.width = width
 
 
 def _print_bars(console: Console, bars: Bars) -> None:

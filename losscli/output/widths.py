@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate, takewhile
 
 from rich.cells import cell_len
@@ -10,6 +11,7 @@ from rich.cells import cell_len
 _GAP = "..."
 _NARROWEST_TEXT = 12
 _LONGEST_WORD = 24  # that a column makes room for, unless it is or holds a number
+_LONGEST_FIGURE = 32
 _MOST_LINES = 3  # of a label
 _FIGURE = re.compile(r"[\w:,=-]*=[\w:,.=+-]*|\W*\d[\d.,e+-]*\W*")  # a loss's spec, or a number
 
@@ -22,11 +24,11 @@ class Column:
     cells: Sequence[str]
     is_numeric: bool
 
-    @property
+    @cached_property
     def widest(self) -> int:
         return max(map(cell_len, (self.header, *self.cells)))
 
-    @property
+    @cached_property
     def least(self) -> int:
         if self.is_numeric:
             cells = max(map(cell_len, self.cells))
@@ -34,11 +36,11 @@ class Column:
             cells = min(self._longest_word(), _LONGEST_WORD)
         return max(self.floor, cells, min(cell_len(self.header), _LONGEST_WORD))
 
-    @property
+    @cached_property
     def floor(self) -> int:
         words = (word for text in (self.header, *self.cells) for word in text.split())
-        figures = (cell_len(word) for word in words if _FIGURE.fullmatch(word))
-        whole = max((size for size in figures if size <= _LONGEST_WORD + 8), default=0)
+        short = (word for word in words if _NARROWEST_TEXT < len(word) <= _LONGEST_FIGURE)
+        whole = max((cell_len(word) for word in short if _FIGURE.fullmatch(word)), default=0)
         return max(whole, min(self.widest, _NARROWEST_TEXT), 1)
 
     def _longest_word(self) -> int:
@@ -68,7 +70,9 @@ def widths(columns: Sequence[Column], room: int) -> list[int]:
 
 def fitted(label: str, width: int) -> str:
     """Shorten a label that would not wrap into a few lines, or else its words that are too long."""
-    if cell_len(label) > _MOST_LINES * width:
+    if (length := cell_len(label)) <= width:
+        return label
+    if length > _MOST_LINES * width:
         return without_middle(label, width)
     return " ".join(without_middle(word, width) for word in label.split(" "))
 
