@@ -1,5 +1,6 @@
 """Hash texts and numbers, a whole array at a time."""
 
+import zlib
 from collections.abc import Sequence
 from typing import TypeAlias
 
@@ -12,6 +13,7 @@ from losscli.core.inputs import Integers
 Hashes: TypeAlias = NDArray[np.uint64]
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_LONG = 256  # bytes, beyond which one call a text is quicker than a pass for each word
 _BYTE_MASKS = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 
 
@@ -24,6 +26,9 @@ def hashes_of(texts: Texts) -> Hashes:
     words = np.ndarray(len(padded) - 7, "<u8", padded, strides=1)  # 8 bytes from every position
     starts, left = (offsets[:-1] - offsets[0]).astype(np.intp), np.diff(offsets).astype(np.intp)
     hashes = mixed(left.astype(np.uint64))
+    for row in np.flatnonzero(left > _LONG):
+        hashes[row] ^= np.uint64(zlib.crc32(padded[starts[row] : starts[row] + left[row]].data))
+        left[row] = _LONG
     rows: slice | Integers = slice(None)
     while len(left):
         hashes[rows] = mixed(hashes[rows] ^ (words[starts] & _BYTE_MASKS[np.minimum(left, 8)]))

@@ -75,15 +75,18 @@ def match_names(left: Sequence[str], right: Sequence[str]) -> dict[int, int]:
     """Pair positions by name: as the names are, or through either side's shared affix."""
     if not all(left) or not all(right):
         return {}
+    if len(plain := _paired(left, right)) == min(len(left), len(right)):
+        return plain
     left_stems = stems(left)
-    attempts = [(left, right), (left_stems, right), (left_stems, stems(right))]
+    attempts: list[tuple[Sequence[str], Sequence[str]]]
+    attempts = [(left_stems, right), (left_stems, stems(right))]
     attempts += [
         (names, [affix.stem(name) if affix.fits(name) else "" for name in right])
         for names in (left, left_stems)
         if len(left) > 1
         for affix in revealing(right, names)[:1]
     ]
-    return max((_paired(*attempt) for attempt in attempts), key=len)
+    return max([plain, *(_paired(*attempt) for attempt in attempts)], key=len)
 
 
 def _paired(left: Sequence[str], right: Sequence[str]) -> dict[int, int]:

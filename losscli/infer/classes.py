@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from losscli.core.errors import Fault, InputError, Note, Place, listed, quoted, suggestion
 from losscli.core.names import (
@@ -79,7 +79,7 @@ def classes_of(scores: Field, labels: Collection[str], given: Sequence[str] | No
     if given and len(given) == len(names):
         names = tuple(given)
     elif not all(names):
-        return ClassList(tuple(map(str, range(len(names)))), by_position=not any(names))
+        return ClassList(_numbers(len(names)), by_position=not any(names))
     else:
         affixes = [affix for affix in revealing(names, labels) if all(map(affix.fits, names))]
         names = tuple(map(affixes[0].stem, names) if affixes else stems(names))
@@ -91,6 +91,12 @@ def classes_of(scores: Field, labels: Collection[str], given: Sequence[str] | No
     if not is_numbered or is_named or any(whole_number(name) is not None for name in names):
         return classes
     return ClassList(names, by_position=True)
+
+
+@lru_cache(maxsize=1)
+def _numbers(count: int) -> tuple[str, ...]:
+    """Each rule asks again, and a vocabulary has a quarter of a million."""
+    return tuple(map(str, range(count)))
 
 
 def require_fitting_classes(scores: Field, given: Sequence[str]) -> None:

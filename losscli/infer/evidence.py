@@ -1,7 +1,7 @@
 """What rules may look at: the candidates for each role, and how their first rows compare."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, IntEnum, auto
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from losscli.core import arrays
 from losscli.core.inputs import Floats, Integers, Kind
-from losscli.core.names import POSITIVES, PREDICTIONS, label_key, usual_form
+from losscli.core.names import POSITIVES, PREDICTIONS, folded, label_key, usual_form
 from losscli.infer.classes import classes_of, likely_positive
 from losscli.infer.ids import Ids, types_to_take
 from losscli.infer.options import Names, ReadOptions
@@ -46,7 +46,10 @@ class Candidates:
 
     def twins(self, others: Iterable[Column]) -> dict[Column, Column]:
         """Map each candidate that is named like one of the others to that one."""
-        return {twin: other for other in others for twin in named(self.columns, other.name)}
+        alike = defaultdict(list)
+        for column in self.columns:
+            alike[folded(column.name)].append(column)
+        return {twin: x for x in others for twin in named(alike[folded(x.name)], x.name)}
 
     @cached_property
     def numeric(self) -> list[Column]:

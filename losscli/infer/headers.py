@@ -1,11 +1,11 @@
 """Whether a file's first line holds names or data, judged with the other files' help."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from losscli.core.errors import Fault, Note, Place, quoted
-from losscli.core.names import BOOLEANS, USUAL, is_id_name, is_missing, label_key, usual_form
+from losscli.core.names import BOOLEANS, USUAL, is_id_name, label_key, usual_form
 from losscli.infer.affixes import splits
 from losscli.tables.head import MIN_HEAD_ROWS, Column, Head, is_meant_as_number
 
@@ -43,20 +43,24 @@ def _first_line(head: Head) -> list[str]:
     return [column.cells[0] for column in head.columns if not column.is_empty]
 
 
-def _bodies(head: Head) -> list[Column]:
+def _top(column: Column) -> Column:
+    return replace(column, cells=column.cells[:1])
+
+
+def _bodies(head: Head) -> Iterator[Column]:
     """The columns that hold anything, without their first cell."""
-    return [replace(c, cells=c.cells[1:20]) for c in head.columns if not c.is_empty]
+    return (replace(c, cells=c.cells[1:20]) for c in head.columns if not c.is_empty)
 
 
 def _has_names(head: Head) -> bool:
     """Recognise a header that needs no other file as evidence."""
     columns = [column for column in head.columns if not column.is_empty]
-    tops = [replace(column, cells=column.cells[:1]) for column in columns]
-    may_be_names = not any(top.has_fractions for top in tops)
-    for column, top, body in zip(columns, tops, _bodies(head), strict=True):
-        [name] = top.cells
-        if body.is_numeric and not (is_missing(name) or top.is_numeric):
+    for body, top in zip(_bodies(head), map(_top, columns), strict=True):
+        if body.is_numeric and top.present and not top.is_numeric:
             return True
+    may_be_names = not any(_top(column).has_fractions for column in columns)
+    for column, body in zip(columns, _bodies(head), strict=True):
+        name = column.cells[0]
         is_usual = may_be_names and (usual_form(name) in USUAL or is_id_name(name))
         is_answer = {cell.lower() for cell in (name, *body.present)} <= _ANSWERS
         if is_usual and name not in column.cells[1:] and not (is_answer and body.present):

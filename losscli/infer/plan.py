@@ -45,7 +45,7 @@ class Plan:
     sieves: tuple[Sieve, ...] = ()  # one for each file, if there is any --where
     history: History | None = None
 
-    @property
+    @cached_property
     def main_key(self) -> ReadingKey:
         """The reading whose targets are shown: the first model's, and with classes if any has."""
         keys = [key for key in self.readings if key[0] == 0]
@@ -73,11 +73,11 @@ class Plan:
     def main(self) -> Reading:
         return self.readings[self.main_key]
 
-    @property
+    @cached_property
     def has_positions(self) -> bool:
         return isinstance(self.main, Positional)
 
-    @property
+    @cached_property
     def shows_labels(self) -> bool:
         """Whether a row's target is shown as a class, and not as numbers."""
         main = self.main

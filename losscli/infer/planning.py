@@ -317,6 +317,8 @@ def _require_same_task(first: Reading, second: Reading) -> None:
             "Both models must be scored on the same targets: see --target and --pred.",
             Place(later),
         )
+    if first.names == second.names:
+        return
     orders = [list(map(label_key, reading.names)) for reading in (first, second)]
     if _counts_classes(first) and orders[0] != orders[1] and set(orders[0]) == set(orders[1]):
         raise Fault.UNCLEAR_CLASS(

@@ -357,7 +357,8 @@ def only_one_left(search: Search) -> Iterator[Claim]:
     scores = (faint or with_usual_name(search.free, SCORES)) if is_unnamed else []
     free = [column for column in search.free if column not in scores]
     rest = [column for column in free if column not in evidence.reserved] or free
-    serving = [column for column in rest if column in search.serving]
+    able = set(search.serving)
+    serving = [column for column in rest if column in able]
     if len(serving) == 1 and is_bookkeeping(serving[0]) and not search.fit(serving[0]):
         return
     if len(rest) == 1 and len(evidence.targets.columns) + len(evidence.predictions.chosen) > 1:

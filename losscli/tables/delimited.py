@@ -4,6 +4,7 @@ import copy
 import math
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 
 import pyarrow as pa
@@ -11,7 +12,7 @@ import pyarrow.csv as arrow_csv
 
 from losscli.core.arrays import pc
 from losscli.core.errors import Fault, Place, counted
-from losscli.core.parallel import ordered_map
+from losscli.core.parallel import results_of
 from losscli.tables import cutter
 from losscli.tables.block import Block, Field, Form, locator
 from losscli.tables.cells import as_texts, build_block, repeated_header
@@ -19,10 +20,10 @@ from losscli.tables.cutter import Piece
 from losscli.tables.dialect import NO_DELIMITER, SPACES, records, sniff_decimal, sniff_delimiter
 from losscli.tables.grid import Grid
 from losscli.tables.head import HEAD_ROWS, MIN_HEAD_ROWS, Column, Head, head_rows, marking_index
-from losscli.tables.layout import find_layout
+from losscli.tables.layout import Layout, find_layout
 from losscli.tables.options import DELIMITER_NAMES, FileOptions
 from losscli.tables.stream import Stream
-from losscli.tables.table import Table
+from losscli.tables.table import Table, Task
 
 # Only a shortcut: any other spelling of "missing" is accepted cell by cell.
 _ARROW_NULLS = ["", "NA", "N/A", "n/a", "NULL", "null", "?"]
@@ -35,6 +36,7 @@ class Delimited(Table):
         self._stream, self._options, self._sheet = stream, options, sheet
         self._unit = "row" if sheet else "line"
         lines = cutter.first_lines(stream, MIN_HEAD_ROWS, HEAD_ROWS, options.skip)
+        self._header_line = "".join(lines[:1])
         self._line_length = sum(map(len, lines)) / max(len(lines), 1)
         self.delimiter = sniff_delimiter(lines, options, stream.name)
         self._layout = find_layout(lines, self.delimiter)
@@ -69,6 +71,17 @@ class Delimited(Table):
         table._keeps_places = True
         return table
 
+    def twin_at(self, path: str, name: str) -> Table | None:
+        """The twin has the same header on its first line, and below that a row as wide."""
+        is_plain = self._layout == Layout(1, self._width) and self._decimal == "."
+        if not (is_plain and self._first_line == 2 and self._width > 1):
+            return None
+        table = copy.copy(self)
+        table._stream = Stream(path, self._options.encoding, name)
+        header, *rows = cutter.first_lines(table._stream, 2, 2, self._options.skip) or [""]
+        widths = [row.count(self.delimiter) + 1 for row in rows if row != header]
+        return table if header == self._header_line and widths == [self._width] else None
+
     def keep(self) -> None:
         self._stream.keep()
 
@@ -77,6 +90,9 @@ class Delimited(Table):
         return self._stream.progress
 
     def blocks(self, fields: Sequence[Field]) -> Iterator[Block]:
+        return results_of(self.tasks(fields))
+
+    def tasks(self, fields: Sequence[Field]) -> Iterator[Task]:
         conversion, is_wide = self._conversion(fields), self._is_wide(fields)
         size = cutter.block_bytes(self._line_length)
         if is_wide:  # a grid takes about twice the memory
@@ -92,7 +108,7 @@ class Delimited(Table):
             block = self._parse_grid(fields, piece) if is_wide and not piece.has_quotes else None
             return block or self._parse(fields, conversion, piece)
 
-        return ordered_map(parse, pieces)
+        return (partial(parse, piece) for piece in pieces)
 
     @property
     def _numbered_header(self) -> bytes:

@@ -11,7 +11,7 @@ from losscli.tables.block import Block, Field, locator
 from losscli.tables.cells import Raw
 from losscli.tables.cutter import BLOCK_BYTES
 from losscli.tables.head import Column, Head
-from losscli.tables.json_values import RowShape, parse_json
+from losscli.tables.json_values import RowShape, parse_document
 from losscli.tables.options import check_document_size
 from losscli.tables.stream import Stream
 from losscli.tables.table import ColumnarTable, Columns, Table
@@ -23,9 +23,8 @@ _ORIENT = 'Save it with to_json(orient="split"), or with orient="records".'
 
 def read_json(stream: Stream) -> Table:
     text = whole_text(stream)
-    return document_table(
-        parse_json(text, stream.name) if text.strip() else [], stream.name, "JSON"
-    )
+    document = parse_document(text, stream.name) if text.strip() else []
+    return document_table(document, stream.name, "JSON")
 
 
 def whole_text(stream: Stream) -> bytes:

@@ -11,7 +11,7 @@ import orjson
 import pyarrow as pa
 import pyarrow.json as arrow_json
 
-from losscli.core.parallel import ordered_map
+from losscli.core.parallel import ordered_map, results_of
 from losscli.tables import cutter
 from losscli.tables.block import Block, Field, locator
 from losscli.tables.cells import build_block
@@ -20,7 +20,7 @@ from losscli.tables.head import HEAD_ROWS, Column, Head, head_rows, marking_inde
 from losscli.tables.json_values import RowShape, parse_json
 from losscli.tables.spelling import type_of
 from losscli.tables.stream import Stream
-from losscli.tables.table import Table
+from losscli.tables.table import Table, Task
 from losscli.tables.values import text_of
 
 _ARROW_TYPES = {str: pa.string(), int: pa.int64(), bool: pa.bool_(), float: pa.float64()}
@@ -83,6 +83,9 @@ class JsonLines(Table):
         return self._stream.progress
 
     def blocks(self, fields: Sequence[Field]) -> Iterator[Block]:
+        return results_of(self.tasks(fields))
+
+    def tasks(self, fields: Sequence[Field]) -> Iterator[Task]:
         # Text last: a column that is wanted both ways is read as it is written.
         types = {
             column.position: self._arrow_type(column, field.numeric)
@@ -90,7 +93,7 @@ class JsonLines(Table):
             for column in field.columns
         }
         pieces = cutter.cut(self._stream, cutter.BLOCK_BYTES, last_pass=True)
-        return ordered_map(partial(self._parse, fields, types), pieces)
+        return (partial(self._parse, fields, types, piece) for piece in pieces)
 
     def _first_rows(self) -> list[tuple[int, Any]]:
         found: list[tuple[int, Any]] = []

@@ -1,14 +1,15 @@
 """Parse JSON strictly, and lay values out as columns: records by key, and lists by position."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any, Self
 
 import numpy as np
+import orjson
 
 from losscli.core.errors import Fault, Place, counted, quoted
 from losscli.tables.block import Locator
@@ -16,18 +17,44 @@ from losscli.tables.options import MAX_JSON_DEPTH
 from losscli.tables.stream import undecodable
 from losscli.tables.values import vector_of
 
-_STRING = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"?')
-_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
-_AS_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+_NOT_MARKS = bytes(set(range(256)) - set(b'[]{}:"'))
+_AS_STEPS = bytes.maketrans(b"[{]}:", b"\x01\x01\xff\xff\x00")
+_AS_DIGITS = bytes(b"0"[0] if x in b"-0123456789" else x if x in b"." else 32 for x in range(256))
+_BEYOND_64_BITS = b"0" * 20
+
+
+def parse_document(data: bytes, file: str) -> Any:
+    """Parse with orjson, unless it refuses a NaN, rounds a long integer or drops a repeated key."""
+    keys = _steps(data, Place(file)).count(0)
+    if not _has_long_integer(data):
+        with suppress(orjson.JSONDecodeError):
+            if _holds_keys(document := orjson.loads(data), keys):
+                return document
+    return parse_json(data, file)
+
+
+def _has_long_integer(data: bytes) -> bool:
+    digits = data.translate(_AS_DIGITS)
+    return digits.startswith(_BEYOND_64_BITS) or b" " + _BEYOND_64_BITS in digits
+
+
+def _holds_keys(document: Any, count: int) -> bool:
+    """Count a level at a time, as all the keys are usually near the top."""
+    level = [document]
+    while level:
+        objects = [value for value in level if type(value) is dict]
+        if not (count := count - sum(map(len, objects))):
+            return True
+        lists = (value for value in level if type(value) is list)
+        level = [*chain.from_iterable(map(dict.values, objects)), *chain.from_iterable(lists)]
+    return False
 
 
 def parse_json(data: bytes, file: str, line: int | None = None) -> Any:
     """Parse a whole document, or the one `line` of a file."""
     place = Place(file, line)
-    if data.count(b"[") + data.count(b"{") > MAX_JSON_DEPTH and _is_too_deep(data):
-        raise Fault.OVER_LIMIT(
-            f"the JSON is nested deeper than the limit of {MAX_JSON_DEPTH}.", "", place
-        )
+    if data.count(b"[") + data.count(b"{") > MAX_JSON_DEPTH:
+        _steps(data, place)
     try:
         return _DECODER.decode(data.decode())
     except UnicodeDecodeError as error:
@@ -42,10 +69,17 @@ def parse_json(data: bytes, file: str, line: int | None = None) -> Any:
         raise Fault.MALFORMED(f"{error}.", "", place) from error
 
 
-def _is_too_deep(data: bytes) -> bool:
-    steps = np.frombuffer(_STRING.sub(b"", data).translate(_AS_STEPS, _NOT_BRACKETS), np.int8)
+def _steps(data: bytes, place: Place) -> bytes:
+    """Return the change of depth at each bracket, and a 0 for each key. Refuse a great depth."""
+    if b"\\" in data:
+        data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = data.translate(_AS_STEPS, _NOT_MARKS).replace(b'""', b"")
+    steps = b"".join(marks.split(b'"')[::2])
     # A byte is enough, as the depth passes the limit before it can overflow.
-    return bool((steps.cumsum(dtype=np.int8) > MAX_JSON_DEPTH).any())
+    if (np.frombuffer(steps, np.int8).cumsum(dtype=np.int8) > MAX_JSON_DEPTH).any():
+        problem = f"the JSON is nested deeper than the limit of {MAX_JSON_DEPTH}."
+        raise Fault.OVER_LIMIT(problem, "", place)
+    return steps
 
 
 def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -81,11 +115,13 @@ class RowShape:
     ) -> dict[int, list[Any]]:
         if self.type is None:
             return {0: list(rows)}
-        for number, row in enumerate(rows):
+        are_records = self.type is dict and set(map(type, rows)) == {dict}
+        for number, row in enumerate(() if are_records else rows):
             if row is not None and (problem := self._misfit(row)):
                 raise Fault.MALFORMED(problem, "Every row needs the same layout.", locate(number))
         if self.type is dict:
-            return {i: [row.get(self.names[i]) if row else None for row in rows] for i in positions}
+            records = rows if are_records else [row or {} for row in rows]
+            return {i: list(map(dict.get, records, repeat(self.names[i]))) for i in positions}
         return {i: [row[i] if row else None for row in rows] for i in positions}
 
     def _misfit(self, row: Any) -> str | None:

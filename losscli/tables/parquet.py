@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -10,10 +11,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from losscli.core.errors import Fault, Place
+from losscli.core.parallel import results_of
+from losscli.tables.block import Block, Field
 from losscli.tables.cells import Raw
 from losscli.tables.head import Column
 from losscli.tables.stream import Stream
-from losscli.tables.table import ColumnarTable
+from losscli.tables.table import ColumnarTable, Task, block_rows, positions_in
 
 _BULKY_BYTES = 1000  # a row
 
@@ -23,7 +26,9 @@ class Parquet(ColumnarTable):
 
     def __init__(self, stream: Stream) -> None:
         self._stream = stream
+        self._metadata: pq.FileMetaData = None
         with self._open() as file:
+            self._metadata = file.metadata
             schema, rows = file.schema_arrow, file.metadata.num_rows
             self._bulky = _bulky_columns(file)
         names, self._ranges = schema.names, _range_indexes(schema, rows)
@@ -44,17 +49,47 @@ class Parquet(ColumnarTable):
         is_index = column.position >= self._stored or column.name in self._indexes
         return column.as_index() if is_index else column
 
-    def _pieces(self, positions: Sequence[int], size: int) -> Iterator[Mapping[int, Raw]]:
-        stored = {i: self._names[i] for i in positions if i < self._stored}
-        start = 0
+    def blocks(self, fields: Sequence[Field]) -> Iterator[Block]:
+        return results_of(self.tasks(fields))
+
+    def tasks(self, fields: Sequence[Field]) -> Iterator[Task]:
+        """A thread decodes row groups of its own. One too large for a block is streamed."""
+        positions, size = positions_in(fields), block_rows(fields)
+
+        def decoded(groups: range, start: int) -> Block:
+            with self._open() as file:
+                table = file.read_row_groups(groups, self._names_at(positions), use_threads=False)
+            [batch] = table.combine_chunks().to_batches()
+            return self._block(fields, self._piece(batch, positions, start), start)
+
+        self._rows_read = 0
+        for groups, rows in _runs(self._metadata, size):
+            start = self._rows_read
+            if rows <= size and self._names_at(positions):
+                self._rows_read += rows
+                yield partial(decoded, groups, start)
+                continue
+            for piece in self._pieces(positions, size, groups, start):
+                yield partial(self._block, fields, piece, self._rows_read)
+                self._rows_read += len(piece[positions[0]])
+
+    def _pieces(
+        self, positions: Sequence[int], size: int, groups: range | None = None, start: int = 0
+    ) -> Iterator[Mapping[int, Raw]]:
         with self._open() as file:
-            for batch in file.iter_batches(size, columns=list(stored.values())):
-                piece = {i: batch[name] for i, name in stored.items()}
-                for i in set(positions) - stored.keys():
-                    labels = self._ranges[i - self._stored][1][start : start + len(batch)]
-                    piece[i] = np.arange(labels.start, labels.stop, labels.step)
+            for batch in file.iter_batches(size, groups, self._names_at(positions)):
+                yield self._piece(batch, positions, start)
                 start += len(batch)
-                yield piece
+
+    def _names_at(self, positions: Sequence[int]) -> list[str]:
+        return [self._names[i] for i in positions if i < self._stored]
+
+    def _piece(self, batch: pa.RecordBatch, positions: Sequence[int], start: int) -> dict[int, Raw]:
+        piece = {i: batch[self._names[i]] for i in positions if i < self._stored}
+        for i in set(positions) - piece.keys():
+            labels = self._ranges[i - self._stored][1][start : start + len(batch)]
+            piece[i] = np.arange(labels.start, labels.stop, labels.step)
+        return piece
 
     @contextmanager
     def _open(self) -> Iterator[pq.ParquetFile]:
@@ -62,6 +97,7 @@ class Parquet(ColumnarTable):
             # Without these two options, memory grows with the file and with its row groups.
             with pq.ParquetFile(
                 self._stream.seekable_path,
+                metadata=self._metadata,
                 pre_buffer=False,
                 buffer_size=1 << 16,
                 page_checksum_verification=True,
@@ -73,6 +109,19 @@ class Parquet(ColumnarTable):
                 str(error).partition("\n")[0],
                 Place(self._stream.name),
             ) from error
+
+
+def _runs(metadata: pq.FileMetaData, size: int) -> Iterator[tuple[range, int]]:
+    """Yield neighbouring row groups and their rows, which only a lone group has over `size` of."""
+    first = rows = 0
+    for number in range(metadata.num_row_groups):
+        count = metadata.row_group(number).num_rows
+        if rows and rows + count > size:
+            yield range(first, number), rows
+            first, rows = number, 0
+        rows += count
+    if rows:
+        yield range(first, metadata.num_row_groups), rows
 
 
 def _bulky_columns(file: pq.ParquetFile) -> set[int]:

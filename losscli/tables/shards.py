@@ -1,8 +1,8 @@
 """A folder or a glob of files that read as one table."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Self, TypeAlias
 
@@ -11,13 +11,14 @@ import pyarrow as pa
 from losscli.core import arrays
 from losscli.core.errors import Fault, InputError, Note, Place, counted, listed
 from losscli.core.names import folded
+from losscli.core.parallel import results_of
 from losscli.tables.block import Block, Field
 from losscli.tables.cells import build_block
 from losscli.tables.delimited import Delimited
 from losscli.tables.folders import Shard, numeric_order
 from losscli.tables.head import Column, Head
 from losscli.tables.options import FileOptions
-from losscli.tables.table import Table
+from losscli.tables.table import Table, Task
 
 Opener: TypeAlias = Callable[[str, FileOptions, str], Table]
 
@@ -107,22 +108,39 @@ class Shards(Table):
         return self._done / len(self.shards)
 
     def blocks(self, fields: Sequence[Field]) -> Iterator[Block]:
+        return results_of(self.tasks(fields))
+
+    def tasks(self, fields: Sequence[Field]) -> Iterator[Task]:
         stored = [each for each in fields if not any(c.is_folder for c in each.columns)]
         of_folders = [each for each in fields if each not in stored]
         if not all(column.is_folder for each in of_folders for column in each.columns):
             problem = "the key of a folder cannot be one of several columns of numbers."
             raise Fault.BAD_OPTION(problem, "", Place(self._model.file))
         stored = stored or [Field.text(self._model.columns[0])]  # to count the rows by
+
+        def finished(task: Task, own: Mapping[Field, Field], shard: Shard) -> Block:
+            block = task().renamed(own)
+            return block | _of_folders(of_folders, shard, block) if of_folders else block
+
+        for shard, table, own in self._each_with(stored):
+            yield from (partial(finished, t, own, shard) for t in table.tasks([*own.values()]))
+
+    def _each_with(
+        self, fields: Sequence[Field]
+    ) -> Iterator[tuple[Shard, Table, dict[Field, Field]]]:
+        """Yield each shard that has rows, with the fields as they lie in it."""
+        last: dict[str, tuple[Table, dict[Field, Field]]] = {}  # by suffix, which picks the format
         for done, shard in enumerate(self.shards):
-            self._done = done
-            table = self._opened(shard)
-            if not table.head.rows and self._is_empty(table.head):
-                continue
-            twin = self._matched(table.head)
-            own = [replace(f, columns=tuple(map(twin, f.columns))) for f in stored]
-            for block in table.blocks(own):
-                block = block.renamed(dict(zip(stored, own, strict=True)))
-                yield block | _of_folders(of_folders, shard, block) if of_folders else block
+            self._done, suffix = done, Path(shard.path).suffix
+            table, own = last.get(suffix, (None, {}))
+            if not (table := table and table.twin_at(shard.path, shard.name)):
+                table = self._opened(shard)
+                if not table.head.rows and self._is_empty(table.head):
+                    continue
+                same = self._matched(table.head)
+                own = {f: replace(f, columns=tuple(map(same, f.columns))) for f in fields}
+                last[suffix] = table, own
+            yield shard, table, own
 
     def _opened(self, shard: Shard) -> Table:
         table = self._open(shard.path, self._options, shard.name)
@@ -146,14 +164,16 @@ class Shards(Table):
         positions = {folded(column.name): column.position for column in reversed(head.columns)}
         in_order = [c.name for c in head.columns] == [c.name for c in self._model.columns]
 
-        def twin(column: Column) -> Column:
+        def same(column: Column) -> Column:
             position = column.position if in_order else positions.get(folded(column.name))
             if position is None or (not in_order and found.count(folded(column.name)) > 1):
                 raise self._misfit(head)
             # The model's cells stay, as they fix the entries that a vector must have.
-            return replace(column, position=position, decimal=head.columns[position].decimal)
+            decimal = head.columns[position].decimal
+            is_unmoved = (position, decimal) == (column.position, column.decimal)
+            return column if is_unmoved else replace(column, position=position, decimal=decimal)
 
-        return twin
+        return same
 
     def _misfit(self, head: Head) -> InputError:
         return Fault.MALFORMED(

@@ -1,21 +1,24 @@
 """The one interface that every format has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from losscli.core.errors import Fault, InputError, Note, Place, listed
-from losscli.tables.block import Block, Field, Form, Locator, locator
+from losscli.tables.block import Block, Field, Form, locator
 from losscli.tables.cells import Raw, as_texts, build_block
 from losscli.tables.head import MIN_HEAD_ROWS, Column, Head, head_rows, marking_index
 from losscli.tables.options import check_width
 from losscli.tables.spelling import has_spellings, respelled, type_of
 from losscli.tables.values import text_of
+
+Task: TypeAlias = Callable[[], Block]
 
 BLOCK_CELLS = 800_000
 # Invalid text, a date beyond the year 9999, a map with a key twice...
@@ -35,6 +38,14 @@ class Table(ABC):
     @abstractmethod
     def blocks(self, fields: Sequence[Field]) -> Iterator[Block]:
         """Read these fields of every row, in order."""
+
+    def tasks(self, fields: Sequence[Field]) -> Iterator[Task]:
+        """Like `blocks`, but with the work that threads can share still to do."""
+        return (partial(replace, block) for block in self.blocks(fields))
+
+    def twin_at(self, path: str, name: str) -> "Table | None":
+        """Read another shard as this one, if it starts so alike that its head adds nothing."""
+        return None
 
     def with_header(self, header: bool) -> "Table":
         """Settle whether the first row holds names, if the format leaves that open."""
@@ -128,17 +139,14 @@ class ColumnarTable(Table):
         return column
 
     def blocks(self, fields: Sequence[Field]) -> Iterator[Block]:
-        positions = sorted({column.position for field in fields for column in field.columns})
-        width = sum(field.width for field in fields)
-        least = 1 if any(field.form is Form.ARRAY for field in fields) else 16
-        self._rows_read = 0
-        for piece in self._pieces(positions, max(least, BLOCK_CELLS // width)):
+        positions, self._rows_read = positions_in(fields), 0
+        for piece in self._pieces(positions, block_rows(fields)):
             start = self._rows_read
             self._rows_read += len(piece[positions[0]])
-            rows = range(start + 1, self._rows_read + 1)
-            yield self._block(fields, piece, locator(self._file, rows, "row"))
+            yield self._block(fields, piece, start)
 
-    def _block(self, fields: Sequence[Field], piece: Mapping[int, Raw], locate: Locator) -> Block:
+    def _block(self, fields: Sequence[Field], piece: Mapping[int, Raw], start: int) -> Block:
+        locate = locator(self._file, range(start + 1, self._rows + 1), "row")
         try:
             return build_block(fields, {i: _validated(raw) for i, raw in piece.items()}, locate)
         except InputError:
@@ -154,6 +162,15 @@ class ColumnarTable(Table):
     @property
     def progress(self) -> float:
         return self._rows_read / max(self._rows, 1)
+
+
+def positions_in(fields: Sequence[Field]) -> list[int]:
+    return sorted({column.position for field in fields for column in field.columns})
+
+
+def block_rows(fields: Sequence[Field]) -> int:
+    least = 1 if any(field.form is Form.ARRAY for field in fields) else 16
+    return max(least, BLOCK_CELLS // sum(field.width for field in fields))
 
 
 def _validated(raw: Raw) -> Raw:
