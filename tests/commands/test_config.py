@@ -60,6 +60,13 @@ def test_every_path_is_relative_to_the_file(cli):
         ("targets = [1, 2]", "a path"),
         ("targets = '-'", "cannot be"),
         ("pred = { a = 1 }", "column's name"),
+        ("pred = true", "neither true nor false"),
+        ("pred = []", "empty list"),
+        ("positive = 2020-01-01", "in quotes"),
+        ("class-weight = { a = 'x' }", "needs a number"),
+        ("class-weight = { a = -1 }", "out of range"),
+        ("encoding = 'klingon'", "not a text encoding"),
+        ("loss = 'mae'\nmetric = 'mse'", "twice"),
     ],
 )
 def test_a_bad_key_is_refused_before_anything_runs(cli, body, message):
@@ -154,3 +161,19 @@ def test_baselines_are_written_whole_or_not_at_all(cli, second, message):
     files = checks("baseline = 'b.json'", second) | {"b.json": "before"}
     assert message in cli("check --update-baselines -o r.md", files).refusal
     assert {name: Path(name).read_text() for name in files} == files
+
+
+def test_keys_that_are_as_valid_as_their_options(cli):
+    body = "metric = 'mse'\nwhere = []\nignore-label = true\nmax = 9"
+    files = checks(body, defaults="predictions = 'p.csv'\nloss = 'mae'\nwhere = 'y>1'")
+    assert cli("check -f json", files).json["checks"][0]["gates"][0]["value"] == 5
+
+
+@pytest.mark.parametrize("predictions", ["sh/*.csv", "sh/a.csv", "sh"])
+def test_the_folder_of_the_file_is_no_glob(cli, predictions):
+    config = f"[[check]]\npredictions = '{predictions}'\nloss = 'mae'\nbaseline = 'b.json'"
+    files = {"p[1]/losscli.toml": config, "p1/sh/a.csv": "y,pred\n1,9\n"}
+    command = "check --config p[1]/losscli.toml --update-baselines -f json"
+    assert "no such files" in cli(command, files).refusal
+    assert cli(command, {"p[1]/sh/a.csv": DATA}).json["baselines"][0]["new"] == 2
+    assert Path("p[1]/b.json").exists()

@@ -40,7 +40,9 @@ if TYPE_CHECKING:
 __all__ = ["CheckResult", "check"]
 
 _LEAST = replace(whole(0), has_type=lambda value: isinstance(value, Real))
-_SAVED = of_type("a path, or a saved result as a dict", str, os.PathLike, Mapping)
+_SAVED = replace(
+    of_type("a path, or a saved result as a dict", str, os.PathLike, Mapping), is_path=True
+)
 _NAMES = one_or_more(NAME, repeats=True)
 _OF_THE_RUN = ("config", "only", "update_baselines")  # so they are not keys of a file
 

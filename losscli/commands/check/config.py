@@ -1,20 +1,27 @@
 """Checks from a TOML file. Its keys, their types and which are paths come from the keywords."""
 
+import glob
 import math
+import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date, time
 from pathlib import Path
 from typing import Any
 
 from losscli.commands.check.gates import LIMITS, Tolerance, named_limits
 from losscli.commands.keywords import Keyword, option_name, several
+from losscli.commands.shared import InputKeywords, read_options
 from losscli.core.errors import Fault, InputError, Place, listed, quoted, shortened, suggestion
 
 OWN_FILE, PROJECT_FILE = "losscli.toml", "pyproject.toml"
 _TABLES = ("defaults", "check")
+_ALIASES = {"metric": "loss"}
+_LABELS = ("positive", "ignore-label", "classes")  # of which true and false may be one
+_READ_OPTIONS = InputKeywords.__annotations__.keys() - {"plugin"}
 _KEYS_HINT = "The keys are the options of losscli check --help, but for those of the whole run."
 
 
@@ -103,7 +110,8 @@ def _parsed(path: Path) -> Any:
 
 
 def _spelling(key: str) -> str:
-    return option_name(key).removeprefix("--")
+    spelling = option_name(key).removeprefix("--")
+    return _ALIASES.get(spelling, spelling)
 
 
 def _keywords(
@@ -118,7 +126,8 @@ def _keywords(
             if name in given:
                 raise Fault.BAD_CONFIG(f"{_spelling(name)} is given twice.", "Give it once.")
             _require_valid(key, value, keywords[name])
-            given[name] = _beside(path, value) if keywords[name].names_files else value
+            given[name] = _beside(path, value, keywords[name])
+        read_options({k: given[k] for k in given.keys() & _READ_OPTIONS})
     except InputError as error:
         raise Fault.BAD_CONFIG(f"{title}: {error.problem}", error.hint, Place(str(path))) from None
     return given
@@ -138,10 +147,16 @@ def _require_valid(key: str, value: Any, keyword: Keyword) -> None:
             raise Fault.BAD_CONFIG(f"{key} needs a finite number, not {item}.")
         if item == "" or (item == "-" and keyword.names_files):
             raise Fault.BAD_CONFIG(f"{key} cannot be {quoted(item)}.", keyword.help)
+        if isinstance(item, date | time):
+            raise Fault.BAD_CONFIG(f"{key} takes no date or time.", "Put it in quotes, as text.")
     if form is LIMITS:
         named_limits(value, key)
     elif key == "tolerance":
         Tolerance.parse(value)
+    elif value == [] and not form.repeats:  # of a repeatable key, that undoes the default
+        raise Fault.BAD_CONFIG(f"{key} cannot be an empty list.", keyword.help)
+    elif bool in map(type, items) and not (form.parse is bool or _spelling(key) in _LABELS):
+        raise Fault.BAD_CONFIG(f"{key} takes neither true nor false.", keyword.help)
 
 
 def _has_type(value: Any, items: Sequence[Any], keyword: Keyword) -> bool:
@@ -156,7 +171,11 @@ def _has_type(value: Any, items: Sequence[Any], keyword: Keyword) -> bool:
     return form.has_type(value) and (not exact or all(type(item) in exact for item in items))
 
 
-def _beside(path: Path, value: str | list[str]) -> str | list[str]:
+def _beside(path: Path, value: Any, keyword: Keyword) -> Any:
+    """A table that does not exist is taken for a glob, which the file's folder is no part of."""
+    if not keyword.names_files:
+        return value
     if isinstance(value, list):
-        return [str(path.parent / each) for each in value]
-    return str(path.parent / value)
+        return [_beside(path, each, keyword) for each in value]
+    is_literal = keyword.form.is_path or os.path.lexists(path.parent / value)
+    return str(Path(path.parent if is_literal else glob.escape(str(path.parent)), value))
