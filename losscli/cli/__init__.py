@@ -140,8 +140,8 @@ def _refuse(error: InputError) -> int:
         say(f"Error: {each.headline} [{each.code}]")
         for line in filter(None, [each.hint, *each.details]):
             say(f"  {line}")
-        for options in each.tries:
-            say(f"  Try: {options}", wraps=False)  # a broken line could not be pasted
+        for line in each.to_paste:
+            say(f"  {line}", wraps=False)  # a broken line could not be pasted
     return BAD_INPUT
 
 

@@ -33,7 +33,8 @@ class InputError(ValueError):
     on `code`. `tries` has the options that there is evidence for, best first.
 
     A run of several checks goes on after an error. It raises the first, with the name of its
-    `check`, the `others` that followed, and the `result` of the whole run.
+    `check`, the `others` that followed, and the `result` of the whole run. The `tries` of a check
+    are lines of TOML.
     """
 
     code = "bad-input"
@@ -55,9 +56,14 @@ class InputError(ValueError):
         return ": ".join(str(part) for part in (check, self.place, self.problem) if part)
 
     @property
+    def to_paste(self) -> list[str]:
+        if not self.check:
+            return [f"Try: {options}" for options in self.tries]
+        return [line for keys in self.tries for line in ("Try, in this check:", *keys.split("\n"))]
+
+    @property
     def advice(self) -> list[str]:
-        tries = (f"Try: {options}" for options in self.tries)
-        return [*filter(None, [self.hint]), *self.details, *tries]
+        return [*filter(None, [self.hint]), *self.details, *self.to_paste]
 
     def __str__(self) -> str:
         return "\n".join(["\n  ".join([self.headline, *self.advice]), *map(str, self.others)])

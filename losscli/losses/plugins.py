@@ -3,8 +3,8 @@
 import os
 import sys
 import traceback
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -31,6 +31,16 @@ def load_files(paths: Iterable[str | os.PathLike[str]]) -> None:
                 "Put @losscli.register above the class.",
                 Place(str(path)),
             )
+
+
+@contextmanager
+def confined(paths: Sequence[str]) -> Iterator[None]:
+    """Make the losses of these files known within, and not after."""
+    if paths:
+        load_installed()  # which happens only once, so it must not be undone
+    with registry.restoring() if paths else nullcontext():
+        load_files(paths)
+        yield
 
 
 @cache

@@ -2,6 +2,9 @@
 
 import inspect
 import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import MISSING, dataclass, fields
 from typing import TypeVar, dataclass_transform
 
@@ -55,6 +58,19 @@ def register(declaration: Declaration) -> Declaration:
     _LOSSES.update(dict.fromkeys(names, declaration))
     _BUILT_IN.update(names if is_built_in(declaration) else ())
     return declaration
+
+
+@contextmanager
+def restoring() -> Iterator[None]:
+    """Forget the losses that are registered within, and bring back any that they replaced."""
+    before, imported = dict(_LOSSES), set(sys.modules)
+    try:
+        yield
+    finally:
+        for module in {loss.__module__ for loss in _LOSSES.values()} - imported:
+            sys.modules.pop(module, None)  # so that importing it again registers again
+        _LOSSES.clear()
+        _LOSSES.update(before)
 
 
 def _require_complete(declaration: type[Loss]) -> None:

@@ -7,11 +7,12 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import IO, Any
 
 from losscli.core.errors import Fault, InputError, Place
-from losscli.tables.folders import find_shards
+from losscli.tables.folders import find_shards, matches
 
 _held: ContextVar[ExitStack] = ContextVar("held")
 _promised: ContextVar[tuple[str, ...]] = ContextVar("promised", default=())
@@ -27,8 +28,13 @@ def promising(outputs: Iterable[str]) -> Iterator[None]:
         _promised.reset(token)
 
 
-def require_safe_outputs(outputs: Iterable[str], inputs: Iterable[Any]) -> None:
-    """Refuse, before any work is done, an output that cannot or must not be written."""
+def require_safe_outputs(
+    outputs: Iterable[str], inputs: Iterable[Any], is_rerun: bool = False
+) -> None:
+    """Refuse, before any work is done, an output that cannot or must not be written.
+
+    Where the inputs are read again on every run, a new file must not match a glob of them either.
+    """
     paths = [Path(output) for output in (*_promised.get(), *outputs) if output != "-"]
     if not paths:
         return
@@ -55,13 +61,24 @@ def require_safe_outputs(outputs: Iterable[str], inputs: Iterable[Any]) -> None:
             )
         if path.resolve() in [earlier.resolve() for earlier in paths[:position]]:
             raise Fault.UNWRITABLE("it is named as an output twice.", "Choose another name.", place)
-        if path.parent.resolve() in folders and not path.name.startswith(("_", ".")):
+        is_matched = is_rerun and any(_would_match(path, name) for name in names)
+        if (is_matched or path.parent.resolve() in folders) and not path.name.startswith(
+            ("_", ".")
+        ):
             raise Fault.UNWRITABLE(
                 "it would become a shard of the input.", "Choose another folder.", place
             )
         if path.is_dir() or not path.parent.is_dir():
             problem = "it is a folder." if path.is_dir() else "its folder does not exist."
             raise Fault.UNWRITABLE(problem, "", place)
+
+
+def _would_match(path: Path, pattern: str) -> bool:
+    last = Path(pattern).name
+    folders = pattern if last == "**" else str(Path(pattern).parent)
+    if os.path.lexists(pattern) or not fnmatchcase(path.name, last):
+        return False
+    return os.path.realpath(path.parent) in map(os.path.realpath, matches(folders))
 
 
 def _shards(name: str) -> list[str]:

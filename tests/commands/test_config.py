@@ -11,6 +11,16 @@ import losscli
 DATA = "y,pred\n1,2\n2,5\n"
 
 
+def plugin(name, factor):
+    return f"""import losscli
+@losscli.register
+class Own(losscli.ResidualLoss):
+    name, formula = "{name}", "c |r|"
+    def of_residual(self, r):
+        return {factor} * abs(r)
+"""
+
+
 def checks(*bodies, defaults='predictions = "p.csv"\nloss = "mae"'):
     tables = (f'[[check]]\nname = "{n}"\n{body}' for n, body in zip("abc", bodies, strict=False))
     return {"p.csv": DATA, "losscli.toml": "\n".join([f"[defaults]\n{defaults}", *tables])}
@@ -155,16 +165,21 @@ def test_updates_show_old_and_new_and_keep_the_losses_of_all(cli):
         ("predictions = 'gone.csv'\nbaseline = 'c.json'", "gone.csv"),
         ("where = 'y>1'\nbaseline = 'b.json'", "differ in where"),
         ("baseline = 'p.csv'", "an input"),
+        ("baseline = 'no/c.json'", 'check "b": no/c.json'),
+        ("baseline = 'b.json'\nexpect-rows = 3", '"b" expects 3'),
     ],
 )
 def test_baselines_are_written_whole_or_not_at_all(cli, second, message):
-    files = checks("baseline = 'b.json'", second) | {"b.json": "before"}
-    assert message in cli("check --update-baselines -o r.md", files).refusal
+    files = checks("baseline = 'b.json'", second) | {"b.json": ""}
+    refusal = cli("check --update-baselines -o r.md", files).refusal
+    assert message in refusal
+    assert refusal.endswith("No baseline was written.\n")
+    assert Path("r.md").read_text().strip("*").startswith("No baseline was written.")
     assert {name: Path(name).read_text() for name in files} == files
 
 
 def test_keys_that_are_as_valid_as_their_options(cli):
-    body = "metric = 'mse'\nwhere = []\nignore-label = true\nmax = 9"
+    body = "metric = 'mse'\nwhere = []\nignore-label = false\nmax = 9"
     files = checks(body, defaults="predictions = 'p.csv'\nloss = 'mae'\nwhere = 'y>1'")
     assert cli("check -f json", files).json["checks"][0]["gates"][0]["value"] == 5
 
@@ -177,3 +192,92 @@ def test_the_folder_of_the_file_is_no_glob(cli, predictions):
     assert "no such files" in cli(command, files).refusal
     assert cli(command, {"p[1]/sh/a.csv": DATA}).json["baselines"][0]["new"] == 2
     assert Path("p[1]/b.json").exists()
+
+
+@pytest.mark.parametrize("extra", ["", "tolerence = 1", "max = = 1"])
+@pytest.mark.parametrize("output", ["sh/a.csv", "sh/new.csv"])
+@pytest.mark.parametrize("predictions", ["sh", "sh/*.csv", "*/*.csv", "sh/**", "**/[an]*.csv"])
+def test_no_report_replaces_or_adds_a_shard(cli, predictions, output, extra):
+    files = checks(f"predictions = '{predictions}'\n{extra}") | {"sh/a.csv": DATA}
+    refusal = cli(f"check -o {output}", files).refusal
+    assert ("[unwritable]" in refusal, "[bad-config]" in refusal) == (True, bool(extra))
+    assert {str(path): path.read_text() for path in Path("sh").iterdir()} == {"sh/a.csv": DATA}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {},
+        checks("decimal = '.'\npred = '*'\ntargets = '*.csv'\ntypo = 1"),
+        checks("decimal = '.'\nmax ="),
+        {"pyproject.toml": "[tool.other]\nwhere = ['.']"},
+    ],
+)
+def test_a_report_is_written_whatever_is_wrong_with_the_file(cli, files):
+    assert cli("check -o r.xml", files).refusal
+    assert JUnitXml.fromfile("r.xml").errors == 1
+
+
+@pytest.mark.parametrize("path", ["no/x.csv", "p.csv", "rows.csv"])
+def test_a_bad_output_stops_only_its_check(cli, path):
+    files = checks("max = 9\nper-sample = 'rows.csv'", f"max = 9\nper-sample = '{path}'", "max = 1")
+    assert f'check "b": {path}' in cli("check -o r.xml", files).refusal
+    assert [(s.errors, s.failures) for s in JUnitXml.fromfile("r.xml")] == [(0, 0), (1, 0), (0, 1)]
+
+
+def test_each_check_sees_only_its_own_plugins(cli):
+    files = checks(
+        "plugin = 'ten.py'",
+        "",
+        "plugin = 'two.py'",
+        defaults="predictions = 'p.csv'\nloss = 'wape'\nmax = 99",
+    ) | {"ten.py": plugin("wape", 10), "two.py": plugin("wape", 2)}
+    alone = cli("check --only b -f json", files).json["checks"][0]["gates"][0]["value"]
+    found = cli("check -f json").json["checks"]
+    assert [each["gates"][0]["value"] for each in found] == [20, alone, 4]
+
+
+def test_what_a_plugin_imports_is_registered_for_each_check(cli, monkeypatch):
+    files = checks("", "", defaults="predictions = 'p.csv'\nloss = 'two'\nplugin = 'a.py'\nmax = 4")
+    files |= {"a.py": f"import more_losses\n{plugin('one', 1)}", "more_losses.py": plugin("two", 2)}
+    monkeypatch.syspath_prepend(Path.cwd())
+    assert cli("check", files).code == 0
+
+
+@pytest.mark.parametrize("run", ["check --strict", "check --strict --update-baselines"])
+@pytest.mark.parametrize("data", ['y,"ridge ""é"""\n1,2\n2,5\n', DATA + "3,\n4,4\n5,5\n"])
+def test_the_keys_that_a_refusal_prints_can_be_pasted(cli, run, data):
+    files = checks("max = 9" + "\nbaseline = 'b.json'" * ("update" in run)) | {"p.csv": data}
+    keys = cli(run, files).refusal.partition("Try, in this check:")[2]
+    assert cli(run, {"losscli.toml": files["losscli.toml"] + keys}).code == 0
+
+
+@pytest.mark.parametrize(
+    "text",
+    [DATA, '{"name": "app"}', "[1]", '{"schema": 2, "command": "compute"}', '{"schema": 1, "comm'],
+)
+def test_an_update_replaces_only_a_baseline(cli, text):
+    files = checks("baseline = 'b.json'") | {"b.json": text}
+    assert "delete it first" in cli("check --update-baselines", files).refusal
+    assert Path("b.json").read_text() == text
+
+
+def test_an_update_knows_a_loss_however_it_is_spelt(cli):
+    files = checks(*(f"loss = '{x}'\nbaseline = 'b.json'" for x in ("mae", "l1", "MAE")))
+    cli("compute -l l1 old.csv -o b.json", {"old.csv": "y,pred\n1,5\n2,6\n"})
+    Path("b.json").write_text(Path("b.json").read_text(), "utf-16")
+    updates = cli("check --update-baselines -f json", files).json["baselines"]
+    assert [(u["loss"], u["old"], u["new"]) for u in updates] == [("mae", 4, 2)]
+
+
+@pytest.mark.parametrize("only", ["", "--only a"])
+def test_checks_with_other_plugins_share_a_baseline(cli, only):
+    files = checks("baseline = 'b.json'", "baseline = 'b.json'\nloss = 'own'\nplugin = 'own.py'")
+    assert cli(f"check --update-baselines {only}", files | {"own.py": plugin("own", 3)}).code == 0
+    assert cli("check").code == 0
+
+
+def test_two_losses_of_one_name_share_no_baseline(cli):
+    defaults = "predictions = 'p.csv'\nloss = 'wape'\nbaseline = 'b.json'"
+    files = checks("", "plugin = 'own.py'", defaults=defaults) | {"own.py": plugin("wape", 3)}
+    assert "its own baseline" in cli("check --update-baselines", files).refusal

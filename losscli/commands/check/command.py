@@ -183,27 +183,36 @@ def _check_file(
 ) -> "SuiteResult | UpdateResult":
     # Imported here, so that a single check starts no slower for them.
     from losscli.commands.check import suite, update
-    from losscli.commands.check.config import chosen, find_config, load_config, mentioned_files
+    from losscli.commands.check.config import (
+        OWN_FILE,
+        chosen,
+        find_config,
+        load_config,
+        mentioned_files,
+    )
 
-    path = find_config() if config is None else Path(config)
+    path = Path(OWN_FILE if config is None else config)
     keys = {name: each for name, (each, _) in declared(check).items() if name not in _OF_THE_RUN}
     try:
+        path = find_config() if config is None else path
         every = load_config(path, keys)
         if strict:
             every = [replace(e, keywords={**e.keywords, "strict": True}) for e in every]
         entries = update.writers(chosen(every, only)) if updates else chosen(every, only)
     except InputError as error:
-        require_safe_outputs((), [path, *mentioned_files(path)])  # as reports are still written
-        raise suite.refusal([suite.Outcome(str(path), error=error)]) from None
+        outcome = suite.Outcome(str(path), error=error)
+        refusal = suite.refusal([outcome], update.NOT_WRITTEN if updates else "")
+        try:
+            require_safe_outputs((), [path, *mentioned_files(path, keys)], is_rerun=True)
+        except InputError as unsafe:
+            refusal.others, refusal.result = [unsafe], None  # so that no report is written
+        raise refusal from None
     read = [
         path,
         *(x for e in every for x in inputs_among(check, {**e.keywords, "baseline": None})),
     ]
-    baselines = [e.keywords.get("baseline") for e in every]
-    require_safe_outputs((), [*read, *baselines])
+    inputs = [*read, *(e.keywords.get("baseline") for e in every)]
+    require_safe_outputs((), inputs, is_rerun=True)
     if updates:
-        require_safe_outputs([entry.keywords["baseline"] for entry in entries], read)
-        return update.update_baselines(entries, every)
-    rows = [entry.keywords["per_sample"] for entry in entries if "per_sample" in entry.keywords]
-    require_safe_outputs(rows, [*read, *baselines])
-    return suite.run_checks(entries, check)
+        return update.update_baselines(entries, every, read)
+    return suite.run_checks(entries, check, inputs)

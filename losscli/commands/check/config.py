@@ -1,9 +1,11 @@
 """Checks from a TOML file. Its keys, their types and which are paths come from the keywords."""
 
 import glob
+import json
 import math
 import os
 import re
+import shlex
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -22,6 +24,7 @@ _TABLES = ("defaults", "check")
 _ALIASES = {"metric": "loss"}
 _LABELS = ("positive", "ignore-label", "classes")  # of which true and false may be one
 _READ_OPTIONS = InputKeywords.__annotations__.keys() - {"plugin"}
+_QUOTED = re.compile(r"""(?:\b([\w-]+) *= *)?(["'])(.*?)\2""")  # text, and any key before it
 _KEYS_HINT = "The keys are the options of losscli check --help, but for those of the whole run."
 
 
@@ -31,6 +34,7 @@ class Entry:
 
     name: str
     keywords: Mapping[str, Any]
+    known: Mapping[str, Keyword]  # all that it could have
 
 
 def find_config() -> Path:
@@ -74,7 +78,7 @@ def load_config(path: Path, keywords: Mapping[str, Keyword]) -> list[Entry]:
         if "predictions" not in given:
             hint = 'Add predictions = "FILE" to it, or to the defaults.'
             raise Fault.BAD_CONFIG(f"check {quoted(name)} has no predictions.", hint, place)
-        entries[name] = Entry(name, given)
+        entries[name] = Entry(name, given, keywords)
     return list(entries.values())
 
 
@@ -88,13 +92,41 @@ def chosen(entries: Sequence[Entry], only: Sequence[str]) -> list[Entry]:
     return [entry for entry in entries if not only or entry.name in only]
 
 
-def mentioned_files(path: Path) -> Iterator[Path]:
-    """Yield what may be the inputs of a file that was refused: each file that it has in quotes."""
-    with suppress(OSError):
-        for _, text in re.findall(r"""(["'])(.*?)\1""", path.read_text("utf-8", "replace")):
-            with suppress(OSError, ValueError):
-                if (path.parent / text).is_file():
-                    yield path.parent / text
+def mentioned_files(path: Path, keywords: Mapping[str, Keyword]) -> Iterator[str]:
+    """Yield the files, folders and globs that may be the inputs of a file that was refused."""
+    harmless = {"name", *(_spelling(name) for name, each in keywords.items() if not each.is_input)}
+
+    def texts(node: Any) -> Iterator[str]:
+        if isinstance(node, dict):
+            node = [value for key, value in node.items() if _spelling(key) not in harmless]
+        if isinstance(node, list):
+            yield from (text for item in node for text in texts(item))
+        elif isinstance(node, str) and node and "\0" not in node:
+            yield node
+
+    try:
+        document = _parsed(path)
+        if path.name == PROJECT_FILE and isinstance(tools := document.get("tool", {}), dict):
+            document = tools.get("losscli")
+    except InputError:
+        document = []
+        with suppress(OSError):
+            pairs = _QUOTED.findall(path.read_text("utf-8", "replace").replace("\0", ""))
+            document = [{key: text} for key, _, text in pairs]
+    return (_beside(path, text, keywords["predictions"]) for text in texts(document))
+
+
+def as_keys(options: str, entry: Entry) -> str:
+    """Write options as the lines that give them to this check."""
+    keywords = entry.known
+    names, words, lines = {option_name(name): name for name in keywords}, shlex.split(options), []
+    while words:
+        option, equals, text = words.pop(0).partition("=")
+        form = keywords[names[option]].form
+        value = True if form.parse is bool else form.parse(text if equals else words.pop(0))
+        value = [*several(entry.keywords.get(names[option])), value] if form.repeats else value
+        lines.append(f"{_spelling(names[option])} = {json.dumps(value, ensure_ascii=False)}")
+    return "\n".join(lines)
 
 
 def _parsed(path: Path) -> Any:

@@ -1,12 +1,16 @@
 """Several checks, with one verdict. Each runs, whatever became of those before it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from losscli.commands.check.config import Entry
+from losscli.commands.check.config import Entry, as_keys
 from losscli.commands.check.result import GATE_COLUMNS, CheckResult, details, gate_cells, tone_of
+from losscli.commands.keywords import several
 from losscli.core.errors import Fault, InputError, Note, Place, counted, quoted
+from losscli.losses import plugins
+from losscli.output.files import require_safe_outputs
 from losscli.output.report import Cell, Part, Report, Result, Table, Text
 from losscli.output.suites import Suite, Suites
 
@@ -40,6 +44,7 @@ class SuiteResult(Result):
 
     passed: bool
     checks: tuple[Outcome, ...] = field(repr=False)  # each makes its own JSON
+    verdict: str = field(default="", repr=False)
 
     def __bool__(self) -> bool:
         return self.passed
@@ -55,7 +60,7 @@ class SuiteResult(Result):
         # Without the margin, a gate and its result stay on one line of a narrow terminal.
         shown: list[Any] = [(*row[:-2], row[-1]) for row in (main.columns, *cells)]
         parts = [
-            Text(_verdict(self.checks), tone_of(self.passed)),
+            Text(self.verdict or _verdict(self.checks), tone_of(self.passed)),
             Table(None, shown[0], shown[1:], tones=[tone_of(row[-1] == "pass") for row in cells]),
             *(part for outcome in self.checks for part in _details(outcome)),
         ]
@@ -65,32 +70,45 @@ class SuiteResult(Result):
         return Suites(self, parts, main, cases=cases, suites=suites)
 
 
-def run_checks(entries: Sequence[Entry], check: Callable[..., CheckResult]) -> SuiteResult:
+def run_checks(
+    entries: Sequence[Entry], check: Callable[..., CheckResult], inputs: Sequence[Any]
+) -> SuiteResult:
+    """No check may write over the `inputs` of any."""
     outcomes = []
+    written: list[str] = []
     for entry in entries:
+        keywords = dict(entry.keywords)
         try:
-            outcomes.append(Outcome(entry.name, check(**entry.keywords), keywords=entry.keywords))
+            if rows := several(keywords.get("per_sample")):
+                require_safe_outputs([*written, *rows], inputs, is_rerun=True)
+                written += rows
+            with plugins.confined(several(keywords.pop("plugin", None))):
+                outcomes.append(Outcome(entry.name, check(**keywords), keywords=entry.keywords))
         except (InputError, OSError) as error:
-            outcomes.append(unreadable(entry.name, error))
+            outcomes.append(unreadable(entry, error))
     if any(outcome.error for outcome in outcomes):
         raise refusal(outcomes)
     return _result(outcomes)
 
 
-def unreadable(name: str, error: InputError | OSError) -> Outcome:
+def unreadable(entry: Entry, error: InputError | OSError) -> Outcome:
     if not isinstance(error, InputError):
         place = Place(str(error.filename)) if error.filename else None
         error = Fault.UNREADABLE(f"{error.strerror or error}.", "", place)
-    error.check = name
-    return Outcome(name, error=error)
+    error.check, error.tries = entry.name, [as_keys(options, entry) for options in error.tries]
+    return Outcome(entry.name, error=error)
 
 
-def refusal(outcomes: Sequence[Outcome]) -> InputError:
-    """Return a copy of the first error, which carries the others and the run's result."""
-    first, *others = (outcome.error for outcome in outcomes if outcome.error)
-    error = InputError(first.problem, first.hint, first.place)
-    vars(error).update(vars(first), others=others, result=_result(outcomes))
-    return error
+def refusal(outcomes: Sequence[Outcome], verdict: str = "") -> InputError:
+    """Return a copy of the first error, which carries the others and the run's result.
+
+    A `verdict` leads the reports in place of the count of checks, and follows the last error.
+    """
+    first, *others = (copy(outcome.error) for outcome in outcomes if outcome.error)
+    last = (first, *others)[-1]
+    last.details = [*last.details, *filter(None, [verdict])]
+    first.others, first.result = others, replace(_result(outcomes), verdict=verdict)
+    return first
 
 
 def named_notes(name: str, result: Result) -> Iterator[Note]:

@@ -1,8 +1,10 @@
 """`--update-baselines`: save each check's baseline from today's predictions, or none of them."""
 
+import json
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,12 +16,15 @@ from losscli.commands.compute import ComputeResult, compute
 from losscli.commands.keywords import declared, several
 from losscli.core.errors import Fault, InputError, Note, Place, counted, quoted
 from losscli.losses import plugins
-from losscli.output.files import staged
+from losscli.output.files import require_safe_outputs, staged
 from losscli.output.formats import as_text
-from losscli.output.report import DEFAULT_PRECISION, Report, Result, Table, Text
+from losscli.output.report import DEFAULT_PRECISION, SCHEMA, Report, Result, Table, Text
+from losscli.scoring.job import Measure
+from losscli.tables.options import check_document_size
 
 # These change no value, so checks that share a baseline may differ in them.
 _INCIDENTAL = frozenset({"by", "sort", "min_rows", "show", "strict", "scheduler"})
+NOT_WRITTEN = "No baseline was written."
 
 
 @dataclass(frozen=True)
@@ -51,8 +56,7 @@ def writers(entries: Sequence[Entry]) -> list[Entry]:
     found: dict[Path, Entry] = {}
     for entry in (entry for entry in entries if "baseline" in entry.keywords):
         first = found.setdefault(_file_of(entry), entry)
-        before, now = _scoring(first), _scoring(entry)
-        if keys := sorted(k for k in {*before, *now} - _INCIDENTAL if before.get(k) != now.get(k)):
+        if keys := _differences(first, entry):
             raise Fault.BAD_CONFIG(
                 f"the checks {quoted(first.name)} and {quoted(entry.name)} share this baseline, "
                 f"but differ in {', '.join(keys)}.",
@@ -64,23 +68,34 @@ def writers(entries: Sequence[Entry]) -> list[Entry]:
     return list(found.values())
 
 
-def update_baselines(writing: Sequence[Entry], every: Sequence[Entry]) -> UpdateResult:
+def update_baselines(
+    writing: Sequence[Entry], every: Sequence[Entry], inputs: Sequence[Any]
+) -> UpdateResult:
     """A baseline gets the losses of `every` check that uses it, so that none of them breaks."""
     updates: list[Update] = []
     notes: list[Note] = []
     errors = []
     for entry in writing:
+        file = entry.keywords["baseline"]
         users = [e for e in every if "baseline" in e.keywords and _file_of(e) == _file_of(entry)]
         try:
-            old = _old_values(entry)
-            specs = [spec for user in users for spec in several(user.keywords.get("loss")) or old]
-            result = compute(**_scoring(entry), loss=specs, worst=0)
-            updates += _save(entry, result, old)
+            require_safe_outputs([file], inputs, is_rerun=True)
+            _require_replaceable(file)
+            named = [pair for user in users for pair in _named_losses(user)]
+            with plugins.confined(list(dict.fromkeys(x for e in users for x in _plugins(e)))):
+                measures = _measures(file, users, named)
+                result = compute(**_scoring(entry), loss=[m.spec for m in measures], worst=0)
+                updates += (
+                    Update(entry.name, file, loss.label, _old_value(file, measure), loss.value)
+                    for measure, loss in zip(measures, result.losses, strict=True)
+                )
+            _require_expected_rows([e for e in users if not _differences(entry, e)], result)
+            _save(file, result)
             notes += named_notes(entry.name, result)
         except (InputError, OSError) as error:
-            errors.append(unreadable(entry.name, error))
+            errors.append(unreadable(entry, error))
     if errors:
-        raise refusal(errors)
+        raise refusal(errors, NOT_WRITTEN)
     return UpdateResult(tuple(updates), notes=tuple(notes))
 
 
@@ -88,30 +103,79 @@ def _file_of(entry: Entry) -> Path:
     return Path(os.path.realpath(entry.keywords["baseline"]))
 
 
+def _plugins(entry: Entry) -> tuple[str, ...]:
+    return several(entry.keywords.get("plugin"))
+
+
 def _scoring(entry: Entry) -> dict[str, Any]:
     """Return the keywords that `compute` has too, but for the losses and the rows to show."""
-    known = declared(compute).keys() - {"loss", "worst", "per_sample"}
+    known = declared(compute).keys() - {"loss", "plugin", "worst", "per_sample"}
     return {name: value for name, value in entry.keywords.items() if name in known}
 
 
-def _old_values(entry: Entry) -> dict[str, float]:
-    """A baseline that is absent or damaged is simply replaced, unless it must name the losses."""
-    plugins.load_files(several(entry.keywords.get("plugin")))
-    file = entry.keywords["baseline"]
-    try:
-        saved = load_baseline(file, ())
-    except InputError:
-        if entry.keywords.get("loss") or not Path(file).exists():
-            return {}
-        raise
-    return {measure.spec: x for measure, x in zip(saved.measures, saved.values, strict=True)}
+def _differences(first: Entry, second: Entry) -> list[str]:
+    a, b = _scoring(first), _scoring(second)
+    return sorted(key for key in {*a, *b} - _INCIDENTAL if a.get(key) != b.get(key))
 
 
-def _save(entry: Entry, result: ComputeResult, old: dict[str, float]) -> Iterator[Update]:
-    file = entry.keywords["baseline"]
+def _require_replaceable(file: str) -> None:
+    """A slip in the path must not cost the user a file, nor a newer losscli its baseline."""
+    path, problem = Path(file), "it is not a baseline that losscli saved"
+    if not (path.is_file() and path.stat().st_size):
+        return
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        check_document_size(path.stat().st_size, file)
+        document = json.loads(path.read_bytes())
+        if document["command"] == "compute" and type(schema := document["schema"]) is int:
+            if schema <= SCHEMA:
+                return
+            problem = f"it has schema {schema}, newer than this losscli's {SCHEMA}"
+    hint = "Name another file or, to replace this one, delete it first."
+    raise Fault.BAD_BASELINE(f"{problem}, so it is not replaced.", hint, Place(file))
+
+
+def _named_losses(entry: Entry) -> list[tuple[str, str]]:
+    """Return each spec, and the module that this check alone takes its loss from."""
+    with plugins.confined(_plugins(entry)):
+        measures = Measure.each_of(several(entry.keywords.get("loss")))
+    return [(measure.spec, type(measure.loss).__module__) for measure in measures]
+
+
+def _measures(file: str, users: Sequence[Entry], named: Sequence[tuple[str, str]]) -> list[Measure]:
+    """Return each loss once, however it is spelt. A check that names none keeps the baseline's."""
+    for spec in (s for s, module in named if type(plugins.loss_of(s)).__module__ != module):
+        problem = f"the checks that share this baseline have different losses called {spec}."
+        raise Fault.BAD_CONFIG(problem, "Give each its own baseline.", Place(file))
+    specs = [spec for spec, _ in named]
+    is_saved = Path(file).is_file() and Path(file).stat().st_size
+    if is_saved and not all(user.keywords.get("loss") for user in users):
+        specs += [measure.spec for measure in load_baseline(file, ()).measures]
+    distinct: dict[str, Measure] = {}
+    for measure in Measure.each_of(specs):
+        distinct.setdefault(measure.of_levels().loss.spec, measure)
+    return list(distinct.values())
+
+
+def _old_value(file: str, measure: Measure) -> float | None:
+    with suppress(InputError):
+        return load_baseline(file, [measure]).values[0]
+    return None
+
+
+def _require_expected_rows(entries: Sequence[Entry], result: ComputeResult) -> None:
+    for entry in entries:
+        if (expected := entry.keywords.get("expect_rows", result.rows)) != result.rows:
+            raise Fault.BAD_BASELINE(
+                f"it would be of {counted(result.rows, 'row')}, "
+                f"but {quoted(entry.name)} expects {expected:,}.",
+                "Restore the rows or, if they are as they should be, change expect-rows.",
+                Place(entry.keywords["baseline"]),
+            )
+
+
+def _save(file: str, result: ComputeResult) -> None:
     for loss in (loss for loss in result.losses if not math.isfinite(loss.value)):
         problem = f"{loss.label} is infinite, so any model would pass against it."
         raise Fault.BAD_BASELINE(problem, "Save a baseline with a finite loss.", Place(file))
     with staged(file) as draft:
         draft.write(as_text(result._report(), "json", DEFAULT_PRECISION).encode())
-    return (Update(entry.name, file, x.label, old.get(x.spec), x.value) for x in result.losses)
