@@ -62,6 +62,7 @@ _DOUBTS: dict[str, _Statement | str] = {
     "index-differs": _by_order,
     "copy-differs": _by_order,
     "point-forecast": _columns,
+    "same-as-targets": "",
     "not-a-model": "Name the models with --pred.",
     "positive-doubted": "",
     "shift-doubted": "",
@@ -99,7 +100,8 @@ def refuse_doubts(result: Any, given: Mapping[str, Any]) -> None:
         else:
             advice.append(_RENAME)
     unsaid = [pair for pair in options.items() if pair[0][2:].replace("-", "_") not in stated]
-    words = [word for pair in unsaid for word in pair if word]
+    is_copy = any(note.code == "same-as-targets" for note in doubts)  # options would confirm its 0
+    words = [word for pair in unsaid for word in pair if word and not is_copy]
     raise Fault.STRICT(
         "--strict refuses what would be a note.",
         " ".join(dict.fromkeys([*(note.message for note in doubts), *filter(None, advice)])),

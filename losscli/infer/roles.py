@@ -7,7 +7,15 @@ from itertools import chain
 
 from losscli.core.errors import Fault, InputError, Note, Place, counted, listed
 from losscli.core.inputs import Kind
-from losscli.core.names import PREDICTIONS, TARGETS, USUAL, label_key, usual_form, usual_positive
+from losscli.core.names import (
+    PREDICTIONS,
+    TARGETS,
+    USUAL,
+    folded,
+    label_key,
+    usual_form,
+    usual_positive,
+)
 from losscli.infer import scale
 from losscli.infer.affixes import match_names
 from losscli.infer.axes import array_reading
@@ -21,7 +29,7 @@ from losscli.infer.classes import (
     require_fitting_classes,
     rival_positive,
 )
-from losscli.infer.evidence import FEW_ROWS, Candidates, Evidence, holds_labels
+from losscli.infer.evidence import FEW_ROWS, Candidates, Evidence, Relation, holds_labels
 from losscli.infer.predictions import find_predictions
 from losscli.infer.quantiles import as_quantiles, with_levels, without_bounds
 from losscli.infer.readings import Confidence, Labels, Reading, Scores, Values, has_case_twins
@@ -84,6 +92,14 @@ def _of_columns(
     for claim, candidates, role in ((true, targets, "target"), (predicted, own, "prediction")):
         if claim:
             notes += _accept(claim, candidates, role)
+    is_inferred = not (own.chosen and evidence.options.target)
+    if is_inferred and _repeat_targets(predicted.columns, evidence):
+        message = (
+            f"The predictions, {listed((c.title for c in predicted.columns), 3)} in "
+            f"{own.head.file}, are the targets by name and on all first rows. Is it the right "
+            f"file? If the model is that good, name the columns with {own.option} and --target."
+        )
+        notes.append(Note("same-as-targets", message))
     for column in (column for column in predicted.columns if column.parts):
         require_whole_vector(column.present[0], Place(column.file, column=column.title))
     field = Field.numbers(*predicted.columns)
@@ -94,10 +110,17 @@ def _of_columns(
     return replace(
         reading,
         reasons=(predicted.why, true.why if true else ""),
-        is_inferred=not (own.chosen and evidence.options.target),
+        is_inferred=is_inferred,
         is_settled=_is_settled(predicted, own) and (not true or _is_settled(true, targets)),
         remedies={fault.value: option for fault, option in remedies(reading, evidence)},
     )
+
+
+def _repeat_targets(predicted: Sequence[Column], evidence: Evidence) -> bool:
+    """Recognise the targets' file, or a copy of it, given as the predictions."""
+    true = {folded(c.name) or (c.file, c.position): c for c in evidence.targets.chosen}
+    twins = ((c, true.get(folded(c.name) or (c.file, c.position))) for c in predicted)
+    return all(b and evidence.alignment.relation(a, b) is Relation.SAME for a, b in twins)
 
 
 def _is_settled(claim: Claim, candidates: Candidates) -> bool:

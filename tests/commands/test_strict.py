@@ -1,8 +1,10 @@
+import re
 from pathlib import Path
 
 import pytest
 
 import losscli
+from losscli.commands import strict
 
 FILES = {
     "a.csv": "y,ridge fit\n1,2\n2,5\n",
@@ -55,3 +57,32 @@ def test_a_refusal_leaves_no_file():
     with pytest.raises(losscli.InputError, match="ridge"):
         losscli.compute(predictions="a.csv", loss="mae", per_sample="rows.csv", strict=True)
     assert not Path("rows.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("loss", "text", "columns"),
+    [
+        ("mae", "foo,target\n1,2\n3,5\n4,4\n", "foo,target"),
+        ("mae", "target\n2\n5\n4\n", "target"),
+        ("zero-one", "label\ndog\ncat\ndog\n", "label"),
+    ],
+)
+@pytest.mark.parametrize("targets", ["a.csv", "copy.csv"])
+def test_the_targets_are_not_taken_for_a_perfect_model(cli, targets, loss, text, columns):
+    run = f"check -l {loss} a.csv {targets} --max 0.5"
+    lenient = cli(f"{run} -f json", {"a.csv": text, "copy.csv": text}).json
+    assert "same-as-targets" in [note["code"] for note in lenient["notes"]]
+    assert "Try:" not in cli(f"{run} --strict").refusal
+    assert cli(f"{run} --strict --pred {columns} --target {columns}").code == 0
+
+
+def test_a_file_without_names_is_not_its_own_model(cli):
+    files = {"y.txt": "2.5\n5\n4\n", "p.csv": "pred\n2.5\n5\n4\n"}
+    assert "are the targets" in cli("compute -l mae y.txt y.txt --strict", files).refusal
+    assert cli("compute -l mae p.csv y.txt --strict --header pred").code == 0
+
+
+def test_the_manual_lists_every_note_that_is_refused(root):
+    section = (root / "docs/reports.md").read_text().partition("## Strict")[2].partition("```")[0]
+    table = "".join(line for line in section.splitlines() if line.startswith("|"))
+    assert set(re.findall(r"`(\w[\w-]*)`", table)) == set(strict._DOUBTS)
