@@ -12,7 +12,7 @@ import click
 from losscli.cli import completion
 from losscli.cli.commands import Command
 from losscli.cli.destinations import Destination
-from losscli.cli.help import GroupedCommand, group_of, with_examples
+from losscli.cli.help import GroupedCommand, group_of
 from losscli.cli.stderr import progress_bar, say
 from losscli.commands.keywords import Keyword, declared, inputs_among, option_name, several
 from losscli.commands.reasons import reasons
@@ -74,9 +74,10 @@ def click_command(name: str, command: Command) -> click.Command:
     return GroupedCommand(
         name,
         {key: group_of(key, keyword) for key, (keyword, _) in keywords.items()},
+        command.example,
         callback=deliver,
         params=[*_parameters(verb, command.arguments), *options],
-        help=with_examples(name, command.example, command.help),
+        help=command.help,
         short_help=command.question,
     )
 

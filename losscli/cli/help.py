@@ -1,5 +1,6 @@
 """A command's help: examples first, and then its options in groups."""
 
+import textwrap
 from collections.abc import Mapping
 from typing import Any
 
@@ -53,9 +54,26 @@ def group_of(name: str, keyword: Keyword) -> str:
 class GroupedCommand(click.Command):
     """`groups` is by keyword. An option that is no keyword is about the output."""
 
-    def __init__(self, name: str, groups: Mapping[str, str], **settings: Any) -> None:
+    def __init__(
+        self, name: str, groups: Mapping[str, str], examples: str, **settings: Any
+    ) -> None:
         super().__init__(name, **settings)
-        self._groups = groups
+        self._groups, self._examples = groups, examples
+
+    def format_help_text(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """The examples are one a line, without the command. A long one goes on as in a shell."""
+        formatter.write_paragraph()
+        for number, example in enumerate(self._examples.splitlines()):
+            lines = textwrap.wrap(
+                f"losscli {self.name} {example}",
+                formatter.width,
+                initial_indent=" " * 11 if number else "  Example: ",
+                subsequent_indent=" " * 13,
+                break_long_words=False,
+                break_on_hyphens=False,
+            )
+            formatter.write(" \\\n".join(lines) + "\n")
+        super().format_help_text(ctx, formatter)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         records: dict[str, list[tuple[str, str]]] = {group: [] for group in _ORDER}
@@ -66,9 +84,3 @@ class GroupedCommand(click.Command):
             if rows:
                 with formatter.section(group):
                     formatter.write_dl(rows, col_max=22)
-
-
-def with_examples(name: str, examples: str, text: str) -> str:
-    """`examples` has one a line, without the command. click does not refill what follows \\b."""
-    lines = "\n         ".join(f"losscli {name} {each}" for each in examples.splitlines())
-    return f"\b\nExample: {lines}\n\n{text}"

@@ -13,10 +13,12 @@ from losscli.commands.keywords import PATH, Keyword
 
 
 @pytest.mark.parametrize("command", ["", *COMMANDS])
-def test_help_fits_80_columns(cli, command):
+@pytest.mark.parametrize("width", [60, 80])
+def test_help_fits_the_terminal(cli, monkeypatch, command, width):
+    monkeypatch.setenv("COLUMNS", str(width))
     text = cli(f"help {command}").out
     assert text == cli(f"{command} --help").out
-    assert 40 < max(map(len, text.splitlines())) <= 80
+    assert 40 < max(map(len, text.splitlines())) <= width
 
 
 def test_help_is_grouped(cli):
