@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from losscli.core.inputs import Integers, Mask
 
 Texts: TypeAlias = pa.Array  # of strings, without nulls
+_FEW = 100  # texts, which are not worth the import of `pyarrow.compute`
 
 
 class _Kernels:
@@ -67,6 +68,8 @@ def text_at(texts: Texts, row: int) -> str:
 
 
 def take(array: pa.Array, rows: Integers) -> pa.Array:
+    if len(array) <= _FEW and len(rows) <= _FEW and array.type == pa.string():
+        return from_strings([text_at(array, row) for row in rows.tolist()])
     return array.take(from_numpy(rows))
 
 
@@ -83,6 +86,10 @@ def concatenate_large(parts: Sequence[Texts]) -> pa.LargeStringArray:
 
 def encode(texts: Texts) -> tuple[Integers, Texts]:
     """Return each row's position among the distinct texts, and those texts."""
+    if len(texts) <= _FEW:
+        positions: dict[str, int] = {}
+        codes = [positions.setdefault(text, len(positions)) for text in texts.to_pylist()]
+        return np.array(codes, np.int32), from_strings(list(positions))
     encoded = texts.dictionary_encode()
     return to_numpy(encoded.indices), encoded.dictionary
 

@@ -222,7 +222,7 @@ class Evidence:
             return math.nan
         if len(predicted) > 1 or first.parts:
             left, right = self.alignment.rows(first, target)
-            top = np.nan_to_num(Field.numbers(*predicted).sample, nan=-np.inf).argmax(axis=1)
+            top = np.fmax(Field.numbers(*predicted).sample, -np.inf).argmax(axis=1)
             return kappa(top[left], self._positions(predicted, target)[right])
         if not self.has_classes:
             return concordance(*self.alignment.values(first, target, as_labels=False))

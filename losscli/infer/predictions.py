@@ -123,9 +123,10 @@ def _copies(evidence: Evidence) -> Collection[Column]:
     """Return the columns under the targets' names that are no predictions, or not those wanted."""
     own, true = evidence.predictions, evidence.targets.chosen
     twins = {} if evidence.is_one_file else own.twins(true)
-    relations = {evidence.alignment.relation(*pair) for pair in twins.items()}
+    relations = (evidence.alignment.relation(*pair) for pair in twins.items())
     is_label = evidence.kind is Kind.LABELS and len(true) == 1  # two labels may just be swapped
-    is_copy = relations <= {Relation.SAME, Relation.SAME if is_label else Relation.PERMUTED}
+    copied = Relation.SAME, Relation.SAME if is_label else Relation.PERMUTED
+    is_copy = all(relation in copied for relation in relations)
     is_hard = evidence.has_classes and not is_label and not any(t.has_fractions for t in twins)
     has_scores = any(column.has_fractions for column in own.columns)
     return twins if is_copy or (is_hard and has_scores) else ()

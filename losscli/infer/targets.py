@@ -71,8 +71,9 @@ class Search:
         return []
 
     def _serves(self, column: Column) -> bool:
-        is_class = bool(column.present) and (column.is_probability or not column.has_fractions)
-        return is_class if self.evidence.has_classes else column.is_numeric
+        if not self.evidence.has_classes:
+            return column.is_numeric
+        return bool(column.present) and (column.is_probability or not column.has_fractions)
 
     def _score_sets(self, labels: Column) -> list[Sequence[Column]]:
         """Return the sets of class scores that a column's values name or count."""

@@ -6,13 +6,12 @@ from functools import cached_property
 from itertools import zip_longest
 
 from rich.box import Box
-from rich.cells import cell_len
 from rich.console import Console
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 
-from losscli.output.widths import Column, fitted, widths
+from losscli.output.widths import Column, cell_len, fitted, widths
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, takewhile
 
-from rich.cells import cell_len
+import rich.cells
 
 _GAP = "..."
 _NARROWEST_TEXT = 12
@@ -14,6 +14,10 @@ _LONGEST_WORD = 24  # that a column makes room for, unless it is or holds a numb
 _LONGEST_FIGURE = 32
 _MOST_LINES = 3  # of a label
 _FIGURE = re.compile(r"[\w:,=-]*=[\w:,.=+-]*|\W*\d[\d.,e+-]*\W*")  # a loss's spec, or a number
+
+
+def cell_len(text: str) -> int:
+    return len(text) if text.isascii() else rich.cells.cell_len(text)
 
 
 @dataclass(frozen=True)

@@ -49,12 +49,12 @@ class Fingerprint(Accumulator[str]):
 
 def _sum_of_labels(labels: Texts) -> Hashes:
     """A label that spells a number hashes as that number, as another loss would read it so."""
-    distinct, counts = labels.value_counts().flatten()
+    codes, distinct = arrays.encode(labels)
     keys = [label_key(label) for label in distinct.to_pylist()]
     numbers = np.array([_number(key) for key in keys])
     words = np.array([1 << 32 | zlib.crc32(key.encode()) for key in keys], np.uint64)
     hashes = _hashed(np.where(np.isnan(numbers), words, _bits(numbers)))
-    total: Hashes = (hashes * arrays.to_numpy(counts).astype(np.uint64)).sum(keepdims=True)
+    total: Hashes = (hashes * np.bincount(codes).astype(np.uint64)).sum(keepdims=True)
     return total
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -54,7 +54,7 @@ class Field:
         """The file's column behind each column of the matrix."""
         if self.form is not Form.PLAIN:
             return self.columns
-        return tuple(column for column in self.columns for _ in column.parts or [""])
+        return tuple(chain.from_iterable([c] * len(c.parts or [""]) for c in self.columns))
 
     @property
     def width(self) -> int:
@@ -72,11 +72,12 @@ class Field:
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The name of each column of the matrix; empty where there is none."""
-        return tuple(name for column in self.columns for name in column.parts or [column.name])
+        return tuple(chain.from_iterable(column.parts or [column.name] for column in self.columns))
 
     @property
     def sample(self) -> Floats:
-        return np.hstack([column.numbers for column in self.columns])
+        parts = [column.numbers for column in self.columns]
+        return parts[0] if len(parts) == 1 else np.hstack(parts)
 
 
 ROW_NUMBERS = Field((), numeric=True)  # from 0, for rows that are no longer consecutive

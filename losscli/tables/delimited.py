@@ -93,8 +93,7 @@ class Delimited(Table):
         return results_of(self.tasks(fields))
 
     def tasks(self, fields: Sequence[Field]) -> Iterator[Task]:
-        conversion, is_wide = self._conversion(fields), self._is_wide(fields)
-        size = cutter.block_bytes(self._line_length)
+        is_wide, size = self._is_wide(fields), cutter.block_bytes(self._line_length)
         if is_wide:  # a grid takes about twice the memory
             size = math.ceil(size / 2)
         pieces = cutter.cut(self._stream, size, self._first_line, self.delimiter, last_pass=True)
@@ -106,7 +105,7 @@ class Delimited(Table):
                 line = piece.first_line + piece.data.count(b"\n", 0, offset)
                 raise repeated_header(Place(self._stream.name, line, unit=self._unit))
             block = self._parse_grid(fields, piece) if is_wide and not piece.has_quotes else None
-            return block or self._parse(fields, conversion, piece)
+            return block or self._parse(fields, piece)
 
         return (partial(parse, piece) for piece in pieces)
 
@@ -211,9 +210,8 @@ class Delimited(Table):
         locate = locator(self._stream.name, piece.lines, self._unit)
         return Block(piece.line_count, cells, dict.fromkeys(fields, locate))
 
-    def _parse(
-        self, fields: Sequence[Field], conversion: arrow_csv.ConvertOptions, piece: Piece
-    ) -> Block:
+    def _parse(self, fields: Sequence[Field], piece: Piece) -> Block:
+        conversion = self._conversion(fields)
         positions = [int(name) for name in conversion.include_columns]
         lines: Sequence[int]
         if (table := self._parse_fast(piece, conversion)) is not None:

@@ -24,7 +24,8 @@ _SPARSE_FEATURES = re.compile(r"( +\d+:[-+.\de]+)+ *$", re.MULTILINE)
 
 def sniff_delimiter(lines: Sequence[str], options: FileOptions, file: str) -> str:
     """Return the delimiter that splits the most lines alike, if any splits most of them."""
-    unquoted = _COMMENT_OR_QUOTED.sub(lambda found: found["comment"] or '""', "\n".join(lines))
+    if '"' in (unquoted := "\n".join(lines)):
+        unquoted = _COMMENT_OR_QUOTED.sub(lambda found: found["comment"] or '""', unquoted)
     filled = [row for row in unquoted.split("\n") if row.strip()] or [""]
     rows = [row.strip(" ") for row in [row for row in filled if row[:1] != "#"] or filled]
     delimiter = options.separator or _likeliest(rows, options.decimal)

@@ -105,7 +105,7 @@ class Column:
         """The names of the entries, empty if they have none, where each cell holds a vector."""
         if self.present and isinstance(first := self.present[0], ArrayCell):
             return ("",) * len(first.values)
-        for vector in map(vector_of, self.present[:3]):
+        for vector in (vector_of(cell) for cell in self.present[:3] if not cell[-1].isalnum()):
             entries = list(vector.values()) if isinstance(vector, dict) else vector or []
             if 2 * sum(number_of(entry) is not None for entry in entries) > len(entries):
                 return tuple(vector) if isinstance(vector, dict) else ("",) * len(entries)
@@ -152,8 +152,7 @@ class Column:
 
     @cached_property
     def has_fractions(self) -> bool:
-        finite = self.numbers[np.isfinite(self.numbers)]
-        return self.is_numeric and bool((finite != np.round(finite)).any())
+        return self.is_numeric and bool((np.floor(self.numbers) < self.numbers).any())
 
     @cached_property
     def labels(self) -> NDArray[Any]:

@@ -1,6 +1,7 @@
 """A whole JSON document, in the layouts that people and pandas write."""
 
 import fnmatch
+import io
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -29,11 +30,11 @@ def read_json(stream: Stream) -> Table:
 
 def whole_text(stream: Stream) -> bytes:
     check_document_size(stream.size, stream.name)
-    data = bytearray()
+    data = io.BytesIO()  # whose value is no copy
     for chunk in stream.text(BLOCK_BYTES, last_pass=True):
-        data += chunk
-        check_document_size(len(data), stream.name)
-    return bytes(data)
+        data.write(chunk)
+        check_document_size(data.tell(), stream.name)
+    return data.getvalue()
 
 
 def document_table(document: Any, file: str, format: str) -> Table:

@@ -42,12 +42,16 @@ def _holds_keys(document: Any, count: int) -> bool:
     """Count a level at a time, as all the keys are usually near the top."""
     level = [document]
     while level:
-        objects = [value for value in level if type(value) is dict]
+        objects = _objects(level)
         if not (count := count - sum(map(len, objects))):
             return True
         lists = (value for value in level if type(value) is list)
         level = [*chain.from_iterable(map(dict.values, objects)), *chain.from_iterable(lists)]
     return False
+
+
+def _objects(values: Sequence[Any]) -> list[dict[str, Any]]:
+    return list(filter(dict.__instancecheck__, values))
 
 
 def parse_json(data: bytes, file: str, line: int | None = None) -> Any:
@@ -104,8 +108,9 @@ class RowShape:
     def of(cls, rows: Sequence[Any]) -> Self:
         first = next((row for row in rows if row is not None), None)
         if isinstance(first, dict):
-            records = (row for row in rows if isinstance(row, dict))
-            return cls(dict, tuple(dict.fromkeys(chain.from_iterable(records))))
+            records = _objects(rows)
+            are_alike = len(set().union(*records)) == len(first)  # far quicker to tell
+            return cls(dict, (*(first if are_alike else dict.fromkeys(chain(*records))),))
         if isinstance(first, list) and vector_of(first) == first:
             return cls(list, ("",) * len(first))
         return cls(None, ("",))
@@ -115,7 +120,7 @@ class RowShape:
     ) -> dict[int, list[Any]]:
         if self.type is None:
             return {0: list(rows)}
-        are_records = self.type is dict and set(map(type, rows)) == {dict}
+        are_records = self.type is dict and len(_objects(rows)) == len(rows)
         for number, row in enumerate(() if are_records else rows):
             if row is not None and (problem := self._misfit(row)):
                 raise Fault.MALFORMED(problem, "Every row needs the same layout.", locate(number))

@@ -6,7 +6,7 @@ Only what lies above the header is skipped. A strange line below it stays, to be
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import TypeAlias
 
 from losscli.core.names import USUAL, is_missing, usual_form
@@ -16,6 +16,7 @@ from losscli.tables.head import DATE, is_meant_as_number
 Cells: TypeAlias = Sequence[str]
 
 SEARCHED_FOR_NAMES = 30
+_JUDGED_CELLS = 200  # of a line, to tell names from numbers
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class _Body:
     def _values(self, cells: Cells) -> list[bool]:
         """Tell, for each cell present in a numeric column, whether it is a number."""
         present = (cells[i] for i in self.numeric if i < len(cells) and not is_missing(cells[i]))
-        return list(map(is_meant_as_number, present))
+        return list(map(is_meant_as_number, islice(present, _JUDGED_CELLS)))
 
     def is_data(self, cells: Cells) -> bool:
         return len(cells) >= self.width and set(self._values(cells)) == {True}

@@ -108,6 +108,8 @@ def _has_value_a_line(stream: Stream) -> bool:
         start += chunk
         if len(start) > MAX_LINE_BYTES or (b"\n" in chunk and b"\n" in start.strip()):
             break
+    if b"\n" not in start:
+        return False
     first, _, rest = start.strip().partition(b"\n")
     try:
         return bool(rest) and json.loads(first) is not None

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from losscli.core.errors import Fault, InputError, Note, Place, listed
-from losscli.tables.block import Block, Field, Form, locator
+from losscli.tables.block import Block, Field, locator
 from losscli.tables.cells import Raw, as_texts, build_block
 from losscli.tables.head import MIN_HEAD_ROWS, Column, Head, head_rows, marking_index
 from losscli.tables.options import check_width
@@ -169,7 +169,8 @@ def positions_in(fields: Sequence[Field]) -> list[int]:
 
 
 def block_rows(fields: Sequence[Field]) -> int:
-    least = 1 if any(field.form is Form.ARRAY for field in fields) else 16
+    """A block has a cost for each column, so thousands of those share it among several rows."""
+    least = min(1 + len(positions_in(fields)) // 1000, 16)
     return max(least, BLOCK_CELLS // sum(field.width for field in fields))
 
 

@@ -13,7 +13,6 @@ from losscli.tables.spelling import time_text
 # How numpy and torch print a value: np.float32(0.5), tensor([0.1, 0.9], device='cuda:0').
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
 _WRAPPED = re.compile(r"(?:tensor|array)\((.*?)(?:,\s*\w+=.*)?\)", re.DOTALL)
-_PLAIN_NUMBER = re.compile(r"-?\d++(\.\d++)?")
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _TAGS = re.compile(rf"set\(\)|[\[({{]\s*+(?:(?:{_QUOTED})[\s,]*+)*+[\])}}]")
 
@@ -38,8 +37,11 @@ def number_of(value: Any, decimal: str = ".") -> float | None:
     """Return the number in a cell, NaN if it is missing, or None if it holds something else."""
     if isinstance(value, float):
         return value
-    if isinstance(value, str) and decimal == "." and _PLAIN_NUMBER.fullmatch(value):
-        return float(value)
+    if isinstance(value, str) and decimal == "." and "_" not in value:
+        try:
+            return float(value)
+        except ValueError:
+            pass
     text = text_of(value).lower()
     if text in MISSING:
         return math.nan
@@ -58,8 +60,7 @@ def vector_of(value: Any) -> dict[str, Any] | list[Any] | None:
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, str):
-        text = value.strip()
-        value = _parsed(_unwrapped(text)) if text.endswith(("]", "}", ")")) else None
+        value = _parsed(_unwrapped(value.strip()))
     if isinstance(value, dict) and value.get("type") == 1 and "values" in value:
         value = value["values"]  # a dense vector of Spark's
     if isinstance(value, dict):

@@ -321,3 +321,37 @@ def test_a_tensor_that_will_not_convert():
 def test_arff_is_named(cli, name):
     text = "% a run\n\n@RELATION run\n@ATTRIBUTE y NUMERIC\n@DATA\n1\n"
     assert "ARFF is not read" in cli(f"compute -l mse {name}", {name: text}).refusal
+
+
+@pytest.mark.parametrize("group", [7, 150_000, 450_000])
+def test_parquet_rows_keep_their_numbers_and_labels_across_row_groups(cli, group):
+    rows = 500_000 if group > 7 else 100
+    frame = pd.DataFrame({"y": np.zeros(rows), "pred": np.arange(rows) % 2.0})
+    frame.loc[rows - 3, "pred"] = 9
+    frame.index = pd.RangeIndex(10, 10 + rows, name="id")
+    frame.to_parquet("p.parquet", row_group_size=group)
+    [loss] = cli("compute -l mae p.parquet -f json").json["losses"]
+    assert loss["value"] == pytest.approx(frame.pred.mean())
+    assert (loss["worst"][0]["row"], loss["worst"][0]["id"]) == (rows - 2, str(rows + 7))
+
+
+@pytest.mark.parametrize("id", [2**63 - 1, 2**64 + 1, -(2**63) - 1, 10**30 + 1])
+def test_a_json_document_keeps_every_digit_of_an_id(cli, id):
+    records = [{"id": id, "y": 0, "pred": 3}, {"id": id + 1, "y": 0, "pred": 1}]
+    [loss] = cli("compute -l mae p.json -f json", {"p.json": json.dumps(records)}).json["losses"]
+    assert [row["id"] for row in loss["worst"]] == [str(id), str(id + 1)]
+
+
+@pytest.mark.parametrize("note", ['"a:b"', r'"\":{"', r'"\\"', '{"k": [{"k": 1}]}', "NaN"])
+def test_a_repeated_json_key_is_found_beside_any_value(cli, note):
+    text = '[{"note": %s, "y": 0, "pred": 3}, {"y": 0, "pred": 1%s}]'
+    assert cli("compute -l mae p.json -f value", {"p.json": text % (note, "")}).json == 2
+    for repeat in (', "pred": 2', ', "note": [{"k": 1, "k": 2}]'):
+        refusal = cli("compute -l mae p.json", {"p.json": text % (note, repeat)}).refusal
+        assert "duplicate key" in refusal
+
+
+def test_long_ids_that_differ_only_at_the_end_pair_rightly(cli):
+    a, b, c = ("x" * 3000 + end for end in "abc")
+    files = {"p.csv": f"id,pred\n{a},1\n{b},2\n{c},4\n", "t.csv": f"id,y\n{c},4\n{a},1\n{b},5\n"}
+    assert cli("compute -l mae p.csv t.csv -f value", files).json == 1

@@ -67,3 +67,26 @@ def test_a_pattern_matches_a_key_that_only_a_later_shard_has(cli):
         "parts/b.jsonl": '{"label": 1, "logit_0": 2.5, "logit_1": -1.5, "logit_2": 9.5}\n',
     }
     assert "logit_2" in cli("compute -l ce parts --pred 'logit_*'", files).refusal
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        "y,pred\n0,4\n",
+        "y,pred\ny,pred\n0,4\n",
+        "# run 2\ny,pred\n0,4\n",
+        "y,pred\nfirst,0,4\n",
+        "pred,y\n4,0\n",
+        "y,pred\r\n\r\n0,4",
+    ],
+)
+def test_a_shard_reads_as_it_does_alone_whatever_comes_before_it(cli, later):
+    files = {"s/1.csv": "y,pred\n0,1\n", "s/2.csv": later, "s/3.csv": "y,pred\n0,7\n"}
+    assert cli("compute -l mse s/2.csv -f value", files).json == 16
+    assert cli("compute -l mse s -f value").json == (1 + 16 + 49) / 3
+
+
+def test_a_fault_among_like_shards_is_placed_in_its_own(cli):
+    files = {f"s/{i:02}.csv": "y,pred\n0,1\n0,2\n" for i in range(12)}
+    files["s/07.csv"] = "y,pred\n0,1\n0,2\n0\n"
+    assert "s/07.csv, line 4" in cli("compute -l mse s", files).refusal
