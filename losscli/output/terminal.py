@@ -1,6 +1,7 @@
 """Reports for a terminal, or as the same plain text in a pipe."""
 
 import os
+import re
 import sys
 
 import rich.box
@@ -33,6 +34,8 @@ _STYLES: dict[Tone, str] = {
     "good": "green",
     "bad": "bold red",
 }
+_WORD = r"""(?:'[^']*'|"[^"]*"|\S)+"""
+_OPTION_OR_WORD = re.compile(rf"-\S+ (?!-){_WORD}|{_WORD}")
 
 
 def render(report: Report, precision: int) -> str:
@@ -44,7 +47,8 @@ def render(report: Report, precision: int) -> str:
                 case Text():
                     console.print(_text(part.content, precision, part.tone))
                 case Code():
-                    console.print(_text(f"  {part.content}", precision, "muted"), soft_wrap=True)
+                    for line in _continued(printable(part.content), console.width):
+                        console.print(rich.text.Text(line, _STYLES["muted"]), soft_wrap=True)
                 case Table():
                     _print_table(console, part, precision)
                 case Bars():
@@ -63,6 +67,17 @@ def render(report: Report, precision: int) -> str:
 def _text(cell: Cell, precision: int, tone: Tone = "plain") -> rich.text.Text:
     """A `Text` is never read as markup, as a plain string would be."""
     return rich.text.Text(written(cell, precision), _STYLES[tone])
+
+
+def _continued(command: str, width: int) -> list[str]:
+    """Break a command between its words as a shell allows, so that it can still be pasted."""
+    first, *others = _OPTION_OR_WORD.findall(command)
+    lines = [f"  {first}"]
+    for word in others:
+        if cell_len(f"{lines[-1]} {word} \\") > width:
+            lines[-1:] = f"{lines[-1]} \\", "   "
+        lines[-1] += f" {word}"
+    return lines
 
 
 def _print_table(console: Console, table: Table, precision: int) -> None:

@@ -1,5 +1,7 @@
 """Each part of a diagnosis, against scikit-learn, statsmodels or arithmetic by hand."""
 
+import shlex
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -325,3 +327,13 @@ def test_tokens_give_their_weak_slices_in_perplexity(random):
     low, high = result.loss.interval
     assert low < np.exp(-np.concatenate(texts).mean()) < high
     assert "losses-only" in [note.code for note in result.notes]
+
+
+def test_a_long_command_is_continued_as_a_shell_reads_it(cli, churn):
+    name = "it's a file with a long name and spaces in it.csv"
+    churn.to_csv(name, index=False)
+    asked = f"diagnose {shlex.quote(name)} --pred prob"
+    shown = cli(asked).out.split("\n\n")[0].partition("elsewhere.\n")[2]
+    assert max(map(len, shown.splitlines())) <= 80 < len(shown)
+    words = subprocess.check_output(["sh", "-c", f"printf '%s\\n' {shown}"], text=True)
+    assert words.splitlines() == shlex.split(cli(f"{asked} -f json").json["findings"][0]["command"])
