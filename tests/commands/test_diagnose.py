@@ -10,7 +10,7 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 from scipy.optimize import minimize_scalar
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 from sklearn import metrics
 from sklearn.isotonic import IsotonicRegression
 
@@ -337,3 +337,15 @@ def test_a_long_command_is_continued_as_a_shell_reads_it(cli, churn):
     assert max(map(len, shown.splitlines())) <= 80 < len(shown)
     words = subprocess.check_output(["sh", "-c", f"printf '%s\\n' {shown}"], text=True)
     assert words.splitlines() == shlex.split(cli(f"{asked} -f json").json["findings"][0]["command"])
+
+
+def test_a_temperature_leaves_0_and_1_alone_and_promises_nothing_past_a_clip(random):
+    y = (random.random(ROWS) < expit(z := random.normal(size=ROWS))).astype(int)
+    p = np.append(y[:200], expit(6 * z[200:]))
+    best = minimize_scalar(lambda t: metrics.log_loss(y, expit(logit(p) / t)), bounds=(1, 20))
+    found = losscli.diagnose(predictions=p, targets=y, loss="ce").temperature
+    assert found.value == pytest.approx(best.x, rel=1e-4)
+    assert (found.loss, found.before) == pytest.approx((best.fun, metrics.log_loss(y, p)))
+    wrong = np.append(1 - y[0], p[1:])
+    for given, loss in (wrong, "ce"), (wrong, "ce:clip=0"), (p, "ce:clip=0.01"):
+        assert losscli.diagnose(predictions=given, targets=y, loss=loss).temperature is None

@@ -9,8 +9,8 @@ from losscli.commands.diagnose.baseline import DiagnosedLoss
 from losscli.commands.diagnose.quantiles import Promises, promises_of
 from losscli.commands.diagnose.rows import HeldRows
 from losscli.core.inputs import Inputs, Integers
-from losscli.losses.distributions import Classes, Probabilities
-from losscli.losses.logarithmic import EPSILON, CrossEntropy
+from losscli.losses.distributions import Classes, Probabilities, log_softmax
+from losscli.losses.logarithmic import CrossEntropy
 from losscli.losses.probabilistic import CalibrationError
 from losscli.stats.calibration import Forecasts, best_temperature
 
@@ -149,17 +149,18 @@ def _without_small_bins(codes: Integers) -> Integers:
 
 
 def _temperature(held: HeldRows, chances: Inputs) -> Temperature | None:
-    if not held.has_labels:
+    """There is none where a clip or smoothing would keep `compute` from giving these losses."""
+    own = held.loss if isinstance(held.loss, CrossEntropy) else CrossEntropy()
+    if not held.has_labels or own.smoothing:
         return None
     rows = np.flatnonzero(held.design.weights)
     inputs, design = chances.take(rows), held.design.take(rows)
-    own = held.loss if isinstance(held.loss, CrossEntropy) else CrossEntropy()
-    logits = Probabilities(inputs.predictions, inputs.logits).log(own.clip or EPSILON)
+    logits = Probabilities(inputs.predictions, inputs.logits).log()
     true = Classes.of(inputs)
     if (value := best_temperature(logits, true.index, design.weights)) is None:
         return None
-    after, before = (
-        design.mean(CrossEntropy(base=own.base).per_sample(Probabilities(scaled, True), true))
-        for scaled in (logits / value, logits)
-    )
-    return Temperature(value, after, before)
+    after, before = -true.pick(log_softmax(logits / value)), -true.pick(logits)
+    if not inputs.logits and max(after.max(), before.max()) > -np.log(own.clip):
+        return None
+    unit = 1.0 if own.base == "e" else math.log(own.base)
+    return Temperature(value, design.mean(after) / unit, design.mean(before) / unit)
