@@ -349,3 +349,13 @@ def test_a_temperature_leaves_0_and_1_alone_and_promises_nothing_past_a_clip(ran
     wrong = np.append(1 - y[0], p[1:])
     for given, loss in (wrong, "ce"), (wrong, "ce:clip=0"), (p, "ce:clip=0.01"):
         assert losscli.diagnose(predictions=given, targets=y, loss=loss).temperature is None
+
+
+def test_the_worst_rows_are_those_that_add_most_to_a_weighted_loss(random):
+    y, errors, w = random.normal(0, 50, ROWS), random.normal(size=ROWS), np.ones(ROWS)
+    w[0], w[1:12], errors[1:12] = 1000, 0.001, 20
+    for errors[0], expected in (15, True), (2, False):
+        table = {"y": y, "pred": y + errors, "w": w}
+        result, parts = losscli.diagnose(predictions=table, weight="w"), np.sort(w * errors**2)
+        assert result.worst_share == pytest.approx(parts[-6:].sum() / parts.sum())
+        assert (result.worst_share > 0.5, "outliers" in kinds(result)) == (True, expected)

@@ -33,6 +33,7 @@ def concentration_of(held: HeldRows) -> Concentration | None:
         return None
     share = _worst_share(losses, weights)
     is_excessive = share > 0.5 and len(rows) >= _FEWEST_ROWS
+    is_excessive = is_excessive and (held.design.is_plain or _is_not_by_weight(losses, weights))
     if is_excessive and not held.has_numbers:
         is_excessive = held.has_labels and share > _most_by_chance(held)
     return Concentration(_worst_count(losses), share, is_excessive, _curve(losses, weights))
@@ -43,8 +44,19 @@ def _worst_count(losses: Floats) -> int:
 
 
 def _worst_share(losses: Floats, weights: Floats) -> float:
-    worst = largest(losses, _worst_count(losses))
-    return min(float(weights[worst] @ losses[worst] / (weights @ losses or 1)), 1.0)
+    parts = weights * losses
+    return min(float(parts[largest(parts, _worst_count(losses))].sum() / (parts.sum() or 1)), 1.0)
+
+
+def _is_not_by_weight(losses: Floats, weights: Floats) -> bool:
+    """Heavy rows hold much of any loss, so their own losses must stand out too."""
+    count, parts = _worst_count(losses), weights * losses
+    if parts[largest(losses, count)].sum() > parts.sum() / 2:
+        return True
+    is_worst = np.zeros(len(losses), bool)
+    is_worst[largest(parts, count)] = True
+    worst, rest = (parts[rows].sum() / weights[rows].sum() for rows in (is_worst, ~is_worst))
+    return bool(count * worst > (len(losses) - count) * rest)
 
 
 def _most_by_chance(held: HeldRows) -> float:
@@ -75,7 +87,7 @@ def _drawn_shares(held: HeldRows, chances: Inputs) -> Iterator[float]:
 
 
 def _curve(losses: Floats, weights: Floats) -> tuple[tuple[float, float], ...]:
-    reached = np.append(0, (weights * losses)[np.argsort(-losses)].cumsum())
+    reached = np.append(0, np.sort(weights * losses)[::-1].cumsum())
     counts = np.unique(np.ceil(np.linspace(0, len(losses), _CURVE_POINTS + 1)).astype(np.intp))
     x, y = 100 * counts / len(losses), 100 * reached[counts] / reached[-1]
     return tuple(zip(x.tolist(), y.tolist(), strict=True))
