@@ -22,6 +22,12 @@ def correlation(a: Floats, b: Floats) -> float:
     return concordance(*((v - v.mean()) / v.std() for v in (a, b))) if len(a) else math.nan
 
 
+def ranks(values: Floats) -> Floats:
+    """Ties share their mean rank, so that the correlation of these is Spearman's."""
+    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray(counts.cumsum() - counts / 2)[codes]
+
+
 def is_calibrated(probabilities: Floats, outcomes: Floats) -> bool:
     """Tell whether outcomes of 0 and 1 have the probabilities' mean, and rise as fast."""
     misses, centred = outcomes - probabilities, probabilities - probabilities.mean()

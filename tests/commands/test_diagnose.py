@@ -359,3 +359,15 @@ def test_the_worst_rows_are_those_that_add_most_to_a_weighted_loss(random):
         result, parts = losscli.diagnose(predictions=table, weight="w"), np.sort(w * errors**2)
         assert result.worst_share == pytest.approx(parts[-6:].sum() / parts.sum())
         assert (result.worst_share > 0.5, "outliers" in kinds(result)) == (True, expected)
+
+
+def test_outcomes_on_another_scale_are_skipped_and_named(cli, random):
+    z, x = random.normal(0, 2, (2, ROWS))
+    y = (random.random(ROWS) < expit(z)).astype(int)
+    spare = {"margin": -z, "diff": y - expit(z), "a": np.logaddexp(0, z) - y * z, "loss_type": y}
+    table = {"case": 3 * np.arange(ROWS), "id": np.arange(ROWS), "target": y, "prob": expit(z)}
+    pd.DataFrame({**table, **spare, "x": x + z}).to_csv("p.csv", index=False)
+    found = cli("diagnose p.csv --pred prob -f json").json
+    assert (found["features"], set(found["skipped"])) == (["x"], {"case", *spare})
+    text = " ".join(cli("diagnose p.csv --pred prob").out.split())
+    assert "case, loss_type, margin, diff, a. To search one, name it in --features" in text

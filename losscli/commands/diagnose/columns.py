@@ -20,14 +20,15 @@ from losscli.infer.selection import select_among
 from losscli.infer.words import METRICS, name_of
 from losscli.losses.decisions import ZeroOne
 from losscli.losses.distributions import Classes
-from losscli.stats.agreement import concordance
+from losscli.stats.agreement import concordance, correlation, ranks
 from losscli.tables.cells import numbers_in
 from losscli.tables.head import Column, Head
 from losscli.tables.times import DAY, Times
 
 _OUTCOMES = METRICS | {"loss"}
 _AGREEMENT = 0.9
-_COMPARED_ROWS = 10_000
+_RANK_AGREEMENT = 0.99
+_COMPARED_ROWS, _RANKED_ROWS = 10_000, 2_000
 
 
 class Scale(Enum):
@@ -78,22 +79,26 @@ def are_missing(texts: Texts) -> Mask:
     return arrays.to_numpy(pc.is_in(pc.ascii_lower(texts), arrays.from_strings([*MISSING])))
 
 
-def feature_columns(plan: Plan, asked: Names | None) -> list[FeatureColumn]:
+def feature_columns(plan: Plan, asked: Names | None) -> tuple[list[FeatureColumn], list[str]]:
+    """Return the columns to search, and the names of those that only --features would add."""
     heads = list(dict.fromkeys([plan.heads[plan.target_file], *plan.heads]))  # as --where looks
     taken = dict(_roles(plan))
     if asked is None:
         spare = (c for head in heads for c in (*head.data, *head.folders) if c not in taken)
         forecasts = (each for head in heads for each in forecasts_among(head.data).values())
         bounds = {c for each in forecasts if len(each.columns) > 1 for c in each.columns}
-        columns = [c for c in spare if c not in (plan.weight, *bounds) and _describes_rows(c)]
-        return [FeatureColumn.of(column) for column in columns if _can_filter(column, heads)]
+        named = (c for c in spare if c.name and usual_form(c.name) not in IDS)
+        columns = [c for c in named if c not in (plan.weight, *bounds) and _can_filter(c, heads)]
+        searched = list(filter(_describes_rows, columns))
+        skipped = [column.option for column in columns if column not in searched]
+        return list(map(FeatureColumn.of, searched)), skipped
     for column in (chosen := select_among(heads, asked, "--features")):
         if column in taken or not _can_filter(column, heads):
             why = f"is {taken[column]}" if column in taken else "is not one that --where can take"
             problem = f"--features names {column.title}, which {why}."
             hint = "For the loss by any column's values, use --by."
             raise Fault.BAD_OPTION(problem, hint, Place(column.file))
-    return list(map(FeatureColumn.of, chosen))
+    return list(map(FeatureColumn.of, chosen)), []
 
 
 def _roles(plan: Plan) -> Iterator[tuple[Column, str]]:
@@ -110,10 +115,10 @@ def _describes_rows(column: Column) -> bool:
     name = name_of(column.name)
     is_score = name.says_logit or (name.says_score and column.is_probability)
     is_outcome = name.says_prediction or name.says_target or name.words & _OUTCOMES
-    is_ordered = column.holds_dates or (column.is_numeric and not is_id_name(column.name))
+    is_key = is_id_name(column.name) or (column.position == 0 and not column.has_fractions)
+    is_ordered = column.holds_dates or (column.is_numeric and not is_key)
     is_unique = column.present and len(set(column.present)) == len(column.cells)
-    is_id = usual_form(column.name) in IDS or (is_unique and not is_ordered)
-    return bool(column.name) and not (is_score or is_outcome or name.names_a_model or is_id)
+    return not (is_score or is_outcome or name.names_a_model or (is_unique and not is_ordered))
 
 
 def _can_filter(column: Column, heads: Sequence[Head]) -> bool:
@@ -132,6 +137,20 @@ def is_prediction(values: Floats, inputs: Inputs) -> bool:
     sides = (side for side in (inputs.predictions, inputs.targets) if side.size == len(values))
     return len(rows) > 1 and any(
         concordance(values[rows], side.ravel()[rows].astype(float)) > _AGREEMENT for side in sides
+    )
+
+
+def follows_outcome(values: Floats, inputs: Inputs, losses: Floats) -> bool:
+    """Tell numbers that are the prediction, the target, the error or the loss on another scale."""
+    rows = np.flatnonzero(np.isfinite(values))
+    rows = rows[:: len(rows) // _RANKED_ROWS + 1]
+    both = (side for side in (inputs.predictions, inputs.targets) if side.size == len(values))
+    sides = [side[rows].ravel().astype(float) for side in both]
+    if len(sides) == 2:
+        sides += [residuals := sides[0] - sides[1], np.abs(residuals)]
+    own = ranks(values[rows])
+    return any(
+        abs(correlation(own, ranks(side))) > _RANK_AGREEMENT for side in (losses[rows], *sides)
     )
 
 

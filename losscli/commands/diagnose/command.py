@@ -68,7 +68,8 @@ def diagnose(
     options, asked = read_options(keywords, cluster=cluster), measures(loss or (), has_default=True)
     job = Job.of(Request([Model("predictions", predictions)], targets, asked, options))
     _require_one_mean(job)
-    columns, detail = feature_columns(job.plan, shared.names(features)), Detail(int(worst))
+    columns, skipped = feature_columns(job.plan, shared.names(features))
+    detail = Detail(int(worst))
     for table in job.tables if _has_raw_scores(job) else ():
         table.keep()  # to be read again as probabilities
     carried = tuple(dict.fromkeys([*job.plan.shown, *(each.column for each in columns)]))
@@ -79,7 +80,7 @@ def diagnose(
     result = _result(run, kept, detail, command, features is not None)
     shown = [column.option for column in job.plan.shown]
     rows = (replace(row, show={name: row.show[name] for name in shown}) for row in result.worst)
-    return replace(result, worst=tuple(rows))
+    return replace(result, worst=tuple(rows), skipped=(*skipped, *result.skipped))
 
 
 def _require_one_mean(job: Job) -> None:
@@ -143,7 +144,7 @@ def _result(
     differences = against_zero(held.losses)
     require_weight(differences)
     notes += interval_notes(run, differences, ())
-    columns = conditions_by_column(held, kept.cells, has_features, notes)
+    columns, skipped = conditions_by_column(held, kept.cells, has_features, notes)
     slices = weak_slices(held, list(columns.values()))
     loss = diagnosed_loss(held, value, differences)
     calibration, concentration = calibration_of(held, loss), concentration_of(held)
@@ -170,6 +171,7 @@ def _result(
         worst_share=concentration.share if concentration else None,
         worst=value.worst,
         features=tuple(columns),
+        skipped=tuple(skipped),
         slices=slices,
         groups=value.groups,
         concentration=concentration,

@@ -32,6 +32,7 @@ from losscli.scoring.describe import Read
 _TABULATED_CLASSES = 10
 _DRAWN_CLASSES = 40
 _FEW_ROWS = 100
+_NAMED_COLUMNS = 20
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class DiagnoseResult(Result):
     worst_share: float | None
     worst: tuple[Row, ...]
     features: tuple[str, ...]
+    skipped: tuple[str, ...]
     slices: tuple[Slice, ...] | None
     groups: tuple[Group, ...]
     concentration: Concentration | None = field(repr=False)
@@ -70,7 +72,7 @@ class DiagnoseResult(Result):
         parts += [*_slices(self), *groups_tables({self.loss.name: self.groups}), *_split(self)]
         parts += [*_calibration(self), *_confusions(self.confusion), *_concentration(self)]
         facts = self.rows, self.dropped, self.filtered, self.clusters
-        parts += [Text(""), *how_read(self.read, *facts), _searched(self)]
+        parts += [Text(""), *how_read(self.read, *facts), *_searched(self)]
         return Report(self, parts, _main(self), [self.loss.value])
 
 
@@ -101,10 +103,14 @@ def _slices(result: DiagnoseResult) -> Iterator[Table]:
         yield Table("Weak slices", ("where", "rows", result.loss.name, "elsewhere"), cells)
 
 
-def _searched(result: DiagnoseResult) -> Text:
+def _searched(result: DiagnoseResult) -> Iterator[Text]:
     if result.slices is None:
-        return Text("No column was searched for weak slices", "muted")
-    return Text(f"Searched for weak slices: {listed(result.features)}", "muted")
+        yield Text("No column was searched for weak slices", "muted")
+    else:
+        yield Text(f"Searched for weak slices: {listed(result.features)}", "muted")
+    if names := listed(result.skipped, _NAMED_COLUMNS):
+        why = "Skipped as a likely id, target, prediction or error"
+        yield Text(f"{why}: {names}. To search one, name it in --features.", "muted")
 
 
 def _split(result: DiagnoseResult) -> Iterator[Table]:

@@ -9,6 +9,7 @@ from losscli.commands.diagnose.columns import (
     Cells,
     FeatureColumn,
     Scale,
+    follows_outcome,
     is_prediction,
     repeats_classes,
 )
@@ -35,8 +36,8 @@ class Slice:
 
 def conditions_by_column(
     held: HeldRows, cells: Mapping[FeatureColumn, list[Cells]], are_asked: bool, notes: list[Note]
-) -> dict[str, Conditions]:
-    """Return the columns that can be searched, by name."""
+) -> tuple[dict[str, Conditions], list[str]]:
+    """Return the columns that can be searched by name, and those whose values show an outcome."""
 
     @np.errstate(all="ignore")
     def conditions_of(source: FeatureColumn) -> Conditions | None:
@@ -46,7 +47,10 @@ def conditions_by_column(
             is_outcome = held.has_one_class and repeats_classes(own.feature.codes, held.inputs)
         else:
             own = of_ranges(source, values := np.concatenate(parts))
-            is_outcome = is_prediction(values, held.inputs)
+            is_outcome = source.scale is Scale.NUMBERS and (
+                is_prediction(values, held.inputs)
+                or follows_outcome(values, held.inputs, held.losses.rows)
+            )
         return None if is_outcome and not are_asked else own
 
     readable = [source for source in cells if all(part.is_readable for part in cells[source])]
@@ -54,8 +58,10 @@ def conditions_by_column(
         kind = "ISO dates" if source.scale is Scale.DAYS else "numbers"
         message = f"{source.column.title} was not searched, as it has text among its {kind}."
         notes.append(Note("unsearched-column", message))
-    found = zip(readable, ordered_map(conditions_of, readable), strict=True)
-    return {source.column.option: own for source, own in found if own and own.texts}
+    names = (source.column.option for source in readable)
+    found = dict(zip(names, ordered_map(conditions_of, readable), strict=True))
+    skipped = [name for name, own in found.items() if own is None]
+    return {name: own for name, own in found.items() if own and own.texts}, skipped
 
 
 def weak_slices(held: HeldRows, columns: Sequence[Conditions]) -> tuple[Slice, ...] | None:
