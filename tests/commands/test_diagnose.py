@@ -291,7 +291,9 @@ def test_a_long_table_is_diagnosed_by_level(random):
     result = losscli.diagnose(predictions=long, loss="pinball", levels="level")
     shares = [(wide.y <= wide[f"q{q}"]).mean() for q in LEVELS]
     assert [each.observed for each in result.reliability] == pytest.approx(shares)
-    assert kinds(result) == ["miscalibrated"]
+    [finding], held = result.findings, wide.y.between(wide["q0.1"], wide["q0.9"]).mean()
+    assert f"80% interval is too narrow: it holds about {held:.2g} of" in finding.message
+    assert set(result.scores.values()) == {None}
 
 
 def test_true_quantiles_of_counts_are_calibrated(random):

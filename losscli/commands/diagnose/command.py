@@ -123,7 +123,8 @@ def _as_chances(job: Job, notes: list[Note]) -> Inputs | None:
 
 
 def _coverages(calibration: Calibration) -> dict[str, float]:
-    intervals = calibration.promises.intervals if calibration.promises else ()
+    promises = calibration.promises
+    intervals = promises.intervals if promises and not promises.is_long else ()
     return {f"coverage:level={each.level:g}": each.observed for each in intervals}
 
 

@@ -114,8 +114,8 @@ def _broken_promise(promises: Promises, basis: str, command: Compute) -> Iterato
     is_over, (_, found) = worst.observed > worst.level, _told_apart(worst.level, worst.observed, 2)
     if broken is intervals:
         message = f"The {100 * worst.level:g}% interval is too {'wide' if is_over else 'narrow'}: "
-        message += f"it holds {found} of the targets"
-        more = "-l", f"coverage:level={worst.level:g}"
+        message += f"it holds {'about ' * promises.is_long}{found} of the targets"
+        more = ("--worst", "20") if promises.is_long else ("-l", f"coverage:level={worst.level:g}")
     else:
         message = f"The {worst.level:g} quantile is too {'high' if is_over else 'low'}: "
         message += f"{found} of the targets are at or below it"

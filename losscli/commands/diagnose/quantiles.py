@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from losscli.commands.diagnose.rows import HeldRows
-from losscli.core.inputs import Floats, Inputs
+from losscli.core.inputs import Floats, Inputs, Integers
 from losscli.losses.forecasts import IntervalLoss, partner
 from losscli.losses.regression import Pinball
 from losscli.stats.calibration import FALSE_ALARMS
@@ -31,6 +31,7 @@ class _Level(NamedTuple):
     predictions: Floats
     targets: Floats
     design: Design
+    rows: Integers
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Promises:
     quantiles: tuple[Promise, ...]
     intervals: tuple[Promise, ...]
     share: float
+    is_long: bool  # a row has one level, so an interval's share is the difference of its ends'
 
     def broken(self, promises: tuple[Promise, ...]) -> list[Promise]:
         limit = FALSE_ALARMS / (len(self.quantiles) + len(self.intervals))
@@ -53,10 +55,11 @@ def promises_of(held: HeldRows) -> Promises | None:
     for level in np.unique(levels[held.design.weights > 0]).tolist():
         rows, columns = np.nonzero((levels == level) & (held.design.weights > 0)[:, None])
         own = inputs.predictions[rows, columns], inputs.targets[rows, 0]
-        by_level[level] = _Level(*own, held.design.take(rows))
+        by_level[level] = _Level(*own, held.design.take(rows), rows)
     quantiles = (_promise(q, np.full(1, -np.inf), own) for q, own in by_level.items())
-    intervals = _intervals(by_level) if levels.shape[1] > 1 else ()
-    return Promises(tuple(quantiles), tuple(intervals), _saved_by_shifts(by_level))
+    is_long = levels.shape[1] == 1
+    intervals = _intervals(by_level, held.design if is_long else None)
+    return Promises(tuple(quantiles), tuple(intervals), _saved_by_shifts(by_level), is_long)
 
 
 def medians_of(held: HeldRows) -> Inputs | None:
@@ -80,10 +83,25 @@ def _levels(held: HeldRows) -> Floats | None:
     return None if given is None else given.round(12)
 
 
-def _intervals(by_level: dict[float, _Level]) -> Iterator[Promise]:
+def _intervals(by_level: dict[float, _Level], long: Design | None) -> Iterator[Promise]:
     for q, lower in reversed(by_level.items()):
-        if q < 0.5 and partner(q) in by_level:
-            yield _promise(round(1 - 2 * q, 12), lower.predictions, by_level[partner(q)])
+        if q >= 0.5 or (upper := by_level.get(partner(q))) is None:
+            continue
+        if long is None:
+            yield _promise(round(1 - 2 * q, 12), lower.predictions, upper)
+        elif len(lower.rows) == len(upper.rows):
+            yield _by_tails(q, lower, upper, long.take(np.append(lower.rows, upper.rows)))
+
+
+def _by_tails(q: float, lower: _Level, upper: _Level, both: Design) -> Promise:
+    """An interval whose ends are on different rows holds what its two tails leave."""
+    gaps = np.append(lower.predictions - lower.targets, upper.targets - upper.predictions)
+    level, beyond, reached = round(1 - 2 * q, 12), (gaps > 0) * 1.0, (gaps >= 0) * 1.0
+    shares, p = both.weights / both.weights.sum(), 1.0
+    if not (least := both.mean(beyond)) <= q <= both.mean(reached):
+        variance = q * (1 - q) * float(shares @ shares)
+        p = both.p_of_zero_mean((beyond if least > q else reached) - q, variance)
+    return Promise(level, max(1 - 2 * least, 0), len(upper.rows), upper.design.weights.sum(), p)
 
 
 def _promise(level: float, lower: Floats, upper: _Level) -> Promise:
@@ -101,7 +119,7 @@ def _promise(level: float, lower: Floats, upper: _Level) -> Promise:
 
 def _saved_by_shifts(by_level: dict[float, _Level]) -> float:
     before = after = 0.0
-    for q, (predictions, targets, design) in by_level.items():
+    for q, (predictions, targets, design, _) in by_level.items():
         loss, residuals = Pinball(q), predictions - targets
         [shift] = loss.best_constant(-residuals[:, None], design.weights)
         before += design.mean(loss.of_residual(residuals))
