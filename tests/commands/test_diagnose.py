@@ -373,3 +373,38 @@ def test_outcomes_on_another_scale_are_skipped_and_named(cli, random):
     assert (found["features"], set(found["skipped"])) == (["x"], {"case", *spare})
     text = " ".join(cli("diagnose p.csv --pred prob").out.split())
     assert "case, loss_type, margin, diff, a. To search one, name it in --features" in text
+
+
+@pytest.mark.parametrize("loss", ["huber", "mape", "smape", "rmsle", "log-cosh", "smooth-l1"])
+def test_no_skill_without_a_best_constant(random, loss):
+    y = random.normal(100, 10, ROWS)
+    junk = losscli.diagnose(predictions=random.permutation(y), targets=y, loss=loss)
+    assert (kinds(junk)[0], junk.loss.constant, junk.loss.skill) == ("no-skill", None, None)
+    sound = losscli.diagnose(predictions=y + random.normal(size=ROWS), targets=y, loss=loss)
+    assert sound.loss.beats_constant
+
+
+@pytest.mark.parametrize("loss", ["hinge", "focal"])
+@pytest.mark.parametrize("count", [1, 3])
+def test_no_skill_in_class_scores_without_a_best_constant(random, loss, count):
+    logits, y = classes(random, max(count, 2))
+    logits = logits if count > 1 else logits[:, 1] - logits[:, 0]
+    for sign in 1, -1:
+        result = losscli.diagnose(predictions=sign * logits, targets=y, loss=loss, from_="logits")
+        assert ("no-skill" in kinds(result)) == (sign < 0)
+
+
+def test_quantiles_are_held_against_those_of_the_targets(random):
+    frame = quantiles(random)
+    frame["y"] = y = random.permutation(frame.y)
+    constant = np.mean(
+        [metrics.mean_pinball_loss(y, np.full(ROWS, np.quantile(y, q)), alpha=q) for q in LEVELS]
+    )
+    found = losscli.diagnose(predictions=frame, loss="pinball").findings[0]
+    assert (found.kind, found.message.split()[-1]) == ("no-skill", f"{constant:.3g}.")
+
+
+def test_the_headline_says_what_was_not_tested(cli):
+    text = '{"token_logprobs": [-1, -2]}\n{"token_logprobs": [-2, -3]}\n' * 60
+    out = cli("diagnose p.jsonl -l perplexity", {"p.jsonl": text}).out
+    assert out.startswith("Nothing stands out, but there was no test of skill or calibration.")

@@ -1,12 +1,13 @@
 """Is it good? The loss with its interval, beside that of the best constant."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from losscli.commands.compute import LossResult
 from losscli.commands.contrasts import ROUNDING
+from losscli.commands.diagnose.constants import losses_of_good_constant
 from losscli.commands.diagnose.rows import HeldRows
 from losscli.core.inputs import Floats, Inputs
 from losscli.scoring.accumulators import UNGROUPED
@@ -26,6 +27,7 @@ class DiagnosedLoss:
     constant: float | None
     skill: float | None
     beats_constant: bool | None
+    rival: float | None = field(repr=False)  # the loss of the best constant, or else of a good one
 
 
 def against_zero(losses: Losses) -> Differences:
@@ -35,9 +37,13 @@ def against_zero(losses: Losses) -> Differences:
 
 
 def diagnosed_loss(held: HeldRows, loss: LossResult, own: Differences) -> DiagnosedLoss:
-    constant = None
+    constant = rival = rows = None
     if has_constant(held.loss) and held.has_inputs:
         constant = Targets.of(held.inputs, held.losses.weights).value_of_constant(held.loss)
+    if constant is not None:
+        rival, rows = constant, _losses_of_constant(held)
+    elif held.has_inputs and (rows := losses_of_good_constant(held)) is not None:
+        rival = float(held.losses.reduction.of_means(np.array(held.design.mean(rows))))
     return DiagnosedLoss(
         name=loss.name,
         spec=held.loss.spec,
@@ -45,7 +51,8 @@ def diagnosed_loss(held: HeldRows, loss: LossResult, own: Differences) -> Diagno
         interval=_interval(own, held.losses),
         constant=constant,
         skill=skill(held.loss, loss.value, constant),
-        beats_constant=None if constant is None else _surely_beats(held, constant),
+        beats_constant=None if rows is None else _surely_beats(held, rows),
+        rival=rival,
     )
 
 
@@ -59,8 +66,8 @@ def _interval(own: Differences, losses: Losses) -> tuple[float, float] | None:
     return low, high
 
 
-def _surely_beats(held: HeldRows, constant: float) -> bool:
-    baseline = held.losses._replace(rows=_losses_of_constant(held))
+def _surely_beats(held: HeldRows, rows: Floats) -> bool:
+    baseline, constant = held.losses._replace(rows=rows), held.design.mean(rows)
     test = Differences.of([held.losses, baseline], UNGROUPED).finish()
     least_gain = -test.high[0] if held.loss.higher_is_better else test.low[0]
     return bool(least_gain > 0 and abs(test.mean[0]) > ROUNDING * abs(constant))

@@ -155,6 +155,10 @@ def _result(
         *findings.outliers(held, concentration, command),
         *findings.weak_slice(loss, slices or (), command),
     ]
+    untested = {
+        "skill": loss.beats_constant is None,
+        "calibration": not held.has_inputs,
+    }
     return DiagnoseResult(
         rows=run.rows,
         dropped=run.dropped,
@@ -162,6 +166,7 @@ def _result(
         clusters=cluster_count(differences),
         read=run.read,
         findings=tuple(sorted(found, key=lambda finding: -finding.share)),
+        untested=tuple(name for name, is_so in untested.items() if is_so),
         loss=loss,
         scores=usual_scores(held) | _coverages(calibration),
         confusion=confusion_of(held),

@@ -72,11 +72,11 @@ def _texts(value: Any, repeats: bool) -> list[str]:
 
 
 def no_skill(held: HeldRows, loss: DiagnosedLoss, command: Compute) -> Iterator[Finding]:
-    if loss.constant is None or loss.beats_constant:
+    if loss.rival is None or loss.beats_constant is not False:
         return
-    is_ahead = (loss.skill or 0) > 0
+    is_ahead = loss.value > loss.rival if held.loss.higher_is_better else loss.value < loss.rival
     verdict = "does not surely beat" if is_ahead else "is no better than"
-    own, constant = _told_apart(loss.value, loss.constant, 3)
+    own, constant = _told_apart(loss.value, loss.rival, 3)
     message = f"The model {verdict} a constant: {loss.name} is {own} against {constant}."
     yield Finding("no-skill", message, command.by(held.reading.targets, ":q5"), 1.0)
 

@@ -49,7 +49,7 @@ class Promises:
 
 
 def promises_of(held: HeldRows) -> Promises | None:
-    if (levels := _levels(held)) is None:
+    if (levels := levels_of(held)) is None:
         return None
     inputs, by_level = held.inputs, {}
     for level in np.unique(levels[held.design.weights > 0]).tolist():
@@ -71,7 +71,7 @@ def medians_of(held: HeldRows) -> Inputs | None:
     return Inputs(inputs.predictions[:, is_median], inputs.targets, ("",))
 
 
-def _levels(held: HeldRows) -> Floats | None:
+def levels_of(held: HeldRows) -> Floats | None:
     """Return each prediction's level, as the loss takes it."""
     loss, shape, given = held.loss, held.inputs.predictions.shape, held.inputs.levels
     if not (held.has_numbers and held.has_inputs):

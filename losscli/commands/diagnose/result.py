@@ -50,6 +50,7 @@ class DiagnoseResult(Result):
     clusters: int | None
     read: Read
     findings: tuple[Finding, ...]
+    untested: tuple[str, ...]
     loss: DiagnosedLoss
     scores: Mapping[str, float | None]
     confusion: Confusion | None
@@ -77,12 +78,17 @@ class DiagnoseResult(Result):
 
 
 def _findings(result: DiagnoseResult) -> Iterator[Part]:
+    untested = " or ".join(result.untested)
     if not result.findings:
-        doubt = f", but {counted(result.rows, 'row')} can show little" * (result.rows < _FEW_ROWS)
+        doubts = [f"there was no test of {untested}"] * bool(untested)
+        doubts += [f"{counted(result.rows, 'row')} can show little"] * (result.rows < _FEW_ROWS)
+        doubt = f", but {', and '.join(doubts)}" * bool(doubts)
         yield Text(f"Nothing stands out{doubt}.", "strong" if doubt else "good")
     for finding in result.findings:
         yield Text(finding.message, "strong")
         yield Code(finding.command)
+    if result.findings and untested:
+        yield Text(f"There was no test of {untested}.")
 
 
 def _loss(loss: DiagnosedLoss) -> Table:

@@ -96,7 +96,8 @@ def joined(parts: Sequence[Inputs]) -> Inputs:
     predictions: Floats = np.concatenate([part.predictions for part in parts])
     targets: Floats = np.concatenate([part.targets for part in parts])
     levels = _all([part.levels for part in parts])
-    return replace(parts[0], predictions=predictions, targets=targets, levels=levels, scales={})
+    scales = {key: np.concatenate([part.scales[key] for part in parts]) for key in parts[0].scales}
+    return replace(parts[0], predictions=predictions, targets=targets, levels=levels, scales=scales)
 
 
 def _numbered_alike(parts: Sequence[Inputs]) -> list[Inputs]:
