@@ -408,3 +408,20 @@ def test_the_headline_says_what_was_not_tested(cli):
     text = '{"token_logprobs": [-1, -2]}\n{"token_logprobs": [-2, -3]}\n' * 60
     out = cli("diagnose p.jsonl -l perplexity", {"p.jsonl": text}).out
     assert out.startswith("Nothing stands out, but there was no test of skill or calibration.")
+
+
+def test_rows_that_share_a_target_are_one_cluster(random):
+    wide = quantiles(random).assign(id=np.arange(ROWS), x=random.normal(size=ROWS))
+    long = wide.melt(["y", "id", "x"], var_name="level", value_name="pred")
+    long["level"] = q = long.level.str[1:].astype(float)
+    asked = {"loss": "pinball", "levels": "level"}
+    result, r = losscli.diagnose(predictions=long, **asked), long.y - long.pred
+    means = np.maximum(q * r, (q - 1) * r).groupby(long.id).mean()
+    assert result.loss.interval == pytest.approx(stats.ttest_1samp(means, 0).confidence_interval())
+    assert (result.clusters, result.slices, result.untested) == (ROWS, (), ())
+    for table in long.drop(columns="id"), long.assign(id=long.index), long.assign(id=q * 10):
+        result = losscli.diagnose(predictions=table, **asked)
+        assert (result.clusters, result.untested) == (None, ("skill", "weak slices"))
+        assert "needs-cluster" in [note.code for note in result.notes]
+    files = {"predictions": long[["id", "pred"]], "targets": wide[["id", "y"]]}
+    assert losscli.diagnose(**files, repeat_ids=True).clusters == ROWS

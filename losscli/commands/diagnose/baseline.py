@@ -44,6 +44,9 @@ def diagnosed_loss(held: HeldRows, loss: LossResult, own: Differences) -> Diagno
         rival, rows = constant, _losses_of_constant(held)
     elif held.has_inputs and (rows := losses_of_good_constant(held)) is not None:
         rival = float(held.losses.reduction.of_means(np.array(held.design.mean(rows))))
+    beats = None if rows is None else _surely_beats(held, rows)
+    # Taking rows as independent can only overstate a lead, so a failure to show one still holds.
+    is_void = beats and held.is_dependent
     return DiagnosedLoss(
         name=loss.name,
         spec=held.loss.spec,
@@ -51,7 +54,7 @@ def diagnosed_loss(held: HeldRows, loss: LossResult, own: Differences) -> Diagno
         interval=_interval(own, held.losses),
         constant=constant,
         skill=skill(held.loss, loss.value, constant),
-        beats_constant=None if rows is None else _surely_beats(held, rows),
+        beats_constant=None if is_void else beats,
         rival=rival,
     )
 

@@ -22,6 +22,7 @@ from losscli.commands.diagnose.baseline import against_zero, diagnosed_loss
 from losscli.commands.diagnose.calibration import Calibration, calibration_of
 from losscli.commands.diagnose.columns import Cells, FeatureColumn, feature_columns
 from losscli.commands.diagnose.concentration import concentration_of
+from losscli.commands.diagnose.repeats import clustered_by_id, with_checked_clusters
 from losscli.commands.diagnose.result import DiagnoseResult
 from losscli.commands.diagnose.rows import HeldRows, Piece, joined
 from losscli.commands.diagnose.scores import confusion_of, usual_scores
@@ -73,9 +74,8 @@ def diagnose(
     for table in job.tables if _has_raw_scores(job) else ():
         table.keep()  # to be read again as probabilities
     carried = tuple(dict.fromkeys([*job.plan.shown, *(each.column for each in columns)]))
-    run, kept = execute(
-        replace(job, plan=replace(job.plan, shown=carried)), partial(_keep, detail, columns)
-    )
+    plan = replace(clustered_by_id(job.plan), shown=carried)
+    run, kept = execute(replace(job, plan=plan), partial(_keep, detail, columns))
     command = findings.Compute.of(predictions, targets, run.job.measures[0].loss.spec, keywords)
     result = _result(run, kept, detail, command, features is not None)
     shown = [column.option for column in job.plan.shown]
@@ -137,6 +137,10 @@ def _result(
     # Skill is judged below, on all the rows.
     notes = [note for note in computed.notes if note.code != "no-skill"]
     held = HeldRows.of(job.measures[0].loss, job.plan.main, kept.pieces)
+    held = with_checked_clusters(held, job.plan)
+    if held.is_dependent:
+        message = "Skill and weak slices need to know which rows share a target: add --cluster."
+        notes.append(Note("needs-cluster", message))
     if not held.has_inputs:
         message = "A row here is not one prediction, so skill and calibration were not tested."
         notes.append(Note("losses-only", message))
@@ -146,7 +150,7 @@ def _result(
     require_weight(differences)
     notes += interval_notes(run, differences, ())
     columns, skipped = conditions_by_column(held, kept.cells, has_features, notes)
-    slices = weak_slices(held, list(columns.values()))
+    slices = None if held.is_dependent else weak_slices(held, list(columns.values()))
     loss = diagnosed_loss(held, value, differences)
     calibration, concentration = calibration_of(held, loss), concentration_of(held)
     found = [
@@ -158,6 +162,7 @@ def _result(
     untested = {
         "skill": loss.beats_constant is None,
         "calibration": not held.has_inputs,
+        "weak slices": slices is None and bool(columns),
     }
     return DiagnoseResult(
         rows=run.rows,
@@ -176,7 +181,7 @@ def _result(
         chance_ece=calibration.chance_ece,
         worst_share=concentration.share if concentration else None,
         worst=value.worst,
-        features=tuple(columns),
+        features=() if slices is None else tuple(columns),
         skipped=tuple(skipped),
         slices=slices,
         groups=value.groups,

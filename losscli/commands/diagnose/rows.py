@@ -35,6 +35,7 @@ class HeldRows:
     inputs: Inputs
     losses: Losses
     chances: Inputs | None  # the inputs, where they are one class's or all classes' probabilities
+    is_dependent: bool = False  # rows go together, and nothing says which
 
     @classmethod
     def of(cls, loss: Loss, reading: Reading, pieces: Sequence[Piece]) -> Self:
