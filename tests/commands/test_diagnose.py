@@ -425,3 +425,16 @@ def test_rows_that_share_a_target_are_one_cluster(random):
         assert "needs-cluster" in [note.code for note in result.notes]
     files = {"predictions": long[["id", "pred"]], "targets": wide[["id", "y"]]}
     assert losscli.diagnose(**files, repeat_ids=True).clusters == ROWS
+
+
+@pytest.mark.parametrize(("true", "name"), [("y", "prob"), ("target", "logit"), ("label", "prob")])
+def test_a_slice_is_read_as_the_whole_file_was(cli, random, true, name):
+    is_weak = np.arange(ROWS) % 5 == 0
+    z = np.where(is_weak, random.random(ROWS), random.normal(0, 6, ROWS))
+    y = (random.random(ROWS) < np.where(is_weak, 0.4, expit(z))).astype(int)
+    table = {true: y, name: z if name == "logit" else expit(z), "g": np.where(is_weak, "a", "b")}
+    pd.DataFrame({**table, "x": random.normal(size=ROWS)}).to_csv("p.csv", index=False)
+    findings = cli("diagnose p.csv -l ce -f json").json["findings"]
+    [command] = (each["command"] for each in findings if each["kind"] == "weak-slice")
+    value = cli(command.removeprefix("losscli") + " -f value").json
+    assert value == pytest.approx(metrics.log_loss(y[is_weak], expit(z[is_weak])))

@@ -157,7 +157,7 @@ def _result(
         *findings.no_skill(held, loss, command),
         *findings.miscalibrated(held, loss, calibration, command),
         *findings.outliers(held, concentration, command),
-        *findings.weak_slice(loss, slices or (), command),
+        *findings.weak_slice(job.plan, loss, slices or (), command),
     ]
     untested = {
         "skill": loss.beats_constant is None,

@@ -12,11 +12,13 @@ from losscli.commands.compute import compute
 from losscli.commands.diagnose.baseline import DiagnosedLoss
 from losscli.commands.diagnose.calibration import Calibration, ReliabilityBin
 from losscli.commands.diagnose.concentration import Concentration
+from losscli.commands.diagnose.inferred import inferred_options
 from losscli.commands.diagnose.quantiles import Promises
 from losscli.commands.diagnose.rows import HeldRows
 from losscli.commands.diagnose.slices import Slice
 from losscli.commands.keywords import FLAG, declared, option_name, several
 from losscli.core.errors import counted
+from losscli.infer.plan import Plan
 from losscli.tables.block import Field
 
 _PRESENTATION = ("by", "sort", "min_rows")
@@ -171,7 +173,9 @@ def outliers(held: HeldRows, worst: Concentration | None, command: Compute) -> I
     yield Finding("outliers", f"{message}.", command.adding("--worst", "20"), worst.share)
 
 
-def weak_slice(loss: DiagnosedLoss, slices: Sequence[Slice], command: Compute) -> Iterator[Finding]:
+def weak_slice(
+    plan: Plan, loss: DiagnosedLoss, slices: Sequence[Slice], command: Compute
+) -> Iterator[Finding]:
     """One sentence covers them all, so that the findings fit a screen."""
     if not slices:
         return
@@ -183,7 +187,8 @@ def weak_slice(loss: DiagnosedLoss, slices: Sequence[Slice], command: Compute) -
         verb = "is" if len(others) == 1 else "are"
         message += f" There {verb} {counted(len(others), 'more weak slice')}."
     conditions = (word for text in first.where for word in ("--where", text))
-    yield Finding("weak-slice", message, command.adding(*conditions), first.share)
+    inferred = inferred_options(plan, first.has_low_score)
+    yield Finding("weak-slice", message, command.adding(*inferred, *conditions), first.share)
 
 
 def percent(share: float) -> str:

@@ -32,6 +32,7 @@ class Slice:
     value: float
     rest: float
     share: float = field(repr=False)
+    has_low_score: bool = field(repr=False)  # some prediction is below 0.5
 
 
 def conditions_by_column(
@@ -73,5 +74,8 @@ def weak_slices(held: HeldRows, columns: Sequence[Conditions]) -> tuple[Slice, .
         rows = rows_of(subgroup, features)
         where = tuple(text for i, condition in subgroup for text in columns[i].texts[condition])
         share = design.mean(rows * (losses - overall)) / (abs(overall) or 1)
-        slices.append(Slice(where, int(rows.sum()), held.value(rows), held.value(~rows), share))
+        scores = held.inputs.predictions
+        has_low = scores.shape[1:] != (1,) or bool(((scores[:, 0] < 0.5) & rows).any())
+        values = held.value(rows), held.value(~rows)
+        slices.append(Slice(where, int(rows.sum()), *values, share, has_low))
     return tuple(sorted(slices, key=lambda each: -each.share))
