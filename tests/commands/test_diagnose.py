@@ -438,3 +438,31 @@ def test_a_slice_is_read_as_the_whole_file_was(cli, random, true, name):
     [command] = (each["command"] for each in findings if each["kind"] == "weak-slice")
     value = cli(command.removeprefix("losscli") + " -f value").json
     assert value == pytest.approx(metrics.log_loss(y[is_weak], expit(z[is_weak])))
+
+
+def test_positive_chooses_the_class_of_f1(random):
+    y, p = random.choice(["cat", "dog"], (2, 50))
+    result = losscli.diagnose(predictions=p, targets=y, positive="cat")
+    assert result.scores["f1"] == pytest.approx(metrics.f1_score(y, p, pos_label="cat"))
+    assert "idle-option" not in [note.code for note in result.notes]
+
+
+def test_scores_of_the_other_class_are_not_called_overconfident(churn):
+    asked = {"predictions": 1 - churn.prob, "targets": churn.target, "loss": "ce"}
+    text = " ".join(each.message for each in losscli.diagnose(**asked).findings)
+    assert ("may be swapped" in text, "overconfident" in text) == (True, False)
+
+
+def test_rows_chosen_by_their_target_show_nothing_of_calibration(churn):
+    asked = {"predictions": churn[["target", "prob"]], "loss": "ce"}
+    for chosen in {"where": "target=1"}, {"ignore_label": "0"}:
+        result = losscli.diagnose(**asked, **chosen)
+        assert (kinds(result), result.untested) == ([], ("skill", "calibration"))
+        assert result.loss.value == pytest.approx(-np.log(churn.prob[churn.target == 1]).mean())
+    assert losscli.diagnose(**asked, ignore_label="-100").untested == ()
+
+
+def test_rounding_is_no_finding(random):
+    y = random.lognormal(size=ROWS)
+    assert kinds(losscli.diagnose(predictions=y + 1e-12, targets=y)) == []
+    assert kinds(losscli.diagnose(predictions=y + 1e-3, targets=y)) == ["miscalibrated"]

@@ -46,7 +46,7 @@ def diagnosed_loss(held: HeldRows, loss: LossResult, own: Differences) -> Diagno
         rival = float(held.losses.reduction.of_means(np.array(held.design.mean(rows))))
     beats = None if rows is None else _surely_beats(held, rows)
     # Taking rows as independent can only overstate a lead, so a failure to show one still holds.
-    is_void = beats and held.is_dependent
+    is_void = (beats and held.is_dependent) or held.is_chosen_by_target
     return DiagnosedLoss(
         name=loss.name,
         spec=held.loss.spec,

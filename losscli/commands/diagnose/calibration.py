@@ -82,7 +82,7 @@ def calibration_of(held: HeldRows, loss: DiagnosedLoss) -> Calibration:
         reliability=_reliability(forecasts, by_rank=is_binary or held.has_numbers),
         temperature=_temperature(held, chances) if chances else None,
         chance_ece=forecasts.chance_error(int(CalibrationError.bins)) if has_ece else None,
-        is_off=forecasts.are_miscalibrated(),
+        is_off=not held.is_exact and forecasts.are_miscalibrated(),
         judged_class=chances.names[_positive(chances)] if chances and is_binary else None,
     )
 

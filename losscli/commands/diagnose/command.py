@@ -76,7 +76,9 @@ def diagnose(
     carried = tuple(dict.fromkeys([*job.plan.shown, *(each.column for each in columns)]))
     plan = replace(clustered_by_id(job.plan), shown=carried)
     run, kept = execute(replace(job, plan=plan), partial(_keep, detail, columns))
-    command = findings.Compute.of(predictions, targets, run.job.measures[0].loss.spec, keywords)
+    is_idle = any(map(_says_positive_is_idle, job.notes))  # for the loss alone
+    given = {name: value for name, value in keywords.items() if name != "positive" or not is_idle}
+    command = findings.Compute.of(predictions, targets, run.job.measures[0].loss.spec, given)
     result = _result(run, kept, detail, command, features is not None)
     shown = [column.option for column in job.plan.shown]
     rows = (replace(row, show={name: row.show[name] for name in shown}) for row in result.worst)
@@ -122,6 +124,22 @@ def _as_chances(job: Job, notes: list[Note]) -> Inputs | None:
     return None
 
 
+def _says_positive_is_idle(note: Note) -> bool:
+    return note.code == "idle-option" and note.message.startswith("--positive ")
+
+
+def _is_chosen_by_target(run: Run, held: HeldRows) -> bool:
+    """Even a sound model is off on such rows. To ignore a label that is no class chooses none."""
+    plan, classes = run.job.plan, (*held.inputs.names, *held.inputs.keys)
+    targets = plan.main.targets.columns if plan.main.targets else ()
+    places = {(column.file, column.position) for column in targets}
+    filtered = (each.column for sieve in plan.sieves for each in sieve.conditions)
+    if run.filtered and any((column.file, column.position) in places for column in filtered):
+        return True
+    ignored = plan.options.ignore_label
+    return any(held.has_numbers or plan.main.class_of(label) in classes for label in ignored)
+
+
 def _coverages(calibration: Calibration) -> dict[str, float]:
     promises = calibration.promises
     intervals = promises.intervals if promises and not promises.is_long else ()
@@ -141,6 +159,10 @@ def _result(
     if held.is_dependent:
         message = "Skill and weak slices need to know which rows share a target: add --cluster."
         notes.append(Note("needs-cluster", message))
+    if _is_chosen_by_target(run, held):
+        held = replace(held, is_chosen_by_target=True)
+        message = "Rows were chosen by their target, so skill and calibration were not tested."
+        notes.append(Note("chosen-by-target", message))
     if not held.has_inputs:
         message = "A row here is not one prediction, so skill and calibration were not tested."
         notes.append(Note("losses-only", message))
@@ -153,6 +175,11 @@ def _result(
     slices = None if held.is_dependent else weak_slices(held, list(columns.values()))
     loss = diagnosed_loss(held, value, differences)
     calibration, concentration = calibration_of(held, loss), concentration_of(held)
+    scores = usual_scores(held) | _coverages(calibration)
+    if held.is_chosen_by_target:
+        calibration = Calibration()
+    if scores.get("f1") is not None and len(held.inputs.names) == 2:  # f1 is the positive class's
+        notes = [note for note in notes if not _says_positive_is_idle(note)]
     found = [
         *findings.no_skill(held, loss, command),
         *findings.miscalibrated(held, loss, calibration, command),
@@ -161,7 +188,7 @@ def _result(
     ]
     untested = {
         "skill": loss.beats_constant is None,
-        "calibration": not held.has_inputs,
+        "calibration": held.is_chosen_by_target or not held.has_inputs,
         "weak slices": slices is None and bool(columns),
     }
     return DiagnoseResult(
@@ -173,7 +200,7 @@ def _result(
         findings=tuple(sorted(found, key=lambda finding: -finding.share)),
         untested=tuple(name for name, is_so in untested.items() if is_so),
         loss=loss,
-        scores=usual_scores(held) | _coverages(calibration),
+        scores=scores,
         confusion=confusion_of(held),
         split=calibration.split,
         reliability=calibration.reliability,

@@ -32,10 +32,11 @@ def concentration_of(held: HeldRows) -> Concentration | None:
     if losses.min() < 0 or not 0 < weights @ losses < np.inf:
         return None
     share = _worst_share(losses, weights)
-    is_excessive = share > 0.5 and len(rows) >= _FEWEST_ROWS
+    is_excessive = share > 0.5 and len(rows) >= _FEWEST_ROWS and not held.is_exact
     is_excessive = is_excessive and (held.design.is_plain or _is_not_by_weight(losses, weights))
     if is_excessive and not held.has_numbers:
-        is_excessive = held.has_labels and share > _most_by_chance(held)
+        can_draw = held.has_labels and not held.is_chosen_by_target
+        is_excessive = can_draw and share > _most_by_chance(held)
     return Concentration(_worst_count(losses), share, is_excessive, _curve(losses, weights))
 
 

@@ -80,6 +80,8 @@ def no_skill(held: HeldRows, loss: DiagnosedLoss, command: Compute) -> Iterator[
     verdict = "does not surely beat" if is_ahead else "is no better than"
     own, constant = _told_apart(loss.value, loss.rival, 3)
     message = f"The model {verdict} a constant: {loss.name} is {own} against {constant}."
+    if held.is_backwards:
+        message += " Its predictions run against the targets, so the classes may be swapped."
     yield Finding("no-skill", message, command.by(held.reading.targets, ":q5"), 1.0)
 
 
@@ -87,13 +89,15 @@ def miscalibrated(
     held: HeldRows, loss: DiagnosedLoss, calibration: Calibration, command: Compute
 ) -> Iterator[Finding]:
     basis = "" if held.losses.weights is None else ", by weight"
-    if calibration.promises:
+    if calibration.promises and not held.is_exact:
         yield from _broken_promise(calibration.promises, basis, command)
     if not (calibration.is_off and calibration.reliability):
         return
     verdict, example = _pattern(calibration, calibration.reliability, held.has_numbers)
     message, share = f"{verdict}: {example}{basis}.", 0.0
-    if calibration.split and loss.value:
+    if not loss.beats_constant and held.is_backwards:  # which no recalibration would mend
+        message = f"The probabilities run backwards: {example}{basis}."
+    elif calibration.split and loss.value:
         share = calibration.split.miscalibration / loss.value
         message += f" Recalibrating would save up to {percent(share)} of the loss."
     elif temperature := calibration.temperature:
@@ -203,6 +207,6 @@ def _told_apart(first: float, second: float, least: int) -> tuple[str, str]:
         is_faithful = not abs((a - b) - (first - second)) > abs(first - second) / 4
         return is_faithful and (a == 1) == (first == 1) and (b == 1) == (second == 1)
 
-    digits = next(filter(suffices, range(least, 10)), least)
+    digits = next(filter(suffices, range(least, 18)), least)
     first, second = (float(f"{x:.{digits}g}") for x in (first, second))
-    return f"{first:.10g}", f"{second:.10g}"
+    return f"{first:.{max(digits, 10)}g}", f"{second:.{max(digits, 10)}g}"

@@ -12,8 +12,13 @@ from losscli.core.inputs import Floats, Inputs, Kind, Mask
 from losscli.infer.readings import Reading, Scores
 from losscli.losses.base import Loss
 from losscli.losses.categorical import HARD_TARGETS
+from losscli.losses.distributions import Classes
 from losscli.scoring.job import Losses, Scored
 from losscli.stats.design import Design
+
+_ROUNDING = 1e-6
+_SAMPLED_ROWS = 1000
+_FALSE_ALARMS = 0.001
 
 
 class Piece(NamedTuple):
@@ -36,6 +41,7 @@ class HeldRows:
     losses: Losses
     chances: Inputs | None  # the inputs, where they are one class's or all classes' probabilities
     is_dependent: bool = False  # rows go together, and nothing says which
+    is_chosen_by_target: bool = False
 
     @classmethod
     def of(cls, loss: Loss, reading: Reading, pieces: Sequence[Piece]) -> Self:
@@ -78,6 +84,28 @@ class HeldRows:
     def has_labels(self) -> bool:
         targets = self.inputs.targets
         return self.has_one_class and (targets.ndim == 1 or HARD_TARGETS.contains(targets).all())
+
+    @cached_property
+    def is_exact(self) -> bool:
+        """Whether every error is mere rounding, beside how much the targets vary."""
+        if not (self.has_numbers and self.has_inputs):
+            return False
+        predictions, targets = self.inputs.predictions, self.inputs.targets
+        some = slice(None, None, len(targets) // _SAMPLED_ROWS + 1)
+        limit = _ROUNDING * np.median(np.abs(targets[some] - np.median(targets[some], 0)), 0)
+        return all(
+            (np.abs(predictions[rows] - targets[rows]) <= limit).all() for rows in (some, ...)
+        )
+
+    @cached_property
+    def is_backwards(self) -> bool:
+        """Whether, of two classes, the scores are surely higher on the rows of the other one."""
+        if not (self.has_labels and len(self.inputs.names) == 2):
+            return False
+        scores = self.inputs.predictions.reshape(len(self.losses.rows), -1).astype(float)
+        leads = scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores[:, 0]
+        is_other = Classes.of(self.inputs).index == 0
+        return self.design.p_of_higher_mean(leads, is_other) < _FALSE_ALARMS
 
     def value(self, among: Mask) -> float:
         mean = np.array(self.design.mean(self.losses.rows, among))

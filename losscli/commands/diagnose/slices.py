@@ -69,6 +69,8 @@ def weak_slices(held: HeldRows, columns: Sequence[Conditions]) -> tuple[Slice, .
     losses, design = held.losses.badness, held.design
     if not columns or not np.isfinite(overall := design.mean(losses)):
         return None
+    if held.is_exact:
+        return ()
     features, slices = [column.feature for column in columns], []
     for subgroup in weak_subgroups(losses, design, features, _MOST_SLICES):
         rows = rows_of(subgroup, features)
