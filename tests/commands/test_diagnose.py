@@ -387,7 +387,7 @@ def test_no_skill_without_a_best_constant(random, loss):
 @pytest.mark.parametrize("loss", ["hinge", "focal"])
 @pytest.mark.parametrize("count", [1, 3])
 def test_no_skill_in_class_scores_without_a_best_constant(random, loss, count):
-    logits, y = classes(random, max(count, 2))
+    logits, y = classes(random, max(count, 2), 0.5)
     logits = logits if count > 1 else logits[:, 1] - logits[:, 0]
     for sign in 1, -1:
         result = losscli.diagnose(predictions=sign * logits, targets=y, loss=loss, from_="logits")
@@ -427,7 +427,9 @@ def test_rows_that_share_a_target_are_one_cluster(random):
     assert losscli.diagnose(**files, repeat_ids=True).clusters == ROWS
 
 
-@pytest.mark.parametrize(("true", "name"), [("y", "prob"), ("target", "logit"), ("label", "prob")])
+@pytest.mark.parametrize(
+    ("true", "name"), [("target", "logit"), ("label", "prob"), ("actual_churn", "prob")]
+)
 def test_a_slice_is_read_as_the_whole_file_was(cli, random, true, name):
     is_weak = np.arange(ROWS) % 5 == 0
     z = np.where(is_weak, random.random(ROWS), random.normal(0, 6, ROWS))
@@ -436,6 +438,7 @@ def test_a_slice_is_read_as_the_whole_file_was(cli, random, true, name):
     pd.DataFrame({**table, "x": random.normal(size=ROWS)}).to_csv("p.csv", index=False)
     findings = cli("diagnose p.csv -l ce -f json").json["findings"]
     [command] = (each["command"] for each in findings if each["kind"] == "weak-slice")
+    assert ("--target" in command) == (true == "actual_churn")
     value = cli(command.removeprefix("losscli") + " -f value").json
     assert value == pytest.approx(metrics.log_loss(y[is_weak], expit(z[is_weak])))
 

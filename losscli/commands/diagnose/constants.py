@@ -31,7 +31,7 @@ def losses_of_good_constant(held: HeldRows) -> Floats | None:
     for constant in _candidates(held, rows):
         own = constant[rows] if constant.shape == held.inputs.predictions.shape else constant
         losses = _losses(held.loss, sample, own)
-        if losses is not None and (total := sign * weights @ losses) < least:
+        if losses is not None and (total := sign * float(weights @ losses)) < least:
             least, best = total, constant
     losses = None if best is None else _losses(held.loss, held.inputs, best)
     return None if losses is None else np.where(held.design.weights > 0, losses, 0)

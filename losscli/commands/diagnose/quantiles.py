@@ -96,12 +96,14 @@ def _intervals(by_level: dict[float, _Level], long: Design | None) -> Iterator[P
 def _by_tails(q: float, lower: _Level, upper: _Level, both: Design) -> Promise:
     """An interval whose ends are on different rows holds what its two tails leave."""
     gaps = np.append(lower.predictions - lower.targets, upper.targets - upper.predictions)
-    level, beyond, reached = round(1 - 2 * q, 12), (gaps > 0) * 1.0, (gaps >= 0) * 1.0
+    level, (beyond, reached) = round(1 - 2 * q, 12), np.array([gaps > 0, gaps >= 0], float)
     shares, p = both.weights / both.weights.sum(), 1.0
     if not (least := both.mean(beyond)) <= q <= both.mean(reached):
         variance = q * (1 - q) * float(shares @ shares)
         p = both.p_of_zero_mean((beyond if least > q else reached) - q, variance)
-    return Promise(level, max(1 - 2 * least, 0), len(upper.rows), upper.design.weights.sum(), p)
+    return Promise(
+        level, max(1 - 2 * least, 0), len(upper.rows), float(upper.design.weights.sum()), p
+    )
 
 
 def _promise(level: float, lower: Floats, upper: _Level) -> Promise:
