@@ -1,5 +1,7 @@
 """Each part of a diagnosis, against scikit-learn, statsmodels or arithmetic by hand."""
 
+import shlex
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +10,7 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 from scipy.optimize import minimize_scalar
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 from sklearn import metrics
 from sklearn.isotonic import IsotonicRegression
 
@@ -289,7 +291,9 @@ def test_a_long_table_is_diagnosed_by_level(random):
     result = losscli.diagnose(predictions=long, loss="pinball", levels="level")
     shares = [(wide.y <= wide[f"q{q}"]).mean() for q in LEVELS]
     assert [each.observed for each in result.reliability] == pytest.approx(shares)
-    assert kinds(result) == ["miscalibrated"]
+    [finding], held = result.findings, wide.y.between(wide["q0.1"], wide["q0.9"]).mean()
+    assert f"80% interval is too narrow: it holds about {held:.2g} of" in finding.message
+    assert set(result.scores.values()) == {None}
 
 
 def test_true_quantiles_of_counts_are_calibrated(random):
@@ -325,3 +329,143 @@ def test_tokens_give_their_weak_slices_in_perplexity(random):
     low, high = result.loss.interval
     assert low < np.exp(-np.concatenate(texts).mean()) < high
     assert "losses-only" in [note.code for note in result.notes]
+
+
+def test_a_long_command_is_continued_as_a_shell_reads_it(cli, churn):
+    name = "it's a file with a long name and spaces in it.csv"
+    churn.to_csv(name, index=False)
+    asked = f"diagnose {shlex.quote(name)} --pred prob"
+    shown = cli(asked).out.split("\n\n")[0].partition("elsewhere.\n")[2]
+    assert max(map(len, shown.splitlines())) <= 80 < len(shown)
+    words = subprocess.check_output(["sh", "-c", f"printf '%s\\n' {shown}"], text=True)
+    assert words.splitlines() == shlex.split(cli(f"{asked} -f json").json["findings"][0]["command"])
+
+
+def test_a_temperature_leaves_0_and_1_alone_and_promises_nothing_past_a_clip(random):
+    y = (random.random(ROWS) < expit(z := random.normal(size=ROWS))).astype(int)
+    p = np.append(y[:200], expit(6 * z[200:]))
+    best = minimize_scalar(lambda t: metrics.log_loss(y, expit(logit(p) / t)), bounds=(1, 20))
+    found = losscli.diagnose(predictions=p, targets=y, loss="ce").temperature
+    assert found.value == pytest.approx(best.x, rel=1e-4)
+    assert (found.loss, found.before) == pytest.approx((best.fun, metrics.log_loss(y, p)))
+    wrong = np.append(1 - y[0], p[1:])
+    for given, loss in (wrong, "ce"), (wrong, "ce:clip=0"), (p, "ce:clip=0.01"):
+        assert losscli.diagnose(predictions=given, targets=y, loss=loss).temperature is None
+
+
+def test_the_worst_rows_are_those_that_add_most_to_a_weighted_loss(random):
+    y, errors, w = random.normal(0, 50, ROWS), random.normal(size=ROWS), np.ones(ROWS)
+    w[0], w[1:12], errors[1:12] = 1000, 0.001, 20
+    for errors[0], expected in (15, True), (2, False):
+        table = {"y": y, "pred": y + errors, "w": w}
+        result, parts = losscli.diagnose(predictions=table, weight="w"), np.sort(w * errors**2)
+        assert result.worst_share == pytest.approx(parts[-6:].sum() / parts.sum())
+        assert (result.worst_share > 0.5, "outliers" in kinds(result)) == (True, expected)
+
+
+def test_outcomes_on_another_scale_are_skipped_and_named(cli, random):
+    z, x = random.normal(0, 2, (2, ROWS))
+    y = (random.random(ROWS) < expit(z)).astype(int)
+    spare = {"margin": -z, "diff": y - expit(z), "a": np.logaddexp(0, z) - y * z, "loss_type": y}
+    table = {"case": 3 * np.arange(ROWS), "id": np.arange(ROWS), "target": y, "prob": expit(z)}
+    pd.DataFrame({**table, **spare, "x": x + z}).to_csv("p.csv", index=False)
+    found = cli("diagnose p.csv --pred prob -f json").json
+    assert (found["features"], set(found["skipped"])) == (["x"], {"case", *spare})
+    text = " ".join(cli("diagnose p.csv --pred prob").out.split())
+    assert "case, loss_type, margin, diff, a. To search one, name it in --features" in text
+
+
+@pytest.mark.parametrize("loss", ["huber", "mape", "smape", "rmsle", "log-cosh", "smooth-l1"])
+def test_no_skill_without_a_best_constant(random, loss):
+    y = random.normal(100, 10, ROWS)
+    junk = losscli.diagnose(predictions=random.permutation(y), targets=y, loss=loss)
+    assert (kinds(junk)[0], junk.loss.constant, junk.loss.skill) == ("no-skill", None, None)
+    sound = losscli.diagnose(predictions=y + random.normal(size=ROWS), targets=y, loss=loss)
+    assert sound.loss.beats_constant
+
+
+@pytest.mark.parametrize("loss", ["hinge", "focal"])
+@pytest.mark.parametrize("count", [1, 3])
+def test_no_skill_in_class_scores_without_a_best_constant(random, loss, count):
+    logits, y = classes(random, max(count, 2), 0.5)
+    logits = logits if count > 1 else logits[:, 1] - logits[:, 0]
+    for sign in 1, -1:
+        result = losscli.diagnose(predictions=sign * logits, targets=y, loss=loss, from_="logits")
+        assert ("no-skill" in kinds(result)) == (sign < 0)
+
+
+def test_quantiles_are_held_against_those_of_the_targets(random):
+    frame = quantiles(random)
+    frame["y"] = y = random.permutation(frame.y)
+    constant = np.mean(
+        [metrics.mean_pinball_loss(y, np.full(ROWS, np.quantile(y, q)), alpha=q) for q in LEVELS]
+    )
+    found = losscli.diagnose(predictions=frame, loss="pinball").findings[0]
+    assert (found.kind, found.message.split()[-1]) == ("no-skill", f"{constant:.3g}.")
+
+
+def test_the_headline_says_what_was_not_tested(cli):
+    text = '{"token_logprobs": [-1, -2]}\n{"token_logprobs": [-2, -3]}\n' * 60
+    out = cli("diagnose p.jsonl -l perplexity", {"p.jsonl": text}).out
+    assert out.startswith("Nothing stands out, but there was no test of skill or calibration.")
+
+
+def test_rows_that_share_a_target_are_one_cluster(random):
+    wide = quantiles(random).assign(id=np.arange(ROWS), x=random.normal(size=ROWS))
+    long = wide.melt(["y", "id", "x"], var_name="level", value_name="pred")
+    long["level"] = q = long.level.str[1:].astype(float)
+    asked = {"loss": "pinball", "levels": "level"}
+    result, r = losscli.diagnose(predictions=long, **asked), long.y - long.pred
+    means = np.maximum(q * r, (q - 1) * r).groupby(long.id).mean()
+    assert result.loss.interval == pytest.approx(stats.ttest_1samp(means, 0).confidence_interval())
+    assert (result.clusters, result.slices, result.untested) == (ROWS, (), ())
+    for table in long.drop(columns="id"), long.assign(id=long.index), long.assign(id=q * 10):
+        result = losscli.diagnose(predictions=table, **asked)
+        assert (result.clusters, result.untested) == (None, ("skill", "weak slices"))
+        assert "needs-cluster" in [note.code for note in result.notes]
+    files = {"predictions": long[["id", "pred"]], "targets": wide[["id", "y"]]}
+    assert losscli.diagnose(**files, repeat_ids=True).clusters == ROWS
+
+
+@pytest.mark.parametrize(
+    ("true", "name"), [("target", "logit"), ("label", "prob"), ("actual_churn", "prob")]
+)
+def test_a_slice_is_read_as_the_whole_file_was(cli, random, true, name):
+    is_weak = np.arange(ROWS) % 5 == 0
+    z = np.where(is_weak, random.random(ROWS), random.normal(0, 6, ROWS))
+    y = (random.random(ROWS) < np.where(is_weak, 0.4, expit(z))).astype(int)
+    table = {true: y, name: z if name == "logit" else expit(z), "g": np.where(is_weak, "a", "b")}
+    pd.DataFrame({**table, "x": random.normal(size=ROWS)}).to_csv("p.csv", index=False)
+    findings = cli("diagnose p.csv -l ce -f json").json["findings"]
+    [command] = (each["command"] for each in findings if each["kind"] == "weak-slice")
+    assert ("--target" in command) == (true == "actual_churn")
+    value = cli(command.removeprefix("losscli") + " -f value").json
+    assert value == pytest.approx(metrics.log_loss(y[is_weak], expit(z[is_weak])))
+
+
+def test_positive_chooses_the_class_of_f1(random):
+    y, p = random.choice(["cat", "dog"], (2, 50))
+    result = losscli.diagnose(predictions=p, targets=y, positive="cat")
+    assert result.scores["f1"] == pytest.approx(metrics.f1_score(y, p, pos_label="cat"))
+    assert "idle-option" not in [note.code for note in result.notes]
+
+
+def test_scores_of_the_other_class_are_not_called_overconfident(churn):
+    asked = {"predictions": 1 - churn.prob, "targets": churn.target, "loss": "ce"}
+    text = " ".join(each.message for each in losscli.diagnose(**asked).findings)
+    assert ("may be swapped" in text, "overconfident" in text) == (True, False)
+
+
+def test_rows_chosen_by_their_target_show_nothing_of_calibration(churn):
+    asked = {"predictions": churn[["target", "prob"]], "loss": "ce"}
+    for chosen in {"where": "target=1"}, {"ignore_label": "0"}:
+        result = losscli.diagnose(**asked, **chosen)
+        assert (kinds(result), result.untested) == ([], ("skill", "calibration"))
+        assert result.loss.value == pytest.approx(-np.log(churn.prob[churn.target == 1]).mean())
+    assert losscli.diagnose(**asked, ignore_label="-100").untested == ()
+
+
+def test_rounding_is_no_finding(random):
+    y = random.lognormal(size=ROWS)
+    assert kinds(losscli.diagnose(predictions=y + 1e-12, targets=y)) == []
+    assert kinds(losscli.diagnose(predictions=y + 1e-3, targets=y)) == ["miscalibrated"]

@@ -22,6 +22,7 @@ from losscli.commands.diagnose.baseline import against_zero, diagnosed_loss
 from losscli.commands.diagnose.calibration import Calibration, calibration_of
 from losscli.commands.diagnose.columns import Cells, FeatureColumn, feature_columns
 from losscli.commands.diagnose.concentration import concentration_of
+from losscli.commands.diagnose.repeats import clustered_by_id, with_checked_clusters
 from losscli.commands.diagnose.result import DiagnoseResult
 from losscli.commands.diagnose.rows import HeldRows, Piece, joined
 from losscli.commands.diagnose.scores import confusion_of, usual_scores
@@ -68,18 +69,20 @@ def diagnose(
     options, asked = read_options(keywords, cluster=cluster), measures(loss or (), has_default=True)
     job = Job.of(Request([Model("predictions", predictions)], targets, asked, options))
     _require_one_mean(job)
-    columns, detail = feature_columns(job.plan, shared.names(features)), Detail(int(worst))
+    columns, skipped = feature_columns(job.plan, shared.names(features))
+    detail = Detail(int(worst))
     for table in job.tables if _has_raw_scores(job) else ():
         table.keep()  # to be read again as probabilities
     carried = tuple(dict.fromkeys([*job.plan.shown, *(each.column for each in columns)]))
-    run, kept = execute(
-        replace(job, plan=replace(job.plan, shown=carried)), partial(_keep, detail, columns)
-    )
-    command = findings.Compute.of(predictions, targets, run.job.measures[0].loss.spec, keywords)
+    plan = replace(clustered_by_id(job.plan), shown=carried)
+    run, kept = execute(replace(job, plan=plan), partial(_keep, detail, columns))
+    is_idle = any(map(_says_positive_is_idle, job.notes))  # for the loss alone
+    given = {name: value for name, value in keywords.items() if name != "positive" or not is_idle}
+    command = findings.Compute.of(predictions, targets, run.job.measures[0].loss.spec, given)
     result = _result(run, kept, detail, command, features is not None)
     shown = [column.option for column in job.plan.shown]
     rows = (replace(row, show={name: row.show[name] for name in shown}) for row in result.worst)
-    return replace(result, worst=tuple(rows))
+    return replace(result, worst=tuple(rows), skipped=(*skipped, *result.skipped))
 
 
 def _require_one_mean(job: Job) -> None:
@@ -121,8 +124,25 @@ def _as_chances(job: Job, notes: list[Note]) -> Inputs | None:
     return None
 
 
+def _says_positive_is_idle(note: Note) -> bool:
+    return note.code == "idle-option" and note.message.startswith("--positive ")
+
+
+def _is_chosen_by_target(run: Run, held: HeldRows) -> bool:
+    """Even a sound model is off on such rows. To ignore a label that is no class chooses none."""
+    plan, classes = run.job.plan, (*held.inputs.names, *held.inputs.keys)
+    targets = plan.main.targets.columns if plan.main.targets else ()
+    places = {(column.file, column.position) for column in targets}
+    filtered = (each.column for sieve in plan.sieves for each in sieve.conditions)
+    if run.filtered and any((column.file, column.position) in places for column in filtered):
+        return True
+    ignored = plan.options.ignore_label
+    return any(held.has_numbers or plan.main.class_of(label) in classes for label in ignored)
+
+
 def _coverages(calibration: Calibration) -> dict[str, float]:
-    intervals = calibration.promises.intervals if calibration.promises else ()
+    promises = calibration.promises
+    intervals = promises.intervals if promises and not promises.is_long else ()
     return {f"coverage:level={each.level:g}": each.observed for each in intervals}
 
 
@@ -135,6 +155,14 @@ def _result(
     # Skill is judged below, on all the rows.
     notes = [note for note in computed.notes if note.code != "no-skill"]
     held = HeldRows.of(job.measures[0].loss, job.plan.main, kept.pieces)
+    held = with_checked_clusters(held, job.plan)
+    if held.is_dependent:
+        message = "Skill and weak slices need to know which rows share a target: add --cluster."
+        notes.append(Note("needs-cluster", message))
+    if _is_chosen_by_target(run, held):
+        held = replace(held, is_chosen_by_target=True)
+        message = "Rows were chosen by their target, so skill and calibration were not tested."
+        notes.append(Note("chosen-by-target", message))
     if not held.has_inputs:
         message = "A row here is not one prediction, so skill and calibration were not tested."
         notes.append(Note("losses-only", message))
@@ -143,16 +171,26 @@ def _result(
     differences = against_zero(held.losses)
     require_weight(differences)
     notes += interval_notes(run, differences, ())
-    columns = conditions_by_column(held, kept.cells, has_features, notes)
-    slices = weak_slices(held, list(columns.values()))
+    columns, skipped = conditions_by_column(held, kept.cells, has_features, notes)
+    slices = None if held.is_dependent else weak_slices(held, list(columns.values()))
     loss = diagnosed_loss(held, value, differences)
     calibration, concentration = calibration_of(held, loss), concentration_of(held)
+    scores = usual_scores(held) | _coverages(calibration)
+    if held.is_chosen_by_target:
+        calibration = Calibration()
+    if scores.get("f1") is not None and len(held.inputs.names) == 2:  # f1 is the positive class's
+        notes = [note for note in notes if not _says_positive_is_idle(note)]
     found = [
         *findings.no_skill(held, loss, command),
         *findings.miscalibrated(held, loss, calibration, command),
         *findings.outliers(held, concentration, command),
-        *findings.weak_slice(loss, slices or (), command),
+        *findings.weak_slice(job.plan, loss, slices or (), command),
     ]
+    untested = {
+        "skill": loss.beats_constant is None,
+        "calibration": held.is_chosen_by_target or not held.has_inputs,
+        "weak slices": slices is None and bool(columns),
+    }
     return DiagnoseResult(
         rows=run.rows,
         dropped=run.dropped,
@@ -160,8 +198,9 @@ def _result(
         clusters=cluster_count(differences),
         read=run.read,
         findings=tuple(sorted(found, key=lambda finding: -finding.share)),
+        untested=tuple(name for name, is_so in untested.items() if is_so),
         loss=loss,
-        scores=usual_scores(held) | _coverages(calibration),
+        scores=scores,
         confusion=confusion_of(held),
         split=calibration.split,
         reliability=calibration.reliability,
@@ -169,7 +208,8 @@ def _result(
         chance_ece=calibration.chance_ece,
         worst_share=concentration.share if concentration else None,
         worst=value.worst,
-        features=tuple(columns),
+        features=() if slices is None else tuple(columns),
+        skipped=tuple(skipped),
         slices=slices,
         groups=value.groups,
         concentration=concentration,

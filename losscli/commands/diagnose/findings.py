@@ -12,11 +12,13 @@ from losscli.commands.compute import compute
 from losscli.commands.diagnose.baseline import DiagnosedLoss
 from losscli.commands.diagnose.calibration import Calibration, ReliabilityBin
 from losscli.commands.diagnose.concentration import Concentration
+from losscli.commands.diagnose.inferred import inferred_options
 from losscli.commands.diagnose.quantiles import Promises
 from losscli.commands.diagnose.rows import HeldRows
 from losscli.commands.diagnose.slices import Slice
 from losscli.commands.keywords import FLAG, declared, option_name, several
 from losscli.core.errors import counted
+from losscli.infer.plan import Plan
 from losscli.tables.block import Field
 
 _PRESENTATION = ("by", "sort", "min_rows")
@@ -72,12 +74,14 @@ def _texts(value: Any, repeats: bool) -> list[str]:
 
 
 def no_skill(held: HeldRows, loss: DiagnosedLoss, command: Compute) -> Iterator[Finding]:
-    if loss.constant is None or loss.beats_constant:
+    if loss.rival is None or loss.beats_constant is not False:
         return
-    is_ahead = (loss.skill or 0) > 0
+    is_ahead = loss.value > loss.rival if held.loss.higher_is_better else loss.value < loss.rival
     verdict = "does not surely beat" if is_ahead else "is no better than"
-    own, constant = _told_apart(loss.value, loss.constant, 3)
+    own, constant = _told_apart(loss.value, loss.rival, 3)
     message = f"The model {verdict} a constant: {loss.name} is {own} against {constant}."
+    if held.is_backwards:
+        message += " Its predictions run against the targets, so the classes may be swapped."
     yield Finding("no-skill", message, command.by(held.reading.targets, ":q5"), 1.0)
 
 
@@ -85,13 +89,15 @@ def miscalibrated(
     held: HeldRows, loss: DiagnosedLoss, calibration: Calibration, command: Compute
 ) -> Iterator[Finding]:
     basis = "" if held.losses.weights is None else ", by weight"
-    if calibration.promises:
+    if calibration.promises and not held.is_exact:
         yield from _broken_promise(calibration.promises, basis, command)
     if not (calibration.is_off and calibration.reliability):
         return
     verdict, example = _pattern(calibration, calibration.reliability, held.has_numbers)
     message, share = f"{verdict}: {example}{basis}.", 0.0
-    if calibration.split and loss.value:
+    if not loss.beats_constant and held.is_backwards:  # which no recalibration would mend
+        message = f"The probabilities run backwards: {example}{basis}."
+    elif calibration.split and loss.value:
         share = calibration.split.miscalibration / loss.value
         message += f" Recalibrating would save up to {percent(share)} of the loss."
     elif temperature := calibration.temperature:
@@ -114,8 +120,8 @@ def _broken_promise(promises: Promises, basis: str, command: Compute) -> Iterato
     is_over, (_, found) = worst.observed > worst.level, _told_apart(worst.level, worst.observed, 2)
     if broken is intervals:
         message = f"The {100 * worst.level:g}% interval is too {'wide' if is_over else 'narrow'}: "
-        message += f"it holds {found} of the targets"
-        more = "-l", f"coverage:level={worst.level:g}"
+        message += f"it holds {'about ' * promises.is_long}{found} of the targets"
+        more = ("--worst", "20") if promises.is_long else ("-l", f"coverage:level={worst.level:g}")
     else:
         message = f"The {worst.level:g} quantile is too {'high' if is_over else 'low'}: "
         message += f"{found} of the targets are at or below it"
@@ -171,7 +177,9 @@ def outliers(held: HeldRows, worst: Concentration | None, command: Compute) -> I
     yield Finding("outliers", f"{message}.", command.adding("--worst", "20"), worst.share)
 
 
-def weak_slice(loss: DiagnosedLoss, slices: Sequence[Slice], command: Compute) -> Iterator[Finding]:
+def weak_slice(
+    plan: Plan, loss: DiagnosedLoss, slices: Sequence[Slice], command: Compute
+) -> Iterator[Finding]:
     """One sentence covers them all, so that the findings fit a screen."""
     if not slices:
         return
@@ -183,7 +191,8 @@ def weak_slice(loss: DiagnosedLoss, slices: Sequence[Slice], command: Compute) -
         verb = "is" if len(others) == 1 else "are"
         message += f" There {verb} {counted(len(others), 'more weak slice')}."
     conditions = (word for text in first.where for word in ("--where", text))
-    yield Finding("weak-slice", message, command.adding(*conditions), first.share)
+    inferred = inferred_options(plan, first.has_low_score)
+    yield Finding("weak-slice", message, command.adding(*inferred, *conditions), first.share)
 
 
 def percent(share: float) -> str:
@@ -198,6 +207,6 @@ def _told_apart(first: float, second: float, least: int) -> tuple[str, str]:
         is_faithful = not abs((a - b) - (first - second)) > abs(first - second) / 4
         return is_faithful and (a == 1) == (first == 1) and (b == 1) == (second == 1)
 
-    digits = next(filter(suffices, range(least, 10)), least)
+    digits = next(filter(suffices, range(least, 18)), least)
     first, second = (float(f"{x:.{digits}g}") for x in (first, second))
-    return f"{first:.10g}", f"{second:.10g}"
+    return f"{first:.{max(digits, 10)}g}", f"{second:.{max(digits, 10)}g}"
