@@ -13,7 +13,7 @@ from losscli.core.names import TARGETS, is_id_name
 from losscli.infer.opening import open_tables
 from losscli.infer.options import ReadOptions
 from losscli.infer.readings import refuse_infinity
-from losscli.infer.selection import named, select_one, with_usual_name
+from losscli.infer.selection import named, pasted, select_one, with_usual_name
 from losscli.tables.block import Block, Field
 from losscli.tables.cells import numbers_in
 from losscli.tables.head import Column, Head
@@ -23,8 +23,9 @@ from losscli.tables.times import Times
 @dataclass(frozen=True)
 class History:
     file: str
-    series: Column | None  # in the forecasts, as `cutoff` is
+    series: Column | None  # in the forecasts, as the next two are
     cutoff: Column | None
+    time: Column | None  # which the history must end before, for want of a cutoff
     seasons: Collection[int]
     past: Mapping[str, tuple[Floats, Floats]]  # each series' times and values, in order
 
@@ -43,7 +44,7 @@ class History:
         series = own = None
         if options.series or any(named(each.columns, name) for each in (*heads, head)):
             series, own = (select_one(each, name, "--series") for each in (heads, [head]))
-        times = named(head.columns, "ds")[:1]
+        times = [column for column in _time_columns([head]) if column is not own][:1]
         rest = [c for c in head.data if c.is_numeric and c not in (own, *times)]
         found = named(rest, target.name) or with_usual_name(rest, TARGETS) or rest
         if len(found) != 1 or not head.rows:
@@ -56,27 +57,32 @@ class History:
         if cutoffs and cutoffs[0].is_numeric != times[0].is_numeric:
             problem = "one of cutoff and the history's ds holds numbers, and the other dates."
             raise Fault.MALFORMED(problem, "Save them alike.", Place(head.file))
-        if not own and (
-            ids := [c for c in head.data if is_id_name(c.name) and 1 < len(c.classes) < head.rows]
-        ):
-            problem = f"{ids[0].title} suggests that the history holds several series."
-            raise Fault.UNCLEAR_COLUMN(
-                problem, "Name their column with --series.", Place(head.file)
-            )
-        values, texts = Field.numbers(found[0]), [Field.text(c) for c in (own, *times) if c]
+        suspects = [] if own else _may_name_series(head, heads, [*found, *times])
+        values = Field.numbers(found[0])
+        texts = [Field.text(column) for column in (own, *times, *suspects) if column]
         block = Block.concatenate(list(table.blocks([values, *texts])))
         block = block.take(np.arange(block.rows))
+        if splits := [c for c in suspects if 1 < len(block[Field.text(c)].unique()) < block.rows]:
+            raise Fault.UNCLEAR_COLUMN(
+                f"{splits[0].title} suggests that the history holds several series.",
+                "Name their column with --series. If it is one series, save it without that.",
+                Place(head.file),
+                [pasted("--series", splits)] if len(splits) == 1 else [],
+            )
         when = _times(block, times[0], bool(cutoffs)) if times else None
-        past = _by_series(block, values, own, when)
-        return cls(head.file, series, cutoffs[0] if cutoffs else None, seasons, past)
+        past = _by_series(block, values, own, times[0] if times else None, when)
+        ahead = [] if cutoffs or when is None else _time_columns(heads)
+        time = next((c for c in ahead if c.is_numeric == times[0].is_numeric), None)
+        return cls(head.file, series, cutoffs[0] if cutoffs else None, time, seasons, past)
 
     @property
     def fields(self) -> list[Field]:
-        return [Field.text(column) for column in (self.series, self.cutoff) if column]
+        return [Field.text(column) for column in (self.series, self.cutoff, self.time) if column]
 
     def scales(self, block: Block, beside: Field) -> dict[int, Floats]:
         """Return each row's mean change over a season, in its series up to its cutoff."""
         cutoffs = _times(block, self.cutoff, True) if self.cutoff else None
+        ahead = _times(block, self.time, False) if self.time else None
         scales = {season: np.empty(block.rows) for season in self.seasons}
         for name, rows in _rows_by_series(block, self.series).items():
             subject = f"the series {quoted(name)}" if self.series else "the series"
@@ -86,6 +92,13 @@ class History:
                     problem, "mase needs its history.", block.place(beside, rows[0])
                 )
             times, values = self.past[name]
+            if ahead is not None and (is_past := ahead[rows] <= times[-1]).any():
+                raise Fault.BAD_OPTION(
+                    f"{subject} does not end before this forecast in {self.file}.",
+                    "Cut the history short of the forecasts, or give those a column cutoff with "
+                    "the last time that each could see.",
+                    block.place(beside, rows[is_past][0]),
+                )
             known = (
                 np.full(len(rows), len(values))
                 if cutoffs is None
@@ -106,6 +119,28 @@ class History:
                     )
                 own[rows] = totals / counts
         return scales
+
+
+def _time_columns(heads: Sequence[Head]) -> list[Column]:
+    """Return the columns called ds, or else each file's only column of dates."""
+    dates = ([c for c in head.columns if c.holds_dates and not c.is_numeric] for head in heads)
+    called = [column for head in heads for column in named(head.columns, "ds")]
+    return called or [each[0] for each in dates if len(each) == 1]
+
+
+def _may_name_series(head: Head, others: Sequence[Head], taken: Sequence[Column]) -> list[Column]:
+    """Return ids, and the labels that the forecasts have too. Beside times, a number is none."""
+    has_times = bool(_time_columns([head]))
+    return [
+        column
+        for column in (*head.data, *head.folders)
+        if column not in taken and not (column.has_fractions or column.parts)
+        if is_id_name(column.name)
+        or (
+            any(named(other.columns, column.name) for other in others)
+            and not (has_times and column.is_numeric)
+        )
+    ]
 
 
 def _times(block: Block, column: Column, is_needed: bool) -> Floats | None:
@@ -129,20 +164,24 @@ def _rows_by_series(block: Block, series: Column | None) -> dict[str, Integers]:
 
 
 def _by_series(
-    block: Block, values: Field, series: Column | None, when: Floats | None
+    block: Block, values: Field, series: Column | None, time: Column | None, when: Floats | None
 ) -> dict[str, tuple[Floats, Floats]]:
     if (gaps := np.isnan(block[values][:, 0])).any():
         place = block.place(values, arrays.first(gaps))
         raise Fault.MISSING_VALUE("a value of the history is missing.", "Fill it in.", place)
     refuse_infinity(block, values)
     past, times = {}, np.arange(block.rows, dtype=float) if when is None else when
+    # Times that cannot be put in order can still be told apart.
+    stamps = arrays.encode(block[Field.text(time)])[0] if time and when is None else times
     for name, own in _rows_by_series(block, series).items():
-        rows = own[np.argsort(times[own], kind="stable")]
-        if (repeats := np.diff(times[rows]) == 0).any():
+        rows = own[np.argsort(stamps[own], kind="stable")]
+        if (repeats := np.diff(stamps[rows]) == 0).any():
             raise Fault.DUPLICATE_ID(
                 "a series has this time twice.",
-                "If the history holds several series, name their column with --series.",
+                "If the history holds several series, name their column with --series. "
+                "If it has several rows a day, save their whole times.",
                 block.place(values, rows[1:][repeats][0]),
             )
+        rows = own if when is None else rows
         past[name] = times[rows], block[values][rows, 0]
     return past
