@@ -24,6 +24,7 @@ class Model:
     columns: Names | None = None  # where they are not those of --pred
     option: str = "--pred"  # the one that gives `columns`
     shares_file: bool = False  # with the model before it, so that the file is read once
+    is_point: bool = False  # it has no levels, where pinball reads another model's
 
 
 def files_of(models: Sequence[Model]) -> tuple[int, ...]:
@@ -53,6 +54,7 @@ class ReadOptions(FileOptions):
     series: str | None = None
     reads_tokens: bool = False  # their text, which only an explanation needs
     counts_bytes: bool = False
+    point_level: float | None = 0.5  # that the losses on one column are for, if they agree
     weight: str | None = None
     class_weight: Mapping[str, float] = field(default_factory=dict)
     where: tuple[str, ...] = ()

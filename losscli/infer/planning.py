@@ -31,7 +31,7 @@ from losscli.infer.options import Model, Names, ReadOptions, files_of
 from losscli.infer.order import ids_for_order
 from losscli.infer.plan import Plan, ReadingKey
 from losscli.infer.positions import Positional
-from losscli.infer.quantiles import Quantiles
+from losscli.infer.quantiles import Quantiles, typed_levels
 from losscli.infer.readings import Reading, Scores, Values, place_of
 from losscli.infer.roles import find_reading
 from losscli.infer.scale import look_like_probabilities
@@ -132,7 +132,8 @@ def _plan(heads: Sequence[Head], rows: _Rows, kinds: Collection[Kind], has_targe
     notes: list[Note] = []
     readings: dict[ReadingKey, Reading] = {}
     for model, kind in product(range(len(models)), kinds):
-        evidence = files.evidence(model, kind)
+        is_point = kind is Kind.QUANTILES and models[model].is_point
+        evidence = files.evidence(model, Kind.VALUES if is_point else kind)
         evidence = _for_later_model(evidence, readings[0, kind]) if model else evidence
         readings[model, kind] = find_reading(evidence, has_targets, notes)
         _require_same_task(readings[0, kind], readings[model, kind])
@@ -147,8 +148,8 @@ def _plan(heads: Sequence[Head], rows: _Rows, kinds: Collection[Kind], has_targe
         r.targets.columns[0] for r in readings.values() if r.targets and len(r.targets.names) == 1
     ]
     checks = () if options.by_order else find_cross_checks(heads, used, files.join, labels[:1])
-    if options.repeat_ids and files.target_file > 1:  # the models then pair by their order
-        checks += find_cross_checks(heads[:-1], used, None, ())
+    if options.repeat_ids and files.join:  # the models then pair by their order
+        checks += find_cross_checks(heads[: files.target_file or None], used, None, ())
     return Plan(
         heads=tuple(heads),
         model_files=files_of(models),
@@ -299,11 +300,6 @@ def _require_same_task(first: Reading, second: Reading) -> None:
         raise Fault.WRONG_SHAPE(problem, "Save both models alike.", Place(later))
     if first.targets is None or second.targets is None:
         return
-    if isinstance(first, Quantiles) and (
-        first.names != second.names or type(second) is not Quantiles
-    ):
-        problem = f"it holds {second.read_as}, but another model {first.read_as}."
-        raise Fault.WRONG_SHAPE(problem, "Name the same levels of each with --pred.", Place(later))
     if len({_looks_unlike_logits(first), _looks_unlike_logits(second)} - {None}) > 1:
         raise Fault.UNCLEAR_SCALE(
             "one model's scores look like probabilities and another's like logits, but --from "
@@ -361,9 +357,11 @@ def idle_options(plan: Plan, aggregates: bool, has_metric: bool) -> Iterator[Not
     arrays = [reading for reading in readings if isinstance(reading, Arrays)]
     if options.subset and plan.join is None:
         raise Fault.BAD_OPTION("--subset needs two files that share an id.", "Name it with --id.")
-    if options.repeat_ids and not (plan.join and plan.target_file):
-        yield idle_option("--repeat-ids", "it is for targets that pair on an id, in another file")
-    if options.levels and not any(kind is Kind.QUANTILES for _, kind in plan.readings):
+    if options.repeat_ids and not plan.join:
+        yield idle_option("--repeat-ids", "it is for files that pair on an id")
+    if typed_levels(options.levels) and not any(
+        kind is Kind.QUANTILES for _, kind in plan.readings
+    ):
         yield idle_option("--levels", "no loss here is on quantiles")
     if (options.history is not None or options.series) and not plan.history:
         yield idle_option("--history" if options.series is None else "--series", "it is for mase")

@@ -1,7 +1,7 @@
 """Forecasts of one target as quantiles: a column for each level, or a row for each."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -9,18 +9,25 @@ from itertools import combinations
 import numpy as np
 
 from losscli.core.errors import Fault, InputError, Note, Place, counted, listed
+from losscli.core.hashing import hashes_of, mixed
 from losscli.core.inputs import Inputs, Kind
-from losscli.core.names import PREDICTIONS, TARGETS, usual_form
+from losscli.core.names import PREDICTIONS, TARGETS, is_id_name, usual_form
 from losscli.infer.evidence import Evidence
 from losscli.infer.levels import Forecast, forecasts_among
-from losscli.infer.options import Names
-from losscli.infer.readings import Reading, Seen, refuse_cells, refuse_infinity
+from losscli.infer.long_levels import (
+    OneLevel,
+    has_sure_name,
+    likely_level_column,
+    repeats_targets,
+    several_levels,
+)
+from losscli.infer.options import Names, ReadOptions
+from losscli.infer.readings import Reading, Seen, Values, refuse_cells, refuse_infinity
 from losscli.infer.selection import named, pasted, select, select_one, with_usual_name
+from losscli.infer.words import ASIDES, BOUNDS, METRICS, name_of
 from losscli.tables.block import Block, Field
 from losscli.tables.head import Column, Head
 from losscli.tables.values import number_of
-
-_LEVEL_NAMES = {"output_type_id", "q", "quantile", "quantile_level", "quantiles", "tau"}
 
 
 @dataclass(frozen=True)
@@ -28,10 +35,18 @@ class Quantiles(Reading):
     targets: Field
     levels: tuple[float, ...]  # of the columns, in rising order; NaN for an unknown interval's
     by_row: Field | None = None  # or else the column that has each row's
+    ids: tuple[Field, ...] = ()  # that a forecast's rows share
 
     @property
     def fields(self) -> list[Field]:
-        return [*super().fields, *filter(None, [self.by_row])]
+        return [*super().fields, *filter(None, [self.by_row]), *self.ids]
+
+    @property
+    def spoken_for(self) -> list[Column]:
+        return [column for field in self.fields if field.numeric for column in field.columns]
+
+    def is_missing(self, label: str) -> bool:
+        return False
 
     @property
     def read_as(self) -> str:
@@ -47,14 +62,29 @@ class Quantiles(Reading):
             levels = block[self.by_row]
             problem, hint = "the level {} is not between 0 and 1.", "Write 0.9 for 90%."
             refuse_cells(block, self.by_row, (levels <= 0) | (levels >= 1), problem, hint)
-            distinct, counts = np.unique(levels.round(12), return_counts=True)
-            seen.levels.update(dict(zip(distinct.tolist(), counts.tolist(), strict=True)))
+            self._tally(block, seen)
         else:
             levels = np.broadcast_to(self.levels, predictions.shape)
             seen.crossed = int((np.diff(predictions, axis=1) < 0).any(axis=1).sum())
             swapped = [(predictions[:, i] > predictions[:, j]).sum() for i, j in self._intervals]
-            seen.differences = np.array(swapped, np.intp)
+            seen.swapped = np.array(swapped, np.intp)
         return Inputs(predictions, block[self.targets], self.names, levels=levels)
+
+    def _tally(self, block: Block, seen: Seen) -> None:
+        """Levels whose sums of hashes differ were not given for the same targets."""
+        assert self.by_row is not None
+        levels, codes = np.unique(block[self.by_row][:, 0].round(12), return_inverse=True)
+        hashes = mixed((block[self.targets][:, 0] + 0.0).view(np.uint64))
+        for field in self.ids:
+            hashes = mixed(hashes ^ hashes_of(block[field]))
+        halves = (mixed(hashes) >> np.uint64(32)).astype(np.int64)  # whose sums do not overflow
+        np.add.at(totals := np.zeros(len(levels), np.int64), codes, halves)
+        for counter, figures in (
+            (seen.levels, np.bincount(codes)),
+            (seen.level_sums, np.bincount(codes, block[self.predictions][:, 0])),
+            (seen.level_hashes, totals),
+        ):
+            counter.update(dict(zip(levels.tolist(), figures.tolist(), strict=True)))
 
     @property
     def _intervals(self) -> list[tuple[int, int]]:
@@ -63,7 +93,7 @@ class Quantiles(Reading):
 
     def audit(self, seen: Seen) -> Iterator[Note]:
         for ends, swapped in zip(
-            self._intervals, [] if seen.differences is None else seen.differences, strict=True
+            self._intervals, [] if seen.swapped is None else seen.swapped, strict=True
         ):
             if 2 * swapped > seen.rows:
                 lower, upper = (self.predictions.owners[i] for i in ends)
@@ -71,6 +101,15 @@ class Quantiles(Reading):
                     f"the lower end, {lower.title}, is above {upper.title} on most rows.",
                     "Are they swapped? Give each column's level with --pred and --levels.",
                     Place(lower.file),
+                )
+        for low, high in ((q, round(1 - q, 12)) for q in seen.levels if q < 0.5):
+            sums, hashes = seen.level_sums, seen.level_hashes
+            is_above = sums[low] - sums[high] > 1e-9 * abs(sums[low])
+            if is_above and high in hashes and hashes[low] == hashes[high]:
+                raise Fault.UNCLEAR_COLUMN(
+                    f"the predictions at the level {low:g} are above those at {high:g} on average.",
+                    "Are the levels swapped? Each is the share of targets expected below.",
+                    Place(self.predictions.columns[0].file),
                 )
         if seen.crossed:
             message = (
@@ -97,29 +136,98 @@ def level_column(evidence: Evidence) -> Column | None:
     return select_one([evidence.predictions.head], text, "--levels") if text and is_named else None
 
 
-def likely_level_column(columns: Sequence[Column]) -> Column | None:
-    found = (c for c in columns if usual_form(c.name) in _LEVEL_NAMES and c.has_fractions)
-    return next(
-        (column for column in found if column.is_probability and len(column.classes) < 100), None
-    )
+def _likely_targets(head: Head, names: Names | None) -> list[Column]:
+    """Return those that names show, before any role is decided."""
+    true = [column for column in head.data if name_of(column.name).says_truth]
+    usual = with_usual_name(head.data, TARGETS) or true
+    return _selected(head, names) if names else [c for c in usual if c.is_numeric]
 
 
-def speaks_of_levels(head: Head, names: Names | None, is_q_written: bool) -> bool:
-    """Tell whether pinball has levels to read. A lone or unclear name may be a feature's."""
-    chosen: list[Column] = []
+def _selected(head: Head, names: Names | None) -> list[Column]:
     with suppress(InputError):  # to be raised by planning
-        chosen = select(head, names, "--pred") if names else []
-    if likely_level_column(head.data) and not is_q_written:
+        return select(head, names, "--pred") if names else []
+    return []
+
+
+def _targets_of(evidence: Evidence) -> list[Column]:
+    return _likely_targets(evidence.targets.head, evidence.options.target)
+
+
+def _forecasts(columns: Sequence[Column], targets: Sequence[Column]) -> list[Forecast]:
+    """Where the target is `latency_p99`, such names say what was measured."""
+
+    def levels(forecasts: Iterable[Forecast]) -> set[float]:
+        return {level for each in forecasts if each.is_clear for level in each.read().values()}
+
+    measured = levels(forecasts_among(targets).values())
+    return [
+        each
+        for each in forecasts_among(columns).values()
+        if set(each.columns).isdisjoint(targets)
+        if not (each.is_clear and each.has_levels and levels([each]) <= measured)
+    ]
+
+
+def _points(columns: Sequence[Column], forecasts: Iterable[Forecast]) -> list[Column]:
+    """Return the columns that are named as predictions, and not as quantiles."""
+    taken = {column for each in forecasts for column in each.columns if column is not each.point}
+    return [
+        column
+        for column in columns
+        if column.is_numeric and column not in taken
+        if usual_form(column.name) in PREDICTIONS or _says_point(column)
+    ]
+
+
+def _says_point(column: Column) -> bool:
+    """`price_pred` does, unlike `pred_std` and `forecast_hour`."""
+    name = name_of(column.name)
+    is_aside = name.words & (ASIDES | BOUNDS | METRICS)
+    return name.says_prediction and column.has_fractions and not is_aside
+
+
+def speaks_of_levels(
+    head: Head,
+    targets: Head,
+    names: Names | None,
+    q: float | None,
+    options: ReadOptions,
+    notes: list[Note],
+) -> bool:
+    """Tell whether pinball has levels to read in a model's file. `q` is given if it is written.
+
+    A name may be a feature's, so it displaces a column such as `pred` only if the values agree.
+    """
+    chosen, true = _selected(head, names), _likely_targets(targets, options.target)
+    if q is None and likely_level_column(head, true, chosen):
         return True
-    has_other = bool(not chosen and with_usual_name(head.data, PREDICTIONS))
-    forecasts = forecasts_among(chosen or head.data).values()
-    return any(
-        (len(each.columns) > 1 and each.is_clear and not is_q_written)
-        if has_other
-        else each.is_clear or not is_q_written
-        for each in forecasts
-        if not any(map(math.isnan, each.levels.values()))
-    )
+    every = _forecasts(head.data, true)
+    among = {column for each in every for column in each.columns}
+    found = _forecasts(chosen, true) if among.issuperset(chosen) and chosen else every
+    found = [f for f in found if f.has_levels and (not chosen or {*chosen} & {*f.columns})]
+    points = [] if chosen else _points(head.data, every)
+    twins = [c for c in head.data if c.has_fractions and named(targets.data, c.name)]
+    if twins and not chosen and head is not targets:  # under the target's name, a prediction
+        found = [each for each in found if each.is_marked or each.is_near(twins)]
+    if not points:
+        return any(each.is_clear or q is None for each in found)
+    found = [f for f in found if f.is_clear and f.rises and f.is_near([*points, *true])]
+    if q is not None:
+        held = [column for each in found for column, level in each.read().items() if level == q]
+        if held and held[0] not in points:
+            message = f"Took {held[0].title} for q={q:g}, and not {points[0].title}."
+            notes.append(Note("level-named", f"{message} --pred chooses another."))
+        return bool(held)
+    found = [each for each in found if each.bounds]
+    if found and not any(each.encloses(point) for each in found for point in points):
+        raise Fault.UNCLEAR_COLUMN(
+            f"the prediction could be {points[0].title}, or the quantiles "
+            f"{listed(column.title for column in found[0].columns)}.",
+            "Say which with --pred.",
+            Place(head.file),
+            [pasted("--pred", each) for each in (points[:1], found[0].columns)],
+        )
+    return bool(found)
 
 
 def _are_outputs(evidence: Evidence, columns: Sequence[Column]) -> bool:
@@ -136,7 +244,8 @@ def with_levels(evidence: Evidence, notes: list[Note]) -> tuple[Evidence, dict[C
     plain = replace(evidence, kind=Kind.VALUES)
     if column := level_column(evidence):
         return _without(plain, [column]), {}
-    if column := None if typed else likely_level_column(own.columns):
+    true = _targets_of(evidence)
+    if column := None if typed else likely_level_column(own.head, true, own.chosen):
         raise Fault.UNCLEAR_COLUMN(
             f"{column.title} seems to give each row's level.",
             "If so, name it with --levels. If not, give the level itself, as in --levels 0.5.",
@@ -147,8 +256,20 @@ def with_levels(evidence: Evidence, notes: list[Note]) -> tuple[Evidence, dict[C
         return plain, {}
     if typed and (own.chosen or len(typed) == 1):
         return plain, dict.fromkeys(own.chosen, 0.0)
-    forecast = _only_forecast(evidence)
-    levels = dict.fromkeys(forecast.columns, 0.0) if typed else forecast.read()
+    unnamed = [c for c in own.numeric if (c.parts or not c.name) and c not in true]
+    if typed and len(Field.numbers(*unnamed).names) == len(typed):  # as in an array
+        rest = _without(plain, unnamed)
+        return _choosing(rest, unnamed), dict.fromkeys(unnamed, 0.0)
+    forecast = _only_forecast(evidence, true)
+    is_read = not typed or (forecast.is_clear and len(forecast.read()) == len(typed))
+    levels = forecast.read() if is_read else dict.fromkeys(forecast.columns, 0.0)
+    if not typed and (outer := [c for c, level in levels.items() if level <= 0 or level >= 1]):
+        raise Fault.UNCLEAR_COLUMN(
+            f"the level of {listed(column.title for column in outer)} is not between 0 and 1.",
+            f"Name the other columns with {own.option}.",
+            Place(own.head.file),
+            [pasted(own.option, [column for column in levels if column not in outer])],
+        )
     if forecast.point and forecast.point in levels and not typed:
         notes.append(
             Note(
@@ -156,18 +277,28 @@ def with_levels(evidence: Evidence, notes: list[Note]) -> tuple[Evidence, dict[C
                 "A point forecast X beside X-lo and X-hi was taken as the median.",
             )
         )
-    rest = _without(plain, forecast.columns)
-    return replace(rest, predictions=replace(rest.predictions, chosen=tuple(levels))), levels
+    return _choosing(_without(plain, forecast.columns), levels), levels
 
 
-def _only_forecast(evidence: Evidence) -> Forecast:
+def _only_forecast(evidence: Evidence, targets: Sequence[Column]) -> Forecast:
     own = evidence.predictions
-    found = list(forecasts_among(own.chosen or own.columns).values())
-    if len(found) == 1 and set(own.chosen) <= set(found[0].columns):
-        return found[0]
-    tries = [pasted(own.option, each.columns) for each in found if len(found) > 1]
+    found = _forecasts(own.chosen or own.columns, targets)
+    beside = targets if evidence.is_one_file else []
+    # The swapped ends of an interval are refused once all its rows are in.
+    likely = [
+        f for f in found if own.chosen or ((f.rises or not f.has_levels) and f.is_near(beside))
+    ]
+    if len(likely) == 1 and set(own.chosen) <= set(likely[0].columns):
+        return likely[0]
+    tries = [pasted(own.option, each.columns) for each in likely if len(likely) > 1]
+    problem = "there are several forecasts." if tries else "the columns' names give no levels."
+    if found and not likely:
+        why = "are not on the target's scale" if found[0].rises else "do not rise with their levels"
+        problem = f"{listed(c.title for c in found[0].columns)} {why}, unlike quantiles."
+    elif lacking := [c for c in own.chosen if not any(c in each.columns for each in found)]:
+        problem = f"no name gives a level or an interval for {listed(c.title for c in lacking)}."
     raise Fault.UNCLEAR_COLUMN(
-        "there are several forecasts." if tries else "the columns' names do not give their levels.",
+        problem,
         f"Name one model's columns with {own.option}, and if need be their levels with --levels.",
         Place(own.head.file),
         tries,
@@ -199,51 +330,91 @@ def as_quantiles(reading: Reading, levels: dict[Column, float], evidence: Eviden
             problem, "See --pred and --levels.", Place(predicted.columns[0].file)
         )
     names = tuple(f"{level:g}" for level in given) or ("",)
-    field = Field.numbers(by_row) if by_row else None
-    return Quantiles(
-        predicted, reading.targets, names, tuple(given), field, reasons=reading.reasons
+    quantiles = Quantiles(predicted, reading.targets, names, tuple(given), reasons=reading.reasons)
+    if not by_row:
+        return quantiles
+    ids = tuple(
+        Field.text(column)
+        for column in evidence.predictions.head.data
+        if is_id_name(column.name) and column is not by_row
+        if len(set(zip(column.cells, by_row.cells, strict=True))) > len(set(column.cells))
     )
+    return replace(quantiles, by_row=Field.numbers(by_row), ids=ids)
+
+
+def at_one_level(evidence: Evidence, notes: list[Note]) -> tuple[Evidence, Column | None]:
+    """A loss on numbers takes one level of a long table. Return the column to hold to that."""
+    own, true = evidence.predictions, _targets_of(evidence)
+    given = level_column(evidence)
+    if given and set(given.numbers[:, 0]) != {0.5}:
+        raise several_levels(given, 0.5)
+    if given:
+        return _without(evidence, [given]), given
+    column = likely_level_column(own.head, true, own.chosen)
+    if column and repeats_targets(column, own.head, true):
+        raise several_levels(column, evidence.options.point_level)
+    if column and len(set(column.labels)) > 1:
+        notes.append(Note("levels-ignored", f"Every row was scored, whatever its {column.title}."))
+        return evidence, None
+    return evidence, column if column and has_sure_name(column) else None
+
+
+def held_to(reading: Reading, level: Column | None, wanted: float | None) -> Reading:
+    if level is None or not isinstance(reading, Values):
+        return reading
+    return OneLevel(**vars(reading), level=Field.text(level), wanted=wanted)
 
 
 def without_bounds(evidence: Evidence, notes: list[Note]) -> Evidence:
-    """A loss on numbers takes a forecast's point or median, and never one of its bounds."""
-    own = evidence.predictions
-    if column := level_column(evidence):
-        if set(column.numbers[:, 0]) != {0.5}:
-            problem = f"this loss is for point forecasts, but {column.title} has other levels too."
-            raise Fault.BAD_LOSS(
-                problem, f"Score the medians alone: --where '{column.option}=0.5'."
-            )
-        return _without(evidence, [column])
-    if (column := likely_level_column(own.columns)) and len(column.classes) > 1:
-        notes.append(Note("levels-ignored", f"Every row was scored, whatever its {column.title}."))
-    forecasts = forecasts_among(own.chosen or own.columns).values()
-    every = [each.read() for each in forecasts if len(each.columns) > 1 and each.is_clear]
-    bounds = [column for levels in every for column, level in levels.items() if level != 0.5]
+    """A loss on numbers takes a forecast's point or median, and never one of its bounds.
+
+    Setting those aside must not leave a role to some other column, for being all that is left.
+    """
+    own, true = evidence.predictions, _targets_of(evidence)
+    every = _forecasts(own.chosen or own.columns, true)
+    beside = true if evidence.is_one_file and not own.chosen else []
+    forecasts = [each for each in every if each.bounds and each.is_near(beside)]
+    bounds = [column for each in forecasts for column in each.bounds]
     if not bounds or _are_outputs(evidence, bounds):
         return evidence
-    rest = _without(evidence, bounds)
-    chosen = tuple(column for column in own.chosen if column not in bounds)
-    medians = [column for levels in every for column in levels if column not in bounds]
-    if not (
-        chosen
-        if own.chosen
-        else rest.predictions.without(with_usual_name(own.columns, TARGETS)).numeric
-    ):
+    members = [column for each in forecasts for column in each.columns]
+    medians = [column for column in members if column not in bounds]
+    others = own.without([*members, *true]).numeric
+    points = _points(others, every)
+    enclosed = [c for c in others if c.has_fractions and any(f.encloses(c) for f in forecasts)]
+    twins = (
+        {} if evidence.is_one_file else replace(own, columns=others).twins(evidence.targets.columns)
+    )
+    chosen = [column for column in own.chosen if column not in bounds]
+    if not (chosen if own.chosen else medians or points or enclosed or twins):
+        has_levels = all(each.has_levels for each in forecasts)
+        if not (has_levels or own.chosen) and any(column.has_fractions for column in others):
+            return evidence  # the words lower and upper speak against those columns anyway
+        losses = (
+            "pinball, coverage or interval-score"
+            if has_levels
+            else "coverage or interval-score:level=..."
+        )
         raise Fault.NO_COLUMN(
-            "these columns are bounds, with no point forecast or median among them.",
-            "Score them with pinball, coverage or interval-score.",
+            f"{listed(c.title for c in bounds)} are bounds, with no point forecast or median.",
+            f"Score them with {losses}, or name a point forecast with {own.option}.",
             Place(own.head.file),
         )
+    # In `latency_p50,latency_p99,pred`, the target is one of the two.
+    has_target = true or (set(points) <= set(enclosed) and set(others) - set(points))
+    rest = _without(evidence, members if has_target else [])
+    rest = replace(rest, predictions=own.without(bounds))
     # Beside other models, the median is one more candidate.
-    others = rest.predictions.without([*medians, *with_usual_name(own.columns, TARGETS)]).numeric
-    has_rival = any(c.has_fractions or evidence.is_named_prediction(c) for c in others)
-    if len(medians) == 1 and not (own.chosen or has_rival):
-        chosen = tuple(medians)
+    if len(medians) == 1 and not (own.chosen or points or any(c.has_fractions for c in others)):
+        chosen = medians
     if len(chosen) == 1 and not any(each.point in chosen for each in forecasts):
         notes.append(Note("point-forecast", f"Took {chosen[0].title} as the point forecast."))
         rest = _without(rest, chosen)
-    return replace(rest, predictions=replace(rest.predictions, chosen=chosen))
+    return _choosing(rest, chosen)
+
+
+def _choosing(evidence: Evidence, columns: Iterable[Column]) -> Evidence:
+    return replace(evidence, predictions=replace(evidence.predictions, chosen=tuple(columns)))
 
 
 def _without(evidence: Evidence, columns: Sequence[Column]) -> Evidence:

@@ -35,7 +35,10 @@ class Seen:
     predicted: Counter[str] = dataclasses.field(default_factory=Counter)
     rows: int = 0
     levels: Counter[float] = dataclasses.field(default_factory=Counter)
+    level_sums: Counter[float] = dataclasses.field(default_factory=Counter)  # of the predictions
+    level_hashes: Counter[float] = dataclasses.field(default_factory=Counter)  # of their targets
     crossed: int = 0
+    swapped: Integers | None = None  # for each interval, the rows where its ends are
     differences: Integers | None = None  # for each output, the rows where it is not its target
     balances: Integers | None = None  # 0 for an output with its target's values, in any order
     has_soft_score: bool = False

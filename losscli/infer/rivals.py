@@ -184,6 +184,8 @@ def _by_name(head: Head, targets: Head, options: ReadOptions, notes: list[Note])
     if options.target and head is targets:
         taken |= {*select(head, options.target, "--target")}
     free = [column for column in head.data if column not in taken and not is_id_name(column.name)]
+    bounds = {column for each in forecasts_among(free).values() for column in each.bounds}
+    free = [column for column in free if column not in bounds]
     if all(named([*head.columns, *targets.columns], key) for key in _FORECAST_KEYS[:3]):
         if _model_columns(head):
             raise _undecided(head, [])

@@ -23,7 +23,7 @@ from losscli.infer.classes import (
 )
 from losscli.infer.evidence import FEW_ROWS, Candidates, Evidence, holds_labels
 from losscli.infer.predictions import find_predictions
-from losscli.infer.quantiles import as_quantiles, with_levels, without_bounds
+from losscli.infer.quantiles import as_quantiles, at_one_level, held_to, with_levels, without_bounds
 from losscli.infer.readings import Confidence, Labels, Reading, Scores, Values, has_case_twins
 from losscli.infer.remedies import remedies
 from losscli.infer.scale import label_and_confidence
@@ -52,10 +52,11 @@ def find_reading(evidence: Evidence, has_targets: bool, notes: list[Note]) -> Re
         plain, levels = with_levels(evidence, notes)
         reading = _of_columns(plain, has_targets, notes, bool(levels or evidence.options.levels))
         return as_quantiles(reading, levels, evidence)
-    is_point = evidence.kind is Kind.VALUES
-    return _of_columns(
-        without_bounds(evidence, notes) if is_point else evidence, has_targets, notes
-    )
+    if evidence.kind is Kind.VALUES:
+        plain, level = at_one_level(evidence, notes)
+        reading = _of_columns(without_bounds(plain, notes), has_targets, notes)
+        return held_to(reading, level, evidence.options.point_level)
+    return _of_columns(evidence, has_targets, notes)
 
 
 def _refuse_positions(own: Candidates) -> None:

@@ -121,7 +121,7 @@ def audit_ids(
                 return
             is_in_order = not any(head.shard_order or head.regrouped_by for head in plan.heads)
             is_offered = is_in_order and not (pairing.is_shuffled or plan.options.id)
-            error.hint += MAY_REPEAT * (table is views[0] and plan.target_file > 0)
+            error.hint += MAY_REPEAT * (table is views[0])
             error.tries = ("--by-order",) * is_offered
             raise error
 

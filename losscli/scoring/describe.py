@@ -35,6 +35,7 @@ class Read:
     weight: str | None
     class_weight: dict[str, float]
     where: tuple[str, ...] = ()
+    levels: tuple[float, ...] = ()  # of the first model's quantiles
 
 
 def describe(plan: Plan) -> Read:

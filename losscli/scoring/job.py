@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import or_
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from losscli.core.errors import Note
@@ -9,7 +10,7 @@ from losscli.core.hashing import Hashes
 from losscli.core.inputs import Floats, Integers, Kind
 from losscli.infer.defaults import DEFAULTS
 from losscli.infer.opening import open_tables
-from losscli.infer.options import Model, ReadOptions
+from losscli.infer.options import Model, ReadOptions, files_of
 from losscli.infer.plan import Plan
 from losscli.infer.planning import idle_options, plan_tables
 from losscli.infer.quantiles import speaks_of_levels
@@ -58,10 +59,13 @@ class Measure:
 
     def of_levels(self) -> Self:
         """Let pinball take each column's level, unless q is written out."""
-        if type(self.loss) is not Pinball:
-            return self
-        is_written = "=" in self.spec or self.loss.q != Pinball.q
-        return replace(self, loss=PinballOfLevels(self.loss.q if is_written else "each"))
+        return replace(self, loss=PinballOfLevels("each" if self.q is None else self.q))
+
+    @property
+    def q(self) -> float | None:
+        """Pinball's, if it is written out."""
+        q = float(self.loss.params["q"])
+        return q if "=" in self.spec or q != Pinball.q else None
 
     @property
     def has_rows(self) -> bool:
@@ -155,13 +159,7 @@ class Job:
 
     @classmethod
     def on(cls, request: Request, tables: Sequence[Table], notes: list[Note]) -> Self:
-        asked, options = [each for each in request.measures if each.takes_levels], request.options
-        names, is_written = (
-            request.models[0].columns or options.pred,
-            all("=" in m.spec for m in asked),
-        )
-        if asked and (options.levels or speaks_of_levels(tables[0].head, names, is_written)):
-            request = replace(request, measures=[each.of_levels() for each in request.measures])
+        request = _with_levels(request, tables, notes)
         kinds = dict.fromkeys(measure.loss.kind for measure in request.measures)
         counts_bytes = any(isinstance(each.loss, BitsPerByte) for each in request.measures)
         request = replace(request, options=replace(request.options, counts_bytes=counts_bytes))
@@ -188,6 +186,33 @@ class Job:
         metrics = [m.loss for m in self.measures if isinstance(m.loss, Metric)]
         if len(metrics) == len(self.measures):
             raise metrics[0].lacks_rows(purpose)
+
+
+def _with_levels(request: Request, tables: Sequence[Table], notes: list[Note]) -> Request:
+    """Each pinball reads levels if any model has them, whatever the other losses."""
+    options, files = request.options, files_of(request.models)
+    measures, has_levels = [], [False] * len(files)
+    for measure in request.measures:
+        found = [measure.takes_levels] * len(files)
+        if type(measure.loss) is Pinball and not options.levels:
+            found = [
+                speaks_of_levels(
+                    tables[file].head,
+                    tables[file if request.targets is None else -1].head,
+                    model.columns or options.pred,
+                    measure.q,
+                    options,
+                    notes,
+                )
+                for file, model in zip(files, request.models, strict=True)
+            ]
+        is_levelled = any(found) and type(measure.loss) is Pinball
+        measures.append(measure.of_levels() if is_levelled else measure)
+        has_levels = list(map(or_, has_levels, found))
+    models = [replace(m, is_point=not x) for m, x in zip(request.models, has_levels, strict=True)]
+    wanted = {m.loss.q if type(m.loss) is Pinball else 0.5 for m in measures} or {0.5}
+    options = replace(options, point_level=wanted.pop() if len(wanted) == 1 else None)
+    return replace(request, models=models, measures=measures, options=options)
 
 
 def _default_note(measure: Measure) -> Note:

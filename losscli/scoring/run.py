@@ -1,17 +1,17 @@
 """One run, from a job to accumulators that have passed every check: resolve, fold, audit."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from losscli.core import arrays
 from losscli.core.errors import Fault, InputError, Note, Place, counted, listed, quoted
-from losscli.losses.forecasts import QuantileLoss
 from losscli.losses.numeric import is_automatic
 from losscli.pairing.rows import audit_ids
 from losscli.scoring.accumulators import Entry, Kept
 from losscli.scoring.batch import audit
 from losscli.scoring.describe import Cell, Read, describe, target_of
 from losscli.scoring.fold import SHARD_STRIDE, RowSink, Summary, fold, resolve
+from losscli.scoring.forecasts import audit_levels, levels_read
 from losscli.scoring.job import Job, Scored
 from losscli.scoring.sanity import doubts
 
@@ -72,8 +72,7 @@ def _execute(job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None) -> 
     if not tally.has_weight:
         raise Fault.NO_ROWS("the weights sum to 0, so there is no mean.", "Give some row a weight.")
     for loss in (measure.loss for measure in job.measures):
-        if isinstance(loss, QuantileLoss) and (levels := tally.readings[0, loss.kind].levels):
-            loss.for_levels(levels)
+        audit_levels(loss, tally.readings[0, loss.kind])
     notes = [
         *job.notes,
         *repeats,
@@ -96,7 +95,7 @@ def _execute(job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None) -> 
         *counts,
         pairing.filtered,
         tally.positions or None,
-        describe(plan),
+        replace(describe(plan), levels=levels_read(plan, tally.readings)),
         tuple(dict.fromkeys(notes)),
         starts,
     ), summary.kept
