@@ -108,7 +108,7 @@ def test_models_whose_ids_repeat_pair_by_their_order():
         ("-l wis", "y,q10,q90\n4,1,2", "the median"),
         ("-l wis --levels q", "y,pred,q\n4,1,.1\n4,2,.5\n4,3,.9\n5,1,.1", "0.1 lacks 0.9"),
         ("-l pinball", "y,pred,quantile\n4,1,.1\n4,2,.5", "Try: --levels quantile"),
-        ("-l mae --levels q", "y,pred,q\n4,1,.1\n4,2,.5", "--where 'q=0.5'"),
+        ("-l mae --levels q", "y,pred,q\n4,1,.1\n4,2,.5", "Try: --where q=0.5"),
         ("-l mae", "y,q10,q90\n4,1,2", "no point forecast"),
         ("-l coverage", "y,q5,q25,q75,q95\n4,1,2,3,4", "levels are 0.5, 0.9"),
         ("-l coverage", "y,lwr,upr\n4,5,2\n4,6,1\n4,1,6", "on most rows"),
@@ -182,3 +182,25 @@ def test_coverage_is_held_between_two_limits(low, high, passed):
     assert losscli.check(**common, min=low, max=high).passed is passed
     with pytest.raises(losscli.InputError, match="interval-score"):
         losscli.check(**common, baseline=losscli.compute(**common).to_dict())
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "loss", "options"),
+    [
+        (wide(["q10", "q50", "q90"]), wide(["q5", "q50", "q95"]), "wis", {}),
+        (wide(["q10", "q50", "q90"]), {"y": Y, "pred": Y}, "pinball", {}),
+        ({"y": Y, "pred": Y}, wide(["q10", "q50", "q90"]), "pinball", {}),
+        ({"y": Y, "q90": Y + 1}, {"y": Y, "q10": Y + 1}, "pinball", {}),
+        (
+            LONG.assign(y=Y.repeat(3)),
+            LONG.assign(y=Y.repeat(3), level=[0.25, 0.5, 0.75] * 3),
+            "wis",
+            {"levels": "level"},
+        ),
+    ],
+)
+def test_a_baseline_holds_only_at_its_own_levels(before, after, loss, options):
+    saved = losscli.compute(predictions=before, loss=loss, **options).to_dict()
+    assert losscli.check(predictions=before, baseline=saved, **options).passed
+    with pytest.raises(losscli.InputError, match="same levels"):
+        losscli.check(predictions=after, baseline=saved, **options)

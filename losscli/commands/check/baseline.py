@@ -37,6 +37,7 @@ class Baseline:
     positives: Sequence[str | None]
     fingerprint: str | None  # of the targets; release 0.1.0 saved none
     positions: int | None
+    params: Sequence[Mapping[str, Any]]
 
 
 def load_baseline(source: str | Mapping[str, Any], measures: Sequence[Measure]) -> Baseline:
@@ -65,7 +66,10 @@ def load_baseline(source: str | Mapping[str, Any], measures: Sequence[Measure]) 
         if not isinstance(fingerprint, str | None):
             raise TypeError("its fingerprint is not text")
         positions = document.get("positions") and int(document["positions"])
-        return Baseline(file, rows, resolved, values, read, positives, fingerprint, positions)
+        params = [entry["params"] for entry in saved]
+        return Baseline(
+            file, rows, resolved, values, read, positives, fingerprint, positions, params
+        )
 
 
 def _own_measures(document: Mapping[str, Any], place: Place) -> list[Measure]:
@@ -171,6 +175,7 @@ def require_same_reading(baseline: Baseline, read: Read) -> None:
                 "Weigh the rows in the same way, or save the baseline again.",
                 place,
             )
+        _require_same_levels(baseline, read, place)
         targets = baseline.read.get("targets") or []
         before = {
             name for each in targets if each["read_as"] == "numbers" for name in each["columns"]
@@ -180,6 +185,22 @@ def require_same_reading(baseline: Baseline, read: Read) -> None:
             problem = f"it scored {listed(sorted(before))}, but this run {listed(sorted(now))}."
             raise Fault.BAD_BASELINE(
                 problem, "Score the same outputs, or save the baseline again.", place
+            )
+
+
+def _require_same_levels(baseline: Baseline, read: Read, place: Place) -> None:
+    """An interval's level is a parameter, and so is reused."""
+    for measure, params in zip(baseline.measures, baseline.params, strict=True):
+        if not measure.takes_levels or "level" in params:
+            continue
+        before = [params["q"]] if "q" in params else list(baseline.read.get("levels") or ())
+        now = [measure.q] if "=" in measure.spec else list(read.levels or [0.5])
+        if before != now:
+            was, current = (listed(map("{:g}".format, each), 30) for each in (before, now))
+            raise Fault.BAD_BASELINE(
+                f"its {measure.loss.name} is at the levels {was}, but this run's at {current}.",
+                "Score the same levels, or save the baseline again.",
+                place,
             )
 
 
