@@ -62,6 +62,7 @@ _DOUBTS: dict[str, _Statement | str] = {
     "index-differs": _by_order,
     "copy-differs": _by_order,
     "point-forecast": _columns,
+    "level-named": _columns,
     "same-as-targets": "",
     "not-a-model": "Name the models with --pred.",
     "positive-doubted": "",

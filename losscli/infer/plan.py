@@ -14,6 +14,7 @@ from losscli.infer.history import History
 from losscli.infer.ids import CrossCheck, Ids, types_to_take
 from losscli.infer.options import ReadOptions
 from losscli.infer.positions import Positional
+from losscli.infer.quantiles import Quantiles
 from losscli.infer.readings import Reading, Scores
 from losscli.tables.block import Field
 from losscli.tables.filtered import Sieve
@@ -102,7 +103,8 @@ class Plan:
     @property
     def unique(self) -> Ids | None:
         """The ids whose repeats are looked for."""
-        if self.options.repeat_ids:
+        has_levels = isinstance(self.main, Quantiles) and self.main.by_row
+        if self.options.repeat_ids or (has_levels and not self.join):
             return None
         return Ids((self.shown_id,)) if self.has_unique_id else self.join
 
