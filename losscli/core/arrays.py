@@ -59,6 +59,11 @@ def from_strings(strings: Sequence[str]) -> Texts:
     return pa.Array.from_buffers(pa.string(), len(encoded), buffers)
 
 
+def offsets(texts: Texts) -> Integers:
+    """Return where each text starts in its array's bytes, and where the last one ends."""
+    return np.frombuffer(texts.buffers()[1], np.int32, len(texts) + 1, 4 * texts.offset)
+
+
 def text_scalar(text: str) -> pa.Scalar:
     return from_strings([text])[0]
 

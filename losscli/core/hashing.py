@@ -7,6 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from losscli.core import arrays
 from losscli.core.arrays import Texts
 from losscli.core.inputs import Integers
 
@@ -19,8 +20,7 @@ _BYTE_MASKS = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 
 def hashes_of(texts: Texts) -> Hashes:
     """Return 64 bits a text, the same in every process. Equal hashes are never taken as proof."""
-    _, offset_buffer, data = texts.buffers()
-    offsets = np.frombuffer(offset_buffer, np.int32, len(texts) + 1, 4 * texts.offset)
+    offsets, data = arrays.offsets(texts), texts.buffers()[2]
     padded = np.zeros(offsets[-1] - offsets[0] + 8, np.uint8)
     padded[:-8] = np.frombuffer(data, np.uint8)[offsets[0] : offsets[-1]]
     words = np.ndarray(len(padded) - 7, "<u8", padded, strides=1)  # 8 bytes from every position
@@ -31,7 +31,10 @@ def hashes_of(texts: Texts) -> Hashes:
         left[row] = _LONG
     rows: slice | Integers = slice(None)
     while len(left):
-        hashes[rows] = mixed(hashes[rows] ^ (words[starts] & _BYTE_MASKS[np.minimum(left, 8)]))
+        word = words[starts]
+        if left.min() < 8:
+            word &= _BYTE_MASKS.take(left, mode="clip")
+        hashes[rows] = mixed(hashes[rows] ^ word)
         starts, left = starts + 8, left - 8
         if not (has_more := left > 0).all():
             rows = np.flatnonzero(has_more) if isinstance(rows, slice) else rows[has_more]

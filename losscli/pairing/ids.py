@@ -18,6 +18,7 @@ from losscli.tables.head import Column
 from losscli.tables.table import Table, blocks_of
 
 MAY_REPEAT = " If several predictions are meant to share a target, add --repeat-ids."
+_AT_ONCE = 1 << 16
 
 
 class IdIndex:
@@ -27,33 +28,37 @@ class IdIndex:
     than an argsort.
     """
 
-    def __init__(self, ids: Texts, hashes: Hashes) -> None:
-        self._ids = ids
-        bits = max(len(ids).bit_length(), 1)
+    def __init__(self, hashes: Sequence[Hashes]) -> None:
+        """Work a part at a time, as fresh memory for whole temporaries would take most of it."""
+        count, start = sum(map(len, hashes)), 0
+        bits = max(count.bit_length(), 1)
         self._row_mask, self._shift = np.uint64((1 << bits) - 1), np.uint64(64 - bits)
-        entries = np.empty(len(ids) + 1, np.uint64)
-        np.bitwise_and(hashes, ~self._row_mask, out=entries[:-1])
-        entries[:-1] |= np.arange(len(ids), dtype=np.uint64)
+        self._entries = entries = np.empty(count + 1, np.uint64)
+        for part in hashes:
+            rows = np.arange(start, start := start + len(part), dtype=np.uint64)
+            entries[start - len(part) : start] = part & ~self._row_mask | rows
         entries[-1] = ~np.uint64(0)  # a last entry that ends every search
         entries.sort()
-        sizes = np.bincount((entries >> self._shift).view(np.int64))
-        self._starts = np.zeros(len(sizes) + 1, np.min_scalar_type(len(entries)))
-        self._starts[1:] = np.cumsum(sizes, out=sizes)
-        self._entries = entries
+        self._starts = np.zeros((1 << bits) + 1, np.min_scalar_type(len(entries)))
+        for part in np.array_split(entries, len(entries) // _AT_ONCE + 1):
+            buckets = (part >> self._shift).view(np.int64)
+            sizes = np.bincount(buckets - buckets[0]).astype(self._starts.dtype)
+            self._starts[buckets[0] + 1 : buckets[-1] + 2] += sizes
+        np.cumsum(self._starts, out=self._starts)
 
-    def find(self, ids: Texts) -> Integers:
-        """Return the row of each id, or -1."""
-        wanted = hashes_of(ids) & ~self._row_mask
+    def find(self, ids: Texts, hashes: Hashes, among: Texts) -> Integers:
+        """Return the row of each id among those that were indexed, or -1."""
+        wanted = hashes & ~self._row_mask
         positions = self._starts[(wanted >> self._shift).view(np.int64)].astype(np.intp)
         found = np.full(len(ids), -1, np.intp)
         pending = np.arange(len(ids))
         while len(pending):
             entries = self._advanced(positions, pending, wanted)
             rows = (entries & self._row_mask).view(np.int64)
-            alike = ((entries & ~self._row_mask) == wanted[pending]) & (rows < len(self._ids))
+            alike = ((entries & ~self._row_mask) == wanted[pending]) & (rows < len(among))
             pending, rows = pending[alike], rows[alike]
             sought = ids if len(pending) == len(ids) else arrays.take(ids, pending)
-            same = arrays.to_numpy(pc.equal(arrays.take(self._ids, rows).cast(ids.type), sought))
+            same = arrays.to_numpy(pc.equal(arrays.take(among, rows).cast(ids.type), sought))
             found[pending[same]] = rows[same]
             pending = pending[~same]
             positions[pending] += 1
@@ -61,10 +66,13 @@ class IdIndex:
 
     def _advanced(self, positions: Integers, pending: Integers, wanted: Hashes) -> Hashes:
         """Move each pending search past the smaller hashes, and return the entries reached."""
-        behind = pending
-        while len(behind := behind[self._entries[positions[behind]] < wanted[behind]]):
-            positions[behind] += 1
-        return self._entries[positions[pending]]
+        entries, wanted = self._entries.take(positions[pending]), wanted[pending]
+        behind = np.flatnonzero(entries < wanted)
+        while len(behind):
+            positions[pending[behind]] += 1
+            entries[behind] = self._entries.take(positions[pending[behind]])
+            behind = behind[entries[behind] < wanted[behind]]
+        return entries
 
 
 class Keyed(NamedTuple):

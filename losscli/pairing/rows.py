@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
@@ -17,7 +18,7 @@ from losscli.infer.plan import Plan
 from losscli.pairing.agreement import with_usable_keys
 from losscli.pairing.ids import MAY_REPEAT, IdIndex, Keyed, duplicate, unmatched
 from losscli.pairing.totals import without_totals
-from losscli.tables.block import ROW_NUMBERS, Block, Field, ids_of
+from losscli.tables.block import ID_HASHES, ROW_NUMBERS, Block, Field, ids_of
 from losscli.tables.filtered import filtered, holding, sifted
 from losscli.tables.head import Column
 from losscli.tables.shards import Shards
@@ -34,6 +35,7 @@ class Pairing:
     filtered: int = 0  # rows of the first file that --where left out
     met: Counter[tuple[str, str]] = field(default_factory=Counter)  # a condition, and its value
     absent: list[Hashes] = field(default_factory=list)  # ids that only some of the files have
+    one_to_one: list[int] = field(default_factory=list)  # rows of each join that proved no repeats
 
     @property
     def absent_count(self) -> int:
@@ -110,6 +112,8 @@ def audit_ids(
         return
     # Targets that no prediction uses may repeat among themselves.
     spare = [*pairing.unused, *pairing.absent]
+    if not spare and sum(map(len, hashes)) in pairing.one_to_one:
+        return
     unused = [np.unique(np.concatenate(spare))] if spare else []
     if not len(suspects := repeated([*hashes, *unused])):
         return
@@ -200,8 +204,8 @@ def _by_id(
         return
 
     pairing.is_shuffled = True
-    held, index, hashes = _indexed(right.rest(), other.columns)
-    if may_repeat and len(twice := repeated([hashes])) and (error := duplicate(other, twice)):
+    held, held_ids, index, hashes = _indexed(right.rest(), other.columns)
+    if may_repeat and len(twice := repeated(hashes)) and (error := duplicate(other, twice)):
         raise error
     is_used = np.zeros(held.rows, bool)
     # Matched ids are equal, so the left ones stand in for the right, which are slow to gather.
@@ -209,10 +213,11 @@ def _by_id(
     held = held.renamed({field: field for field in held.cells if field not in ids})
 
     def joined(block: Block) -> tuple[Block, Hashes]:
-        rows, lone = index.find(own := ids_of(block, first.columns)), hashes[:0]
-        if rows.min() < 0:
-            lone, found = hashes_of(own)[rows < 0], np.flatnonzero(rows >= 0)
-            block, rows = block.take(found), rows[found]
+        own = ids_of(block, first.columns)
+        block |= Block(block.rows, {ID_HASHES: hashes_of(own)}, {})
+        rows = index.find(own, block[ID_HASHES], held_ids)
+        if len(lone := block[ID_HASHES][rows < 0]):
+            block, rows = block.take(np.flatnonzero(rows >= 0)), rows[rows >= 0]
         is_used[rows] = True
         return block | block.renamed(ids) | held.take(rows), lone
 
@@ -220,7 +225,10 @@ def _by_id(
         set_aside(lone, left_over)
         if block.rows:
             yield block
-    set_aside(hashes[~is_used], right_over)
+    if not is_used.all():
+        set_aside(np.concatenate(hashes)[~is_used], right_over)
+    elif left.rows_taken == held.rows:
+        pairing.one_to_one.append(held.rows)
 
 
 def _in_step(left: _Cursor, right: _Cursor, first: Keyed, other: Keyed) -> Iterator[Block]:
@@ -235,13 +243,15 @@ def _in_step(left: _Cursor, right: _Cursor, first: Keyed, other: Keyed) -> Itera
         yield block
 
 
-def _indexed(blocks: Iterator[Block], columns: Sequence[Column]) -> tuple[Block, IdIndex, Hashes]:
+def _indexed(
+    blocks: Iterator[Block], columns: Sequence[Column]
+) -> tuple[Block, arrays.Texts, IdIndex, Sequence[Hashes]]:
     def hashed(block: Block) -> tuple[Block, arrays.Texts, Hashes]:
         ids = ids_of(block, columns)
         return block, ids, hashes_of(ids)
 
     parts, ids, hashes = zip(*ordered_map(hashed, blocks), strict=True)
-    held = Block.concatenate(parts)
+    with ThreadPoolExecutor(1) as aside:
+        index, held = aside.submit(IdIndex, hashes), Block.concatenate(parts)
     all_ids = held[Field.text(columns[0])] if len(columns) == 1 else arrays.concatenate_large(ids)
-    all_hashes = np.concatenate(hashes)
-    return held, IdIndex(all_ids, all_hashes), all_hashes
+    return held, all_ids, index.result(), hashes

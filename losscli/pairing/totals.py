@@ -12,6 +12,7 @@ from losscli.tables.head import Column
 
 _TOTALS = ("grand total", "sum", "total", "totals")
 _INNER_TOTAL = r"^(sum|(sub-?|.+ )?totals?):*$"  # a spreadsheet's own say "North Total"
+_IS_LAST_LETTER = np.array([byte in b"lmsLMS:" for byte in range(256)])
 
 
 def is_total(label: str) -> bool:
@@ -62,8 +63,11 @@ def _is_spacer(block: Block, row: int) -> bool:
 
 
 def _first_total(labels: Texts) -> int | None:
-    text = bytes(labels.buffers()[2] or b"").lower()
-    if not len(labels) or (b"total" not in text and b"sum" not in text):  # far quicker to tell
+    # Both tests are far quicker than the pattern.
+    data = np.frombuffer(labels.buffers()[2] or b"", np.uint8)
+    if not (len(data) and _IS_LAST_LETTER[data[arrays.offsets(labels)[1:] - 1]].any()):
+        return None
+    if b"total" not in (text := data.tobytes().lower()) and b"sum" not in text:
         return None
     found = pc.match_substring_regex(labels, _INNER_TOTAL, ignore_case=True)
     return arrays.first(arrays.to_numpy(found)) if found.true_count else None

@@ -29,7 +29,7 @@ from losscli.infer.readings import (
     refuse_missing,
 )
 from losscli.pairing.agreement import audit_agreement, check_agreement
-from losscli.tables.block import ROW_NUMBERS, Block, Field, ids_of
+from losscli.tables.block import ID_HASHES, ROW_NUMBERS, Block, Field, ids_of
 
 _LARGEST_WEIGHT = 1e150  # its square is still finite
 
@@ -115,7 +115,11 @@ def make_batch(
 ) -> tuple[Batch, Block] | None:
     """Return the rows that count, and their cells for locating a fault; None if none are left."""
     tally.rows_read = block.rows
-    tally.id_hashes = [hashes_of(ids_of(block, plan.unique.columns[0]))] if plan.unique else []
+    if ids := plan.unique:
+        is_hashed = ID_HASHES in block.cells
+        tally.id_hashes = [
+            block[ID_HASHES] if is_hashed else hashes_of(ids_of(block, ids.columns[0]))
+        ]
     check_agreement(plan, block, tally.balances)
     rows = (
         block[ROW_NUMBERS][:, 0] + first_row

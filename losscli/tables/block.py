@@ -81,6 +81,7 @@ class Field:
 
 
 ROW_NUMBERS = Field((), numeric=True)  # from 0, for rows that are no longer consecutive
+ID_HASHES = Field((), numeric=True, form=Form.ARRAY)  # where a join has already computed them
 
 
 @dataclass(frozen=True)

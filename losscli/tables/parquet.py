@@ -63,7 +63,7 @@ class Parquet(ColumnarTable):
             return self._block(fields, self._piece(batch, positions, start), start)
 
         self._rows_read = 0
-        for groups, rows in _runs(self._metadata, size // 4):
+        for groups, rows in _runs(self._metadata, size // 2):
             start = self._rows_read
             if rows <= size and self._names_at(positions):
                 self._rows_read += rows
