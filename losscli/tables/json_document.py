@@ -12,8 +12,8 @@ from losscli.tables.block import Block, Field, locator
 from losscli.tables.cells import Raw
 from losscli.tables.cutter import BLOCK_BYTES
 from losscli.tables.head import Column, Head
-from losscli.tables.json_values import RowShape, parse_document
-from losscli.tables.options import check_document_size
+from losscli.tables.json_values import RowShape, columns_of_records, parse_document
+from losscli.tables.options import RECORDS_START, check_document_size
 from losscli.tables.stream import Stream
 from losscli.tables.table import ColumnarTable, Columns, Table
 
@@ -24,6 +24,8 @@ _ORIENT = 'Save it with to_json(orient="split"), or with orient="records".'
 
 def read_json(stream: Stream) -> Table:
     text = whole_text(stream)
+    if RECORDS_START.match(text) and (columns := columns_of_records(text, stream.name)):
+        return _Records(stream.name, "JSON", list(columns.items()))
     document = parse_document(text, stream.name) if text.strip() else []
     return document_table(document, stream.name, "JSON")
 
@@ -144,6 +146,13 @@ class Rows(ColumnarTable):
             if self._keys is not None:
                 piece[width] = list(self._keys[start : start + size])
             yield piece
+
+
+class _Records(Columns):
+    def with_keys(self, keys: Sequence[str]) -> Table:
+        absent = [(key, [None] * self._rows) for key in keys if key not in self._names]
+        columns = [*zip(self._names, self._values, strict=True), *absent]
+        return _Records(self._file, self._format, columns)
 
 
 class _Lists(Table):

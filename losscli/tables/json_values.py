@@ -1,26 +1,57 @@
 """Parse JSON strictly, and lay values out as columns: records by key, and lists by position."""
 
 import json
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, repeat
+from itertools import chain
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
 import orjson
 
-from losscli.core.errors import Fault, Place, counted, quoted
+from losscli.core.errors import Fault, InputError, Place, counted, quoted
 from losscli.tables.block import Locator
 from losscli.tables.options import MAX_JSON_DEPTH
 from losscli.tables.stream import undecodable
 from losscli.tables.values import vector_of
 
+_BETWEEN_RECORDS = re.compile(rb"\}\s*,\s*\{")
+_SLICE_BYTES = 1 << 18
 _NOT_MARKS = bytes(set(range(256)) - set(b'[]{}:"'))
 _AS_STEPS = bytes.maketrans(b"[{]}:", b"\x01\x01\xff\xff\x00")
 _AS_DIGITS = bytes(b"0"[0] if x in b"-0123456789" else x if x in b"." else 32 for x in range(256))
 _BEYOND_64_BITS = b"0" * 20
+
+
+def columns_of_records(data: bytes, file: str) -> dict[str, list[Any]] | None:
+    """Parse a list of objects with the same keys, a slice at a time. None for any other document.
+
+    The objects of a whole document would take several times its size, and most of the time.
+    """
+    columns: dict[str, list[Any]] = {}
+    try:
+        for rows in (parse_document(each, file) for each in _slices(data)):
+            columns = columns or {key: [] for key in rows[0]}
+            if set(map(type, rows)) != {dict} or set(map(len, rows)) != {len(columns)}:
+                return None
+            for key, column in columns.items():
+                column += map(itemgetter(key), rows)
+    except (InputError, KeyError):
+        return None
+    return columns
+
+
+def _slices(data: bytes) -> Iterator[bytes]:
+    """A cut within a record leaves a slice that does not parse, so none goes unnoticed."""
+    start, opener = 0, b""
+    while cut := _BETWEEN_RECORDS.search(data, start + _SLICE_BYTES):
+        yield b"%s%s}]" % (opener, data[start : cut.start()])
+        start, opener = cut.end(), b"[{"
+    yield opener + data[start:]
 
 
 def parse_document(data: bytes, file: str) -> Any:
@@ -51,7 +82,7 @@ def _holds_keys(document: Any, count: int) -> bool:
 
 
 def _objects(values: Sequence[Any]) -> list[dict[str, Any]]:
-    return list(filter(dict.__instancecheck__, values))
+    return [value for value in values if isinstance(value, dict)]
 
 
 def parse_json(data: bytes, file: str, line: int | None = None) -> Any:
@@ -108,9 +139,7 @@ class RowShape:
     def of(cls, rows: Sequence[Any]) -> Self:
         first = next((row for row in rows if row is not None), None)
         if isinstance(first, dict):
-            records = _objects(rows)
-            are_alike = len(set().union(*records)) == len(first)  # far quicker to tell
-            return cls(dict, (*(first if are_alike else dict.fromkeys(chain(*records))),))
+            return cls(dict, tuple(dict.fromkeys(chain.from_iterable(_objects(rows)))))
         if isinstance(first, list) and vector_of(first) == first:
             return cls(list, ("",) * len(first))
         return cls(None, ("",))
@@ -120,13 +149,11 @@ class RowShape:
     ) -> dict[int, list[Any]]:
         if self.type is None:
             return {0: list(rows)}
-        are_records = self.type is dict and len(_objects(rows)) == len(rows)
-        for number, row in enumerate(() if are_records else rows):
+        for number, row in enumerate(rows):
             if row is not None and (problem := self._misfit(row)):
                 raise Fault.MALFORMED(problem, "Every row needs the same layout.", locate(number))
         if self.type is dict:
-            records = rows if are_records else [row or {} for row in rows]
-            return {i: list(map(dict.get, records, repeat(self.names[i]))) for i in positions}
+            return {i: [row.get(self.names[i]) if row else None for row in rows] for i in positions}
         return {i: [row[i] if row else None for row in rows] for i in positions}
 
     def _misfit(self, row: Any) -> str | None:

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from losscli.core.errors import Fault, Place
-from losscli.tables.cutter import HEAD_BYTES
+from losscli.tables.cutter import BLOCK_BYTES, HEAD_BYTES
 from losscli.tables.delimited import Delimited
 from losscli.tables.folders import find_shards
-from losscli.tables.options import FORMATS, MAX_LINE_BYTES, FileOptions
+from losscli.tables.options import FORMATS, MAX_LINE_BYTES, RECORDS_START, FileOptions
 from losscli.tables.shards import Shards
 from losscli.tables.stream import COMPRESSIONS, Stream
 from losscli.tables.table import Table
@@ -29,7 +29,6 @@ _EXTENSIONS = {
 }
 _UNSUPPORTED = {".feather", ".h5", ".ods", ".pickle", ".pkl", ".pt", ".xls", ".xz", ".zip"}
 _SIGNATURES = {b"PAR1": "parquet", b"\x93NUMPY": "npy", b"PK\x03\x04": "xlsx"}
-_RECORDS_START = re.compile(rb"\s*\[\s*\{")
 _ARFF_START = re.compile(rb"(\s*+%.*+)*+\s*@relation\s", re.IGNORECASE)
 _JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*([-\d"\[\]{]|true|false|null|NaN|$))')
 
@@ -84,7 +83,7 @@ def _format_of(path: str, stream: Stream) -> str:
     if suffix in _UNSUPPORTED:
         hint = f"Save it as one of: {', '.join(FORMATS)}."
         raise Fault.UNREADABLE(f"losscli does not read {suffix} files.", hint, Place(stream.name))
-    if suffix == ".jsonl" and _RECORDS_START.match(next(stream.text(HEAD_BYTES))):
+    if suffix == ".jsonl" and RECORDS_START.match(next(stream.text(HEAD_BYTES))):
         suffix = ".json"
     if suffix in _EXTENSIONS:
         return _EXTENSIONS[suffix]
@@ -99,17 +98,16 @@ def _format_of(path: str, stream: Stream) -> str:
     if suffix != ".json" and not _JSON_START.match(text):
         return "csv"
     # Spark and Hugging Face datasets call their JSON Lines .json.
-    return "jsonl" if _has_value_a_line(stream) else "json"
+    longest = BLOCK_BYTES if RECORDS_START.match(text) else MAX_LINE_BYTES
+    return "jsonl" if _has_value_a_line(stream, longest) else "json"
 
 
-def _has_value_a_line(stream: Stream) -> bool:
+def _has_value_a_line(stream: Stream, longest: int) -> bool:
     start = bytearray()
     for chunk in stream.text(HEAD_BYTES):
         start += chunk
-        if len(start) > MAX_LINE_BYTES or (b"\n" in chunk and b"\n" in start.strip()):
+        if len(start) > longest or (b"\n" in chunk and b"\n" in start.strip()):
             break
-    if b"\n" not in start:
-        return False
     first, _, rest = start.strip().partition(b"\n")
     try:
         return bool(rest) and json.loads(first) is not None

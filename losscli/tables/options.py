@@ -1,11 +1,13 @@
 """How to read a file, where it does not say so itself, and how much of one is too much."""
 
 import io
+import re
 from dataclasses import dataclass
 
 from losscli.core.errors import Fault, Place, quoted
 
 FORMATS = ("csv", "json", "jsonl", "parquet", "npy", "npz", "xlsx")
+RECORDS_START = re.compile(rb"\s*\[\s*\{")  # of a JSON document that lists objects
 DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 
 MAX_LINE_BYTES = 64 << 20

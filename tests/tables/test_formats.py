@@ -355,3 +355,31 @@ def test_long_ids_that_differ_only_at_the_end_pair_rightly(cli):
     a, b, c = ("x" * 3000 + end for end in "abc")
     files = {"p.csv": f"id,pred\n{a},1\n{b},2\n{c},4\n", "t.csv": f"id,y\n{c},4\n{a},1\n{b},5\n"}
     assert cli("compute -l mae p.csv t.csv -f value", files).json == 1
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize(
+    "extra", [None, "}, {", [{"k": 1}, {"k": 2}], float("nan")], ids=["null", "text", "list", "nan"]
+)
+def test_a_long_list_of_records_gives_every_row(cli, extra, indent):
+    errors = np.arange(20_000) % 7
+    records = [{"note": extra, "y": 0, "pred": error} for error in errors.tolist()]
+    records[-1] = {"pred": 9, "y": 0, "note": extra}
+    files = {"p.json": json.dumps(records, indent=indent)}
+    [loss] = cli("compute -l mae p.json -f json", files).json["losses"]
+    assert loss["value"] == pytest.approx((errors[:-1].sum() + 9) / len(errors))
+    assert loss["worst"][0]["row"] == len(errors)
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        ('{"y": 0, "other": 1}]', "row 20001"),
+        ("[0, 1]]", "row 20001: this row is not an object"),
+        ('{"y": 0, "pred": 1, "pred": 2}]', "duplicate key"),
+        ('{"y": 0, "pred": 1}', "not valid JSON"),
+    ],
+)
+def test_a_fault_at_the_end_of_many_records_is_found(cli, last, message):
+    text = "[" + '{"y": 0, "pred": 1}, ' * 20_000 + last
+    assert message in cli("compute -l mae p.json", {"p.json": text}).refusal
