@@ -89,11 +89,12 @@ def with_usual_name(columns: Sequence[Column], usual: Collection[str]) -> list[C
     """Return the columns with one of these names, less any `y` that is a coordinate."""
     forms = {usual_form(column.name) for column in columns}
 
-    def is_usual(form: str) -> bool:
+    def is_coordinate(form: str) -> bool:
         twin = re.sub(r"(?<![a-z])y(?=_|$|hat|pred|true)", "x", form)
-        return form in usual and (twin == form or twin not in forms)
+        return twin != form and twin in forms
 
-    return [column for column in columns if is_usual(usual_form(column.name))]
+    found = {form for form in forms if form in usual and not is_coordinate(form)}
+    return [column for column in columns if usual_form(column.name) in found]
 
 
 def require_distinct_names(columns: Sequence[Column]) -> None:

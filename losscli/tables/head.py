@@ -214,8 +214,8 @@ class Head:
     def row_places(self) -> Sequence[int]:
         return range(self.rows) if self.places is None else self.places
 
-    @property
-    def data(self) -> list[Column]:
+    @cached_property
+    def data(self) -> Sequence[Column]:
         """The columns that hold data: neither row labels, folders, nor empty and nameless."""
         return [
             column
