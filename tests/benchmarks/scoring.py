@@ -1,4 +1,4 @@
-"""Time `compute` beside hand-written polars and DuckDB queries, which check nothing.
+"""Time `compute` beside hand-written queries that check nothing, and on awkward shapes of file.
 
 Run as `python tests/benchmarks/scoring.py`, with the bench extra. It needs 3 GB of temporary space.
 """
@@ -72,20 +72,43 @@ PEERS = {
     ),
     "CSV, 5M rows written out": per_sample(),
 }
-EXTRAS = {
-    "--by, 100k groups in 5M rows": (
+SHAPES = {  # a command, and what it is held against: another, or Python
+    "Starting, on 3 rows": (
+        "compute -l ce start-p.csv start-t.csv",
+        "import pandas as pd, scipy.special as s, sklearn.metrics as m; "
+        "m.log_loss(pd.read_csv('start-t.csv'), s.softmax(pd.read_csv('start-p.csv'), 1))",
+    ),
+    "JSON document, 1M records": (
+        "compute -l mse both.json",
+        "import pandas as pd; d = pd.read_json('both.json'); ((d.y - d.pred) ** 2).mean()",
+    ),
+    "20 rows of 250,000 logits": (
+        "compute -l ce classes-p.npy classes-t.npy",
+        "import numpy as n, scipy.special as s; "
+        "s.log_softmax(n.load('classes-p.npy').astype(float), 1)",
+    ),
+    "200 shards of 1,000 rows": ("compute -l ce shards", "compute -l ce shards.csv"),
+    "`--by`, 100k groups in 5M rows": (
         "compute -l mse groups.csv --by user",
         "compute -l mse groups.csv",
     ),
-    "compare, 10M rows": (
+    "`compare`, 10M rows": (
         "compare -l mse csv-p.csv csv-b.csv csv-t.csv",
         "compute -l mse csv-p.csv csv-t.csv",
     ),
+    "`--worst 20000`": ("compute -l mse worst.csv --worst 20000", "compute -l mse worst.csv"),
+    "An id of 5 MiB": ("compute -l mse long-id.csv", "compute -l mse worst.csv"),
+    "100 rows of 10,000 outputs": (
+        "compute -l mse outputs-p.csv outputs-t.csv",
+        "import pandas as pd; "
+        "((pd.read_csv('outputs-p.csv') - pd.read_csv('outputs-t.csv')) ** 2).mean()",
+    ),
 }
+HERE = Path(__file__).resolve().parent
 
 
-def losscli(arguments):
-    return ["-m", "losscli", *arguments.split(), "-q"]
+def command(text):
+    return ["-c", text] if text.startswith("import") else ["-m", "losscli", *text.split(), "-q"]
 
 
 def shown(timing):
@@ -94,24 +117,22 @@ def shown(timing):
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(
-            [sys.executable, Path(__file__).with_name("files.py").resolve()], cwd=folder, check=True
-        )
-        print("| Workload | losscli | polars | DuckDB | Against the faster |")
+        subprocess.run([sys.executable, HERE / "files.py"], cwd=folder, check=True)
+        print("| Workload | losscli | polars | DuckDB | Against the faster | Parsing alone |")
         for name, (arguments, *scripts) in PEERS.items():
-            commands = [losscli(f"compute {arguments} -f value"), *(["-c", s] for s in scripts)]
-            ours, *peers = race(commands, folder)
+            commands = map(command, [f"compute {arguments} -f value", *scripts])
+            files = arguments.partition("--per-sample")[0].split()[2:]
+            ours, *peers, floor = race([*commands, [HERE / "floor.py", *files]], folder)
             if not all(math.isclose(float(peer.output), float(ours.output)) for peer in peers):
                 sys.exit(f"{name}: the values differ")
             ratio = ours.seconds / min(peer.seconds for peer in peers)
-            print(
-                f"| {name} | {' | '.join(map(shown, (ours, *peers)))} | {ratio:.2f} |", flush=True
-            )
-        print("\n| Workload | With it | Plain compute | Ratio |")
-        for name, pair in EXTRAS.items():
-            extra, plain = race(list(map(losscli, pair)), folder)
-            ratio = extra.seconds / plain.seconds
-            print(f"| {name} | {shown(extra)} | {shown(plain)} | {ratio:.2f} |")
+            cells = " | ".join(map(shown, (ours, *peers)))
+            print(f"| {name} | {cells} | {ratio:.2f} | {floor.seconds:.2f} s |", flush=True)
+        print("\n| Workload | losscli | Yardstick | Ratio |")
+        for name, pair in SHAPES.items():
+            ours, other = race(list(map(command, pair)), folder)
+            ratio = ours.seconds / other.seconds
+            print(f"| {name} | {shown(ours)} | {shown(other)} | {ratio:.2f} |", flush=True)
 
 
 if __name__ == "__main__":
