@@ -3,8 +3,11 @@
 Baselines store it, so the same targets must give the same text in every release.
 """
 
+import math
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -48,21 +51,20 @@ class Fingerprint(Accumulator[str]):
 
 
 def _sum_of_labels(labels: Texts) -> Hashes:
-    """A label that spells a number hashes as that number, as another loss would read it so."""
     codes, distinct = arrays.encode(labels)
-    keys = [label_key(label) for label in distinct.to_pylist()]
-    numbers = np.array([_number(key) for key in keys])
-    words = np.array([1 << 32 | zlib.crc32(key.encode()) for key in keys], np.uint64)
-    hashes = _hashed(np.where(np.isnan(numbers), words, _bits(numbers)))
+    hashes = _hashed(np.array(list(map(_code, distinct.to_pylist())), np.uint64))
     total: Hashes = (hashes * np.bincount(codes).astype(np.uint64)).sum(keepdims=True)
     return total
 
 
-def _number(key: str) -> float:
-    try:
-        return float(key)
-    except ValueError:
-        return np.nan
+@lru_cache(maxsize=1 << 16)
+def _code(label: str) -> int:
+    """A label that spells a number hashes as that number, as another loss would read it so."""
+    key = label_key(label)
+    with suppress(ValueError):
+        if not math.isnan(number := float(key)):
+            return int(_bits(np.array([number]))[0])
+    return 1 << 32 | zlib.crc32(key.encode())
 
 
 def _bits(numbers: Floats) -> Hashes:

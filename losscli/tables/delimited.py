@@ -74,12 +74,13 @@ class Delimited(Table):
     def twin_at(self, path: str, name: str) -> Table | None:
         """The twin has the same header on its first line, and below that a row as wide."""
         is_plain = self._layout == Layout(1, self._width) and self._decimal == "."
-        if not (is_plain and self._first_line == 2 and self._width > 1):
+        if not (is_plain and self._head.header and self._first_line == 2 and self._width > 1):
             return None
         table = copy.copy(self)
         table._stream = Stream(path, self._options.encoding, name)
-        header, *rows = cutter.first_lines(table._stream, 2, 2, self._options.skip) or [""]
-        widths = [row.count(self.delimiter) + 1 for row in rows if row != header]
+        start = table._stream.first_bytes(len(self._header_line) + 4 * int(self._line_length))
+        header, *rows = start.decode("utf-8-sig", "replace").splitlines() or [""]
+        widths = [row.count(self.delimiter) + 1 for row in rows[:1] if row != header]
         return table if header == self._header_line and widths == [self._width] else None
 
     def keep(self) -> None:
