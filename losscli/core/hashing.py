@@ -1,6 +1,5 @@
 """Hash texts and numbers, a whole array at a time."""
 
-import zlib
 from collections.abc import Sequence
 from typing import TypeAlias
 
@@ -27,8 +26,10 @@ def hashes_of(texts: Texts) -> Hashes:
     starts, left = (offsets[:-1] - offsets[0]).astype(np.intp), np.diff(offsets).astype(np.intp)
     hashes = mixed(left.astype(np.uint64))
     for row in np.flatnonzero(left > _LONG):
-        hashes[row] ^= np.uint64(zlib.crc32(padded[starts[row] : starts[row] + left[row]].data))
-        left[row] = _LONG
+        from hashlib import blake2b
+
+        text = padded[starts[row] : starts[row] + left[row]]
+        hashes[row], left[row] = int.from_bytes(blake2b(text.data, digest_size=8).digest()), 0
     rows: slice | Integers = slice(None)
     while len(left):
         word = words[starts]

@@ -1,6 +1,5 @@
 """Work on a stream in threads, in order and in bounded memory."""
 
-import operator
 import threading
 import weakref
 from collections import deque
@@ -38,10 +37,6 @@ def ordered_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
     finally:
         for future in pending:
             future.cancel()
-
-
-def results_of(tasks: Iterable[Callable[[], Result]]) -> Iterator[Result]:
-    return ordered_map(operator.call, tasks)
 
 
 def _pool(threads: int) -> ThreadPoolExecutor:

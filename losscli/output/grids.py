@@ -30,7 +30,8 @@ class Grid:
         if box:
             yield Segment(f"{box.get_top(padded)}\n")
         if self.has_header:
-            yield from self._row([fitted(column.header, size) for column, size in sized], "bold")
+            headers = [fitted(column.header, size) for column, size in sized]
+            yield from self._row(headers, "bold", is_header=True)
         if box:
             yield Segment(f"{box.get_row(padded, 'head')}\n")
         by_column = (
@@ -57,9 +58,12 @@ class Grid:
         margins = left + between * (len(self.columns) - 1) + right
         return widths(self.columns, self.console.width - margins)
 
-    def _row(self, cells: Sequence[str], style: str) -> Iterator[Segment]:
+    def _row(self, cells: Sequence[str], style: str, is_header: bool = False) -> Iterator[Segment]:
         left, between, right = self._rules
-        for texts in zip_longest(*map(self._lines, cells, self._sizes), fillvalue=""):
+        lines = list(map(self._lines, cells, self._sizes))
+        if is_header:  # which stands on the rule below it
+            lines = [[""] * (max(map(len, lines)) - len(each)) + each for each in lines]
+        for texts in zip_longest(*lines, fillvalue=""):
             aligned = map(_aligned, texts, self.columns, self._sizes)
             if style:
                 for position, text in enumerate(aligned):

@@ -227,7 +227,7 @@ def _by_id(
             yield block
     if not is_used.all():
         set_aside(np.concatenate(hashes)[~is_used], right_over)
-    elif left.rows_taken == held.rows:
+    elif left.rows_taken == held.rows:  # so no row was walked in step, and no target used twice
         pairing.one_to_one.append(held.rows)
 
 

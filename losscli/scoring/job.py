@@ -59,6 +59,8 @@ class Measure:
 
     def of_levels(self) -> Self:
         """Let pinball take each column's level, unless q is written out."""
+        if type(self.loss) is not Pinball:
+            return self
         return replace(self, loss=PinballOfLevels("each" if self.q is None else self.q))
 
     @property

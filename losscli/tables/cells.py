@@ -5,7 +5,6 @@ form that Arrow does not know or names the cell at fault.
 """
 
 import math
-from array import array as typed_array
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -29,6 +28,7 @@ from losscli.tables.values import number_of, text_of, vector_of
 Raw: TypeAlias = Any  # one column: an Arrow array, a numpy vector or a list of Python values
 
 _ARROW_REJECTS = (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError)
+_PLAIN_NUMBERS = {float, int, type(None)}
 _UNREADABLE = np.uint64(0x7FF8_0000_0BAD_CE11)  # a NaN that no file or arithmetic gives
 _AS_ONE = "To read several files as one, give their folder."
 
@@ -134,9 +134,9 @@ def _numbers(raw: Raw, column: Column, locate: Locator | None) -> Floats:
                 return _arrow_numbers(raw, column.decimal)
             if not any(column.parts):
                 return _arrow_vectors(raw, len(column.parts))
-    if isinstance(raw, list) and column.parts is None:
-        with suppress(TypeError, OverflowError):  # numpy would parse text, and by other rules
-            return np.frombuffer(typed_array("d", raw))[:, None]
+    if isinstance(raw, list) and column.parts is None and set(map(type, raw)) <= _PLAIN_NUMBERS:
+        with suppress(OverflowError):
+            return np.array(raw, np.float64)[:, None]
     numbers = np.empty((len(raw), width))
     for row, cell in enumerate(_python(raw)):
         read = number_of(cell, column.decimal) if column.parts is None else _vector(cell, column)

@@ -12,25 +12,32 @@ import pyarrow.csv as arrow_csv
 
 from losscli.core.arrays import pc
 from losscli.core.errors import Fault, Place, counted
-from losscli.core.parallel import results_of
 from losscli.tables import cutter
 from losscli.tables.block import Block, Field, Form, locator
 from losscli.tables.cells import as_texts, build_block, repeated_header
 from losscli.tables.cutter import Piece
 from losscli.tables.dialect import NO_DELIMITER, SPACES, records, sniff_decimal, sniff_delimiter
 from losscli.tables.grid import Grid
-from losscli.tables.head import HEAD_ROWS, MIN_HEAD_ROWS, Column, Head, head_rows, marking_index
+from losscli.tables.head import (
+    HEAD_ROWS,
+    MIN_HEAD_ROWS,
+    Column,
+    Head,
+    head_rows,
+    is_meant_as_number,
+    marking_index,
+)
 from losscli.tables.layout import Layout, find_layout
 from losscli.tables.options import DELIMITER_NAMES, FileOptions
 from losscli.tables.stream import Stream
-from losscli.tables.table import Table, Task
+from losscli.tables.table import Table, Task, ThreadedTable
 
 # Only a shortcut: any other spelling of "missing" is accepted cell by cell.
 _ARROW_NULLS = ["", "NA", "N/A", "n/a", "NULL", "null", "?"]
 WIDE = 64  # columns of numbers, from which a `Grid` is the faster parser
 
 
-class Delimited(Table):
+class Delimited(ThreadedTable):
     def __init__(self, stream: Stream, options: FileOptions, sheet: str | None = None) -> None:
         """`sheet` names the sheet of a workbook that the text was made from."""
         self._stream, self._options, self._sheet = stream, options, sheet
@@ -72,16 +79,28 @@ class Delimited(Table):
         return table
 
     def twin_at(self, path: str, name: str) -> Table | None:
-        """The twin has the same header on its first line, and below that a row as wide."""
-        is_plain = self._layout == Layout(1, self._width) and self._decimal == "."
-        if not (is_plain and self._head.header and self._first_line == 2 and self._width > 1):
+        """The twin has the same header on its first line, and a row of numbers on its second."""
+        if not self._is_settled_by_header:
             return None
         table = copy.copy(self)
         table._stream = Stream(path, self._options.encoding, name)
         start = table._stream.first_bytes(len(self._header_line) + 4 * int(self._line_length))
-        header, *rows = start.decode("utf-8-sig", "replace").splitlines() or [""]
-        widths = [row.count(self.delimiter) + 1 for row in rows[:1] if row != header]
-        return table if header == self._header_line and widths == [self._width] else None
+        lines = start.decode("utf-8-sig", "replace").replace("\r\n", "\n").split("\n", 2)
+        if len(lines) < 3 or lines[0] != self._header_line:
+            return None
+        cells = lines[1].split(self.delimiter)
+        numbers = [cell for cell, c in zip(cells, self._head.columns, strict=False) if c.is_numeric]
+        is_row = len(cells) == self._width and numbers and all(map(is_meant_as_number, numbers))
+        return table if is_row else None
+
+    @property
+    def _is_settled_by_header(self) -> bool:
+        """Other rows could change what a decimal comma, a nameless column or `0,1` means."""
+        names = [column.name for column in self._head.columns]
+        are_words = all(names[1:]) and sum(bool(n) for n in names) > 1
+        are_words = are_words and not all(column.name.isdigit() for column in self._head.data)
+        is_plain = self._layout == Layout(1, self._width) and self._options.decimal == "."
+        return is_plain and are_words and self._first_line == 2
 
     def keep(self) -> None:
         self._stream.keep()
@@ -89,9 +108,6 @@ class Delimited(Table):
     @property
     def progress(self) -> float | None:
         return self._stream.progress
-
-    def blocks(self, fields: Sequence[Field]) -> Iterator[Block]:
-        return results_of(self.tasks(fields))
 
     def tasks(self, fields: Sequence[Field]) -> Iterator[Task]:
         is_wide, size = self._is_wide(fields), cutter.block_bytes(self._line_length)

@@ -11,7 +11,7 @@ import orjson
 import pyarrow as pa
 import pyarrow.json as arrow_json
 
-from losscli.core.parallel import ordered_map, results_of
+from losscli.core.parallel import ordered_map
 from losscli.tables import cutter
 from losscli.tables.block import Block, Field, locator
 from losscli.tables.cells import build_block
@@ -20,14 +20,14 @@ from losscli.tables.head import HEAD_ROWS, Column, Head, head_rows, marking_inde
 from losscli.tables.json_values import RowShape, parse_json
 from losscli.tables.spelling import type_of
 from losscli.tables.stream import Stream
-from losscli.tables.table import Table, Task
+from losscli.tables.table import Table, Task, ThreadedTable
 from losscli.tables.values import text_of
 
 _ARROW_TYPES = {str: pa.string(), int: pa.int64(), bool: pa.bool_(), float: pa.float64()}
 _FEW_KEYS = 12  # up to here, counting them is quicker than parsing
 
 
-class JsonLines(Table):
+class JsonLines(ThreadedTable):
     def __init__(self, stream: Stream, keys: Sequence[str] = ()) -> None:
         """`keys` may go beyond those of the first records."""
         self._stream = stream
@@ -81,9 +81,6 @@ class JsonLines(Table):
     @property
     def progress(self) -> float | None:
         return self._stream.progress
-
-    def blocks(self, fields: Sequence[Field]) -> Iterator[Block]:
-        return results_of(self.tasks(fields))
 
     def tasks(self, fields: Sequence[Field]) -> Iterator[Task]:
         # Text last: a column that is wanted both ways is read as it is written.

@@ -11,17 +11,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from losscli.core.errors import Fault, Place
-from losscli.core.parallel import results_of
 from losscli.tables.block import Block, Field
 from losscli.tables.cells import Raw
 from losscli.tables.head import Column
 from losscli.tables.stream import Stream
-from losscli.tables.table import ColumnarTable, Task, block_rows, positions_in
+from losscli.tables.table import ColumnarTable, Task, ThreadedTable, block_rows, positions_in
 
 _BULKY_BYTES = 1000  # a row
 
 
-class Parquet(ColumnarTable):
+class Parquet(ThreadedTable, ColumnarTable):
     """An index of evenly spaced numbers, which pandas stores as metadata, is a last column."""
 
     def __init__(self, stream: Stream) -> None:
@@ -32,6 +31,7 @@ class Parquet(ColumnarTable):
             schema, rows = file.schema_arrow, file.metadata.num_rows
             self._bulky = _bulky_columns(file)
         names, self._ranges = schema.names, _range_indexes(schema, rows)
+        self._categorical = {field.name for field in schema if "dictionary" in str(field.type)}
         self._stored, self._indexes = len(names), _indexes(schema)
         if len(set(names)) < len(names):
             raise Fault.MALFORMED(
@@ -49,23 +49,23 @@ class Parquet(ColumnarTable):
         is_index = column.position >= self._stored or column.name in self._indexes
         return column.as_index() if is_index else column
 
-    def blocks(self, fields: Sequence[Field]) -> Iterator[Block]:
-        return results_of(self.tasks(fields))
-
     def tasks(self, fields: Sequence[Field]) -> Iterator[Task]:
         """A thread decodes row groups of its own. One too large for a block is streamed."""
         positions, size = positions_in(fields), block_rows(fields)
+        names = self._names_at(positions)
+        # Each row group has categories of its own, which together may overflow their codes.
+        can_join = names and self._categorical.isdisjoint(names)
 
         def decoded(groups: range, start: int) -> Block:
             with self._open() as file:
-                table = file.read_row_groups(groups, self._names_at(positions), use_threads=False)
-            [batch] = table.combine_chunks().to_batches()
+                table = file.read_row_groups(groups, names, use_threads=False)
+                [batch] = table.combine_chunks().to_batches()
             return self._block(fields, self._piece(batch, positions, start), start)
 
         self._rows_read = 0
         for groups, rows in _runs(self._metadata, size // 2):
             start = self._rows_read
-            if rows <= size and self._names_at(positions):
+            if rows <= size and can_join:
                 self._rows_read += rows
                 yield partial(decoded, groups, start)
                 continue

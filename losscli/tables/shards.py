@@ -11,20 +11,19 @@ import pyarrow as pa
 from losscli.core import arrays
 from losscli.core.errors import Fault, InputError, Note, Place, counted, listed
 from losscli.core.names import folded
-from losscli.core.parallel import results_of
 from losscli.tables.block import Block, Field
 from losscli.tables.cells import build_block
 from losscli.tables.delimited import Delimited
 from losscli.tables.folders import Shard, numeric_order
 from losscli.tables.head import Column, Head
 from losscli.tables.options import FileOptions
-from losscli.tables.table import Table, Task
+from losscli.tables.table import Table, Task, ThreadedTable
 
 Opener: TypeAlias = Callable[[str, FileOptions, str], Table]
 
 
 @dataclass
-class Shards(Table):
+class Shards(ThreadedTable):
     """The first shard with rows settles how all are read. It pickles, to travel to a cluster."""
 
     shards: Sequence[Shard]
@@ -106,9 +105,6 @@ class Shards(Table):
     @property
     def progress(self) -> float:
         return self._done / len(self.shards)
-
-    def blocks(self, fields: Sequence[Field]) -> Iterator[Block]:
-        return results_of(self.tasks(fields))
 
     def tasks(self, fields: Sequence[Field]) -> Iterator[Task]:
         stored = [each for each in fields if not any(c.is_folder for c in each.columns)]

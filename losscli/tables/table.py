@@ -1,16 +1,18 @@
 """The one interface that every format has."""
 
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from losscli.core.errors import Fault, InputError, Note, Place, listed
+from losscli.core.parallel import ordered_map
 from losscli.tables.block import Block, Field, locator
 from losscli.tables.cells import Raw, as_texts, build_block
 from losscli.tables.head import MIN_HEAD_ROWS, Column, Head, head_rows, marking_index
@@ -41,7 +43,7 @@ class Table(ABC):
 
     def tasks(self, fields: Sequence[Field]) -> Iterator[Task]:
         """Like `blocks`, but with the work that threads can share still to do."""
-        return (partial(replace, block) for block in self.blocks(fields))
+        return map(_finished, self.blocks(fields))
 
     def twin_at(self, path: str, name: str) -> "Table | None":
         """Read another shard as this one, if it starts so alike that its head adds nothing."""
@@ -82,6 +84,20 @@ class Table(ABC):
     def progress(self) -> float | None:
         """The share that `blocks` has read so far, if that can be known."""
         return None
+
+
+def _finished(block: Block) -> Task:
+    return lambda: block
+
+
+class ThreadedTable(Table):
+    """A format whose blocks can be read apart from each other."""
+
+    @abstractmethod
+    def tasks(self, fields: Sequence[Field]) -> Iterator[Task]: ...
+
+    def blocks(self, fields: Sequence[Field]) -> Iterator[Block]:
+        return ordered_map(operator.call, self.tasks(fields))
 
 
 def blocks_of(

@@ -383,3 +383,20 @@ def test_a_long_list_of_records_gives_every_row(cli, extra, indent):
 def test_a_fault_at_the_end_of_many_records_is_found(cli, last, message):
     text = "[" + '{"y": 0, "pred": 1}, ' * 20_000 + last
     assert message in cli("compute -l mae p.json", {"p.json": text}).refusal
+
+
+def test_row_groups_may_each_have_their_own_categories(cli):
+    stores = [pd.Categorical([f"{part}{i}" for i in range(100)]) for part in "ab"]
+    parts = [pa.table(pd.DataFrame({"store": s, "y": 0.0, "pred": 2.0})) for s in stores]
+    with pq.ParquetWriter("p.parquet", parts[0].schema) as writer:
+        for part in parts:
+            writer.write_table(part)
+    [loss] = cli("compute -l mse p.parquet --by store -f json").json["losses"]
+    assert (loss["value"], len(loss["groups"])) == (4, 200)
+
+
+def test_complex_numbers_in_a_list_are_refused():
+    with pytest.raises(losscli.InputError, match="not a number"):
+        losscli.compute(
+            predictions={"pred": list(np.array([1 + 2j, 2])), "y": [1, 2]}, loss="mae", pred="pred"
+        )

@@ -90,3 +90,17 @@ def test_a_fault_among_like_shards_is_placed_in_its_own(cli):
     files = {f"s/{i:02}.csv": "y,pred\n0,1\n0,2\n" for i in range(12)}
     files["s/07.csv"] = "y,pred\n0,1\n0,2\n0\n"
     assert "s/07.csv, line 4" in cli("compute -l mse s", files).refusal
+
+
+def test_a_shard_with_points_does_not_turn_later_thousands_into_fractions(cli):
+    files = {f"s/{i}.csv": f"y;pred\n0;{x}\n" for i, x in enumerate(["1,5", "1.5", "1.200"])}
+    assert '"1.200"' in cli("compute -l mse s", files).refusal
+
+
+def test_each_shard_judges_a_repeat_of_its_numbered_header(cli):
+    files = {
+        "s/1.csv": "0,1\n0.2,0.8\n1,0\n",
+        "s/2.csv": "0,1\n0.3,0.7\n0,1\n0.6,0.4\n",
+        "t.csv": "label\n1\n0\n1\n1\n0\n",
+    }
+    assert "header is repeated" in cli("compute -l brier s t.csv", files).refusal
