@@ -1,4 +1,4 @@
-"""Parse files with Arrow, a block a thread, and do nothing else: the least that losscli could take.
+"""Parse files with Arrow, a block a thread, and do nothing else: a floor for scoring them.
 
 Run as `python tests/benchmarks/floor.py FILE...`.
 """
@@ -24,22 +24,33 @@ def row_groups(path):
 
 
 def lines(path):
+    """Types are inferred once, from the first rows, as inferring them for each block is slow."""
     import pyarrow as pa
 
+    with path.open("rb") as file:
+        first = pa.BufferReader(file.readline() + file.readline())
+    whole = {"use_threads": False, "block_size": 2 * BLOCK_BYTES}
     if path.suffix == ".csv":
-        from pyarrow.csv import ReadOptions
-        from pyarrow.csv import read_csv as read
+        from pyarrow.csv import ConvertOptions, ReadOptions, read_csv
+
+        schema = read_csv(first).schema
+        read = partial(
+            read_csv,
+            read_options=ReadOptions(column_names=schema.names, **whole),
+            convert_options=ConvertOptions(column_types=schema),
+        )
     else:
-        from pyarrow.json import ReadOptions
-        from pyarrow.json import read_json as read
+        from pyarrow.json import ParseOptions, ReadOptions, read_json
+
+        types = ParseOptions(read_json(first).schema, unexpected_field_behavior="ignore")
+        read = partial(read_json, read_options=ReadOptions(**whole), parse_options=types)
 
     def parse(start):
         with path.open("rb") as file:
             file.seek(start)
             file.readline()
             data = file.read(BLOCK_BYTES)
-        data = memoryview(data)[: data.rfind(b"\n") + 1]
-        read(pa.BufferReader(data), ReadOptions(use_threads=False, block_size=2 * BLOCK_BYTES))
+        read(pa.BufferReader(memoryview(data)[: data.rfind(b"\n") + 1]))
 
     return [partial(parse, start) for start in range(0, path.stat().st_size, BLOCK_BYTES)]
 

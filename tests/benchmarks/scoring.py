@@ -118,7 +118,7 @@ def shown(timing):
 def main():
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([sys.executable, HERE / "files.py"], cwd=folder, check=True)
-        print("| Workload | losscli | polars | DuckDB | Against the faster | Parsing alone |")
+        print("| Workload | losscli | polars | DuckDB | Against the faster | Arrow alone |")
         for name, (arguments, *scripts) in PEERS.items():
             commands = map(command, [f"compute {arguments} -f value", *scripts])
             files = arguments.partition("--per-sample")[0].split()[2:]
