@@ -41,13 +41,15 @@ class History:
         )
         [table], _ = open_tables({"history": options.history}, files)
         head, name = table.head, options.series or "unique_id"
+        head.require_rows()
         series = own = None
         if options.series or any(named(each.columns, name) for each in (*heads, head)):
             series, own = (select_one(each, name, "--series") for each in (heads, [head]))
         times = [column for column in _time_columns([head]) if column is not own][:1]
-        rest = [c for c in head.data if c.is_numeric and c not in (own, *times)]
-        found = named(rest, target.name) or with_usual_name(rest, TARGETS) or rest
-        if len(found) != 1 or not head.rows:
+        rest = [column for column in head.data if column not in (own, *times)]
+        numeric = [column for column in rest if column.is_numeric]
+        found = named(rest, target.name) or with_usual_name(numeric, TARGETS) or numeric
+        if len(found) != 1:
             hint = f"Call it {target.option}, as in the targets."
             raise Fault.UNCLEAR_COLUMN("no one column holds the history.", hint, Place(head.file))
         cutoffs = [column for each in heads for column in named(each.columns, "cutoff")]

@@ -103,8 +103,8 @@ class _Rows:
         self.sieves: tuple[Sieve, ...] = ()
         self.paired: _Files | None = None  # if how rows pair had to be settled first
         heads = [table.head for table in tables]
-        if empty := [head for head in heads if not head.rows]:
-            raise Fault.NO_ROWS("there are no rows of data.", "", Place(empty[0].file))
+        for head in heads:
+            head.require_rows()
         if not options.where:
             return
         conditions = [condition_of(text, _searched(heads, models)) for text in options.where]

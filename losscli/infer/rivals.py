@@ -126,9 +126,12 @@ def _opened(
     sources: dict[str, Any], targets: Any, options: ReadOptions
 ) -> tuple[list[Table], list[Note]]:
     has_targets = targets is not None
-    return open_tables(
+    tables, notes = open_tables(
         sources | ({"targets": targets} if has_targets else {}), options, has_targets
     )
+    for table in tables:
+        table.head.require_rows()
+    return tables, notes
 
 
 def _require_count(count: int) -> None:

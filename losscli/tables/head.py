@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from losscli.core.errors import quoted
+from losscli.core.errors import Fault, Place, quoted
 from losscli.core.inputs import Floats
 from losscli.core.names import INDEXES, is_missing, label_key, usual_form
 from losscli.tables.options import check_width
@@ -227,6 +227,10 @@ class Head:
     @property
     def folders(self) -> list[Column]:
         return [column for column in self.columns if column.is_folder]
+
+    def require_rows(self) -> None:
+        if not self.rows:
+            raise Fault.NO_ROWS("there are no rows of data.", "", Place(self.file))
 
     def without_rows(self, rows: Collection[int]) -> Self:
         kept = [row for row in range(self.rows) if row not in rows]

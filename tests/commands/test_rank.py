@@ -170,6 +170,11 @@ def test_one_models_columns_are_not_taken_for_several(cli, header, message):
     assert message in cli("rank d.csv", files).refusal
 
 
+@pytest.mark.parametrize("option", ["", "--model m", "--pred p_*"])
+def test_an_empty_file_is_called_empty(cli, option):
+    assert "no rows" in cli(f"rank -l mae d.csv {option}", {"d.csv": ""}).refusal
+
+
 @pytest.mark.parametrize(
     ("text", "names"),
     [

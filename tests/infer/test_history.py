@@ -42,3 +42,17 @@ def test_a_history_must_end_before_the_forecasts_or_their_cutoff(name):
     with pytest.raises(losscli.InputError, match="does not end before"):
         mase(ahead, past, series="store")
     assert mase(ahead.assign(cutoff=DAYS[-1]), past, series="store") == pytest.approx(MASE)
+
+
+@pytest.mark.parametrize(
+    ("past", "message"),
+    [
+        (PAST[:0], "no rows"),
+        (PAST.assign(y=None), "is missing"),
+        (PAST.assign(y=None, price=range(6)), "is missing"),
+        (PAST.assign(y="high", price=range(6)), "not a number"),
+    ],
+)
+def test_no_other_column_stands_in_for_a_history_without_values(past, message):
+    with pytest.raises(losscli.InputError, match=message):
+        mase(AHEAD, past, series="store")
