@@ -160,11 +160,11 @@ def _option(name: str, keyword: Keyword, default: Any) -> click.Option:
     def checked(context: click.Context, _: click.Parameter, values: tuple[Any, ...]) -> Any:
         if "" in values:
             context.fail(f"{option} is empty. Is a variable unset?")
-        if len(values) > 1 and not (form.repeats or form.choices):  # the first would be lost
+        if len(values) > 1 and not form.repeats:  # the first would be lost
             context.fail(f"{option} is given twice. Give it once; a list takes commas.")
         if form.repeats and (values or is_required):
             return values
-        return next(reversed(values), None)
+        return next(iter(values), None)
 
     remark = "  [required]" if is_required else f"  [default: {default}]" if default else ""
     return click.Option(

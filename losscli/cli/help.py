@@ -26,7 +26,7 @@ _ORDER = (
 # Only those whose declaration does not already tell where they belong.
 _MEMBERS = {
     "Loss": {"plugin"},
-    "Gates": {"min_group", "expect_rows", "baseline", "against", "tolerance"},
+    "Gates": {"expect_rows", "baseline", "against", "tolerance"},
     "Checks in a file": {"config", "only", "update_baselines"},
     _OWN: {"strict"},
     "Columns": {"classes", "positive", "from_", "normalize"},

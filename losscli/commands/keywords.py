@@ -57,6 +57,10 @@ def _is_scalar(value: Any) -> bool:
     return is_written and not (_is_list(value) or callable(value))
 
 
+def _is_flag(value: Any) -> bool:
+    return isinstance(value, Real | np.bool_) and value in (0, 1)
+
+
 def several(value: Any) -> tuple[Any, ...]:
     """Take one value, several, or None for none."""
     return () if value is None else tuple(value) if _is_list(value) else (value,)
@@ -105,7 +109,7 @@ TEXT = Form("text", lambda value: isinstance(value, str), bool)
 NAME = Form("a name", TEXT.has_type, bool)
 SCALAR = Form("text or a number", _is_scalar)
 PATH = replace(of_type("a path", str, os.PathLike), is_path=True)
-FLAG = Form("True or False", lambda value: isinstance(value, Real | np.bool_), parse=bool)
+FLAG = Form("True or False", _is_flag, parse=bool)
 DATA = Form("data", lambda value: True)  # whoever opens it says what is wrong with it
 
 

@@ -1,25 +1,17 @@
-"""The formulas. Importing a module of them registers its losses."""
+"""The formulas."""
 
-from losscli.losses import (
-    classification,
-    decisions,
-    deviances,
-    forecasts,
-    logarithmic,
-    probabilistic,
-    ratios,
-    regression,
-    robust,
-)
-
-__all__ = [
-    "classification",
-    "decisions",
-    "deviances",
-    "forecasts",
-    "logarithmic",
-    "probabilistic",
-    "ratios",
-    "regression",
-    "robust",
-]
+# The names and aliases that each module registers. A run imports only the modules that it names.
+BUILT_IN = {
+    "regression": "mse l2 rmse mae l1 median-ae mape smape msle rmsle log-cosh pinball smooth-l1",
+    "deviances": "poisson gamma tweedie",
+    "robust": "huber bisquare tukey cauchy andrews hampel",
+    "forecasts": "wis interval-score winkler coverage mase",
+    "ratios": "r2 wape wmape",
+    "classification": "hinge svm brier",
+    "decisions": "zero-one accuracy balanced-accuracy precision recall f1",
+    "logarithmic": (
+        "cross-entropy log-loss ce nll binary-cross-entropy bce kl perplexity ppl "
+        "bits-per-byte bpb focal"
+    ),
+    "probabilistic": "roc-auc auc auroc average-precision ece",
+}

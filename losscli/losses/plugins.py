@@ -25,7 +25,7 @@ def load_files(paths: Iterable[str | os.PathLike[str]]) -> None:
         sys.modules[module.__name__] = module
         with _blaming(str(path), "the plug-in could not be loaded"):
             exec(compile(path.read_bytes(), path, "exec"), vars(module))
-        if not any(loss.__module__ == module.__name__ for loss in registry.declarations()):
+        if module.__name__ not in registry.plugin_modules():
             raise Fault.BAD_PLUGIN(
                 "the plug-in registers no loss.",
                 "Put @losscli.register above the class.",
@@ -54,10 +54,10 @@ def load_installed() -> None:
 
 
 def loss_of(spec: str | Loss) -> Loss:
-    """Parse a spec. Installed plug-ins are slow to find, so a reserved name spares that."""
+    """Parse a spec. Installed plug-ins are slow to find, so a known name spares that."""
     if isinstance(spec, Loss):
         return spec
-    if registry.is_open(spec):
+    if not registry.is_known(spec):
         load_installed()
     return registry.parse(spec)
 

@@ -6,23 +6,19 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import MISSING, dataclass, fields
+from importlib import import_module
 from typing import TypeVar, dataclass_transform
 
 from losscli.core.errors import Fault, quoted, suggestion
 from losscli.core.inputs import Kind
+from losscli.losses import BUILT_IN
 from losscli.losses.base import Loss, Reduction
 
 Declaration = TypeVar("Declaration", bound=type[Loss])
 
-_LOSSES: dict[str, type[Loss]] = {}
-_BUILT_IN: set[str] = set()
-# Those of release 0.1.0. A plug-in may have any other, as it may be older than the built-in loss.
-RESERVED = frozenset({
-    "andrews", "bce", "binary-cross-entropy", "bisquare", "brier", "cauchy", "ce", "cross-entropy",
-    "focal", "gamma", "hampel", "hinge", "huber", "kl", "l1", "l2", "log-cosh", "log-loss", "mae",
-    "mape", "median-ae", "mse", "msle", "pinball", "poisson", "rmse", "rmsle", "smooth-l1", "svm",
-    "tukey", "tweedie", "zero-one",
-})  # fmt: skip
+_MODULE_OF = {name: module for module, names in BUILT_IN.items() for name in names.split()}
+_BUILT_IN: dict[str, type[Loss]] = {}  # those whose modules have been imported
+_PLUGINS: dict[str, type[Loss]] = {}
 _NOT_OFFERED = re.compile(
     r"(rmsse|crps|bleu|rouge.*|meteor|chrf|[cw]er|ndcg|mrr|m?iou|dice"
     r"|jaccard|mcc|matthews.*|(cohen-)?kappa|specificity|f[02-9][\d.]*|f-?beta|top-?(k|\d+).*|pearson.*"
@@ -45,32 +41,41 @@ def register(declaration: Declaration) -> Declaration:
     declaration.equivalents = vars(declaration).get("equivalents", {})
     declaration.differences = vars(declaration).get("differences", {})
     names = [_normal(name) for name in (declaration.name, *declaration.aliases)]
+    if is_built_in(declaration):
+        _BUILT_IN.update(dict.fromkeys(names, declaration))
+        return declaration
     for name in names:
-        if not re.fullmatch(r"[\w.-]+", name):
-            raise Fault.BAD_PLUGIN(
-                f"{quoted(name)} cannot name a loss.", "Use letters, digits and -."
-            )
-        # The same class again is an edited file or a notebook cell that was run twice.
-        if _origin(_LOSSES.get(name, declaration)) != _origin(declaration) and not is_open(name):
-            raise Fault.BAD_PLUGIN(
-                f"there already is a loss called {quoted(name)}.", "Rename yours."
-            )
-    _LOSSES.update(dict.fromkeys(names, declaration))
-    _BUILT_IN.update(names if is_built_in(declaration) else ())
+        _require_free(name, declaration)
+    _PLUGINS.update(dict.fromkeys(names, declaration))
     return declaration
+
+
+def _require_free(name: str, plugin: type[Loss]) -> None:
+    """Refuse a plug-in's name if a spec could not spell it, or another loss has it."""
+    if not re.fullmatch(r"[\w.-]+", name):
+        raise Fault.BAD_PLUGIN(f"{quoted(name)} cannot name a loss.", "Use letters, digits and -.")
+    # The same class again is an edited file, or a notebook cell that was run twice.
+    is_another_plugins = _origin(_PLUGINS.get(name, plugin)) != _origin(plugin)
+    if name in _MODULE_OF or is_another_plugins:
+        raise Fault.BAD_PLUGIN(f"there already is a loss called {quoted(name)}.", "Rename yours.")
 
 
 @contextmanager
 def restoring() -> Iterator[None]:
-    """Forget the losses that are registered within, and bring back any that they replaced."""
-    before, imported = dict(_LOSSES), set(sys.modules)
+    """Forget the plug-ins that are registered within."""
+    before, imported = dict(_PLUGINS), set(sys.modules)
     try:
         yield
     finally:
-        for module in {loss.__module__ for loss in _LOSSES.values()} - imported:
+        for module in plugin_modules() - imported:
             sys.modules.pop(module, None)  # so that importing it again registers again
-        _LOSSES.clear()
-        _LOSSES.update(before)
+        _PLUGINS.clear()
+        _PLUGINS.update(before)
+
+
+def plugin_modules() -> set[str]:
+    """Return the names of the modules that have registered a plug-in."""
+    return {loss.__module__ for loss in _PLUGINS.values()}
 
 
 def _require_complete(declaration: type[Loss]) -> None:
@@ -92,40 +97,39 @@ def declarations() -> list[type[Loss]]:
         is_score = loss.higher_is_better or loss.reduction is Reduction.WHOLE
         return loss.kind not in (Kind.VALUES, Kind.QUANTILES), is_score
 
-    return sorted(dict.fromkeys(_LOSSES.values()), key=place)
+    every = dict.fromkeys(find(name) for name in _names())
+    return sorted(every, key=place)
+
+
+def _names() -> list[str]:
+    return [*_MODULE_OF, *_PLUGINS]
 
 
 def is_known(spec: str) -> bool:
-    return _normal(spec.partition(":")[0]) in _LOSSES
+    """Tell whether a spec names a built-in loss, or a plug-in that has been loaded."""
+    return _normal(spec.partition(":")[0]) in _names()
 
 
 def is_built_in(declaration: type[Loss]) -> bool:
     return declaration.__module__.startswith(f"{__package__}.")
 
 
-def is_open(spec: str) -> bool:
-    """Tell whether a plug-in could still take this name."""
-    name = _normal(spec.partition(":")[0])
-    return name not in _LOSSES or (name not in RESERVED and is_built_in(_LOSSES[name]))
-
-
-def is_taken_over(spec: str) -> bool:
-    """Tell whether a plug-in has this name in place of a built-in loss."""
-    name = _normal(spec.partition(":")[0])
-    return name in _BUILT_IN and not is_built_in(_LOSSES[name])
-
-
 def find(given: str) -> type[Loss]:
-    if (name := _normal(given)) in _LOSSES:
-        return _LOSSES[name]
+    """Return the loss with this name or alias."""
+    name = _normal(given)
+    if name in _MODULE_OF:
+        import_module(f"{__package__}.{_MODULE_OF[name]}")
+        return _BUILT_IN[name]
+    if name in _PLUGINS:
+        return _PLUGINS[name]
     if re.fullmatch(r"ap|au-?prc?|pr-?auc|auc-?pr", name):
         problem = f"{name} is not offered. The area under the steps is average-precision."
     elif _NOT_OFFERED.fullmatch(name):
         problem = f"{name} is not offered."
     else:
         stem = re.sub("-(score|loss)$", "", name)
-        slips = (each for each in _LOSSES if sorted(each) == sorted(stem))
-        words = (each for each in _LOSSES if not _ACRONYM.fullmatch(each))
+        slips = (each for each in _names() if sorted(each) == sorted(stem))
+        words = (each for each in _names() if not _ACRONYM.fullmatch(each))
         nearest = suggestion(stem, slips, 0) or suggestion(stem, words, 0.8)
         problem = f"there is no loss called {quoted(given)}.{nearest}"
     raise Fault.BAD_LOSS(problem, "losscli list shows all that there are.")

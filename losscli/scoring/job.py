@@ -14,7 +14,7 @@ from losscli.infer.options import Model, ReadOptions, files_of
 from losscli.infer.plan import Plan
 from losscli.infer.planning import idle_options, plan_tables
 from losscli.infer.quantiles import speaks_of_levels
-from losscli.losses import plugins, registry
+from losscli.losses import plugins
 from losscli.losses.base import Loss, Reduction
 from losscli.losses.forecasts import PinballOfLevels
 from losscli.losses.logarithmic import BitsPerByte
@@ -176,7 +176,6 @@ class Job:
             measures=[replace(m, loss=for_levels(m.loss, plan, notes)) for m in request.measures],
         )
         plan = with_history(plan, [measure.loss for measure in request.measures])
-        notes += _taken_names(request.measures)
         has_metric = not all(measure.has_rows for measure in request.measures)
         notes += idle_options(plan, request.aggregates, has_metric)
         for table in tables if plan.unique else ():
@@ -221,11 +220,3 @@ def _default_note(measure: Measure) -> Note:
     found = "predicted labels" if measure.loss.kind is Kind.LABELS else "class scores"
     found = "numbers" if measure.loss.kind is Kind.VALUES else found
     return Note("default-loss", f"Used {measure.label}, the default for {found}. See --loss.")
-
-
-def _taken_names(measures: Sequence[Measure]) -> list[Note]:
-    return [
-        Note("plugin-name", f"{measure.spec} is your plug-in's, not the built-in one of that name.")
-        for measure in measures
-        if registry.is_taken_over(measure.spec)
-    ]

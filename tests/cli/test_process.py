@@ -158,5 +158,5 @@ def test_a_bug_exits_3(cli, monkeypatch):
     assert "bug in losscli" in outcome.err
 
 
-def test_the_last_of_a_repeated_choice_counts(cli):
-    assert cli("entropy --probs .5,.5 --base 10 --base 2 -f value").json == 1
+def test_a_choice_that_is_given_twice_is_refused(cli):
+    assert "given twice" in cli("entropy --probs .5,.5 --base 10 --base 2").refusal

@@ -65,7 +65,7 @@ def test_every_path_is_relative_to_the_file(cli):
         ("max = true", "finite"),
         ("tolerance = 'much'", "finite"),
         ("subset = 1", "true or false"),
-        ("min-group = 2.5", "whole number"),
+        ("min-rows = 2.5", "whole number"),
         ("from = 'odds'", "one of logits"),
         ("targets = [1, 2]", "a path"),
         ("targets = '-'", "cannot be"),
@@ -226,15 +226,12 @@ def test_a_bad_output_stops_only_its_check(cli, path):
 
 
 def test_each_check_sees_only_its_own_plugins(cli):
-    files = checks(
-        "plugin = 'ten.py'",
-        "",
-        "plugin = 'two.py'",
-        defaults="predictions = 'p.csv'\nloss = 'wape'\nmax = 99",
-    ) | {"ten.py": plugin("wape", 10), "two.py": plugin("wape", 2)}
-    alone = cli("check --only b -f json", files).json["checks"][0]["gates"][0]["value"]
-    found = cli("check -f json").json["checks"]
-    assert [each["gates"][0]["value"] for each in found] == [20, alone, 4]
+    defaults = "predictions = 'p.csv'\nloss = 'mine'\nmax = 99"
+    files = checks("plugin = 'ten.py'", "plugin = 'two.py'", "", defaults=defaults)
+    files |= {"ten.py": plugin("mine", 10), "two.py": plugin("mine", 2)}
+    found = cli("check --only a --only b -f json", files).json["checks"]
+    assert [each["gates"][0]["value"] for each in found] == [20, 4]
+    assert 'check "c": there is no loss called "mine"' in cli("check").refusal
 
 
 def test_what_a_plugin_imports_is_registered_for_each_check(cli, monkeypatch):
@@ -278,6 +275,14 @@ def test_checks_with_other_plugins_share_a_baseline(cli, only):
 
 
 def test_two_losses_of_one_name_share_no_baseline(cli):
-    defaults = "predictions = 'p.csv'\nloss = 'wape'\nbaseline = 'b.json'"
-    files = checks("", "plugin = 'own.py'", defaults=defaults) | {"own.py": plugin("wape", 3)}
-    assert "its own baseline" in cli("check --update-baselines", files).refusal
+    defaults = "predictions = 'p.csv'\nloss = 'mine'\nbaseline = 'b.json'"
+    files = checks("plugin = 'two.py'", "plugin = 'ten.py'", defaults=defaults)
+    files |= {"two.py": plugin("mine", 2), "ten.py": plugin("mine", 10)}
+    assert "Rename yours" in cli("check --update-baselines", files).refusal
+
+
+def test_a_file_that_says_min_group_still_opens(cli):
+    check = "[[check]]\npredictions = 'p.csv'\nloss = 'mae'\nby = 'g'\nmax-group = 2\n"
+    rows = "g,y,pred\na,1,2\na,1,2\nb,1,9\n"
+    assert cli("check", {"losscli.toml": check, "p.csv": rows}).code == 1
+    assert cli("check", {"losscli.toml": check + "min-group = 2"}).code == 0

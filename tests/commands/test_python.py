@@ -162,9 +162,15 @@ def test_numpy_values_and_none_serve_as_keywords():
         expect_rows=1.0,
         worst=np.int64(1),
         drop_missing=1,
-        min_group=None,
+        min_rows=None,
     )
     assert (result.passed, result.losses[0].value) == (True, 9)
+
+
+@pytest.mark.parametrize("keywords", [{"min_rows": 1.5}, {"drop_missing": 7}])
+def test_a_value_near_the_right_type_is_refused(keywords):
+    with pytest.raises(losscli.InputError, match=next(iter(keywords))):
+        losscli.check(predictions=[1.5], targets=[1], loss="mae", max=9, **keywords)
 
 
 def test_an_error_has_a_code_and_the_options_to_try(root):

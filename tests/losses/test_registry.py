@@ -1,7 +1,9 @@
+from collections import defaultdict
+
 import pytest
 
 from losscli import InputError
-from losscli.losses import registry
+from losscli.losses import BUILT_IN, registry
 
 
 @pytest.mark.parametrize(
@@ -39,3 +41,11 @@ def test_spellings(typed, spec):
 def test_a_bad_spec_says_what_is_valid(typed, message):
     with pytest.raises(InputError, match=message):
         registry.parse(typed)
+
+
+def test_each_module_registers_the_names_that_are_listed_for_it():
+    registered = defaultdict(set)
+    registry.declarations()
+    for name, loss in registry._BUILT_IN.items():
+        registered[loss.__module__.rpartition(".")[2]].add(name)
+    assert registered == {module: set(names.split()) for module, names in BUILT_IN.items()}

@@ -200,11 +200,11 @@ def test_comparisons_follow_the_direction():
     assert losscli.compute(predictions=[*good[1:], 0], **common).losses[0].worst[0].row == 8
 
 
-def test_a_plugin_keeps_a_name_that_a_later_release_took(cli, root):
-    plugin = (root / "samples/plugin.py").read_text().replace("dead-zone", "smape")
+@pytest.mark.parametrize("name", ["smape", "wmape", "mse"])
+def test_a_plugin_cannot_take_a_built_in_name(cli, root, name):
+    plugin = (root / "samples/plugin.py").read_text().replace("dead-zone", name)
     files = {"mine.py": plugin, "d.csv": "y,pred\n1,4\n"}
-    outcome = cli("compute -l smape d.csv --plugin mine.py -f value", files)
-    assert (outcome.json, "your plug-in's" in outcome.err) == (2, True)
+    assert "Rename yours" in cli(f"compute -l {name} d.csv --plugin mine.py", files).refusal
 
 
 @pytest.mark.parametrize("column", ["prob_1", "y_prob"])

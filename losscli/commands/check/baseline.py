@@ -23,6 +23,12 @@ from losscli.tables.options import check_document_size
 from losscli.tables.stream import Stream
 
 _HOW = "Save one with: losscli compute ... --output baseline.json"
+# Release 0.1.0 did not save `is_plugin`. Any other name in its baselines was a plug-in's.
+_BUILT_INTO_FIRST_RELEASE = frozenset({
+    "andrews", "binary-cross-entropy", "bisquare", "brier", "cauchy", "cross-entropy", "focal",
+    "gamma", "hampel", "hinge", "huber", "kl", "log-cosh", "mae", "mape", "median-ae", "mse",
+    "msle", "pinball", "poisson", "rmse", "rmsle", "smooth-l1", "tweedie", "zero-one",
+})  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -127,13 +133,14 @@ def _saved(
 
 
 def _require_same_origin(loss: Loss, entry: Mapping[str, Any], place: Place) -> None:
-    """Without `is_plugin` it is from 0.1.0, which had no loss under a name that is not reserved."""
-    was_plugin = entry.get("is_plugin", loss.name not in registry.RESERVED)
-    if loss.name not in registry.RESERVED and was_plugin == registry.is_built_in(type(loss)):
-        before, now = ("a plug-in's", "the built-in one")[:: 1 if was_plugin else -1]
+    """Refuse a saved value whose loss had this name, but was a plug-in where this one is not."""
+    was_plugin = entry.get("is_plugin", loss.name not in _BUILT_INTO_FIRST_RELEASE)
+    is_plugin = not registry.is_built_in(type(loss))
+    if was_plugin != is_plugin:
+        origins = {True: "a plug-in's", False: "the built-in one"}
         raise Fault.BAD_BASELINE(
-            f"its {loss.name} was {before}, but this run's is {now}.",
-            "Use the same --plugin, or save the baseline again.",
+            f"its {loss.name} was {origins[was_plugin]}, but this run's is {origins[is_plugin]}.",
+            "Save the baseline again.",
             place,
         )
 

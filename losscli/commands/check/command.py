@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack, overload
 
@@ -39,7 +38,6 @@ if TYPE_CHECKING:
 
 __all__ = ["CheckResult", "check"]
 
-_LEAST = replace(whole(0), has_type=lambda value: isinstance(value, Real))
 _SAVED = replace(
     of_type("a path, or a saved result as a dict", str, os.PathLike, Mapping), is_path=True
 )
@@ -63,9 +61,6 @@ class CheckKeywords(InputKeywords, total=False):
     max_group: Annotated[LimitSpec, Keyword(LIMITS, "LIMIT", "Limit on every --by group.")]
     min_per_group: Annotated[
         LimitSpec, Keyword(LIMITS, "LIMIT", "The least that a score may be in any --by group.")
-    ]
-    min_group: Annotated[
-        int, Keyword(_LEAST, "N", "Judge only groups of N rows or more, as --min-rows does.")
     ]
     expect_rows: Annotated[
         int | None, Keyword(whole(0), "N", "Fail unless exactly N rows are scored.")
@@ -143,10 +138,7 @@ def check(
 
 
 def _check_one(predictions: Any, keywords: CheckKeywords) -> CheckResult:
-    min_group = keywords.get("min_group", 1)
-    if "min_rows" in keywords and min_group not in (1, keywords["min_rows"]):
-        raise Fault.BAD_OPTION("--min-rows is another name for --min-group here. Give one.")
-    min_group = keywords.pop("min_rows", min_group)
+    min_rows = keywords.pop("min_rows", 1)
     inputs = {name: x for name, x in keywords.items() if name in InputKeywords.__annotations__}
     options = read_options(inputs, cluster=keywords.get("cluster"))
     baseline, tolerance = keywords.get("baseline"), keywords.get("tolerance")
@@ -161,7 +153,7 @@ def _check_one(predictions: Any, keywords: CheckKeywords) -> CheckResult:
         parse_limits(keywords.get("max_row"), measures, "--max-row"),
         parse_limits(keywords.get("max_group"), measures, "--max-group")
         + parse_limits(keywords.get("min_per_group"), measures, "--min-per-group"),
-        min_group,
+        min_rows,
         keywords.get("expect_rows"),
         None if tolerance is None else Tolerance.parse(tolerance),
     )

@@ -21,7 +21,8 @@ from losscli.core.errors import Fault, InputError, Place, listed, quoted, shorte
 
 OWN_FILE, PROJECT_FILE = "losscli.toml", "pyproject.toml"
 _TABLES = ("defaults", "check")
-_ALIASES = {"metric": "loss"}
+# Files that release 0.2.0 read may say min-group, which is migrated to min-rows as they open.
+_ALIASES = {"metric": "loss", "min-group": "min-rows"}
 _LABELS = ("positive", "ignore-label", "classes")  # of which true and false may be one
 _READ_OPTIONS = InputKeywords.__annotations__.keys() - {"plugin"}
 _QUOTED = re.compile(r"""(?:\b([\w-]+) *= *)?(["'])(.*?)\2""")  # text, and any key before it

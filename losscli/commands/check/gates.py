@@ -57,7 +57,7 @@ class Limits:
     values: Sequence[Limit] = ()
     rows: Sequence[Limit] = ()
     groups: Sequence[Limit] = ()
-    min_group: int = 1
+    min_rows: int = 1
     expect_rows: int | None = None
     tolerance: Tolerance | None = None
 
@@ -194,7 +194,7 @@ def group_gate(loss: LossResult, limit: float, sign: int, min_rows: int) -> Gate
     if not judged:
         least = counted(min_rows, "row")
         problem = f"--{option} has nothing to judge: no group with any weight has {least}."
-        raise Fault.BAD_GATE(problem, "Lower --min-group.")
+        raise Fault.BAD_GATE(problem, "Lower --min-rows.")
     failed = tuple(g for g in judged if g.value is None or not _passes(g.value, limit, sign))
     lacking = [quoted(group.key) for group in judged if group.value is None]
     detail = f"{len(failed) - len(lacking):,} of {counted(len(judged), 'group')} {beyond} the limit"

@@ -69,7 +69,7 @@ def judge(
     for (i, limit, _), count in zip(limits.rows, kept.rows_above, strict=True):
         judged.append(gates.row_gate(losses[i], limit, count))
     judged += [
-        gates.group_gate(losses[i], limit, sign, limits.min_group)
+        gates.group_gate(losses[i], limit, sign, limits.min_rows)
         for i, limit, sign in limits.groups
     ]
     if baseline:
@@ -123,8 +123,8 @@ def _remarks(
     idle = [loss.label for number, loss in enumerate(result.losses) if number not in limits.limited]
     if idle and not has_reference:
         yield Note("no-gate", f"No limit was given for {', '.join(idle)}.")
-    if limits.min_group > 1 and not limits.groups:
-        yield idle_option("--min-group", "it applies to --max-group and --min-per-group")
+    if limits.min_rows > 1 and not limits.groups:
+        yield idle_option("--min-rows", "it applies to --max-group and --min-per-group")
 
 
 def _is_unanchored(

@@ -81,9 +81,8 @@ def update_baselines(
         try:
             require_safe_outputs([file], inputs, is_rerun=True)
             _require_replaceable(file)
-            named = [pair for user in users for pair in _named_losses(user)]
             with plugins.confined(list(dict.fromkeys(x for e in users for x in _plugins(e)))):
-                measures = _measures(file, users, named)
+                measures = _measures(file, users)
                 result = compute(**_scoring(entry), loss=[m.spec for m in measures], worst=0)
                 updates += (
                     Update(entry.name, file, loss.label, _old_value(file, measure), loss.value)
@@ -134,19 +133,9 @@ def _require_replaceable(file: str) -> None:
     raise Fault.BAD_BASELINE(f"{problem}, so it is not replaced.", hint, Place(file))
 
 
-def _named_losses(entry: Entry) -> list[tuple[str, str]]:
-    """Return each spec, and the module that this check alone takes its loss from."""
-    with plugins.confined(_plugins(entry)):
-        measures = Measure.each_of(several(entry.keywords.get("loss")))
-    return [(measure.spec, type(measure.loss).__module__) for measure in measures]
-
-
-def _measures(file: str, users: Sequence[Entry], named: Sequence[tuple[str, str]]) -> list[Measure]:
+def _measures(file: str, users: Sequence[Entry]) -> list[Measure]:
     """Return each loss once, however it is spelt. A check that names none keeps the baseline's."""
-    for spec in (s for s, module in named if type(plugins.loss_of(s)).__module__ != module):
-        problem = f"the checks that share this baseline have different losses called {spec}."
-        raise Fault.BAD_CONFIG(problem, "Give each its own baseline.", Place(file))
-    specs = [spec for spec, _ in named]
+    specs = [spec for user in users for spec in several(user.keywords.get("loss"))]
     is_saved = Path(file).is_file() and Path(file).stat().st_size
     if is_saved and not all(user.keywords.get("loss") for user in users):
         specs += [measure.spec for measure in load_baseline(file, ()).measures]
