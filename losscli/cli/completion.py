@@ -12,9 +12,9 @@ from click.shell_completion import CompletionItem
 
 from losscli.commands.keywords import Keyword, several
 from losscli.core.errors import InputError
-from losscli.infer.opening import open_tables
-from losscli.infer.options import ReadOptions
 from losscli.losses import plugins, registry
+from losscli.roles.opening import open_tables
+from losscli.roles.options import ReadOptions
 from losscli.tables.options import FileOptions
 
 Completer: TypeAlias = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]

@@ -31,14 +31,15 @@ from losscli.commands.parts import (
 )
 from losscli.commands.shared import InputKeywords, measures, per_sample_sink, read_options
 from losscli.core.errors import Fault, listed
-from losscli.infer.options import Model, Names
 from losscli.output.report import Cell, Part, Report, Result, Table, Text, Tone
+from losscli.roles.options import Model
 from losscli.scoring.accumulators import Entry, Grouped, Top
 from losscli.scoring.describe import Read
 from losscli.scoring.differences import Pair, worsening
 from losscli.scoring.job import Job, Request, Scored
 from losscli.scoring.run import Run, execute
 from losscli.stats.moments import Groups
+from losscli.tables.selection import Names
 
 _TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "unclear": "plain"}
 

@@ -29,12 +29,11 @@ from losscli.commands.parts import (
 )
 from losscli.commands.shared import InputKeywords, measures, per_sample_sink, read_options
 from losscli.core.errors import Fault, Note, counted, listed
-from losscli.infer.options import Model
-from losscli.infer.readings import place_of
 from losscli.losses import registry
 from losscli.losses.base import spelled
 from losscli.losses.metric import Figures, Metric
 from losscli.output.report import Cell, Part, Report, Result, Table, optional
+from losscli.roles.options import Model
 from losscli.scoring.accumulators import (
     Extremes,
     Grouped,
@@ -51,6 +50,7 @@ from losscli.scoring.fingerprint import Fingerprint
 from losscli.scoring.job import Job, Measure, Request, Scored
 from losscli.scoring.run import Run, execute
 from losscli.stats.histogram import Bin
+from losscli.tasks.base import place_of
 
 if TYPE_CHECKING:
     import pandas as pd

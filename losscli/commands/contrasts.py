@@ -8,17 +8,17 @@ import numpy as np
 
 from losscli.core.errors import Fault, Note, counted
 from losscli.core.names import is_id_name
-from losscli.infer.plan import Plan
-from losscli.infer.quantiles import Quantiles
-from losscli.infer.selection import pasted
 from losscli.losses.base import Loss, Reduction
 from losscli.losses.metric import Metric
 from losscli.output.report import optional
 from losscli.scoring.accumulators import Value
 from losscli.scoring.differences import Differences, Pair
+from losscli.scoring.plan import Plan
 from losscli.scoring.run import Run
 from losscli.stats.paired import FEW_CLUSTERS, LEAST_WEIGHT, PairedTest
 from losscli.tables.head import Column
+from losscli.tables.selection import pasted
+from losscli.tasks.quantiles.task import Quantiles
 
 # A difference below this share of the losses is rounding, as from summing in another order.
 ROUNDING = 1e-12

@@ -23,20 +23,20 @@ from losscli.commands.shared import InputKeywords, per_sample_sink, read_options
 from losscli.core.arrays import pc
 from losscli.core.errors import Fault, Note, Place, counted, quoted
 from losscli.core.names import is_missing, label_key
-from losscli.infer.ids import totals_column
-from losscli.infer.opening import open_tables
-from losscli.infer.options import Model, ReadOptions
-from losscli.infer.score_sets import SUM_TOLERANCE
-from losscli.infer.selection import select
 from losscli.losses.logarithmic import Entropy
 from losscli.output.report import Part, Report, Result, Table, Text
-from losscli.pairing.totals import without_totals
+from losscli.roles.opening import open_tables
+from losscli.roles.options import Model, ReadOptions
+from losscli.roles.score_sets import SUM_TOLERANCE
+from losscli.rows.ids import totals_column
+from losscli.rows.totals import without_totals
 from losscli.scoring.accumulators import MAX_GROUPS
 from losscli.scoring.describe import Read
 from losscli.scoring.job import Job, Measure, Request
 from losscli.scoring.run import execute
 from losscli.stats.histogram import Bin
 from losscli.tables.block import Field
+from losscli.tables.selection import select
 
 _UNITS = {"e": "nats", 2: "bits", 10: "hartleys"}
 NATS_PER_UNIT = {"2": math.log(2), "e": 1.0, "10": math.log(10)}

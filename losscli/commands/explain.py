@@ -13,18 +13,18 @@ from losscli.commands.shared import InputKeywords, Label, measures, read_options
 from losscli.core import arrays
 from losscli.core.arrays import pc
 from losscli.core.errors import Fault, counted, quoted
-from losscli.infer.options import Model
-from losscli.infer.readings import Scores
-from losscli.infer.tokens import Tokens
 from losscli.losses import plugins
 from losscli.losses.logarithmic import BitsPerByte
 from losscli.losses.steps import Step, Term, derived
 from losscli.output.report import Cell, Part, Report, Result, Table, Text, Tone
+from losscli.roles.options import Model
 from losscli.scoring.accumulators import Entry, Top
 from losscli.scoring.describe import Read
 from losscli.scoring.job import Job, Request, Scored
 from losscli.scoring.run import Run, execute, without_rows
 from losscli.stats.order import largest
+from losscli.tasks.base import Scores
+from losscli.tasks.tokens import Tokens
 
 EXPLAINED_IN_FULL = 5  # up to this many rows, all are explained
 MOST_PICKED = 1000

@@ -8,12 +8,12 @@ from itertools import groupby
 from typing import Any
 
 from losscli.core.errors import Note, counted, listed
-from losscli.infer.groupings import NO_KEY
-from losscli.infer.plan import Plan
 from losscli.losses.base import Reduction
 from losscli.output.report import Bars, Cell, Table, Text, Value
+from losscli.rows.groupings import NO_KEY
 from losscli.scoring.accumulators import Grouped
 from losscli.scoring.describe import Columns, Read
+from losscli.scoring.plan import Plan
 from losscli.stats.histogram import Bin
 
 SHOWN_IN_FULL = 20  # up to this many rows, all are shown

@@ -23,12 +23,13 @@ from losscli.commands.keywords import (
     whole,
 )  # fmt: skip
 from losscli.core.errors import Fault
-from losscli.infer.options import HEADERS, SCALES, Names, ReadOptions
 from losscli.losses import plugins
 from losscli.losses.base import Loss
+from losscli.roles.options import HEADERS, SCALES, ReadOptions
 from losscli.scoring.fold import RowSink
 from losscli.scoring.job import Measure
 from losscli.tables.options import FORMATS
+from losscli.tables.selection import Names
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Label: TypeAlias = str | int | bool

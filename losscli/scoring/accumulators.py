@@ -18,13 +18,13 @@ from losscli.core import arrays
 from losscli.core.arrays import Texts, pc
 from losscli.core.errors import Fault
 from losscli.core.inputs import Floats, Inputs
-from losscli.infer.groupings import Grouping
-from losscli.infer.options import ReadOptions
-from losscli.infer.plan import ReadingKey
 from losscli.losses.base import Reduction
 from losscli.losses.metric import Figures, Metric
+from losscli.roles.options import ReadOptions
+from losscli.rows.groupings import Grouping
 from losscli.scoring.batch import Batch
 from losscli.scoring.job import Losses, LossKey, Scored
+from losscli.scoring.plan import ReadingKey
 from losscli.stats.histogram import Bin, bins, fine_counts
 from losscli.stats.moments import Groups, Moments
 from losscli.stats.order import largest, medians, quantiles

@@ -16,11 +16,12 @@ from losscli.core.errors import Fault, Note, counted, listed, quoted, suggestion
 from losscli.core.hashing import Hashes, hashes_of
 from losscli.core.inputs import Floats, Inputs, Integers, Mask
 from losscli.core.names import label_key, whole_number
-from losscli.infer.arrays import Arrays
-from losscli.infer.groupings import NO_KEY, Grouping
-from losscli.infer.plan import Plan, ReadingKey
-from losscli.infer.positions import Positional, Positions
-from losscli.infer.readings import (
+from losscli.rows.agreement import audit_agreement, check_agreement
+from losscli.rows.groupings import NO_KEY, Grouping
+from losscli.scoring.plan import Plan, ReadingKey
+from losscli.tables.block import ID_HASHES, ROW_NUMBERS, Block, Field, ids_of
+from losscli.tasks.arrays.task import Arrays
+from losscli.tasks.base import (
     Reading,
     Scores,
     Seen,
@@ -28,8 +29,7 @@ from losscli.infer.readings import (
     refuse_cells,
     refuse_missing,
 )
-from losscli.pairing.agreement import audit_agreement, check_agreement
-from losscli.tables.block import ID_HASHES, ROW_NUMBERS, Block, Field, ids_of
+from losscli.tasks.positions import Positional, Positions
 
 _LARGEST_WEIGHT = 1e150  # its square is still finite
 

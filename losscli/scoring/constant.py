@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 
 from losscli.core.inputs import Floats, Inputs
-from losscli.infer.plan import ReadingKey
 from losscli.losses.base import Loss
 from losscli.scoring.accumulators import UNGROUPED, Accumulator, Value, merged
 from losscli.scoring.batch import Batch
 from losscli.scoring.job import Losses
+from losscli.scoring.plan import ReadingKey
 from losscli.stats.sums import Rows, Sums
 
 _CELLS = 1 << 18  # scored at once

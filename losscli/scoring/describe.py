@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from losscli.core import arrays
-from losscli.infer.choices import Choices
-from losscli.infer.plan import Plan, ReadingKey
-from losscli.infer.readings import Labels, Scores
 from losscli.scoring.accumulators import Entry
+from losscli.scoring.plan import Plan, ReadingKey
 from losscli.tables.block import Field
 from losscli.tables.head import Head
+from losscli.tasks.base import Labels, Scores
+from losscli.tasks.choices import Choices
 
 Cell: TypeAlias = str | float | None
 

@@ -8,18 +8,18 @@ import numpy as np
 from losscli.core import arrays
 from losscli.core.errors import Fault, Place
 from losscli.core.inputs import Floats, Inputs, Kind
-from losscli.infer.plan import ReadingKey
-from losscli.infer.positions import Positions, missing
-from losscli.infer.quantiles import Quantiles
-from losscli.infer.readings import Reading, refuse_cells
-from losscli.infer.tokens import Tokens
 from losscli.losses import plugins
 from losscli.losses.base import Loss
 from losscli.losses.decisions import ZeroOne
 from losscli.losses.logarithmic import BitsPerByte
 from losscli.scoring.batch import Batch, Tally
 from losscli.scoring.job import Job, Losses, Measure, Scored
+from losscli.scoring.plan import ReadingKey
 from losscli.tables.block import Block, Field
+from losscli.tasks.base import Reading, refuse_cells
+from losscli.tasks.positions import Positions, missing
+from losscli.tasks.quantiles.task import Quantiles
+from losscli.tasks.tokens import Tokens
 
 _OTHERS = "losscli list shows the other losses."
 

@@ -11,9 +11,9 @@ from losscli.core import arrays, progress
 from losscli.core.errors import Fault
 from losscli.core.inputs import Floats, Kind
 from losscli.core.parallel import ordered_map
-from losscli.infer.groupings import Grouping, Key
 from losscli.losses.numeric import MEstimator, is_automatic
-from losscli.pairing.rows import Pairing, paired
+from losscli.rows.groupings import Grouping, Key
+from losscli.rows.pairing import Pairing, paired
 from losscli.scoring.accumulators import Kept, merged
 from losscli.scoring.batch import Tally, make_batch
 from losscli.scoring.evaluation import score

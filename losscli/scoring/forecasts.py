@@ -6,10 +6,6 @@ from dataclasses import replace
 
 from losscli.core.errors import Fault, InputError, Note, Place, counted
 from losscli.core.inputs import Kind
-from losscli.infer.history import History
-from losscli.infer.plan import Plan, ReadingKey
-from losscli.infer.quantiles import Quantiles
-from losscli.infer.readings import Reading, Seen
 from losscli.losses.base import Loss
 from losscli.losses.forecasts import (
     IntervalLoss,
@@ -18,6 +14,10 @@ from losscli.losses.forecasts import (
     ScaledError,
     WeightedIntervalScore,
 )
+from losscli.scoring.history import History
+from losscli.scoring.plan import Plan, ReadingKey
+from losscli.tasks.base import Reading, Seen
+from losscli.tasks.quantiles.task import Quantiles
 
 
 def for_levels(loss: Loss, plan: Plan, notes: list[Note]) -> Loss:

@@ -8,12 +8,6 @@ from typing import Any, NamedTuple, Self, TypeAlias
 from losscli.core.errors import Note
 from losscli.core.hashing import Hashes
 from losscli.core.inputs import Floats, Integers, Kind
-from losscli.infer.defaults import DEFAULTS
-from losscli.infer.opening import open_tables
-from losscli.infer.options import Model, ReadOptions, files_of
-from losscli.infer.plan import Plan
-from losscli.infer.planning import idle_options, plan_tables
-from losscli.infer.quantiles import speaks_of_levels
 from losscli.losses import plugins
 from losscli.losses.base import Loss, Reduction
 from losscli.losses.forecasts import PinballOfLevels
@@ -21,9 +15,15 @@ from losscli.losses.logarithmic import BitsPerByte
 from losscli.losses.metric import Metric
 from losscli.losses.numeric import is_automatic
 from losscli.losses.regression import Pinball
+from losscli.roles.opening import open_tables
+from losscli.roles.options import Model, ReadOptions, files_of
 from losscli.scoring.batch import Batch
 from losscli.scoring.forecasts import for_levels, with_history
+from losscli.scoring.plan import Plan
+from losscli.scoring.planning import idle_options, plan_tables
 from losscli.tables.table import Table
+from losscli.tasks.defaults import DEFAULTS
+from losscli.tasks.quantiles.task import speaks_of_levels
 
 LossKey: TypeAlias = tuple[int, int]  # the positions of a model and of a measure
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from losscli.core import arrays
 from losscli.core.errors import Fault, InputError, Note, Place, counted, listed, quoted
 from losscli.losses.numeric import is_automatic
-from losscli.pairing.rows import audit_ids
+from losscli.rows.pairing import audit_ids
 from losscli.scoring.accumulators import Entry, Kept
 from losscli.scoring.batch import audit
 from losscli.scoring.describe import Cell, Read, describe, target_of

@@ -13,13 +13,13 @@ from losscli.core.errors import InputError, Note, listed
 from losscli.core.hashing import mixed
 from losscli.core.inputs import Floats, Inputs, Integers, Kind
 from losscli.core.names import label_key
-from losscli.infer.evidence import MANY_ROWS
-from losscli.infer.plan import ReadingKey
 from losscli.losses import plugins
 from losscli.losses.base import Loss, Reduction
 from losscli.losses.forecasts import ScaledError
+from losscli.roles.evidence import MANY_ROWS
 from losscli.scoring.accumulators import Accumulator
 from losscli.scoring.job import Job, LossKey, Scored
+from losscli.scoring.plan import ReadingKey
 from losscli.stats.moments import Groups
 from losscli.stats.order import medians
 

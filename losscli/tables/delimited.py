@@ -30,7 +30,7 @@ from losscli.tables.head import (
 from losscli.tables.layout import Layout, find_layout
 from losscli.tables.options import DELIMITER_NAMES, FileOptions
 from losscli.tables.stream import Stream
-from losscli.tables.table import Table, Task, ThreadedTable
+from losscli.tables.table import BlockMaker, Table, ThreadedTable
 
 # Only a shortcut: any other spelling of "missing" is accepted cell by cell.
 _ARROW_NULLS = ["", "NA", "N/A", "n/a", "NULL", "null", "?"]
@@ -109,7 +109,7 @@ class Delimited(ThreadedTable):
     def progress(self) -> float | None:
         return self._stream.progress
 
-    def tasks(self, fields: Sequence[Field]) -> Iterator[Task]:
+    def block_makers(self, fields: Sequence[Field]) -> Iterator[BlockMaker]:
         is_wide, size = self._is_wide(fields), cutter.block_bytes(self._line_length)
         if is_wide:  # a grid takes about twice the memory
             size = math.ceil(size / 2)

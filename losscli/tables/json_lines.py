@@ -20,7 +20,7 @@ from losscli.tables.head import HEAD_ROWS, Column, Head, head_rows, marking_inde
 from losscli.tables.json_values import RowShape, parse_json
 from losscli.tables.spelling import type_of
 from losscli.tables.stream import Stream
-from losscli.tables.table import Table, Task, ThreadedTable
+from losscli.tables.table import BlockMaker, Table, ThreadedTable
 from losscli.tables.values import text_of
 
 _ARROW_TYPES = {str: pa.string(), int: pa.int64(), bool: pa.bool_(), float: pa.float64()}
@@ -82,7 +82,7 @@ class JsonLines(ThreadedTable):
     def progress(self) -> float | None:
         return self._stream.progress
 
-    def tasks(self, fields: Sequence[Field]) -> Iterator[Task]:
+    def block_makers(self, fields: Sequence[Field]) -> Iterator[BlockMaker]:
         # Text last: a column that is wanted both ways is read as it is written.
         types = {
             column.position: self._arrow_type(column, field.numeric)

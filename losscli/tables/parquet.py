@@ -15,7 +15,7 @@ from losscli.tables.block import Block, Field
 from losscli.tables.cells import Raw
 from losscli.tables.head import Column
 from losscli.tables.stream import Stream
-from losscli.tables.table import ColumnarTable, Task, ThreadedTable, block_rows, positions_in
+from losscli.tables.table import BlockMaker, ColumnarTable, ThreadedTable, block_rows, positions_in
 
 _BULKY_BYTES = 1000  # a row
 
@@ -49,7 +49,7 @@ class Parquet(ThreadedTable, ColumnarTable):
         is_index = column.position >= self._stored or column.name in self._indexes
         return column.as_index() if is_index else column
 
-    def tasks(self, fields: Sequence[Field]) -> Iterator[Task]:
+    def block_makers(self, fields: Sequence[Field]) -> Iterator[BlockMaker]:
         """A thread decodes row groups of its own. One too large for a block is streamed."""
         positions, size = positions_in(fields), block_rows(fields)
         names = self._names_at(positions)

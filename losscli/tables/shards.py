@@ -17,7 +17,7 @@ from losscli.tables.delimited import Delimited
 from losscli.tables.folders import Shard, numeric_order
 from losscli.tables.head import Column, Head
 from losscli.tables.options import FileOptions
-from losscli.tables.table import Table, Task, ThreadedTable
+from losscli.tables.table import BlockMaker, Table, ThreadedTable
 
 Opener: TypeAlias = Callable[[str, FileOptions, str], Table]
 
@@ -106,7 +106,7 @@ class Shards(ThreadedTable):
     def progress(self) -> float:
         return self._done / len(self.shards)
 
-    def tasks(self, fields: Sequence[Field]) -> Iterator[Task]:
+    def block_makers(self, fields: Sequence[Field]) -> Iterator[BlockMaker]:
         stored = [each for each in fields if not any(c.is_folder for c in each.columns)]
         of_folders = [each for each in fields if each not in stored]
         if not all(column.is_folder for each in of_folders for column in each.columns):
@@ -114,12 +114,14 @@ class Shards(ThreadedTable):
             raise Fault.BAD_OPTION(problem, "", Place(self._model.file))
         stored = stored or [Field.text(self._model.columns[0])]  # to count the rows by
 
-        def finished(task: Task, own: Mapping[Field, Field], shard: Shard) -> Block:
-            block = task().renamed(own)
+        def finished(make: BlockMaker, own: Mapping[Field, Field], shard: Shard) -> Block:
+            block = make().renamed(own)
             return block | _of_folders(of_folders, shard, block) if of_folders else block
 
         for shard, table, own in self._each_with(stored):
-            yield from (partial(finished, t, own, shard) for t in table.tasks([*own.values()]))
+            yield from (
+                partial(finished, t, own, shard) for t in table.block_makers([*own.values()])
+            )
 
     def _each_with(
         self, fields: Sequence[Field]

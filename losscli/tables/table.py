@@ -20,7 +20,7 @@ from losscli.tables.options import check_width
 from losscli.tables.spelling import has_spellings, respelled, type_of
 from losscli.tables.values import text_of
 
-Task: TypeAlias = Callable[[], Block]
+BlockMaker: TypeAlias = Callable[[], Block]
 
 BLOCK_CELLS = 800_000
 # Invalid text, a date beyond the year 9999, a map with a key twice...
@@ -41,7 +41,7 @@ class Table(ABC):
     def blocks(self, fields: Sequence[Field]) -> Iterator[Block]:
         """Read these fields of every row, in order."""
 
-    def tasks(self, fields: Sequence[Field]) -> Iterator[Task]:
+    def block_makers(self, fields: Sequence[Field]) -> Iterator[BlockMaker]:
         """Like `blocks`, but with the work that threads can share still to do."""
         return map(_finished, self.blocks(fields))
 
@@ -86,7 +86,7 @@ class Table(ABC):
         return None
 
 
-def _finished(block: Block) -> Task:
+def _finished(block: Block) -> BlockMaker:
     return lambda: block
 
 
@@ -94,10 +94,10 @@ class ThreadedTable(Table):
     """A format whose blocks can be read apart from each other."""
 
     @abstractmethod
-    def tasks(self, fields: Sequence[Field]) -> Iterator[Task]: ...
+    def block_makers(self, fields: Sequence[Field]) -> Iterator[BlockMaker]: ...
 
     def blocks(self, fields: Sequence[Field]) -> Iterator[Block]:
-        return ordered_map(operator.call, self.tasks(fields))
+        return ordered_map(operator.call, self.block_makers(fields))
 
 
 def blocks_of(

@@ -7,9 +7,9 @@ import pytest
 
 from losscli.core import arrays
 from losscli.core.inputs import Inputs, Kind
-from losscli.infer.options import Model, ReadOptions
 from losscli.losses import registry
 from losscli.losses.base import Reduction
+from losscli.roles.options import Model, ReadOptions
 from losscli.scoring import accumulators
 from losscli.scoring.accumulators import Accumulator, Grouped, Value, merged
 from losscli.scoring.batch import Batch

@@ -27,10 +27,11 @@ from losscli.commands.keywords import (
 )
 from losscli.commands.shared import FilePath, InputKeywords, per_sample_sink, read_options
 from losscli.core.errors import Fault, InputError, listed
-from losscli.infer.options import Model, Names
 from losscli.losses.base import Loss
 from losscli.output.files import require_safe_outputs
+from losscli.roles.options import Model
 from losscli.scoring.job import Request
+from losscli.tables.selection import Names
 
 if TYPE_CHECKING:
     from losscli.commands.check.suite import SuiteResult

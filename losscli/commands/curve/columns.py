@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from losscli.commands.curve.meanings import Meaning
 from losscli.core.errors import Fault, Place
 from losscli.core.names import usual_form
-from losscli.infer.selection import (
+from losscli.tables.head import Column, Head
+from losscli.tables.selection import (
     require_distinct_names,
     select,
     select_one,
     undecided,
 )
-from losscli.tables.head import Column, Head
 
 TRAINER_SUMMARY = "train_runtime"  # a key of the record that closes a Hugging Face log
 

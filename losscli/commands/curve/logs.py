@@ -16,8 +16,8 @@ from losscli.core import arrays
 from losscli.core.arrays import pc
 from losscli.core.errors import Fault, InputError, Note, Place, counted, listed, quoted
 from losscli.core.inputs import Floats, Integers, Mask
-from losscli.infer.opening import open_tables
-from losscli.infer.options import ReadOptions
+from losscli.roles.opening import open_tables
+from losscli.roles.options import ReadOptions
 from losscli.stats.curves import Curve
 from losscli.tables.block import Block, Field
 from losscli.tables.head import Column, Head

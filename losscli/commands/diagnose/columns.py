@@ -12,18 +12,17 @@ from losscli.core.arrays import Texts, pc
 from losscli.core.errors import Fault, InputError, Place
 from losscli.core.inputs import Floats, Inputs, Integers, Mask
 from losscli.core.names import IDS, MISSING, is_id_name, usual_form
-from losscli.infer.filters import condition_of
-from losscli.infer.levels import forecasts_among
-from losscli.infer.options import Names
-from losscli.infer.plan import Plan
-from losscli.infer.selection import select_among
-from losscli.infer.words import METRICS, name_of
 from losscli.losses.decisions import ZeroOne
 from losscli.losses.distributions import Classes
+from losscli.roles.words import METRICS, name_of
+from losscli.rows.filters import condition_of
+from losscli.scoring.plan import Plan
 from losscli.stats.agreement import concordance, correlation, ranks
 from losscli.tables.cells import numbers_in
 from losscli.tables.head import Column, Head
+from losscli.tables.selection import Names, select_among
 from losscli.tables.times import DAY, Times
+from losscli.tasks.quantiles.levels import forecasts_among
 
 _OUTCOMES = METRICS | {"loss"}
 _AGREEMENT = 0.9

@@ -31,12 +31,13 @@ from losscli.commands.keywords import TEXT, Keyword, verb, whole
 from losscli.commands.shared import InputKeywords, measures, read_options
 from losscli.core.errors import Fault, InputError, Note
 from losscli.core.inputs import Inputs
-from losscli.infer.options import Model, Names
-from losscli.infer.readings import Scores
 from losscli.losses.base import Loss
 from losscli.losses.logarithmic import CrossEntropy
+from losscli.roles.options import Model
 from losscli.scoring.job import Job, Measure, Request, Scored
 from losscli.scoring.run import Run, execute
+from losscli.tables.selection import Names
+from losscli.tasks.base import Scores
 
 _FEATURES = "Search only these columns for weak slices. By default, all the spare ones."
 

@@ -18,7 +18,7 @@ from losscli.commands.diagnose.rows import HeldRows
 from losscli.commands.diagnose.slices import Slice
 from losscli.commands.keywords import FLAG, declared, option_name, several
 from losscli.core.errors import counted
-from losscli.infer.plan import Plan
+from losscli.scoring.plan import Plan
 from losscli.tables.block import Field
 
 _PRESENTATION = ("by", "sort", "min_rows")

@@ -4,12 +4,12 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from losscli.core.names import SCORES, usual_form
-from losscli.infer.classes import TwoClasses
-from losscli.infer.plan import Plan
-from losscli.infer.quantiles import Quantiles
-from losscli.infer.readings import Labels, Scores, Values
-from losscli.infer.selection import pasted
+from losscli.roles.classes import TwoClasses
+from losscli.scoring.plan import Plan
 from losscli.tables.head import Column
+from losscli.tables.selection import pasted
+from losscli.tasks.base import Labels, Scores, Values
+from losscli.tasks.quantiles.task import Quantiles
 
 
 def inferred_options(plan: Plan, has_low_score: bool) -> Iterator[str]:

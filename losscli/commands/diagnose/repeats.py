@@ -6,9 +6,9 @@ import numpy as np
 
 from losscli.commands.diagnose.rows import HeldRows
 from losscli.core.names import is_id_name
-from losscli.infer.groupings import Grouping, Key
-from losscli.infer.plan import Plan
-from losscli.infer.quantiles import Quantiles
+from losscli.rows.groupings import Grouping, Key
+from losscli.scoring.plan import Plan
+from losscli.tasks.quantiles.task import Quantiles
 
 
 def _is_long(plan: Plan) -> bool:

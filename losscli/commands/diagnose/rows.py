@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from losscli.core.inputs import Floats, Inputs, Kind, Mask
-from losscli.infer.readings import Reading, Scores
 from losscli.losses.base import Loss
 from losscli.losses.categorical import HARD_TARGETS
 from losscli.losses.distributions import Classes
 from losscli.scoring.job import Losses, Scored
 from losscli.stats.design import Design
+from losscli.tasks.base import Reading, Scores
 
 _ROUNDING = 1e-6
 _SAMPLED_ROWS = 1000

@@ -9,7 +9,6 @@ from losscli.commands.diagnose.quantiles import medians_of
 from losscli.commands.diagnose.rows import HeldRows
 from losscli.core.errors import InputError
 from losscli.core.inputs import Inputs, Kind
-from losscli.infer.readings import Scores
 from losscli.losses.base import Loss
 from losscli.losses.decisions import F1, Accuracy, BalancedAccuracy, Decision
 from losscli.losses.distributions import Classes
@@ -21,6 +20,7 @@ from losscli.output.report import optional
 from losscli.scoring.accumulators import UNGROUPED, Pooled, Value
 from losscli.scoring.job import Losses
 from losscli.stats.order import largest
+from losscli.tasks.base import Scores
 
 _COMMONEST = 10
 _MOST_CLASSES = 1000  # in a matrix

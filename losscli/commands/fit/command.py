@@ -16,7 +16,6 @@ from losscli.commands.keywords import NAME, Keyword, several, verb, whole
 from losscli.core import arrays
 from losscli.core.errors import Fault, InputError, Note, Place, counted, listed, quoted
 from losscli.core.inputs import Floats
-from losscli.infer.options import Names
 from losscli.losses import plugins
 from losscli.losses.base import Loss
 from losscli.output.report import optional
@@ -24,6 +23,7 @@ from losscli.scoring.fold import RowSink
 from losscli.stats import irls
 from losscli.stats.irls import Ending
 from losscli.stats.linear import Regression, Solution, UndeterminedError
+from losscli.tables.selection import Names
 
 INTERCEPT = "intercept"
 LISTED_ROWS = 1000

@@ -11,15 +11,16 @@ from losscli.core import progress
 from losscli.core.errors import Fault, Note, Place, listed
 from losscli.core.inputs import Floats, Integers
 from losscli.core.names import TARGETS, folded, is_id_name
-from losscli.infer import selection
-from losscli.infer.ids import own_id, totals_column
-from losscli.infer.opening import open_tables
-from losscli.infer.options import Names, ReadOptions
-from losscli.infer.readings import dropped_note, refuse_cells, refuse_infinity, refuse_missing
-from losscli.pairing.totals import without_totals
+from losscli.roles.opening import open_tables
+from losscli.roles.options import ReadOptions
+from losscli.rows.ids import own_id, totals_column
+from losscli.rows.totals import without_totals
+from losscli.tables import selection
 from losscli.tables.block import Block, Field, ids_of
 from losscli.tables.head import Column, Head
+from losscli.tables.selection import Names
 from losscli.tables.table import Table
+from losscli.tasks.base import dropped_note, refuse_cells, refuse_infinity, refuse_missing
 
 _LARGEST = 1e150  # its square is still finite
 

@@ -27,14 +27,15 @@ from losscli.commands.rank.result import Constant, RankedGroup, RankedLoss, Rank
 from losscli.commands.shared import RowKeywords, measures, per_sample_sink, read_options
 from losscli.core.errors import Fault, InputError, Note, idle_option
 from losscli.core.inputs import Kind
-from losscli.infer import rivals
-from losscli.infer.options import Names, ReadOptions
 from losscli.output.report import optional
+from losscli.roles.options import ReadOptions
+from losscli.scoring import models as rivals
 from losscli.scoring.accumulators import UNGROUPED, Grouped, Pooled, Value, figures_of, values_of
 from losscli.scoring.constant import Targets, has_constant, skill
 from losscli.scoring.differences import Differences
 from losscli.scoring.job import Job, Request, Scored
 from losscli.scoring.run import Run, execute
+from losscli.tables.selection import Names
 
 _MOST_CLASSES = 5000
 _MODELS = replace(DATA, description="paths, a dict of name: data, or one table", repeats=True)

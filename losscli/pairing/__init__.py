@@ -1,1 +1,0 @@
-"""Rows of several tables brought together, by position or by id."""

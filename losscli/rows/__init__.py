@@ -1,0 +1,1 @@
+"""Which rows belong together: pairing, filters and groups."""

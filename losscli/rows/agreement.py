@@ -1,0 +1,111 @@
+"""Evidence that paired rows belong together, from what both files hold."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+
+from losscli.core import arrays
+from losscli.core.arrays import pc
+from losscli.core.errors import Fault, Note, Place, quoted
+from losscli.core.hashing import hashes_of
+from losscli.core.names import is_missing, label_key
+from losscli.scoring.plan import Plan
+from losscli.tables.block import Block, Field
+from losscli.tables.selection import pasted
+from losscli.tables.spelling import UNUSABLE
+
+_HOW = "Pair rows on what identifies them with --id COLUMN, or by position with --by-order."
+_REGROUPED = (
+    "Folders regroup the rows, so save a column that identifies them in both inputs, "
+    "and name it with --id COLUMN."
+)
+_SAME_ROWS = (
+    "The models must be scored on the same rows; --id pairs them by a column. "
+    "If these are predictions, name them with --pred or, for compare's B, --pred-b."
+)
+
+
+def check_agreement(plan: Plan, block: Block, balances: Counter[int]) -> None:
+    with_usable_keys(plan, block)
+    for number, check in enumerate(plan.cross_checks):
+        left, right = Field.text(check.first), Field.text(check.second)
+        if not check.is_weak:
+            if found := _difference(block, left, right):
+                problem = f"the rows may not belong together: {found[0]}."
+                raise Fault.UNPAIRED(problem, _how(plan), found[1], _as_id(plan))
+        elif not block[left].equals(block[right]):
+            # The sums of the hashes cancel in the end only if both hold the same values.
+            sums = [int(hashes_of(block[field]).sum()) for field in (left, right)]
+            balances[number] += sums[0] - sums[1]
+    for left, right in plan.repeated_targets:
+        if found := _difference(block, left, right):
+            raise Fault.UNPAIRED(f"the targets differ: {found[0]}.", _SAME_ROWS, found[1])
+
+
+def with_usable_keys(plan: Plan, block: Block) -> Block:
+    """Refuse a workbook's unusable cell as an id or a group, where all such would be one key."""
+    ids = chain(*plan.join.columns) if plan.join else plan.shown_id if plan.options.id else ()
+    sheets = [head for head in plan.heads if head.format.startswith("sheet")]
+    for column in (*ids, *(part.column for each in plan.groupings for part in each.parts)):
+        field = Field.text(column)
+        if field in block.cells and any(column in head.columns for head in sheets):
+            is_unusable = arrays.to_numpy(pc.equal(block[field], arrays.text_scalar(UNUSABLE)))
+            if is_unusable.any():
+                why = column.why_missing or "an error, or a formula that was never calculated"
+                place = block.place(field, arrays.first(is_unusable))
+                hint = "Fill it in: an id or a group needs a value."
+                raise Fault.MISSING_VALUE(f"the value is missing ({why}).", hint, place)
+    return block
+
+
+def audit_agreement(plan: Plan, balances: Counter[int]) -> Iterator[Note]:
+    for number, balance in balances.items():
+        first, second = plan.cross_checks[number].first, plan.cross_checks[number].second
+        is_index = any(column.is_index or column.is_keys for column in (first, second))
+        subject = "the index" if is_index else f"column {first.title}"
+        if balance % 2**64 == 0:
+            problem = f"{subject} holds the same values as in {second.file}, in another order."
+            raise Fault.UNPAIRED(problem, _how(plan), Place(first.file))
+        files = f"{first.file} and {second.file}"
+        message = f"Rows were paired by position, though {subject} differs between {files}."
+        yield Note("index-differs" if is_index else "copy-differs", message)
+
+
+def _how(plan: Plan) -> str:
+    """Regrouped rows that disagree with the other input are surely not in its order."""
+    return _REGROUPED if any(head.regrouped_by for head in plan.heads) else _HOW
+
+
+def _as_id(plan: Plan) -> list[str]:
+    """Offer the columns whose values tell the first rows apart, and occur in both files."""
+    return [
+        pasted("--id", [a]) if a.name == b.name else f"--id {shlex.quote(f'{a.option}={b.option}')}"
+        for a, b in (
+            (check.first, check.second) for check in plan.cross_checks if not check.is_weak
+        )
+        if all(len(set(column.cells)) == len(column.cells) for column in (a, b))
+        and (a.name == b.name or set(a.cells) == set(b.cells))
+        and not plan.options.id
+    ][:1]
+
+
+def _difference(block: Block, left: Field, right: Field) -> tuple[str, Place] | None:
+    """Say how and where two fields first differ, if they do."""
+    a, b = block[left], block[right]
+    if left.numeric:
+        if a.shape != b.shape:
+            return "they have another length here", block.place(right, 0)
+        a, b = a.reshape(block.rows, -1), b.reshape(block.rows, -1)
+        differs = ~np.isclose(a, b, rtol=1e-12, atol=0, equal_nan=True)
+        cells = ((row, f"{a[row, i]:.15g}", f"{b[row, i]:.15g}") for row, i in np.argwhere(differs))
+    else:
+        rows = np.flatnonzero(arrays.to_numpy(pc.not_equal(a, b))).tolist()
+        cells = ((row, arrays.text_at(a, row), arrays.text_at(b, row)) for row in rows)
+    for row, first, second in cells:
+        if label_key(first) != label_key(second) and not (is_missing(first) and is_missing(second)):
+            there = block.place(right, row)
+            return f"{quoted(first)} here, but {quoted(second)} in {there}", block.place(left, row)
+    return None

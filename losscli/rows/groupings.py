@@ -1,0 +1,197 @@
+"""What one --by makes of the rows: a column's values, bins or periods, or several crossed."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from losscli.core import arrays
+from losscli.core.arrays import Texts
+from losscli.core.errors import Fault, quoted
+from losscli.core.inputs import Floats
+from losscli.stats.order import quantiles
+from losscli.tables.block import SEPARATOR, Block, Field
+from losscli.tables.head import Column, Head
+from losscli.tables.selection import matching, no_such_column, select_one, select_plain
+from losscli.tables.times import DAY, Times, require_times
+from losscli.tables.values import number_of
+
+NO_KEY = "(empty)"
+_PERIODS = {"year": len("2024"), "month": len("2024-02"), "day": len("2024-02-29")}
+_MOST_BINS = 1000
+_EPOCH = date(1970, 1, 1)
+_LAST_DAY = (date.max - _EPOCH).days
+
+
+@dataclass(frozen=True)
+class Key:
+    """A column's values as they are."""
+
+    column: Column
+
+    @property
+    def field(self) -> Field:
+        return Field.text(self.column)
+
+    def texts(self, block: Block) -> Texts:
+        return block[self.field]
+
+    def rank(self, key: str) -> Any:
+        return _by_size(key, self.column.decimal)
+
+
+def _by_size(key: str, decimal: str = ".") -> tuple[int, float, str]:
+    """Numbers come first, by size."""
+    number = number_of(key, decimal)
+    return (1, 0, key) if number is None or math.isnan(number) else (0, number, key)
+
+
+@dataclass(frozen=True)
+class Period(Key):
+    length: int  # of the start of an ISO date that names it
+
+    def texts(self, block: Block) -> Texts:
+        codes, cells = arrays.encode(block[self.field])
+        days = np.floor(Times(cells, self.column).wall_clock / DAY)
+        require_times(block, self.field, np.isnan(days)[codes], "a period")
+        days = np.minimum(days, _LAST_DAY)  # its last microsecond rounds up
+        distinct, positions = np.unique(days, return_inverse=True)
+        names = [
+            "" if math.isnan(day) else str(_EPOCH + timedelta(day))[: self.length]
+            for day in distinct.tolist()
+        ]
+        return arrays.take(arrays.from_strings(names), positions[codes])
+
+
+@dataclass(frozen=True)
+class Bins(Key):
+    """Each includes its lower edge. With `count`, the edges are yet to be taken from the data."""
+
+    edges: tuple[float, ...] = ()
+    names: tuple[str, ...] = ("all",)
+    count: int = 0
+
+    @classmethod
+    def at(cls, column: Column, edges: Sequence[float], written: Sequence[str]) -> Self:
+        between = (f"[{low}, {high})" for low, high in pairwise(written))
+        return cls(column, tuple(edges), (f"< {written[0]}", *between, f">= {written[-1]}"))
+
+    def resolved(self, values: Floats) -> Self:
+        """Tied quantiles make one edge. Names have as many digits as it takes to be true."""
+        if not len(values := values[~np.isnan(values)]):
+            return replace(self, count=0)
+        edges = np.unique(quantiles(values, np.arange(1, self.count) / self.count)).tolist()
+        values.sort()
+        for digits in range(6, 18):
+            rounded = [self.column.as_stored(float(f"{edge:.{digits}g}")) for edge in edges]
+            is_same = (values.searchsorted(rounded) == values.searchsorted(edges)).all()
+            if is_same and len(set(rounded)) == len(edges):
+                break
+        return self.at(self.column, edges, [f"{edge:.{digits}g}" for edge in edges])
+
+    @property
+    def field(self) -> Field:
+        return Field.numbers(self.column)
+
+    def texts(self, block: Block) -> Texts:
+        values = block[self.field][:, 0]
+        positions = np.where(np.isnan(values), len(self.names), np.digitize(values, self.edges))
+        return arrays.take(arrays.from_strings([*self.names, ""]), positions)
+
+    def rank(self, key: str) -> Any:
+        return self.names.index(key) if key else len(self.names)
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Without parts, the groups are the targets' classes, whatever holds those."""
+
+    option: str  # what the user calls it
+    parts: tuple[Key, ...]
+
+    @classmethod
+    def of(cls, text: str, heads: Sequence[Head], option: str = "--by") -> Self:
+        if text == "target" and option == "--by" and not any(matching(h, text) for h in heads):
+            return cls(text, ())
+        parts = _parts(text, heads, option)
+        is_plain = len(parts) == 1 and type(parts[0]) is Key
+        return cls(parts[0].column.option if is_plain else text, tuple(parts))
+
+    @property
+    def title(self) -> str:
+        return quoted(self.option)
+
+    @property
+    def has_own_order(self) -> bool:
+        return bool(self.parts) and all(type(part) is not Key for part in self.parts)
+
+    @property
+    def unresolved(self) -> list[Bins]:
+        return [part for part in self.parts if isinstance(part, Bins) and part.count]
+
+    def keys(self, block: Block, respell: Callable[[Field, Texts], Texts]) -> Texts:
+        texts = [
+            respell(part.field, part.texts(block)) if type(part) is Key else part.texts(block)
+            for part in self.parts
+        ]
+        return arrays.joined(texts, SEPARATOR)
+
+    def shown(self, key: str) -> str:
+        if len(self.parts) < 2:
+            return key
+        return " + ".join(text or NO_KEY for text in key.split(SEPARATOR))
+
+    def rank(self, key: str) -> list[Any]:
+        if not self.parts:
+            return [_by_size(key)]
+        texts = key.split(SEPARATOR, len(self.parts) - 1)
+        return [part.rank(text) for part, text in zip(self.parts, texts, strict=True)]
+
+
+def _parts(text: str, heads: Sequence[Head], option: str) -> list[Key]:
+    """The longest name wins, so a column may really be called `a+b` or `a:b`."""
+
+    def exists(name: str) -> bool:
+        return any(matching(head, name) for head in heads)
+
+    if exists(text):
+        return [Key(select_one(heads, text, option))]
+    pieces, parts = re.split(r"(?<![\d.][eE])\+", text), []
+    while pieces:
+        for count in range(len(pieces), 0, -1):
+            whole = "+".join(pieces[:count])
+            name, _, form = whole.rpartition(":")
+            if exists(whole):
+                parts.append(Key(select_one(heads, whole, option)))
+                break
+            if exists(name) and not any("+" + piece in form for piece in pieces[1:count]):
+                parts.append(_cut(select_plain(heads, name, option), form.strip(), option))
+                break
+        else:
+            raise no_such_column(heads, pieces[0].partition(":")[0].strip(), option)
+        del pieces[:count]
+    return parts
+
+
+def _cut(column: Column, form: str, option: str) -> Key:
+    if form in _PERIODS:
+        return Period(column, _PERIODS[form])
+    if column.holds_dates:
+        problem = f"{option} cannot cut the dates in {column.title} at {quoted(form)}."
+        raise Fault.BAD_OPTION(problem, "After the colon, write year, month or day.")
+    if (count := re.fullmatch(r"q(\d{1,4})", form)) and 2 <= int(count[1]) <= _MOST_BINS:
+        return Bins(column, count=int(count[1]))
+    written = [edge.strip() for edge in form.split(",")]
+    edges = np.array([number_of(edge) for edge in written], float)
+    if np.isfinite(edges).all() and (np.diff(edges) > 0).all():
+        return Bins.at(column, list(map(column.as_stored, edges)), written)
+    raise Fault.BAD_OPTION(
+        f"{option} cannot cut {column.title} at {quoted(form)}.",
+        f"After the colon, write rising edges (18,40,65), q2 to q{_MOST_BINS} for bins of equal "
+        "size, or year, month or day.",
+    )
