@@ -73,7 +73,9 @@ def _no_such_command(words: Sequence[str]) -> InputError:
     name, nearest = words[0], suggestion(words[0], _QUESTIONS)
     if name == "-" or set(name) & set("./") or os.path.lexists(name):
         problem = f"a command must come before {quoted(name)}."
-        return Fault.BAD_OPTION(problem, tries=[shlex.join(["losscli", "diagnose", *words])])
+        error = Fault.BAD_OPTION(problem)
+        error.tries = [shlex.join(["losscli", "diagnose", *words])]
+        return error
     return Fault.BAD_OPTION(
         f"there is no command {quoted(name)}.{nearest}", f"The commands are {', '.join(COMMANDS)}."
     )
@@ -141,7 +143,7 @@ def _refuse(error: InputError) -> int:
         for line in filter(None, [each.hint, *each.details]):
             say(f"  {line}")
         for line in each.to_paste:
-            say(f"  {line}", wraps=False)  # a broken line could not be pasted
+            say(f"  {line}", wraps=False)  # a broken line could not be choosing
     return BAD_INPUT
 
 

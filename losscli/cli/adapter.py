@@ -12,11 +12,16 @@ import click
 from losscli.cli import completion
 from losscli.cli.commands import Command
 from losscli.cli.destinations import Destination
-from losscli.cli.help import GroupedCommand, group_of
+from losscli.cli.help import GroupedCommand
 from losscli.cli.stderr import progress_bar, say
-from losscli.commands.keywords import Keyword, declared, inputs_among, option_name, several
 from losscli.commands.reasons import reasons
+from losscli.commands.verbs import declared, inputs_among
 from losscli.core.errors import Fault, InputError
+from losscli.core.keywords import (
+    Keyword,
+    option_name,
+    several,
+)
 from losscli.output import formats
 from losscli.output.files import (
     all_or_nothing,
@@ -73,7 +78,7 @@ def click_command(name: str, command: Command) -> click.Command:
         options.append(click.Option(["--verbose", "-v"], is_flag=True, help=why))
     return GroupedCommand(
         name,
-        {key: group_of(key, keyword) for key, (keyword, _) in keywords.items()},
+        {key: keyword.section for key, (keyword, _) in keywords.items()},
         command.example,
         callback=deliver,
         params=[*_parameters(verb, command.arguments), *options],

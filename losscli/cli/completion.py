@@ -3,19 +3,23 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import fields
 from pathlib import Path
 from typing import TypeAlias
 
 import click
 from click.shell_completion import CompletionItem
 
-from losscli.commands.keywords import Keyword, several
 from losscli.core.errors import InputError
+from losscli.core.keywords import (
+    Keyword,
+    build,
+    keywords_of,
+    several,
+)
 from losscli.losses import plugins, registry
 from losscli.roles.opening import open_tables
-from losscli.roles.options import ReadOptions
 from losscli.tables.options import FileOptions
+from losscli.tasks.options import Options
 
 Completer: TypeAlias = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
 
@@ -74,10 +78,10 @@ def _column_names(context: click.Context) -> Iterator[str]:
     given = {name: value for name, value in context.params.items() if value is not None}
     arguments = (each.name for each in context.command.params if isinstance(each, click.Argument))
     words = [word for name in (*arguments, "targets") for word in several(given.get(name or ""))]
-    layout = {each.name: given[each.name] for each in fields(FileOptions) if each.name in given}
+    layout = {name: given.get(name) for name in keywords_of(FileOptions)}
     for word in dict.fromkeys([*context.args, *words]):
         with suppress(InputError, OSError, RuntimeError):
             path = Path(word).expanduser()
             if path.is_file() or path.is_dir():  # a pipe would be used up
-                [table], _ = open_tables({word: path}, ReadOptions(**layout))
+                [table], _ = open_tables({word: path}, build(Options, layout))
                 yield from (column.name for column in table.head.columns if column.name)

@@ -5,9 +5,14 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Annotated
 
-from losscli.commands.keywords import NAME, Keyword, several, verb
 from losscli.commands.shared import Plugins
+from losscli.commands.verbs import verb
 from losscli.core.inputs import Kind
+from losscli.core.keywords import (
+    NAME,
+    Keyword,
+    several,
+)
 from losscli.losses import plugins, registry
 from losscli.losses.base import Loss, Reduction, spelled
 from losscli.losses.numeric import MEstimator

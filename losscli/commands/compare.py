@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
-from typing import Annotated, Any, NamedTuple, Unpack
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from losscli.commands.contrasts import (
     require_direction,
     require_weight,
 )
-from losscli.commands.keywords import verb
 from losscli.commands.parts import (
     SHOWN_GROUPS,
     described,
@@ -30,13 +29,15 @@ from losscli.commands.parts import (
     rows_shown,
 )
 from losscli.commands.shared import InputKeywords, measures, per_sample_sink, read_options
+from losscli.commands.verbs import verb
 from losscli.core.errors import Fault, listed
+from losscli.core.keywords import column_names
 from losscli.output.report import Cell, Part, Report, Result, Table, Text, Tone
-from losscli.roles.options import Model
 from losscli.scoring.accumulators import Entry, Grouped, Top
 from losscli.scoring.describe import Read
 from losscli.scoring.differences import Pair, worsening
 from losscli.scoring.job import Job, Request, Scored
+from losscli.scoring.request import Model
 from losscli.scoring.run import Run, execute
 from losscli.stats.moments import Groups
 from losscli.tables.selection import Names
@@ -108,7 +109,7 @@ def compare(
     worst: shared.Worst = None,
     per_sample: shared.PerSample = None,
     scheduler: shared.Scheduler = None,
-    **keywords: Unpack[InputKeywords],
+    **keywords: InputKeywords,
 ) -> CompareResult:
     """Score two models on the same rows, with A's parameters, and test the difference b - a.
 
@@ -119,7 +120,7 @@ def compare(
     if b is None and not pred_b:
         hint = "Give B's file or, if A holds both models, name B's columns with --pred-b."
         raise Fault.BAD_OPTION("there is no model B.", hint)
-    models = [Model("a", a), Model("b", b, shared.names(pred_b), "--pred-b", shares_file=b is None)]
+    models = [Model("a", a), Model("b", b, column_names(pred_b), "--pred-b", shares_file=b is None)]
     request = Request(models, targets, measures(loss), options, scheduler, suffixes=("_a", "_b"))
     with per_sample_sink(per_sample) as sink:
         require_means(job := Job.of(request))

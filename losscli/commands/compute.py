@@ -4,13 +4,12 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, Self, Unpack
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 
 from losscli.commands import shared
-from losscli.commands.keywords import comma_separated, number, verb
 from losscli.commands.parts import (
     SHOWN_GROUPS,
     Group,
@@ -28,12 +27,17 @@ from losscli.commands.parts import (
     spread_in_units,
 )
 from losscli.commands.shared import InputKeywords, measures, per_sample_sink, read_options
-from losscli.core.errors import Fault, Note, counted, listed
+from losscli.commands.verbs import stated_options, verb
+from losscli.core.errors import Fault, counted, listed
+from losscli.core.keywords import (
+    comma_separated,
+    number,
+)
+from losscli.core.notes import Note, Remark, refuse_doubts
 from losscli.losses import registry
 from losscli.losses.base import spelled
 from losscli.losses.metric import Figures, Metric
 from losscli.output.report import Cell, Part, Report, Result, Table, optional
-from losscli.roles.options import Model
 from losscli.scoring.accumulators import (
     Extremes,
     Grouped,
@@ -48,6 +52,7 @@ from losscli.scoring.accumulators import (
 from losscli.scoring.describe import Read, prediction_of
 from losscli.scoring.fingerprint import Fingerprint
 from losscli.scoring.job import Job, Measure, Request, Scored
+from losscli.scoring.request import Model
 from losscli.scoring.run import Run, execute
 from losscli.stats.histogram import Bin
 from losscli.tasks.base import place_of
@@ -127,7 +132,7 @@ def compute(
     histogram: shared.Charted = False,
     per_sample: shared.PerSample = None,
     scheduler: shared.Scheduler = None,
-    **keywords: Unpack[InputKeywords],
+    **keywords: InputKeywords,
 ) -> ComputeResult:
     """Score predictions against targets. Raises `InputError` where no right number can be given.
 
@@ -150,7 +155,7 @@ def per_sample(
     predictions: shared.Predictions,
     targets: shared.Targets = None,
     loss: shared.DefaultSpecs = (),
-    **keywords: Unpack[InputKeywords],
+    **keywords: InputKeywords,
 ) -> "pd.DataFrame":
     """Return every row's loss, in the order of `predictions`. `attrs["notes"]` has the notes.
 
@@ -163,8 +168,10 @@ def per_sample(
     models = [Model("predictions", predictions)]
     request = Request(models, targets, measures(loss, has_default=True), options, aggregates=False)
     run, _ = execute(Job.of(request), lambda scored: (), sink)
+    if keywords.get("strict"):
+        refuse_doubts(run.notes, stated_options(keywords))
     frame: pd.DataFrame = pa.Table.from_batches(sink.batches).to_pandas()
-    frame.attrs["notes"] = [vars(note) for note in run.notes]
+    frame.attrs["notes"] = [{"code": note.code, "message": note.message} for note in run.notes]
     return frame
 
 
@@ -271,7 +278,7 @@ def loss_result(
         if isinstance(loss, Metric) and (lacking := sum(g.value is None for g in own)):
             where = f"{counted(lacking, 'group')} of {grouping.title}"
             message = f"{measure.label} does not exist in {where}: it needs {loss.needs}."
-            notes.append(Note("no-score", message))
+            notes.append(Remark.NO_SCORE(message))
         groups += own
     return LossResult(
         name=loss.name,
@@ -291,7 +298,7 @@ def loss_result(
 
 def _zero_ratios(measure: Measure, figures: Figures, where: str) -> Iterator[Note]:
     if classes := listed(figures.taken_as_zero):
-        yield Note("zero-ratio", f"{measure.label} is 0/0{where} for class {classes}: it counts 0.")
+        yield Remark.ZERO_RATIO(f"{measure.label} is 0/0{where} for class {classes}: it counts 0.")
 
 
 def _report(result: ComputeResult) -> Report:

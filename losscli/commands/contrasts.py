@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from losscli.core.errors import Fault, Note, counted
+from losscli.core.errors import Fault, counted
 from losscli.core.names import is_id_name
+from losscli.core.notes import Note, Remark
 from losscli.losses.base import Loss, Reduction
 from losscli.losses.metric import Metric
 from losscli.output.report import optional
@@ -17,7 +18,7 @@ from losscli.scoring.plan import Plan
 from losscli.scoring.run import Run
 from losscli.stats.paired import FEW_CLUSTERS, LEAST_WEIGHT, PairedTest
 from losscli.tables.head import Column
-from losscli.tables.selection import pasted
+from losscli.tables.selection import choosing
 from losscli.tasks.quantiles.task import Quantiles
 
 # A difference below this share of the losses is rounding, as from summing in another order.
@@ -117,25 +118,25 @@ def interval_notes(run: Run, whole: Differences, grouped: Sequence[Differences])
     if whole.is_widened[0]:
         left = f"{whole.effective_rows[0]:.3g} of {counted(int(whole.rows[0, 0]), 'row')}"
         message = f"A few heavy weights leave an effective {left}, so the interval is wider."
-        yield Note("heavy-weights", message)
+        yield Remark.HEAVY_WEIGHTS(message)
     for grouping, each in zip(plan.groups, grouped, strict=False):
         if count := int(each.is_widened.sum()):
             groups = f"{counted(count, 'group')} of {grouping.title}"
-            yield Note("heavy-weights", f"A few heavy weights widen the interval in {groups}.")
+            yield Remark.HEAVY_WEIGHTS(f"A few heavy weights widen the interval in {groups}.")
     if (clusters := cluster_count(whole)) is None:
         if plan.options.repeat_ids or any(
             isinstance(r, Quantiles) and r.by_row for r in plan.readings.values()
         ):
             message = "Rows that share a target go together, so the interval is too narrow"
-            yield Note("repeated-id", f"{message}: name what identifies it with --cluster.")
+            yield Remark.REPEATED_ID(f"{message}: name what identifies it with --cluster.")
             return
         for column in _repeating_ids(plan)[:1]:
-            option = pasted("--cluster", [column])
+            option = choosing("--cluster", [column])
             message = f"{column.title} repeats. If its rows go together, the interval is too narrow"
-            yield Note("repeated-id", f"{message}: add {option}.")
+            yield Remark.REPEATED_ID(f"{message}: add {option}.")
     elif clusters < FEW_CLUSTERS:
         effect = "there is no interval" if clusters == 1 else "the interval is rough"
-        yield Note("few-clusters", f"With only {counted(clusters, 'cluster')}, {effect}.")
+        yield Remark.FEW_CLUSTERS(f"With only {counted(clusters, 'cluster')}, {effect}.")
 
 
 def _repeating_ids(plan: Plan) -> list[Column]:

@@ -4,11 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Any
 
 from losscli.commands import shared
 from losscli.commands.compute import ComputeResult, Detail
-from losscli.commands.keywords import TEXT, Keyword, comma_separated, one_of, verb
 from losscli.commands.parts import (
     SHOWN_GROUPS,
     Group,
@@ -20,23 +19,32 @@ from losscli.commands.parts import (
     rows_table,
 )
 from losscli.commands.shared import InputKeywords, per_sample_sink, read_options
+from losscli.commands.verbs import verb
 from losscli.core.arrays import pc
-from losscli.core.errors import Fault, Note, Place, counted, quoted
+from losscli.core.errors import Fault, Place, counted, quoted
+from losscli.core.keywords import (
+    TEXT,
+    Keyword,
+    comma_separated,
+    one_of,
+)
 from losscli.core.names import is_missing, label_key
+from losscli.core.notes import Remark
 from losscli.losses.logarithmic import Entropy
 from losscli.output.report import Part, Report, Result, Table, Text
 from losscli.roles.opening import open_tables
-from losscli.roles.options import Model, ReadOptions
 from losscli.roles.score_sets import SUM_TOLERANCE
 from losscli.rows.ids import totals_column
 from losscli.rows.totals import without_totals
 from losscli.scoring.accumulators import MAX_GROUPS
 from losscli.scoring.describe import Read
 from losscli.scoring.job import Job, Measure, Request
+from losscli.scoring.request import Model
 from losscli.scoring.run import execute
 from losscli.stats.histogram import Bin
 from losscli.tables.block import Field
 from losscli.tables.selection import select
+from losscli.tasks.options import Options
 
 _UNITS = {"e": "nats", 2: "bits", 10: "hartleys"}
 NATS_PER_UNIT = {"2": math.log(2), "e": 1.0, "10": math.log(10)}
@@ -84,7 +92,7 @@ def entropy(
     quantiles: shared.Levels = None,
     histogram: shared.Charted = False,
     per_sample: shared.PerSample = None,
-    **keywords: Unpack[InputKeywords],
+    **keywords: InputKeywords,
 ) -> EntropyResult:
     """Measure a typed distribution, the balance of a `target` column, or a model's rows."""
     options = read_options(keywords)
@@ -124,8 +132,8 @@ def _of_rows(result: ComputeResult, classes: int, base: str) -> EntropyResult:
     )
 
 
-def _of_typed(texts: Sequence[str], base: str, options: ReadOptions) -> EntropyResult:
-    if replace(options, classes=None, normalize=False) != ReadOptions():
+def _of_typed(texts: Sequence[str], base: str, options: Options) -> EntropyResult:
+    if replace(options, classes=None, normalize=False) != Options():
         raise Fault.BAD_OPTION("--probs goes with --base, --classes and --normalize only.")
     shares = [_probability(text) for text in texts]
     total = math.fsum(shares)
@@ -141,11 +149,11 @@ def _of_typed(texts: Sequence[str], base: str, options: ReadOptions) -> EntropyR
         hint = "Probabilities sum to 1. To rescale counts or percentages, add --normalize."
         raise Fault.OUT_OF_RANGE(f"--probs sums to {total:.6g}.", hint)
     elif abs(total - 1) > 1e-9:
-        notes.append(Note("rounded", f"--probs sums to {total:.6g}, and was used as given."))
+        notes.append(Remark.ROUNDED(f"--probs sums to {total:.6g}, and was used as given."))
     return _of_distribution(list(zip(names, shares, strict=True)), base, notes=tuple(notes))
 
 
-def _of_labels(source: Any, base: str, options: ReadOptions) -> EntropyResult:
+def _of_labels(source: Any, base: str, options: Options) -> EntropyResult:
     """Return the entropy of how often each label of a column occurs."""
     if options.pred or options.weight or options.class_weight or options.by or options.where:
         raise Fault.BAD_OPTION("--target counts labels, so it excludes --pred, weights and slices.")
@@ -179,7 +187,7 @@ def _of_labels(source: Any, base: str, options: ReadOptions) -> EntropyResult:
     if not (total := counts.total()):
         raise Fault.NO_ROWS("no rows are left to count.", "", Place(table.head.file))
     if dropped:
-        notes.append(Note("dropped-missing", f"Left out {counted(dropped, 'row')}."))
+        notes.append(Remark.DROPPED_MISSING(f"Left out {counted(dropped, 'row')}."))
     shares = [(label, rows / total) for label, rows in counts.most_common()]
     return _of_distribution(shares, base, rows=total, dropped=dropped, notes=tuple(notes))
 

@@ -2,25 +2,32 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Unpack
+from typing import Annotated
 
 import numpy as np
 
 from losscli.commands import shared
-from losscli.commands.keywords import Keyword, one_or_more, several, verb, whole
 from losscli.commands.parts import how_read
 from losscli.commands.shared import InputKeywords, Label, measures, read_options
+from losscli.commands.verbs import verb
 from losscli.core import arrays
 from losscli.core.arrays import pc
 from losscli.core.errors import Fault, counted, quoted
+from losscli.core.keywords import (
+    REPEATED,
+    Keyword,
+    one_or_more,
+    several,
+    whole,
+)
 from losscli.losses import plugins
 from losscli.losses.logarithmic import BitsPerByte
 from losscli.losses.steps import Step, Term, derived
 from losscli.output.report import Cell, Part, Report, Result, Table, Text, Tone
-from losscli.roles.options import Model
 from losscli.scoring.accumulators import Entry, Top
 from losscli.scoring.describe import Read
 from losscli.scoring.job import Job, Request, Scored
+from losscli.scoring.request import Model
 from losscli.scoring.run import Run, execute, without_rows
 from losscli.stats.order import largest
 from losscli.tasks.base import Scores
@@ -82,9 +89,9 @@ def explain(
         Keyword(one_or_more(whole(1), repeats=True), "N", "Explain this row, from 1."),
     ] = (),
     sample: Annotated[
-        Label | Sequence[Label], Keyword(shared.REPEATED, "ID", "Explain the row with this id.")
+        Label | Sequence[Label], Keyword(REPEATED, "ID", "Explain the row with this id.")
     ] = (),
-    **keywords: Unpack[InputKeywords],
+    **keywords: InputKeywords,
 ) -> ExplainResult:
     """Work out the loss of some rows step by step: by default all up to five, else the worst.
 
@@ -92,7 +99,7 @@ def explain(
     >>> result.samples[0].loss
     9.0
     """
-    options = read_options(keywords, reads_tokens=True)
+    options = read_options(keywords, shows_positions=True)
     rows, ids = several(row), tuple(map(str, several(sample)))
     if len(rows) + len(ids) > MOST_PICKED:
         raise Fault.OVER_LIMIT(f"at most {MOST_PICKED:,} rows can be explained at once.")

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
-from losscli.core.errors import Note, counted, listed
+from losscli.core.errors import counted, listed
+from losscli.core.notes import Note, Remark
 from losscli.losses.base import Reduction
 from losscli.output.report import Bars, Cell, Table, Text, Value
 from losscli.rows.groupings import NO_KEY
@@ -147,7 +148,7 @@ def hidden_groups(plan: Plan, kept: Sequence[Grouped[Any]]) -> Iterator[Note]:
     for grouping, grouped in zip(plan.groups, kept, strict=False):
         if hidden := int((grouped.rows < least).sum()):
             groups = f"{counted(hidden, 'group')} of {grouping.title}"
-            yield Note("small-groups", f"Hid {groups} with fewer than {counted(least, 'row')}.")
+            yield Remark.SMALL_GROUPS(f"Hid {groups} with fewer than {counted(least, 'row')}.")
 
 
 def more_groups(count: int) -> str | None:

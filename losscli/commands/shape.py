@@ -7,11 +7,20 @@ from typing import Annotated
 import numpy as np
 
 from losscli.commands import shared
-from losscli.commands.keywords import Keyword, comma_separated, number, one_of, several, verb
 from losscli.commands.parts import described
 from losscli.commands.profile import Profile
-from losscli.core.errors import Fault, Note
+from losscli.commands.verbs import verb
+from losscli.core.errors import Fault
 from losscli.core.inputs import Floats
+from losscli.core.keywords import (
+    LIST,
+    Keyword,
+    comma_separated,
+    number,
+    one_of,
+    several,
+)
+from losscli.core.notes import Note, Remark
 from losscli.losses import plugins
 from losscli.losses.numeric import is_automatic
 from losscli.output.report import Chart, Report, Result, Series, Table
@@ -60,7 +69,7 @@ def shape(
     loss: shared.Specs,
     of: Annotated[str, Keyword(one_of(*_TITLES), "", "What to draw.")] = "loss",
     range: Annotated[
-        str | Sequence[float], Keyword(shared.LIST, "LOW,HIGH", "The residuals to draw.")
+        str | Sequence[float], Keyword(LIST, "LOW,HIGH", "The residuals to draw.")
     ] = "-3,3",
     plugin: shared.Plugins = (),
 ) -> ShapeResult:
@@ -97,7 +106,7 @@ def _notes(measures: Sequence[Measure]) -> Iterator[Note]:
     for measure in measures:
         if figure := measure.loss.per_sample_name:
             message = f"{measure.label} is shown by what it takes from each row: the {figure}."
-            yield Note("per-sample-figure", message)
+            yield Remark.PER_SAMPLE_FIGURE(message)
 
 
 def _report(result: ShapeResult) -> Report:

@@ -1,4 +1,4 @@
-"""What losscli says instead of a number, or beside one."""
+"""What losscli says instead of a number, and the phrases that its messages share."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
+
+from losscli.core.fixes import Fix
 
 # Control characters, the marks that reorder or break a line, and what no encoding can hold.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -30,7 +32,8 @@ class InputError(ValueError):
     """Input or options that losscli cannot turn into a right number.
 
     `problem` says what is wrong, `hint` what to do, and `place` where, if anywhere. Programs match
-    on `code`. `tries` has the options that there is evidence for, best first.
+    on `code`. `fixes` has the options that there is evidence for, best first, and `tries` has
+    the same as text to paste.
 
     A run of several checks goes on after an error. It raises the first, with the name of its
     `check`, the `others` that followed, and the `result` of the whole run. The `tries` of a check
@@ -39,6 +42,7 @@ class InputError(ValueError):
 
     code = "bad-input"
     details: Sequence[str] = ()
+    fixes: Sequence[Fix] = ()
     tries: Sequence[str] = ()
     check = ""
     others: Sequence["InputError"] = ()
@@ -49,6 +53,11 @@ class InputError(ValueError):
         self.problem = problem
         self.hint = hint
         self.place = place
+
+    def offer(self, fixes: Iterable[Fix]) -> None:
+        """Set the fixes to try, leaving out any that is empty or repeated."""
+        self.fixes = tuple(dict.fromkeys(fix for fix in fixes if fix))
+        self.tries = tuple(map(str, self.fixes))
 
     @property
     def headline(self) -> str:
@@ -103,23 +112,12 @@ class Fault(Enum):
     CLUSTER_FAILED = "cluster-failed"
 
     def __call__(
-        self, problem: str, hint: str = "", place: Place | None = None, tries: Iterable[str] = ()
+        self, problem: str, hint: str = "", place: Place | None = None, fixes: Iterable[Fix] = ()
     ) -> InputError:
         error = InputError(problem, hint, place)
-        error.code, error.tries = self.value, tuple(tries)
+        error.code = self.value
+        error.offer(fixes)
         return error
-
-
-@dataclass(frozen=True)
-class Note:
-    """Something that the reader of a result should know. Programs match on `code`."""
-
-    code: str
-    message: str
-
-
-def idle_option(option: str, why: str) -> Note:
-    return Note("idle-option", f"{option} had no effect: {why}.")
 
 
 @contextmanager

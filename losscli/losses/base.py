@@ -10,8 +10,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from losscli.core.errors import Fault, Note
+from losscli.core.errors import Fault
 from losscli.core.inputs import Floats, Inputs, Kind
+from losscli.core.notes import Note
 from losscli.losses.steps import Step
 
 

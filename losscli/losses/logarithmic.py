@@ -7,8 +7,9 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from losscli.core.errors import Fault, Note
+from losscli.core.errors import Fault
 from losscli.core.inputs import Floats, Inputs, Kind
+from losscli.core.notes import Note, Remark
 from losscli.losses.base import (
     NON_NEGATIVE,
     POSITIVE,
@@ -59,7 +60,7 @@ class _Logarithmic(ProbabilityLoss):
         if inputs.logits:
             return {}
         message = f"a probability was clipped to {self.clip:.3g}; clip=0 turns that off."
-        return {Note("clipped", message): int(np.count_nonzero(self._clipped(inputs)))}
+        return {Remark.CLIPPED(message): int(np.count_nonzero(self._clipped(inputs)))}
 
     def _log_of(self, log_p: float, from_logits: bool, log: str = "ln") -> tuple[str, str]:
         """Write out the log of one probability, with the reason if it is not the one given."""
@@ -337,7 +338,7 @@ class Focal(_Logarithmic):
             "alpha scaled both classes alike. The paper weighs positives by alpha and negatives "
             "by 1 - alpha: for that, use balance= instead."
         )
-        return {**super().caveats(inputs), Note("focal-alpha", message): rows * is_mistakable}
+        return {**super().caveats(inputs), Remark.FOCAL_ALPHA(message): rows * is_mistakable}
 
     def working(self, sample: Inputs, predicted: Probabilities, target: Classes) -> Iterator[Step]:
         true = int(target.index[0])

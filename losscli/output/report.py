@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
 
-from losscli.core.errors import Note, printable
+from losscli.core.errors import printable
 from losscli.core.inputs import Floats
+from losscli.core.notes import Note
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,7 +8,7 @@ from enum import IntEnum
 from losscli.core.errors import Fault, Place, listed
 from losscli.roles.evidence import Candidates
 from losscli.tables.head import Column
-from losscli.tables.selection import pasted, require_distinct_names, undecided
+from losscli.tables.selection import choosing, require_distinct_names, undecided
 
 MOST_TRIES = 20
 
@@ -80,7 +80,7 @@ def decide(
     else:
         return best
     require_distinct_names(list({column: None for columns in choices for column in columns}))
-    tries = [pasted(candidates.option, columns) for columns in choices[:MOST_TRIES]]
+    tries = [choosing(candidates.option, columns) for columns in choices[:MOST_TRIES]]
     hint = f"Say which with {candidates.option} COLUMN."
     raise Fault.UNCLEAR_COLUMN(problem, hint, Place(candidates.head.file), tries)
 

@@ -1,11 +1,11 @@
 """Which class a label means."""
 
-import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from losscli.core.errors import Fault, InputError, Note, Place, listed, quoted, suggestion
+from losscli.core.errors import Fault, InputError, Place, listed, quoted, suggestion
+from losscli.core.fixes import NO_FIX, Fix
 from losscli.core.names import (
     NEGATIVES,
     POSITIVES,
@@ -16,10 +16,11 @@ from losscli.core.names import (
     usual_positive,
     whole_number,
 )
+from losscli.core.notes import Doubt, Note, Remark
 from losscli.roles.affixes import positions_by_name, revealing, splits, stems
-from losscli.roles.options import ReadOptions
 from losscli.tables.block import Field
 from losscli.tables.head import Column
+from losscli.tasks.options import Options
 
 _MOST_LISTED = 100
 _SCORE_WORDS = {
@@ -64,13 +65,14 @@ class ClassList:
             hint = f"The prediction columns are: {listed(self.names)}.{ending or ' If not, ' + how}"
         return Fault.UNKNOWN_CLASS(problem, hint, place)
 
-    def audit(self, seen: Mapping[str, int], place: Place) -> Iterator[Note]:
+    def audit(self, seen: Mapping[str, int], place: Place, fix: Fix = NO_FIX) -> Iterator[Note]:
         met = set(map(self.index, seen))
         if self.by_position and len(self.names) > _MOST_LISTED and self.names[0] == "0":
             return  # a vocabulary, of which any text uses a small part
         if unseen := [name for position, name in enumerate(self.names) if position not in met]:
             message = f"No label names these classes: {listed(unseen)}. If a column is not a class"
-            yield Note("unused-class", f"{message}, name the scores with --pred.")
+            message += ", name the scores with --pred."
+            yield Doubt.UNUSED_CLASS(message, fix) if fix else Remark.UNUSED_CLASS(message)
 
 
 def classes_of(scores: Field, labels: Collection[str], given: Sequence[str] | None) -> ClassList:
@@ -139,11 +141,11 @@ class TwoClasses:
             place,
         )
 
-    def audit(self, seen: Mapping[str, int], place: Place) -> Iterator[Note]:
+    def audit(self, seen: Mapping[str, int], place: Place, fix: Fix = NO_FIX) -> Iterator[Note]:
         if len({label_key(label) for label in seen if not self.index(label)}) > 1:
             raise _too_many(list(seen), self.positive, place)
         if not self.is_conventional and not any(map(self.index, seen)):
-            yield Note("unused-class", f"No label is the positive class, {quoted(self.positive)}.")
+            yield Remark.UNUSED_CLASS(f"No label is the positive class, {quoted(self.positive)}.")
 
 
 def likely_positive(labels: Collection[str]) -> str:
@@ -152,7 +154,7 @@ def likely_positive(labels: Collection[str]) -> str:
 
 
 def find_positive(
-    score: Column, labels: Sequence[str], target: Column, options: ReadOptions, favoured: str | None
+    score: Column, labels: Sequence[str], target: Column, options: Options, favoured: str | None
 ) -> TwoClasses:
     """Find the class that a single score column speaks of. It is seen to rise with `favoured`."""
     place = Place(target.file, column=target.title)
@@ -179,7 +181,7 @@ def find_positive(
             f"it is not clear which class the scores in {score.title} speak of.",
             f"Say which with --positive LABEL. The labels are: {listed(sorted(present.values()))}.",
             Place(score.file),
-            [f"--positive {shlex.quote(str(label))}" for label in choices[:1]],
+            [Fix.of("--positive", label) for label in choices[:1]],
         )
     others = [
         label for label in labels if not is_missing(label) and label_key(label) != label_key(stated)

@@ -16,7 +16,6 @@ from losscli.core import arrays
 from losscli.core.inputs import Floats, Integers, Kind
 from losscli.core.names import POSITIVES, PREDICTIONS, folded, label_key, usual_form
 from losscli.roles.classes import classes_of, likely_positive
-from losscli.roles.options import ReadOptions
 from losscli.roles.words import name_of
 from losscli.rows.ids import Ids, types_to_take
 from losscli.stats.agreement import concordance, correlation, kappa
@@ -25,6 +24,7 @@ from losscli.tables.head import Column, Head
 from losscli.tables.selection import Names, named
 from losscli.tables.spelling import respelled
 from losscli.tables.values import tags_of
+from losscli.tasks.options import Options
 
 FEW_ROWS = 10  # below this, a column that fails to follow another shows nothing
 MANY_ROWS = 30
@@ -146,7 +146,7 @@ class Evidence:
     """Once the target is decided, it is `targets.chosen`."""
 
     kind: Kind
-    options: ReadOptions
+    options: Options
     alignment: Alignment
     predictions: Candidates
     targets: Candidates

@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from losscli.core.errors import Fault, Note, Place, quoted
+from losscli.core.errors import Fault, Place, quoted
 from losscli.core.names import BOOLEANS, USUAL, is_id_name, label_key, usual_form
+from losscli.core.notes import Doubt, Note
 from losscli.roles.affixes import splits
 from losscli.tables.head import MIN_HEAD_ROWS, Column, Head, is_meant_as_number
 
@@ -96,7 +97,7 @@ def _lone_zero(head: Head, others: Sequence[Head]) -> Verdict:
         problem = "the first line, 0, could be a value or the name that pandas gives a column."
         raise Fault.UNCLEAR_HEADER(problem, _HINT, Place(head.file))
     message = f"The 0 that starts {head.file} was read as data. If it is a name, use --header."
-    return Verdict(False, Note("header-assumed", message))
+    return Verdict(False, Doubt.HEADER_ASSUMED(message))
 
 
 def _is_repeated_header(heads: Sequence[Head]) -> bool:
@@ -130,7 +131,7 @@ def _among_text(head: Head, others: Sequence[Head], classes: Collection[str]) ->
         return Verdict(True)
     first = quoted(", ".join(_first_line(head)))
     message = f"The first line of {head.file}, {first}, was read as a header. See --header."
-    return Verdict(True, Note("header-assumed", message))
+    return Verdict(True, Doubt.HEADER_ASSUMED(message))
 
 
 def _is_text(column: Column) -> bool:

@@ -7,20 +7,30 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from losscli.core.errors import Fault, InputError, Note, idle_option
+from losscli.core.errors import Fault, InputError
+from losscli.core.fixes import NO_FIX, Fix
 from losscli.core.names import (
     TARGETS,
     usual_form,
 )
+from losscli.core.notes import Note, idle_option
 from losscli.roles.headers import Verdict, decide_header
-from losscli.roles.options import ReadOptions
+from losscli.roles.options import RoleOptions
 from losscli.tables.head import Head, head_rows
 from losscli.tables.opening import open_table
 from losscli.tables.table import Table
 
+# By whether the predictions have a header, and whether the targets have.
+_HEADER_WORDS = {
+    (True, True): "both",
+    (True, False): "pred",
+    (False, True): "target",
+    (False, False): "none",
+}
+
 
 def open_tables(
-    sources: Mapping[str, Any], options: ReadOptions, has_target_file: bool = False
+    sources: Mapping[str, Any], options: RoleOptions, has_target_file: bool = False
 ) -> tuple[list[Table], list[Note]]:
     """Open `sources`, keyed by what to call them if they are in memory. Any targets come last."""
     paths = [os.fspath(s) for s in sources.values() if isinstance(s, str | os.PathLike)]
@@ -32,7 +42,7 @@ def open_tables(
 
         sources = aligned(sources, options.by_order, notes)
     tables = _opened(sources, options)
-    if "@" not in repr(options):  # which would name a column by its position
+    if not options.selects_by_position:
         tables = [table.as_vectors() for table in tables]
     tables = [_keyed(table, tables, options) for table in tables]
     heads = [table.head for table in tables]
@@ -51,11 +61,19 @@ def open_tables(
             verdicts.append(Verdict(options.header in ("both", "target" if is_targets else "pred")))
     settled = [table.with_header(v.header) for table, v in zip(tables, verdicts, strict=True)]
     notes += [note for table in tables for note in table.notes]
-    notes += [verdict.note for verdict in verdicts if verdict.note]
+    fix = _stating(verdicts, has_target_file)
+    notes += [replace(verdict.note, fix=fix) for verdict in verdicts if verdict.note]
     return settled, [*notes, *_idle_file_options(heads, options)]
 
 
-def _opened(sources: Mapping[str, Any], options: ReadOptions) -> list[Table]:
+def _stating(verdicts: Sequence[Verdict], has_target_file: bool) -> Fix:
+    """Return the --header that gives these verdicts, unless the models' files differ."""
+    of_models = verdicts[:-1] if has_target_file else verdicts
+    words = {_HEADER_WORDS[each.header, verdicts[-1].header] for each in of_models}
+    return Fix.of("--header", words.pop()) if len(words) == 1 else NO_FIX
+
+
+def _opened(sources: Mapping[str, Any], options: RoleOptions) -> list[Table]:
     """Of several files, --skip is for those that cannot be read without it, or else for all."""
     skips = dict.fromkeys(sources, options.skip)
     if options.skip and len(sources) > 1:
@@ -64,7 +82,7 @@ def _opened(sources: Mapping[str, Any], options: ReadOptions) -> list[Table]:
     return [open_table(s, replace(options, skip=skips[name]), name) for name, s in sources.items()]
 
 
-def _is_misfit(source: Any, options: ReadOptions) -> bool:
+def _is_misfit(source: Any, options: RoleOptions) -> bool:
     if not isinstance(source, str | os.PathLike):
         return False
     if os.fspath(source) == "-" or Path(source).is_fifo():  # which cannot be tried first
@@ -76,7 +94,7 @@ def _is_misfit(source: Any, options: ReadOptions) -> bool:
     return False
 
 
-def _keyed(table: Table, tables: Sequence[Table], options: ReadOptions) -> Table:
+def _keyed(table: Table, tables: Sequence[Table], options: RoleOptions) -> Table:
     """Settle which keys of a JSON object are its rows: another file's ids, or not the columns."""
     if not table.may_be_keyed:
         return table
@@ -115,7 +133,7 @@ def _names_and_labels(head: Head) -> set[str]:
     return known
 
 
-def _idle_file_options(heads: list[Head], options: ReadOptions) -> Iterator[Note]:
+def _idle_file_options(heads: list[Head], options: RoleOptions) -> Iterator[Note]:
     formats = {head.format.split()[0].rstrip(",") for head in heads}
     typed = {"Parquet", "numpy", "array", "list", "dict", "DataFrame", "Series"}
     delimited = formats - typed - {"JSON"}

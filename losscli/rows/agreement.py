@@ -1,6 +1,5 @@
 """Evidence that paired rows belong together, from what both files hold."""
 
-import shlex
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
@@ -9,12 +8,14 @@ import numpy as np
 
 from losscli.core import arrays
 from losscli.core.arrays import pc
-from losscli.core.errors import Fault, Note, Place, quoted
+from losscli.core.errors import Fault, Place, quoted
+from losscli.core.fixes import Fix
 from losscli.core.hashing import hashes_of
 from losscli.core.names import is_missing, label_key
+from losscli.core.notes import Doubt, Note
 from losscli.scoring.plan import Plan
 from losscli.tables.block import Block, Field
-from losscli.tables.selection import pasted
+from losscli.tables.selection import choosing
 from losscli.tables.spelling import UNUSABLE
 
 _HOW = "Pair rows on what identifies them with --id COLUMN, or by position with --by-order."
@@ -71,7 +72,8 @@ def audit_agreement(plan: Plan, balances: Counter[int]) -> Iterator[Note]:
             raise Fault.UNPAIRED(problem, _how(plan), Place(first.file))
         files = f"{first.file} and {second.file}"
         message = f"Rows were paired by position, though {subject} differs between {files}."
-        yield Note("index-differs" if is_index else "copy-differs", message)
+        doubt = Doubt.INDEX_DIFFERS if is_index else Doubt.COPY_DIFFERS
+        yield doubt(message, Fix.of("--by-order"))
 
 
 def _how(plan: Plan) -> str:
@@ -79,17 +81,18 @@ def _how(plan: Plan) -> str:
     return _REGROUPED if any(head.regrouped_by for head in plan.heads) else _HOW
 
 
-def _as_id(plan: Plan) -> list[str]:
-    """Offer the columns whose values tell the first rows apart, and occur in both files."""
-    return [
-        pasted("--id", [a]) if a.name == b.name else f"--id {shlex.quote(f'{a.option}={b.option}')}"
-        for a, b in (
-            (check.first, check.second) for check in plan.cross_checks if not check.is_weak
-        )
-        if all(len(set(column.cells)) == len(column.cells) for column in (a, b))
-        and (a.name == b.name or set(a.cells) == set(b.cells))
-        and not plan.options.id
-    ][:1]
+def _as_id(plan: Plan) -> list[Fix]:
+    """Offer a column whose values tell the first rows apart, and occur in both files."""
+    for check in plan.cross_checks:
+        first, second = check.first, check.second
+        are_distinct = all(len(set(each.cells)) == len(each.cells) for each in (first, second))
+        if plan.options.id or check.is_weak or not are_distinct:
+            continue
+        if first.name == second.name:
+            return [choosing("--id", [first])]
+        if set(first.cells) == set(second.cells):
+            return [Fix.of("--id", f"{first.option}={second.option}")]
+    return []
 
 
 def _difference(block: Block, left: Field, right: Field) -> tuple[str, Place] | None:

@@ -10,6 +10,7 @@ import pyarrow as pa
 from losscli.core import arrays
 from losscli.core.arrays import Texts, pc
 from losscli.core.errors import Fault, InputError, Place, counted, listed, quoted
+from losscli.core.fixes import Fix
 from losscli.core.hashing import Hashes, hashes_of, repeated
 from losscli.core.inputs import Integers
 from losscli.rows.totals import is_total
@@ -132,10 +133,10 @@ def unmatched(predictions: Keyed, other: Keyed, allows_extra: bool, may_repeat: 
     hint = f"Ids are compared as text. Choose others with --id{_or_by_order(*both)}."
     if not len(lacking):
         hint = "If only some of the targets were predicted, add --subset."
-    tries = [] if len(lacking) else ["--subset"]
+    fixes = [] if len(lacking) else [Fix.of("--subset")]
     column = ", ".join(column.title for column in predictions.columns)
     place = Place(files[0], column=column)
-    return Fault.UNPAIRED(f"the ids do not match: {'; '.join(problems)}.", hint, place, tries)
+    return Fault.UNPAIRED(f"the ids do not match: {'; '.join(problems)}.", hint, place, fixes)
 
 
 def _or_by_order(*files: Keyed) -> str:

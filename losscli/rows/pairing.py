@@ -11,8 +11,10 @@ import numpy as np
 
 from losscli.core import arrays
 from losscli.core.arrays import pc
-from losscli.core.errors import Fault, Note, Place, counted
+from losscli.core.errors import Fault, Place, counted
+from losscli.core.fixes import Fix
 from losscli.core.hashing import Hashes, hashes_of, repeated
+from losscli.core.notes import Note, Remark
 from losscli.core.parallel import ordered_map
 from losscli.rows.agreement import with_usable_keys
 from losscli.rows.id_index import MAY_REPEAT, IdIndex, Keyed, duplicate, unmatched
@@ -121,12 +123,13 @@ def audit_ids(
     for table, columns in zip(views, ids.columns, strict=True):
         if error := duplicate(Keyed(table, columns, plan.types), suspects):
             if plan.join is None:
-                yield Note("duplicate-id", f"{error.place}: {error.problem} Each was counted.")
+                yield Remark.DUPLICATE_ID(f"{error.place}: {error.problem} Each was counted.")
                 return
             is_in_order = not any(head.shard_order or head.regrouped_by for head in plan.heads)
             is_offered = is_in_order and not (pairing.is_shuffled or plan.options.id)
             error.hint += MAY_REPEAT * (table is views[0])
-            error.tries = ("--by-order",) * is_offered
+            if is_offered:
+                error.offer([Fix.of("--by-order")])
             raise error
 
 

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from losscli.core.errors import Fault, Note
+from losscli.core.errors import Fault
+from losscli.core.fixes import Fix
 from losscli.core.names import is_id_name
+from losscli.core.notes import Doubt, Note, Remark
 
 
 def aligned(sources: Mapping[str, Any], by_order: bool, notes: list[Note]) -> Mapping[str, Any]:
@@ -25,7 +27,9 @@ def aligned(sources: Mapping[str, Any], by_order: bool, notes: list[Note]) -> Ma
     permuted = [each for each in others if _is_permutation(indexed[0].index, each.index)]
     if dicts and len(permuted) < len(others):
         notes.append(
-            Note("index-differs", "Series were paired by position, as their indexes differ.")
+            Doubt.INDEX_DIFFERS(
+                "Series were paired by position, as their indexes differ.", Fix.of("--by-order")
+            )
         )
     are_series = all(isinstance(column, pd.Series) for column in columns)
     if not permuted or not (are_series or dicts):
@@ -35,7 +39,7 @@ def aligned(sources: Mapping[str, Any], by_order: bool, notes: list[Note]) -> Ma
             "an index holds the same values in another order, but the rows may pair by position.",
             "Align them with reindex, or pair them by position with by_order=True.",
         )
-    notes.append(Note("index-aligned", "Series were aligned on their index."))
+    notes.append(Remark.INDEX_ALIGNED("Series were aligned on their index."))
 
     def in_order(source: Any) -> Any:
         if isinstance(source, Mapping):

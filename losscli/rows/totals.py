@@ -6,7 +6,8 @@ import numpy as np
 
 from losscli.core import arrays
 from losscli.core.arrays import Texts, pc
-from losscli.core.errors import Note, quoted
+from losscli.core.errors import quoted
+from losscli.core.notes import Doubt, Note, Remark
 from losscli.tables.block import Block, Field
 from losscli.tables.head import Column
 
@@ -40,15 +41,15 @@ def without_totals(
         text, place = arrays.text_at(block[label], last), block.place(label, last)
         if following is None or following.place(label, 0).file != place.file:
             if is_total(text):
-                notes.append(Note("totals-row", f"Left out a row of totals: {place}."))
+                notes.append(Remark.TOTALS_ROW(f"Left out a row of totals: {place}."))
                 while last and _is_spacer(block, last - 1):
                     last -= 1
                 block = block.slice(0, last)
             elif _is_average(text):
-                notes.append(_counted("average-row", block, label, last))
+                notes.append(_counted(Doubt.AVERAGE_ROW, block, label, last))
         if not has_inner and (row := _first_total(block[label])) is not None:
             has_inner = True
-            notes.append(_counted("inner-total", block, label, row))
+            notes.append(_counted(Doubt.INNER_TOTAL, block, label, row))
         if block.rows:
             yield block
         block = following
@@ -73,6 +74,6 @@ def _first_total(labels: Texts) -> int | None:
     return arrays.first(arrays.to_numpy(found)) if found.true_count else None
 
 
-def _counted(code: str, block: Block, label: Field, row: int) -> Note:
+def _counted(doubt: Doubt, block: Block, label: Field, row: int) -> Note:
     text, place = quoted(arrays.text_at(block[label], row)), block.place(label, row)
-    return Note(code, f"Counted the row labelled {text}: {place}. Delete it if it is a summary.")
+    return doubt(f"Counted the row labelled {text}: {place}. Delete it if it is a summary.")

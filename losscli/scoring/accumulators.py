@@ -20,7 +20,6 @@ from losscli.core.errors import Fault
 from losscli.core.inputs import Floats, Inputs
 from losscli.losses.base import Reduction
 from losscli.losses.metric import Figures, Metric
-from losscli.roles.options import ReadOptions
 from losscli.rows.groupings import Grouping
 from losscli.scoring.batch import Batch
 from losscli.scoring.job import Losses, LossKey, Scored
@@ -29,6 +28,7 @@ from losscli.stats.histogram import Bin, bins, fine_counts
 from losscli.stats.moments import Groups, Moments
 from losscli.stats.order import largest, medians, quantiles
 from losscli.stats.sums import Rows
+from losscli.tasks.options import Options
 
 MAX_GROUPS = 100_000
 UNGROUPED = Groups()
@@ -109,7 +109,7 @@ class Grouped(Generic[Kept]):
         return cls(keys, rows, merged([part.kept for part in parts], groups))
 
     def arranged(
-        self, grouping: Grouping, badness: Floats, options: ReadOptions
+        self, grouping: Grouping, badness: Floats, options: Options
     ) -> list[tuple[int, str, int]]:
         """Return each group's position, key and rows: worst first and NaN last, or else by key."""
         assert self.keys is not None

@@ -12,10 +12,11 @@ import pyarrow as pa
 
 from losscli.core import arrays
 from losscli.core.arrays import Texts, pc
-from losscli.core.errors import Fault, Note, counted, listed, quoted, suggestion
+from losscli.core.errors import Fault, counted, listed, quoted, suggestion
 from losscli.core.hashing import Hashes, hashes_of
 from losscli.core.inputs import Floats, Inputs, Integers, Mask
 from losscli.core.names import label_key, whole_number
+from losscli.core.notes import Note, Remark
 from losscli.rows.agreement import audit_agreement, check_agreement
 from losscli.rows.groupings import NO_KEY, Grouping
 from losscli.scoring.plan import Plan, ReadingKey
@@ -217,16 +218,15 @@ def audit(plan: Plan, tally: Tally) -> Iterator[Note]:
         yield from _lost_groups(plan, tally)
     if plan.has_positions:
         if tally.ignored:
-            yield Note(
-                "no-positions",
+            yield Remark.NO_POSITIONS(
                 f"Dropped {counted(tally.ignored, 'row')} with no position to score.",
             )
     elif plan.options.ignore_label:
         rows, ignored = tally.ignored, listed(plan.options.ignore_label)
-        yield Note("ignored-label", f"Ignored {counted(rows, 'row')} labelled {ignored}.")
+        yield Remark.IGNORED_LABEL(f"Ignored {counted(rows, 'row')} labelled {ignored}.")
     known = [*plan.main.names, *tally.weighed_classes]
     keys = set(map(label_key, known if plan.options.class_weight else ()))
-    for label in plan.options.class_weight:
+    for label in plan.options.class_weight or ():
         if label_key(label) not in keys and not (
             isinstance(plan.main, Scores) and plan.main.class_of(label)
         ):
@@ -242,7 +242,7 @@ def _lost_groups(plan: Plan, tally: Tally) -> Iterator[Note]:
         lost = dropped.texts.filter(pc.invert(pc.is_in(dropped.texts, value_set=scored.texts)))
         if keys := sorted(quoted(grouping.shown(key) or NO_KEY) for key in lost.to_pylist()):
             groups = f"{counted(len(keys), 'group')} of {grouping.title}"
-            yield Note("group-dropped", f"Every row was dropped from {groups}: {listed(keys)}.")
+            yield Remark.GROUP_DROPPED(f"Every row was dropped from {groups}: {listed(keys)}.")
 
 
 def _labels(plan: Plan, block: Block) -> Texts | None:

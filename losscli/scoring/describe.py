@@ -54,7 +54,7 @@ def describe(plan: Plan) -> Read:
         id=tuple(column.option for column in plan.shown_id),
         classes=plan.main.names if isinstance(plan.main, Scores) else (),
         weight=plan.weight.option if plan.weight else None,
-        class_weight=dict(plan.options.class_weight),
+        class_weight=dict(plan.options.class_weight or {}),
         where=plan.options.where,
     )
 

@@ -4,8 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from losscli.core.errors import Fault, InputError, Note, Place, counted
+from losscli.core.errors import Fault, InputError, Place, counted
 from losscli.core.inputs import Kind
+from losscli.core.notes import Doubt, Note
 from losscli.losses.base import Loss
 from losscli.losses.forecasts import (
     IntervalLoss,
@@ -56,7 +57,7 @@ def _for_reading(loss: QuantileLoss, reading: Reading, notes: list[Note]) -> Qua
         raise Fault.BAD_LOSS(problem, "--by and --where on its column give single levels.")
     if len(reading.levels) == 1 and written not in (None, *reading.levels):
         message = f"Used q={written}, though the column's level is {reading.names[0]}."
-        notes.append(Note("level-overridden", message))
+        notes.append(Doubt.LEVEL_OVERRIDDEN(message))
     if reading.by_row:  # whose levels are judged once they are all in
         return loss
     return loss.for_levels(dict.fromkeys(reading.levels, 1))

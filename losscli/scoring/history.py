@@ -11,13 +11,13 @@ from losscli.core.errors import Fault, Place, counted, quoted
 from losscli.core.inputs import Floats, Integers
 from losscli.core.names import TARGETS, is_id_name
 from losscli.roles.opening import open_tables
-from losscli.roles.options import ReadOptions
 from losscli.tables.block import Block, Field
 from losscli.tables.cells import numbers_in
 from losscli.tables.head import Column, Head
-from losscli.tables.selection import named, pasted, select_one, with_usual_name
+from losscli.tables.selection import choosing, named, select_one, with_usual_name
 from losscli.tables.times import Times
 from losscli.tasks.base import refuse_infinity
+from losscli.tasks.options import Options
 
 
 @dataclass(frozen=True)
@@ -31,12 +31,12 @@ class History:
 
     @classmethod
     def of(
-        cls, heads: Sequence[Head], target: Column, seasons: Collection[int], options: ReadOptions
+        cls, heads: Sequence[Head], target: Column, seasons: Collection[int], options: Options
     ) -> Self:
         if options.history is None:
             problem = "mase needs the targets that came before the forecasts."
             raise Fault.BAD_OPTION(problem, "Give them with --history FILE.")
-        files = ReadOptions(
+        files = Options(
             delimiter=options.delimiter, decimal=options.decimal, encoding=options.encoding
         )
         [table], _ = open_tables({"history": options.history}, files)
@@ -69,7 +69,7 @@ class History:
                 f"{splits[0].title} suggests that the history holds several series.",
                 "Name their column with --series. If it is one series, save it without that.",
                 Place(head.file),
-                [pasted("--series", splits)] if len(splits) == 1 else [],
+                [choosing("--series", splits)] if len(splits) == 1 else [],
             )
         when = _times(block, times[0], bool(cutoffs)) if times else None
         past = _by_series(block, values, own, times[0] if times else None, when)

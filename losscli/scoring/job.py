@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from operator import or_
 from typing import Any, NamedTuple, Self, TypeAlias
 
-from losscli.core.errors import Note
 from losscli.core.hashing import Hashes
 from losscli.core.inputs import Floats, Integers, Kind
+from losscli.core.notes import Note, Remark
 from losscli.losses import plugins
 from losscli.losses.base import Loss, Reduction
 from losscli.losses.forecasts import PinballOfLevels
@@ -16,13 +16,14 @@ from losscli.losses.metric import Metric
 from losscli.losses.numeric import is_automatic
 from losscli.losses.regression import Pinball
 from losscli.roles.opening import open_tables
-from losscli.roles.options import Model, ReadOptions, files_of
 from losscli.scoring.batch import Batch
 from losscli.scoring.forecasts import for_levels, with_history
 from losscli.scoring.plan import Plan
 from losscli.scoring.planning import idle_options, plan_tables
+from losscli.scoring.request import Model, files_of
 from losscli.tables.table import Table
 from losscli.tasks.defaults import DEFAULTS
+from losscli.tasks.options import Options
 from losscli.tasks.quantiles.task import speaks_of_levels
 
 LossKey: TypeAlias = tuple[int, int]  # the positions of a model and of a measure
@@ -91,7 +92,7 @@ class Request:
     models: Sequence[Model]
     targets: Any
     measures: Sequence[Measure]  # with none, the files choose a default
-    options: ReadOptions
+    options: Options
     scheduler: str | None = None
     has_targets: bool = True
     aggregates: bool = True  # or else weights and groups have no effect
@@ -219,4 +220,4 @@ def _with_levels(request: Request, tables: Sequence[Table], notes: list[Note]) -
 def _default_note(measure: Measure) -> Note:
     found = "predicted labels" if measure.loss.kind is Kind.LABELS else "class scores"
     found = "numbers" if measure.loss.kind is Kind.VALUES else found
-    return Note("default-loss", f"Used {measure.label}, the default for {found}. See --loss.")
+    return Remark.DEFAULT_LOSS(f"Used {measure.label}, the default for {found}. See --loss.")

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
@@ -11,14 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from losscli.core.errors import Fault, InputError, Note, Place, listed
+from losscli.core.errors import Fault, InputError, Place, listed
+from losscli.core.fixes import Fix
 from losscli.core.names import PREDICTIONS, SCORES, TARGETS, is_id_name, label_key, usual_form
+from losscli.core.notes import Doubt, Note
 from losscli.roles.affixes import stems
 from losscli.roles.opening import open_tables
-from losscli.roles.options import Model, ReadOptions
 from losscli.roles.score_sets import sum_to_one
 from losscli.roles.words import BOUNDS, METRICS, name_of
 from losscli.rows.filters import condition_of
+from losscli.scoring.request import Model
 from losscli.stats.agreement import concordance
 from losscli.tables.filtered import Filtered, Sieve
 from losscli.tables.folders import matches
@@ -26,15 +27,16 @@ from losscli.tables.head import Column, Head
 from losscli.tables.long import split_by
 from losscli.tables.selection import (
     Names,
+    choosing,
     matching,
     named,
-    pasted,
     select,
     select_plain,
     with_usual_name,
 )
 from losscli.tables.stream import COMPRESSIONS
 from losscli.tables.table import Table
+from losscli.tasks.options import Options
 from losscli.tasks.quantiles.levels import forecasts_among
 
 MAX_MODELS = 200
@@ -54,10 +56,10 @@ class Rivals:
     models: list[Model]
     tables: list[Table]  # the models', and then any of the targets
     notes: list[Note]
-    options: ReadOptions  # that are left to apply
+    options: Options  # that are left to apply
 
 
-def of_files(sources: Mapping[str, Any], targets: Any, options: ReadOptions) -> Rivals:
+def of_files(sources: Mapping[str, Any], targets: Any, options: Options) -> Rivals:
     _require_count(len(sources))
     inputs = {f"model {name}": source for name, source in sources.items()}
     return Rivals(
@@ -65,7 +67,7 @@ def of_files(sources: Mapping[str, Any], targets: Any, options: ReadOptions) -> 
     )
 
 
-def of_rows(source: Any, column: str, targets: Any, options: ReadOptions) -> Rivals:
+def of_rows(source: Any, column: str, targets: Any, options: Options) -> Rivals:
     """A --where on the column chooses among the models."""
     tables, notes = _opened({"models": source}, targets, options)
     table = tables[0].with_keys(tables[0].later_keys())
@@ -90,7 +92,7 @@ def of_columns(
     source: Any,
     asked: Sequence[str] | Mapping[str, Names],
     targets: Any,
-    options: ReadOptions,
+    options: Options,
     takes_levels: bool,
 ) -> Rivals:
     """With `takes_levels`, a model comes with its quantile columns."""
@@ -124,7 +126,7 @@ def of_columns(
 
 
 def _opened(
-    sources: dict[str, Any], targets: Any, options: ReadOptions
+    sources: dict[str, Any], targets: Any, options: Options
 ) -> tuple[list[Table], list[Note]]:
     has_targets = targets is not None
     tables, notes = open_tables(
@@ -150,7 +152,7 @@ def paths_of(given: Sequence[str], targets: Any, notes: list[Note]) -> dict[str,
     if isinstance(targets, str | os.PathLike) and len(paths) > 1:
         for path in [p for p in paths if os.path.realpath(p) == os.path.realpath(targets)]:
             paths.remove(path)
-            notes.append(Note("not-a-model", f"{path} holds the targets, so it is not ranked."))
+            notes.append(Doubt.NOT_A_MODEL(f"{path} holds the targets, so it is not ranked."))
     if len(set(map(os.path.realpath, paths))) < len(paths):
         raise Fault.BAD_OPTION("the same model is given twice.")
     for spell in (_without_suffix, Path):
@@ -181,7 +183,7 @@ def _asked_for(head: Head, text: str) -> list[tuple[str, Names]]:
     return [(column.option, [column.option]) for column in select(head, text, "--pred")]
 
 
-def _by_name(head: Head, targets: Head, options: ReadOptions, notes: list[Note]) -> list[Column]:
+def _by_name(head: Head, targets: Head, options: Options, notes: list[Note]) -> list[Column]:
     """Return the columns of a forecast table, or those that share a prediction's word."""
     others = filter(None, [options.weight, *options.by, options.cluster])
     taken = {column for name in others for column in named(head.columns, name)}
@@ -211,12 +213,14 @@ def _by_name(head: Head, targets: Head, options: ReadOptions, notes: list[Note])
         if not _are_classes(models, targets.data)
     }
     if len(choices) != 1:
-        tries = [pasted("--pred", each) for each in choices or [_followers(free)] if len(each) > 1]
+        tries = [
+            choosing("--pred", each) for each in choices or [_followers(free)] if len(each) > 1
+        ]
         raise _undecided(head, tries)
     [(models, family)] = choices.items()
     _refuse_class_scores(head, models, targets)
     if unranked := listed(column.title for column in family if column not in models):
-        notes.append(Note("not-a-model", f"Did not rank {unranked}; --pred names the models."))
+        notes.append(Doubt.NOT_A_MODEL(f"Did not rank {unranked}; --pred names the models."))
     return list(models)
 
 
@@ -240,8 +244,8 @@ def _refuse_class_scores(head: Head, columns: Sequence[Column], targets: Head) -
     for column in columns:
         sets.setdefault(column.name.rpartition("_")[0], []).append(column)
     if all(len(each) > 1 and _are_classes(each, targets.data) for each in sets.values()):
-        options = (f"--pred {shlex.quote(f'{prefix}={prefix}_*')}" for prefix in sets)
-        raise _undecided(head, [" ".join(options)])
+        options = tuple(("--pred", f"{prefix}={prefix}_*") for prefix in sets)
+        raise _undecided(head, [Fix(options)])
 
 
 def _are_classes(columns: Sequence[Column], others: Collection[Column]) -> bool:
@@ -269,8 +273,8 @@ def _model_columns(head: Head) -> list[Column]:
     return [column for column in head.columns if usual_form(column.name) in ("model", "model_name")]
 
 
-def _undecided(head: Head, tries: Sequence[str]) -> InputError:
-    long = [pasted("--model", [c]) for c in _model_columns(head) if len(c.classes) > 1]
+def _undecided(head: Head, tries: Sequence[Fix]) -> InputError:
+    long = [choosing("--model", [c]) for c in _model_columns(head) if len(c.classes) > 1]
     return Fault.UNCLEAR_COLUMN(
         "nothing shows which models to rank.",
         f"{_HOW} The columns are: {listed((column.option for column in head.columns), 30)}.",

@@ -1,22 +1,25 @@
 """Everything that is decided before the first block is read, from the files' first rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
 import pyarrow as pa
 
-from losscli.core.errors import Note, listed
+from losscli.core.errors import listed
+from losscli.core.fixes import Fix
 from losscli.core.inputs import Kind
-from losscli.roles.options import ReadOptions
+from losscli.core.notes import Note
 from losscli.rows.groupings import Grouping
 from losscli.rows.ids import CrossCheck, Ids, types_to_take
 from losscli.scoring.history import History
 from losscli.tables.block import Field
 from losscli.tables.filtered import Sieve
 from losscli.tables.head import Column, Head
+from losscli.tables.selection import choosing
 from losscli.tasks.base import Reading, Scores
+from losscli.tasks.options import Options
 from losscli.tasks.positions import Positional
 from losscli.tasks.quantiles.task import Quantiles
 
@@ -30,7 +33,7 @@ class Plan:
     heads: tuple[Head, ...]
     model_files: tuple[int, ...]
     target_file: int
-    options: ReadOptions
+    options: Options
     readings: Mapping[ReadingKey, Reading]
     join: Ids | None  # None where rows pair by position
     cross_checks: tuple[CrossCheck, ...]
@@ -43,6 +46,7 @@ class Plan:
     cluster: Grouping | None
     shown: tuple[Column, ...]
     notes: tuple[Note, ...]
+    options_of_models: tuple[str, ...]
     sieves: tuple[Sieve, ...] = ()  # one for each file, if there is any --where
     history: History | None = None
 
@@ -65,6 +69,16 @@ class Plan:
             return self.heads[file].file
         reading = next(each for key, each in self.readings.items() if key[0] == model)
         return listed((column.option for column in reading.predictions.columns), 3)
+
+    def for_every_model(self, note: Note) -> Note:
+        """Complete a fix that names one model's columns, as --pred speaks of the others too."""
+        if "--pred" not in note.fix or len(self.model_files) == 1:
+            return note
+        named = [
+            choosing(self.options_of_models[model], reading.predictions.columns)
+            for (model, _), reading in self.readings.items()
+        ]
+        return replace(note, fix=Fix.agreed([note.fix, *named]))
 
     @property
     def groupings(self) -> list[Grouping]:

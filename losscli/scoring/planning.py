@@ -9,12 +9,12 @@ from itertools import compress, product
 
 import numpy as np
 
-from losscli.core.errors import Fault, InputError, Note, Place, idle_option, listed
+from losscli.core.errors import Fault, InputError, Place, listed
 from losscli.core.inputs import Kind
 from losscli.core.names import TARGETS, is_id_name, label_key
+from losscli.core.notes import Note, idle_option
 from losscli.roles.classes import ClassList, TwoClasses
 from losscli.roles.evidence import FEW_ROWS, Alignment, Candidates, Evidence
-from losscli.roles.options import Model, ReadOptions, files_of
 from losscli.roles.targets import find_targets
 from losscli.roles.words import name_of
 from losscli.rows.filters import condition_of, nothing_left, sieves_of
@@ -30,6 +30,7 @@ from losscli.rows.ids import (
 )
 from losscli.rows.order import ids_for_order
 from losscli.scoring.plan import Plan, ReadingKey
+from losscli.scoring.request import Model, files_of
 from losscli.tables.block import Field
 from losscli.tables.filtered import Filtered, Sieve, filtered
 from losscli.tables.head import Column, Head
@@ -48,6 +49,7 @@ from losscli.tasks.arrays.task import Arrays
 from losscli.tasks.base import Reading, Scores, Values, place_of
 from losscli.tasks.defaults import default_kind
 from losscli.tasks.matching import find_reading
+from losscli.tasks.options import Options
 from losscli.tasks.positions import Positional
 from losscli.tasks.quantiles.task import Quantiles, typed_levels
 from losscli.tasks.scores.scale import look_like_probabilities
@@ -58,7 +60,7 @@ def plan_tables(
     tables: Sequence[Table],
     models: Sequence[Model],
     kinds: Collection[Kind],
-    options: ReadOptions,
+    options: Options,
     has_targets: bool = True,
 ) -> tuple[list[Table], Plan]:
     """Plan from the first rows and, unless those leave no doubt, from what columns begin later."""
@@ -96,9 +98,7 @@ def _target_file(heads: Sequence[Head], models: Sequence[Model]) -> int:
 class _Rows:
     """The rows that inference may look at: those that --where keeps."""
 
-    def __init__(
-        self, tables: Sequence[Table], models: Sequence[Model], options: ReadOptions
-    ) -> None:
+    def __init__(self, tables: Sequence[Table], models: Sequence[Model], options: Options) -> None:
         self.models, self.options = models, options
         self.views: Sequence[Table] = tables
         self.sieves: tuple[Sieve, ...] = ()
@@ -168,6 +168,7 @@ def _plan(heads: Sequence[Head], rows: _Rows, kinds: Collection[Kind], has_targe
         cluster=files.cluster,
         shown=select_among(_searched(heads, models), options.show or (), "--show"),
         sieves=rows.sieves,
+        options_of_models=tuple(model.option for model in models),
         notes=tuple(dict.fromkeys(notes)),
     )
 

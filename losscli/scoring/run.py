@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from losscli.core import arrays
-from losscli.core.errors import Fault, InputError, Note, Place, counted, listed, quoted
+from losscli.core.errors import Fault, InputError, Place, counted, listed, quoted
+from losscli.core.notes import Doubt, Note, Remark
 from losscli.losses.numeric import is_automatic
 from losscli.rows.pairing import audit_ids
 from losscli.scoring.accumulators import Entry, Kept
@@ -46,7 +47,7 @@ def execute(
         return _execute(job, keep, sink)
     except InputError as error:
         remedies = (reading.remedies.get(error.code) for reading in job.plan.readings.values())
-        error.tries = error.tries or tuple(dict.fromkeys(filter(None, remedies)))
+        error.offer(error.fixes or filter(None, remedies))
         raise
 
 
@@ -82,12 +83,10 @@ def _execute(job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None) -> 
     ]
     for measure in job.measures if sink else ():
         if figure := measure.loss.per_sample_name:
-            notes.append(Note("per-sample", f"A row's {measure.label} column is its {figure}."))
+            notes.append(Remark.PER_SAMPLE(f"A row's {measure.label} column is its {figure}."))
     notes += without_rows(job) if sink else ()
     if absent := pairing.absent_count:
-        notes.append(
-            Note("dropped-absent", f"Dropped {counted(absent, 'row')} that a model lacks.")
-        )
+        notes.append(Remark.DROPPED_ABSENT(f"Dropped {counted(absent, 'row')} that a model lacks."))
     left_out = tally.missing + tally.ignored
     counts = tally.rows_read - left_out, left_out + absent
     return Run(
@@ -96,14 +95,14 @@ def _execute(job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None) -> 
         pairing.filtered,
         tally.positions or None,
         replace(describe(plan), levels=levels_read(plan, tally.readings)),
-        tuple(dict.fromkeys(notes)),
+        tuple(dict.fromkeys(map(plan.for_every_model, notes))),
         starts,
     ), summary.kept
 
 
 def without_rows(job: Job) -> Iterator[Note]:
     if labels := listed(measure.label for measure in job.measures if not measure.has_rows):
-        yield Note("per-sample", f"A row has no figure of its own under {labels}.")
+        yield Remark.PER_SAMPLE(f"A row has no figure of its own under {labels}.")
 
 
 def _remarks(job: Job, summary: Summary[Kept]) -> Iterator[Note]:
@@ -111,15 +110,15 @@ def _remarks(job: Job, summary: Summary[Kept]) -> Iterator[Note]:
     for condition in (each for sieve in job.plan.sieves for each in sieve.conditions):
         unmet = (c for c in condition.choices if (condition.text, c) not in summary.pairing.met)
         if values := listed(map(quoted, unmet)):
-            yield Note("unmatched-value", f"No row of {condition.column.title} holds {values}.")
+            yield Doubt.UNMATCHED_VALUE(f"No row of {condition.column.title} holds {values}.")
     if unused := sum(map(len, summary.pairing.unused)):
-        yield Note("subset", f"Left out {counted(unused, 'target')} without a prediction.")
+        yield Remark.SUBSET(f"Left out {counted(unused, 'target')} without a prediction.")
     unit = "position" if job.plan.has_positions else "row"
     for (model, label, note), rows in summary.tally.caveats.items():
         where = f" of {job.plan.source_of(model)}" if len(job.request.models) > 1 else ""
         if rows:
-            yield Note(note.code, f"{label}: in {counted(rows, unit)}{where}, {note.message}")
+            yield replace(note, message=f"{label}: in {counted(rows, unit)}{where}, {note.message}")
     for asked, measure in zip(job.request.measures, job.measures, strict=True):
         if is_automatic(asked.loss) and not is_automatic(measure.loss):
             message = f"{measure.label} took k={measure.loss.params['k']:.6g} from the residuals."
-            yield Note("automatic-k", f"{message} Values with different k cannot be compared.")
+            yield Remark.AUTOMATIC_K(f"{message} Values with different k cannot be compared.")

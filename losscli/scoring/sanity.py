@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from losscli.core import arrays
-from losscli.core.errors import InputError, Note, listed
+from losscli.core.errors import InputError, listed
 from losscli.core.hashing import mixed
 from losscli.core.inputs import Floats, Inputs, Integers, Kind
 from losscli.core.names import label_key
+from losscli.core.notes import Note, Remark
 from losscli.losses import plugins
 from losscli.losses.base import Loss, Reduction
 from losscli.losses.forecasts import ScaledError
@@ -101,7 +102,7 @@ def doubts(job: Job, sample: Sample | None) -> Iterator[Note]:
         if sample is None or reading.targets is None:
             return
         if (model, kind) not in sample.signs:
-            yield Note("hidden-labels", "Every target is -1, as a test split's hidden labels are.")
+            yield Remark.HIDDEN_LABELS("Every target is -1, as a test split's hidden labels are.")
         judges = [
             (i, m)
             for i, m in enumerate(job.measures)
@@ -116,9 +117,9 @@ def doubts(job: Job, sample: Sample | None) -> Iterator[Note]:
         subject = f"By {measure.label}, {predicted} in {file} predicts {true}"
         where = f" on a sample of {sample.size:,} rows" * (sample.rows > sample.size)
         if (model, position) not in sample.signs:
-            yield Note("perfect-score", f"{subject} perfectly. {_ADVICE}")
+            yield Remark.PERFECT_SCORE(f"{subject} perfectly. {_ADVICE}")
         elif _lacks_skill(measure.loss, sample, (model, position), reading.names):
-            yield Note("no-skill", f"{subject} no better than a constant{where}. {_ADVICE}")
+            yield Remark.NO_SKILL(f"{subject} no better than a constant{where}. {_ADVICE}")
 
 
 @np.errstate(all="ignore")

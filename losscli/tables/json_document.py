@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from losscli.core.errors import Fault, InputError, Note, Place, listed
+from losscli.core.errors import Fault, InputError, Place, listed
 from losscli.core.names import USUAL, usual_form
+from losscli.core.notes import Doubt
 from losscli.tables.block import Block, Field, locator
 from losscli.tables.cells import Raw
 from losscli.tables.cutter import BLOCK_BYTES
@@ -238,7 +239,7 @@ class Nested(Rows):
     def _assumed(self) -> Table:
         outer = listed(self._parts[0], 2)
         message = f"The outer keys of {self._file} ({outer}) were read as rows. If they are columns"
-        self.notes = [Note("rows-assumed", f"{message}, s{_ORIENT[1:]}")]
+        self.notes = [Doubt.ROWS_ASSUMED(f"{message}, s{_ORIENT[1:]}")]
         return self
 
 

@@ -17,7 +17,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from losscli.core.errors import Fault, InputError, Note, Place, listed, quoted
+from losscli.core.errors import Fault, InputError, Place, listed, quoted
+from losscli.core.notes import Doubt
 from losscli.tables.cells import Raw
 from losscli.tables.head import ArrayCell, Column, Head, head_rows
 from losscli.tables.options import MAX_COLUMNS
@@ -64,7 +65,7 @@ class NamedArrays(ColumnarTable):
             raise Fault.WRONG_SHAPE(problem, "The first axis of each is the rows.", Place(file))
         kept = {name: each for name, each in arrays.items() if each.shape[:1] == (rows,)}
         if others := listed(name for name in arrays if name not in kept and arrays[name].shape):
-            self.notes = [Note("other-length", f"Left out {others} in {file}: not {rows:,} rows.")]
+            self.notes = [Doubt.OTHER_LENGTH(f"Left out {others} in {file}: not {rows:,} rows.")]
         self._arrays = list(kept.values())
         super().__init__(file, format, list(kept), rows)
 

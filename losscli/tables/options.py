@@ -3,8 +3,10 @@
 import io
 import re
 from dataclasses import dataclass
+from typing import Any
 
 from losscli.core.errors import Fault, Place, quoted
+from losscli.core.keywords import NAME, TEXT, Form, Keyword, Section, one_of, option, whole
 
 FORMATS = ("csv", "json", "jsonl", "parquet", "npy", "npz", "xlsx")
 RECORDS_START = re.compile(rb"\s*\[\s*\{")  # of a JSON document that lists objects
@@ -16,16 +18,25 @@ MAX_JSON_DEPTH = 64
 MAX_DOCUMENT_BYTES = 1 << 30
 
 
+def _option(form: Form, metavar: str, help: str, default: int | None = None) -> Any:
+    return option(Keyword(form, metavar, help, Section.FILES), default)
+
+
 @dataclass(frozen=True)
 class FileOptions:
-    """None means that the file decides."""
+    """How the files are laid out. None means that the file decides."""
 
-    delimiter: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    input_format: str | None = None
-    sheet: str | None = None
-    skip: int = 0
+    header: str | None = _option(
+        one_of("both", "pred", "target", "none"), "", "Which files start with a header."
+    )
+    delimiter: str | None = _option(
+        TEXT, "CHAR", "A character, or comma, semicolon, tab, pipe or space."
+    )
+    decimal: str | None = _option(TEXT, "MARK", "The decimal mark: a point or a comma.")
+    encoding: str | None = _option(NAME, "NAME", "The text encoding, if it is not UTF-8.")
+    input_format: str | None = _option(one_of(*FORMATS), "", "Override the extension.")
+    sheet: str | None = _option(NAME, "NAME", "The sheet of a workbook.")
+    skip: int = _option(whole(0), "N", "Lines of details above the table.", default=0)
 
     def __post_init__(self) -> None:
         if (mark := self.separator) is not None and (

@@ -1,14 +1,13 @@
 """From an option's text to columns, and from columns to an option that can be pasted."""
 
 import re
-import shlex
 from collections import Counter
 from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
-from itertools import groupby
 from typing import TypeAlias
 
 from losscli.core.errors import Fault, InputError, Place, listed, quoted, shortened, suggestion
+from losscli.core.fixes import Fix
 from losscli.core.names import folded, usual_form
 from losscli.tables.head import Column, Head
 
@@ -16,6 +15,7 @@ from losscli.tables.head import Column, Head
 Names: TypeAlias = str | Sequence[str]
 
 _MOST_SHOWN = 12
+_MOST_NAMED = 8
 _POSITIONS = re.compile(r"@(\d{1,9})(?:-@?(\d{1,9}))?")
 
 
@@ -120,16 +120,21 @@ def no_such_column(heads: Sequence[Head], name: str, option: str) -> InputError:
     )
 
 
-def pasted(option: str, columns: Sequence[Column]) -> str:
-    """Write the option that chooses these columns, ready for a shell."""
-    names = [
-        c.name if c.name.isprintable() and c.name and "," not in c.name else f"@{c.position + 1}"
-        for c in columns
-    ]
-    if len(columns) > 8:
-        runs = groupby(enumerate(c.position + 1 for c in columns), lambda pair: pair[1] - pair[0])
-        names = [f"@{run[0][1]}-{run[-1][1]}" for run in (list(run) for _, run in runs)]
-    return f"{option} {shlex.quote(','.join(names))}"
+def choosing(option: str, columns: Sequence[Column]) -> Fix:
+    """Return the option that chooses these columns: by name where it can, else by position."""
+    if len(columns) <= _MOST_NAMED:
+        return Fix.of(option, ",".join(map(_in_a_list, columns)))
+    runs: list[list[int]] = []  # of neighbouring positions
+    for column in columns:
+        if not runs or runs[-1][-1] != column.position:
+            runs.append([])
+        runs[-1].append(column.position + 1)
+    return Fix.of(option, ",".join(f"@{run[0]}-{run[-1]}" for run in runs))
+
+
+def _in_a_list(column: Column) -> str:
+    is_plain = column.name and column.name.isprintable() and "," not in column.name
+    return column.name if is_plain else f"@{column.position + 1}"
 
 
 def undecided(head: Head, role: str, option: str, candidates: Sequence[Column]) -> InputError:

@@ -9,8 +9,9 @@ from typing import Self, TypeAlias
 import pyarrow as pa
 
 from losscli.core import arrays
-from losscli.core.errors import Fault, InputError, Note, Place, counted, listed
+from losscli.core.errors import Fault, InputError, Place, counted, listed
 from losscli.core.names import folded
+from losscli.core.notes import Note, Remark
 from losscli.tables.block import Block, Field
 from losscli.tables.cells import build_block
 from losscli.tables.delimited import Delimited
@@ -193,7 +194,7 @@ def _zero_bytes(shards: Sequence[Shard]) -> Iterator[Note]:
         name for name, path in paths.items() if path.is_file() and not path.stat().st_size
     ]:
         skipped = f"Skipped {counted(len(empty), 'shard')} of zero bytes: {listed(empty, 3)}."
-        yield Note("empty-shard", f"{skipped} Did a job fail?")
+        yield Remark.EMPTY_SHARD(f"{skipped} Did a job fail?")
 
 
 def _of_folders(fields: Sequence[Field], shard: Shard, beside: Block) -> Block:

@@ -10,7 +10,8 @@ from posixpath import join
 from typing import IO, TypeAlias
 from xml.etree import ElementTree
 
-from losscli.core.errors import Fault, Note, Place, listed, quoted
+from losscli.core.errors import Fault, Place, listed, quoted
+from losscli.core.notes import Doubt, Note
 
 Cell: TypeAlias = tuple[int, int]  # a row and a column, from 0
 
@@ -47,9 +48,7 @@ def unusable_cells(
         if doubtful := sorted(c for i in survey.calculated for c in survey.zeros.get(i, ())):
             cells = listed(map(_name, doubtful), 3)
             message = f"Formulas in {file} that store 0 may never have been calculated: {cells}."
-            notes.append(
-                Note("formula-zero", f"{message} If they are in use, open it and save it.")
-            )
+            notes.append(Doubt.FORMULA_ZERO(f"{message} If they are in use, open it and save it."))
     return survey.unusable
 
 

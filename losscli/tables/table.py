@@ -11,7 +11,8 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from losscli.core.errors import Fault, InputError, Note, Place, listed
+from losscli.core.errors import Fault, InputError, Place, listed
+from losscli.core.notes import Note
 from losscli.core.parallel import ordered_map
 from losscli.tables.block import Block, Field, locator
 from losscli.tables.cells import Raw, as_texts, build_block

@@ -9,8 +9,9 @@ from dataclasses import replace
 from itertools import dropwhile
 from typing import Any, TypeAlias
 
-from losscli.core.errors import Fault, InputError, Note, Place, listed, needs_extra, quoted
+from losscli.core.errors import Fault, InputError, Place, listed, needs_extra, quoted
 from losscli.core.names import folded
+from losscli.core.notes import Note
 from losscli.tables.block import Block, Field
 from losscli.tables.delimited import Delimited
 from losscli.tables.head import HEAD_ROWS, Column, Head

@@ -1,1 +1,3 @@
 """The kinds of prediction."""
+
+FROM_CHOICES = ("logits", "probs", "confidence", "token-logprobs")

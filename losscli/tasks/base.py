@@ -11,16 +11,18 @@ import numpy as np
 
 from losscli.core import arrays
 from losscli.core.arrays import pc
-from losscli.core.errors import Fault, InputError, Note, Place, counted, listed, quoted
+from losscli.core.errors import Fault, InputError, Place, counted, listed, quoted
+from losscli.core.fixes import NO_FIX, Fix
 from losscli.core.hashing import mixed
 from losscli.core.inputs import Floats, Inputs, Integers, Mask
 from losscli.core.names import is_missing, label_key
+from losscli.core.notes import Note, Remark
 from losscli.roles.classes import ClassList, TwoClasses
 from losscli.roles.score_sets import is_distribution
 from losscli.tables.block import Block, Field
 from losscli.tables.cells import repeated_header
 from losscli.tables.head import Column, is_meant_as_number
-from losscli.tables.selection import pasted
+from losscli.tables.selection import choosing
 from losscli.tables.values import number_of
 
 _LONG_RUN = 10
@@ -70,12 +72,12 @@ def refuse_missing(block: Block, field: Field, gaps: Mask) -> None:
             f"the value is missing ({field.owners[part].why_missing or _GAPS}).",
             "Fill it in, or leave such rows out with --drop-missing.",
             block.place(field, row, part),
-            ["--drop-missing"] if is_blank and gaps.any(axis=1).mean() < 0.5 else [],
+            [Fix.of("--drop-missing")] if is_blank and gaps.any(axis=1).mean() < 0.5 else [],
         )
 
 
 def dropped_note(rows: int) -> Note:
-    return Note("dropped-missing", f"Dropped {counted(rows, 'row')} with a missing value.")
+    return Remark.DROPPED_MISSING(f"Dropped {counted(rows, 'row')} with a missing value.")
 
 
 def distinct_labels(block: Block, field: Field, seen: Counter[str]) -> tuple[Integers, list[str]]:
@@ -101,8 +103,9 @@ class Reading(ABC):
     positive: str | None = None  # where --positive, or the names of the scores' classes, tell it
     reasons: tuple[str, str] = ("", "")  # why these are the predictions, and those the targets
     is_inferred: bool = False
+    naming: Fix = NO_FIX  # names the prediction columns, unless an option has
     is_settled: bool = False  # so that no other column could change it
-    remedies: Mapping[str, str] = dataclasses.field(default_factory=dict)  # by error code
+    remedies: Mapping[str, Fix] = dataclasses.field(default_factory=dict)  # by error code
 
     @property
     def predicted(self) -> list[Field]:
@@ -175,7 +178,7 @@ class Values(Reading):
                 f"column {same.title} holds the same values in both files, unlike an output.",
                 "Name the outputs with --pred COLUMNS, and any id with --id COLUMN.",
                 Place(same.file),
-                [pasted("--pred", outputs)] if outputs and are_keys else [],
+                [choosing("--pred", outputs)] if outputs and are_keys else [],
             )
         return iter(())
 
@@ -227,7 +230,7 @@ class Scores(Reading):
 
     def audit(self, seen: Seen) -> Iterator[Note]:
         if self.classes and self.targets:
-            yield from self.classes.audit(seen.labels, place_of(self.targets))
+            yield from self.classes.audit(seen.labels, place_of(self.targets), self.naming)
         if seen.has_positive and seen.has_negative and not seen.has_low_score:
             raise Fault.UNCLEAR_SCALE(
                 "no score is below 0.5, so these may be the confidence of the predicted class.",
@@ -243,7 +246,7 @@ class Scores(Reading):
             )
         if self.scale == "probabilities" and not seen.has_soft_score:
             message = "The predictions are all 0 or 1, like decisions and not probabilities."
-            yield Note("hard-predictions", message)
+            yield Remark.HARD_PREDICTIONS(message)
 
     def _scores(self, block: Block, seen: Seen) -> Floats:
         field, scores = self.predictions, block[self.predictions]
@@ -430,7 +433,7 @@ class Labels(Reading):
             hint = "Spell each class one way, or list the classes with --classes."
             raise Fault.UNCLEAR_CLASS(problem, hint, place_of(self.targets))
         if strangers := sorted(label for name, label in predicted.items() if name not in true):
-            yield Note("unused-class", f"Predicted, but never a target: {listed(strangers)}.")
+            yield Remark.UNUSED_CLASS(f"Predicted, but never a target: {listed(strangers)}.")
 
 
 def refuse_joined(labels: Collection[str], place: Place) -> None:

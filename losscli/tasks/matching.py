@@ -5,7 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 
-from losscli.core.errors import Fault, InputError, Note, Place, counted, listed
+from losscli.core.errors import Fault, InputError, Place, counted, listed
+from losscli.core.fixes import Fix
 from losscli.core.inputs import Kind
 from losscli.core.names import (
     PREDICTIONS,
@@ -16,6 +17,7 @@ from losscli.core.names import (
     usual_form,
     usual_positive,
 )
+from losscli.core.notes import Doubt, Note, Remark
 from losscli.roles.affixes import match_names
 from losscli.roles.claims import Claim, Strength
 from losscli.roles.classes import (
@@ -33,7 +35,7 @@ from losscli.roles.words import name_of
 from losscli.tables.block import Field
 from losscli.tables.cells import require_whole_vector
 from losscli.tables.head import Column, Head
-from losscli.tables.selection import require_distinct_names, with_usual_name
+from losscli.tables.selection import choosing, require_distinct_names, with_usual_name
 from losscli.tasks.arrays.axes import array_reading
 from losscli.tasks.base import Confidence, Labels, Reading, Scores, Values, has_case_twins
 from losscli.tasks.choices import choices_reading
@@ -106,7 +108,7 @@ def _of_columns(
             f"{own.head.file}, are the targets by name and on all first rows. Is it the right "
             f"file? If the model is that good, name the columns with {own.option} and --target."
         )
-        notes.append(Note("same-as-targets", message))
+        notes.append(Doubt.SAME_AS_TARGETS(message))
     for column in (column for column in predicted.columns if column.parts):
         require_whole_vector(column.present[0], Place(column.file, column=column.title))
     field = Field.numbers(*predicted.columns)
@@ -118,6 +120,9 @@ def _of_columns(
         reading,
         reasons=(predicted.why, true.why if true else ""),
         is_inferred=is_inferred,
+        naming=Fix()
+        if own.asked or evidence.options.classes
+        else choosing(own.option, predicted.columns),
         is_settled=_is_settled(predicted, own) and (not true or _is_settled(true, targets)),
         remedies={fault.value: option for fault, option in remedies(reading, evidence)},
     )
@@ -152,7 +157,12 @@ def _accept(claim: Claim, candidates: Candidates, role: str) -> list[Note]:
     ):
         return []
     taken = f"Took {listed(c.title for c in claim.columns)} in {candidates.head.file} as the {role}"
-    return [Note("column-assumed", f"{taken}; {candidates.option} chooses another.")]
+    return [
+        Doubt.COLUMN_ASSUMED(
+            f"{taken}; {candidates.option} chooses another.",
+            choosing(candidates.option, claim.columns),
+        )
+    ]
 
 
 def _reading(predicted: Field, evidence: Evidence, notes: list[Note]) -> Reading:
@@ -253,7 +263,7 @@ def _scores(predicted: Field, true: Field | None, evidence: Evidence, notes: lis
     if kind is Kind.SCORES:
         if options.from_ == "probs" or scale.look_like_probabilities(predicted, independent):
             message = "The scores look like probabilities, but this loss is meant for raw scores."
-            notes.append(Note("scores-are-probabilities", message))
+            notes.append(Remark.SCORES_ARE_PROBABILITIES(message))
     elif kind is Kind.RANKS and is_binary and options.from_ != "probs":
         is_probability = not options.from_ and scale.look_like_probabilities(predicted, True)
         read_as = "probabilities" if is_probability else read_as
@@ -291,7 +301,7 @@ def _scores(predicted: Field, true: Field | None, evidence: Evidence, notes: lis
             message = (
                 f"{score.title} was read as a score of class {two.positive}, as --positive says"
             )
-            notes.append(Note("positive-doubted", f"{message}, but it seems to be of {rival}."))
+            notes.append(Doubt.POSITIVE_DOUBTED(f"{message}, but it seems to be of {rival}."))
             reading = replace(
                 reading, is_flipped=rival != favoured or usual_positive(two.names) == rival
             )
@@ -302,7 +312,9 @@ def _scores(predicted: Field, true: Field | None, evidence: Evidence, notes: lis
         _refuse_reversed(predicted, target, evidence)
         mapping = listed(f"{position}={name}" for position, name in enumerate(classes.names))
         message = f"Labels were read as column positions: {mapping}. See --classes."
-        notes.append(Note("labels-as-positions", message))
+        notes.append(
+            Doubt.LABELS_AS_POSITIONS(message, Fix.of("--classes", ",".join(classes.names)))
+        )
     return replace(reading, targets=Field.text(target), classes=classes)
 
 
@@ -327,7 +339,7 @@ def _refuse_reversed(scores: Field, target: Column, evidence: Evidence) -> None:
             f"labels would count {listed(scores.names)} as 0, 1, but the first seems to be 1.",
             "Name the class of each column, in order, with --classes.",
             Place(scores.columns[0].file),
-            ["--classes 1,0"] if falls and target.classes == {"0", "1"} else [],
+            [Fix.of("--classes", "1,0")] if falls and target.classes == {"0", "1"} else [],
         )
 
 
@@ -396,7 +408,13 @@ def _order(
         )
     sides = [[name or f"@{i + 1}" for i, name in enumerate(f.names)] for f in (predicted, true)]
     mapping = listed(map("=".join, zip(*sides, strict=True)))
-    notes.append(Note("columns-by-position", f"Columns were paired in order: {mapping}."))
+    message = f"Columns were paired in order: {mapping}."
+    fix = choosing(own.option, predicted.columns) + choosing("--target", true.columns)
+    notes.append(
+        Remark.COLUMNS_BY_POSITION(message)
+        if is_chosen
+        else Doubt.COLUMNS_BY_POSITION(message, fix)
+    )
     return in_order
 
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from losscli.core import arrays
-from losscli.core.errors import Fault, Note, quoted
+from losscli.core.errors import Fault, quoted
 from losscli.core.inputs import Floats, Inputs, Integers
 from losscli.core.names import is_missing
+from losscli.core.notes import Note
 from losscli.roles.classes import ClassList
 from losscli.tables.block import Block, Field
 from losscli.tables.values import tags_of
@@ -65,7 +66,7 @@ class TagScores(Scores):
 
     def audit(self, seen: Seen) -> Iterator[Note]:
         yield from super().audit(seen)
-        yield from self.known.audit(seen.labels, place_of(self.targets))
+        yield from self.known.audit(seen.labels, place_of(self.targets), self.naming)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -155,7 +155,7 @@ def token_reading(evidence: Evidence) -> Tokens | None:
         None,
         (),
         Field((texts[0],), numeric=True, form=Form.BYTES) if options.counts_bytes else None,
-        Field.text(tokens[0]) if tokens and options.reads_tokens else None,
+        Field.text(tokens[0]) if tokens and options.shows_positions else None,
         tuple(
             c
             for c in head.data

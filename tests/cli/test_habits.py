@@ -7,9 +7,6 @@ import numpy as np
 import pytest
 
 from losscli.cli import COMMANDS
-from losscli.cli.help import group_of
-from losscli.commands import shared
-from losscli.commands.keywords import PATH, Keyword
 
 
 @pytest.mark.parametrize("command", ["", *COMMANDS])
@@ -27,8 +24,6 @@ def test_help_is_grouped(cli):
     )
     places = {"Loss": "--loss", "Columns": "--pred", "Rows": "--where", "File format": "--sheet"}
     assert all(option in groups[group] for group, option in places.items())
-    assert group_of("new", shared.columns("")) == "Columns"
-    assert group_of("new", Keyword(PATH, "FILE", "")) == "Output"
 
 
 @pytest.mark.parametrize(

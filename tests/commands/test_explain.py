@@ -62,7 +62,7 @@ def test_rows_are_picked_by_number_and_id_across_blocks(cli, shards):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (f"-l mae {PRICES} --row 0", "60 rows, counted from 1"),
+        (f"-l mae {PRICES} --row 0", "whole number from 1"),
         (f"-l mae {PRICES} --sample h99", 'the id "h99" is not among'),
         (f"-l ce {EXAMPLE} --row 2 --ignore-label cat", "1 of them were left out"),
         (f"-l ce {EXAMPLE} --sample 1", "needs an id"),

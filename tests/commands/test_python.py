@@ -3,7 +3,6 @@ import doctest
 import inspect
 import pickle
 import re
-from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -157,11 +156,10 @@ def test_numpy_values_and_none_serve_as_keywords():
         loss="mse",
         pred=np.array([1]),
         target=0,
-        max=np.array(9.0),
-        ignore_label=[date(2020, 1, 1)],
+        max=np.float32(9),
         expect_rows=1.0,
         worst=np.int64(1),
-        drop_missing=1,
+        drop_missing=np.True_,
         min_rows=None,
     )
     assert (result.passed, result.losses[0].value) == (True, 9)

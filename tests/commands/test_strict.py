@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import losscli
-from losscli.commands import strict
+from losscli.core.notes import Doubt
 
 FILES = {
     "a.csv": "y,ridge fit\n1,2\n2,5\n",
@@ -85,4 +85,4 @@ def test_a_file_without_names_is_not_its_own_model(cli):
 def test_the_manual_lists_every_note_that_is_refused(root):
     section = (root / "docs/reports.md").read_text().partition("## Strict")[2].partition("```")[0]
     table = "".join(line for line in section.splitlines() if line.startswith("|"))
-    assert set(re.findall(r"`(\w[\w-]*)`", table)) == set(strict._DOUBTS)
+    assert set(re.findall(r"`(\w[\w-]*)`", table)) == {doubt.code for doubt in Doubt}

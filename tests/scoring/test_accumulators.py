@@ -9,7 +9,6 @@ from losscli.core import arrays
 from losscli.core.inputs import Inputs, Kind
 from losscli.losses import registry
 from losscli.losses.base import Reduction
-from losscli.roles.options import Model, ReadOptions
 from losscli.scoring import accumulators
 from losscli.scoring.accumulators import Accumulator, Grouped, Value, merged
 from losscli.scoring.batch import Batch
@@ -17,9 +16,11 @@ from losscli.scoring.constant import Targets
 from losscli.scoring.differences import Differences, Trimmed
 from losscli.scoring.fingerprint import Fingerprint
 from losscli.scoring.job import Job, Losses, Measure, Request, Scored
+from losscli.scoring.request import Model
 from losscli.scoring.run import execute
 from losscli.scoring.sanity import SAMPLED_ROWS, Sample
 from losscli.stats.moments import Groups
+from losscli.tasks.options import Options
 
 ROWS = 35 * SAMPLED_ROWS  # enough for the sample's short cut
 random = np.random.default_rng(0)
@@ -119,6 +120,6 @@ def test_the_split_and_the_order_do_not_matter(kind, seed):
 
 def test_a_run_takes_any_number_of_models():
     models = [Model(str(miss), [1.0 + miss, 5.0 + miss]) for miss in (1, 2, 3)]
-    job = Job.of(Request(models, [1.0, 5.0], Measure.each_of(["mse"]), ReadOptions()))
+    job = Job.of(Request(models, [1.0, 5.0], Measure.each_of(["mse"]), Options()))
     _, values = execute(job, lambda s: tuple(Value.of(x, Groups()) for x in s.losses.values()))
     assert [value.finish().item() for value in values] == [1, 4, 9]

@@ -188,7 +188,7 @@ def test_an_interval_is_over_rows_that_weigh_their_positions():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"ignore_label": ()}, "Try: --ignore-label=255"),
+        ({"ignore_label": ()}, "Try: --ignore-label 255"),
         ({"targets": LABELS[:, :2]}, r"\(6, 4, 3, 5\), and the targets \(6, 2, 5\)"),
         ({"class_axis": 2}, "does not fit"),
         ({"shift": True}, "one sequence"),

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from losscli.commands.compute import ComputeResult
-from losscli.core.errors import Fault, InputError, Note, Place, counted, listed, quoted
+from losscli.core.errors import Fault, InputError, Place, counted, listed, quoted
 from losscli.core.names import folded, label_key
+from losscli.core.notes import Doubt, Note
 from losscli.losses import registry
 from losscli.losses.base import Loss
 from losscli.losses.numeric import is_automatic
@@ -214,10 +215,10 @@ def _require_same_levels(baseline: Baseline, read: Read, place: Place) -> None:
 def other_targets(baseline: Baseline, result: ComputeResult) -> Iterator[Note]:
     if baseline.rows != result.rows:
         rows = counted(baseline.rows, "row")
-        yield Note("baseline-rows", f"The baseline scored {rows}, and this run {result.rows:,}.")
+        yield Doubt.BASELINE_ROWS(f"The baseline scored {rows}, and this run {result.rows:,}.")
     if baseline.fingerprint not in (None, result.fingerprint):
         message = f"This run has other targets than {baseline.file} was made with"
-        yield Note("baseline-targets", f"{message}, so their values may not be comparable.")
+        yield Doubt.BASELINE_TARGETS(f"{message}, so their values may not be comparable.")
 
 
 def other_readings(baseline: Baseline, result: ComputeResult) -> Iterator[Note]:
@@ -227,8 +228,8 @@ def other_readings(baseline: Baseline, result: ComputeResult) -> Iterator[Note]:
         where = [str(text) for text in baseline.read.get("where") or ()]
     if set(where) != set(result.read.where):
         was, current = (listed(map(quoted, each)) or "none" for each in (where, result.read.where))
-        yield Note(
-            "baseline-reading", f"The baseline's --where was {was}, but this run's is {current}."
+        yield Doubt.BASELINE_READING(
+            f"The baseline's --where was {was}, but this run's is {current}."
         )
     positives = [loss.positive for loss in result.losses]
     for what, now in _conventions(asdict(result.read), positives).items():
@@ -236,7 +237,7 @@ def other_readings(baseline: Baseline, result: ComputeResult) -> Iterator[Note]:
         if before and not set(map(label_key, now)) <= set(map(label_key, before)):
             was, current = (listed(map(quoted, dict.fromkeys(each))) for each in (before, now))
             message = f"The baseline's {what} was {was}, but this run's is {current}."
-            yield Note("baseline-reading", message)
+            yield Doubt.BASELINE_READING(message)
 
 
 def _conventions(read: Mapping[str, Any], positives: Sequence[str | None]) -> dict[str, list[str]]:

@@ -1,37 +1,33 @@
 """The keywords of `check`, and its two uses: one check from them, or many from a file."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack, overload
+from typing import TYPE_CHECKING, Annotated, Any, Literal, overload
 
 from losscli.commands import shared
 from losscli.commands.check.baseline import load_baseline
-from losscli.commands.check.gates import LIMITS, Limits, LimitSpec, Tolerance, parse_limits
+from losscli.commands.check.gates import Limits, limits_on
 from losscli.commands.check.judging import judge
+from losscli.commands.check.options import CheckOptions
 from losscli.commands.check.result import CheckResult
-from losscli.commands.keywords import (
+from losscli.commands.shared import FilePath, per_sample_sink, read_options
+from losscli.commands.verbs import declared, inputs_among, stated_options, verb
+from losscli.core.errors import Fault, InputError, listed
+from losscli.core.keywords import (
     NAME,
     PATH,
-    SCALAR,
     Keyword,
-    declared,
-    inputs_among,
-    of_type,
+    Section,
+    build,
+    flag,
+    keywords_of,
     one_or_more,
-    option_name,
     several,
-    verb,
-    whole,
 )
-from losscli.commands.shared import FilePath, InputKeywords, per_sample_sink, read_options
-from losscli.core.errors import Fault, InputError, listed
-from losscli.losses.base import Loss
 from losscli.output.files import require_safe_outputs
-from losscli.roles.options import Model
 from losscli.scoring.job import Request
-from losscli.tables.selection import Names
+from losscli.scoring.request import Model
 
 if TYPE_CHECKING:
     from losscli.commands.check.suite import SuiteResult
@@ -39,53 +35,15 @@ if TYPE_CHECKING:
 
 __all__ = ["CheckResult", "check"]
 
-_SAVED = replace(
-    of_type("a path, or a saved result as a dict", str, os.PathLike, Mapping), is_path=True
-)
 _NAMES = one_or_more(NAME, repeats=True)
 _OF_THE_RUN = ("config", "only", "update_baselines")  # so they are not keys of a file
 
 
-class CheckKeywords(InputKeywords, total=False):
-    """What one check takes beside its predictions, in a call or in a file."""
-
-    targets: shared.Targets
-    loss: Annotated[
-        str | Loss | Sequence[str | Loss],
-        Keyword(shared.SPECS, "SPEC", "NAME or NAME:KEY=VALUE,... By default, the baseline's."),
-    ]
-    max: Annotated[
-        LimitSpec, Keyword(LIMITS, "LIMIT", "Limit on the value; NAME=LIMIT with several losses.")
-    ]
-    min: Annotated[LimitSpec, Keyword(LIMITS, "LIMIT", "The least that a score may be.")]
-    max_row: Annotated[LimitSpec, Keyword(LIMITS, "LIMIT", "Limit on every row.")]
-    max_group: Annotated[LimitSpec, Keyword(LIMITS, "LIMIT", "Limit on every --by group.")]
-    min_per_group: Annotated[
-        LimitSpec, Keyword(LIMITS, "LIMIT", "The least that a score may be in any --by group.")
-    ]
-    expect_rows: Annotated[
-        int | None, Keyword(whole(0), "N", "Fail unless exactly N rows are scored.")
-    ]
-    baseline: Annotated[
-        FilePath | Mapping[str, Any] | None,
-        Keyword(_SAVED, "FILE", "Fail if worse than this saved compute JSON.", is_input=True),
-    ]
-    against: Annotated[Any, shared.table("OLD", "Fail if surely worse than this model.")]
-    pred_b: Annotated[
-        Names | None, shared.columns("The old model's columns, where they differ from the new.")
-    ]
-    cluster: shared.Cluster
-    tolerance: Annotated[
-        float | str | None,
-        Keyword(SCALAR, "0.01|2%", "How much worse than --baseline or --against may pass."),
-    ]
-    worst: shared.Worst
-    per_sample: shared.PerSample
-    scheduler: shared.Scheduler
+_CheckKeywords = Annotated[Any, keywords_of(CheckOptions) | shared.INPUT_OPTIONS]
 
 
 @overload
-def check(*, predictions: Any, **keywords: Unpack[CheckKeywords]) -> CheckResult: ...
+def check(*, predictions: Any, **keywords: Any) -> CheckResult: ...
 @overload
 def check(
     *, config: FilePath | None = None, only: str | Sequence[str] = (), strict: bool = False
@@ -104,15 +62,22 @@ def check(
     predictions: shared.Predictions = None,
     config: Annotated[
         FilePath | None,
-        Keyword(PATH, "FILE", "Without PREDS, the checks.  [default: losscli.toml]", is_input=True),
+        Keyword(
+            PATH,
+            "FILE",
+            "Without PREDS, the checks.  [default: losscli.toml]",
+            Section.CHECKS,
+            is_input=True,
+        ),
     ] = None,
     only: Annotated[
-        str | Sequence[str], Keyword(_NAMES, "NAME", "Run just this check of the file.")
+        str | Sequence[str],
+        Keyword(_NAMES, "NAME", "Run just this check of the file.", Section.CHECKS),
     ] = (),
     update_baselines: Annotated[
-        bool, shared.flag("Write each check's baseline from today's predictions.")
+        bool, flag("Write each check's baseline from today's predictions.", Section.CHECKS)
     ] = False,
-    **keywords: Unpack[CheckKeywords],
+    **keywords: _CheckKeywords,
 ) -> "CheckResult | SuiteResult | UpdateResult":
     """Judge every gate. A failed gate is a result; only bad input raises `InputError`.
 
@@ -124,7 +89,8 @@ def check(
     """
     if predictions is None:
         strict = bool(keywords.pop("strict", False))
-        if stray := [option_name(name) for name, value in keywords.items() if value is not False]:
+        stray = stated_options(keywords)
+        if stray:
             raise Fault.BAD_OPTION(
                 f"no PREDS is given for {listed(stray)}.",
                 "Give the predictions. The checks of a file take their options from it.",
@@ -138,37 +104,35 @@ def check(
     return _check_one(predictions, keywords)
 
 
-def _check_one(predictions: Any, keywords: CheckKeywords) -> CheckResult:
-    min_rows = keywords.pop("min_rows", 1)
-    inputs = {name: x for name, x in keywords.items() if name in InputKeywords.__annotations__}
-    options = read_options(inputs, cluster=keywords.get("cluster"))
-    baseline, tolerance = keywords.get("baseline"), keywords.get("tolerance")
-    measures = shared.measures(keywords.get("loss", ()), has_default=baseline is not None)
-    source = os.fspath(baseline) if isinstance(baseline, os.PathLike) else baseline
-    saved = None if source is None else load_baseline(source, measures)
+def _check_one(predictions: Any, keywords: dict[str, Any]) -> CheckResult:
+    """Judge one model's predictions by the gates among the keywords."""
+    asked = build(CheckOptions, keywords)
+    min_rows = keywords.pop("min_rows", 1)  # small groups go unjudged, but are still reported
+    options = read_options(keywords, cluster=asked.cluster)
+    measures = shared.measures(asked.loss, has_default=asked.baseline is not None)
+    saved = None if asked.baseline is None else load_baseline(asked.baseline, measures)
     if saved and not measures:
         measures = shared.measures([measure.spec for measure in saved.measures])
     limits = Limits(
-        parse_limits(keywords.get("max"), measures, "--max")
-        + parse_limits(keywords.get("min"), measures, "--min"),
-        parse_limits(keywords.get("max_row"), measures, "--max-row"),
-        parse_limits(keywords.get("max_group"), measures, "--max-group")
-        + parse_limits(keywords.get("min_per_group"), measures, "--min-per-group"),
-        min_rows,
-        keywords.get("expect_rows"),
-        None if tolerance is None else Tolerance.parse(tolerance),
+        values=limits_on(measures, asked.max, "--max") + limits_on(measures, asked.min, "--min"),
+        rows=limits_on(measures, asked.max_row, "--max-row"),
+        groups=limits_on(measures, asked.max_group, "--max-group")
+        + limits_on(measures, asked.min_per_group, "--min-per-group"),
+        min_rows=min_rows,
+        expect_rows=asked.expect_rows,
+        tolerance=asked.tolerance,
     )
     # The new model stays first, so that rows are numbered as in its file.
     models = [Model("predictions", predictions)]
-    against, pred_b = keywords.get("against"), keywords.get("pred_b")
-    if against is not None:
-        models.append(Model("against", against, shared.names(pred_b), "--pred-b"))
-    elif pred_b is not None:
+    if asked.against is not None:
+        models.append(Model("against", asked.against, asked.pred_b, "--pred-b"))
+    elif asked.pred_b is not None:
         raise Fault.BAD_OPTION("--pred-b names the old model's columns.", "Add --against OLD.")
-    targets, scheduler = keywords.get("targets"), keywords.get("scheduler")
-    request = Request(models, targets, measures, options, scheduler, reference=len(models) - 1)
-    with per_sample_sink(keywords.get("per_sample")) as sink:
-        return judge(request, limits, saved, keywords.get("worst"), sink)
+    request = Request(
+        models, asked.targets, measures, options, asked.scheduler, reference=len(models) - 1
+    )
+    with per_sample_sink(asked.per_sample) as sink:
+        return judge(request, limits, saved, asked.worst, sink)
 
 
 def _check_file(

@@ -2,29 +2,29 @@
 
 import glob
 import json
-import math
 import os
 import re
-import shlex
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, time
 from pathlib import Path
 from typing import Any
 
-from losscli.commands.check.gates import LIMITS, Tolerance, named_limits
-from losscli.commands.keywords import Keyword, option_name, several
-from losscli.commands.shared import InputKeywords, read_options
+from losscli.commands.check.options import CheckOptions
 from losscli.core.errors import Fault, InputError, Place, listed, quoted, shortened, suggestion
+from losscli.core.fixes import Fix
+from losscli.core.keywords import (
+    Keyword,
+    build,
+    option_name,
+    several,
+)
+from losscli.tasks.options import Options
 
 OWN_FILE, PROJECT_FILE = "losscli.toml", "pyproject.toml"
 _TABLES = ("defaults", "check")
-# Files that release 0.2.0 read may say min-group, which is migrated to min-rows as they open.
-_ALIASES = {"metric": "loss", "min-group": "min-rows"}
-_LABELS = ("positive", "ignore-label", "classes")  # of which true and false may be one
-_READ_OPTIONS = InputKeywords.__annotations__.keys() - {"plugin"}
+_ALIASES = {"metric": "loss"}
 _QUOTED = re.compile(r"""(?:\b([\w-]+) *= *)?(["'])(.*?)\2""")  # text, and any key before it
 _KEYS_HINT = "The keys are the options of losscli check --help, but for those of the whole run."
 
@@ -117,16 +117,17 @@ def mentioned_files(path: Path, keywords: Mapping[str, Keyword]) -> Iterator[str
     return (_beside(path, text, keywords["predictions"]) for text in texts(document))
 
 
-def as_keys(options: str, entry: Entry) -> str:
-    """Write options as the lines that give them to this check."""
-    keywords = entry.known
-    names, words, lines = {option_name(name): name for name in keywords}, shlex.split(options), []
-    while words:
-        option, equals, text = words.pop(0).partition("=")
-        form = keywords[names[option]].form
-        value = True if form.parse is bool else form.parse(text if equals else words.pop(0))
-        value = [*several(entry.keywords.get(names[option])), value] if form.repeats else value
-        lines.append(f"{_spelling(names[option])} = {json.dumps(value, ensure_ascii=False)}")
+def as_keys(fix: Fix, entry: Entry) -> str:
+    """Write a fix as the lines that give its options to this check."""
+    names = {option_name(name): name for name in entry.known}
+    lines = []
+    for option, text in fix.options:
+        name = names[option]
+        form = entry.known[name].form
+        value = True if text is None else form.parse(text)
+        if form.repeats:
+            value = [*several(entry.keywords.get(name)), value]
+        lines.append(f"{_spelling(name)} = {json.dumps(value, ensure_ascii=False)}")
     return "\n".join(lines)
 
 
@@ -150,58 +151,47 @@ def _spelling(key: str) -> str:
 def _keywords(
     table: Mapping[str, Any], keywords: Mapping[str, Keyword], path: Path, title: str
 ) -> dict[str, Any]:
-    names, given = {_spelling(name): name for name in keywords}, {}
+    """Return a table of the file as keywords, checked as those of a call are."""
+    names = {_spelling(name): name for name in keywords}
+    given = {}
     try:
-        for key, value in table.items():
-            if (name := names.get(_spelling(key))) is None:
+        for key, value in _migrated(table):
+            name = names.get(_spelling(key))
+            if name is None:
                 nearest = suggestion(_spelling(key), names.keys() | {"name"} - {key})
                 raise Fault.BAD_CONFIG(f"there is no key {quoted(key)}.{nearest}", _KEYS_HINT)
             if name in given:
                 raise Fault.BAD_CONFIG(f"{_spelling(name)} is given twice.", "Give it once.")
-            _require_valid(key, value, keywords[name])
+            if keywords[name].names_files:
+                _require_paths(key, value, keywords[name])
+            keywords[name].check(key, value)
             given[name] = _beside(path, value, keywords[name])
-        read_options({k: given[k] for k in given.keys() & _READ_OPTIONS})
+        build(Options, given)
+        build(CheckOptions, given)
     except InputError as error:
         raise Fault.BAD_CONFIG(f"{title}: {error.problem}", error.hint, Place(str(path))) from None
     return given
 
 
-def _require_valid(key: str, value: Any, keyword: Keyword) -> None:
-    form = keyword.form
-    items = several(value.values() if isinstance(value, dict) else value)
-    if not (_has_type(value, items, keyword) and form.is_valid(value)):
-        paths = "a path, or a list" if form.repeats else "a path"
-        wanted = "true or false" if form.parse is bool else form.description
-        wanted = paths if keyword.names_files else wanted.replace("a dict", "a table")
-        shown = str(value).lower() if isinstance(value, bool) else shortened(repr(value), 60)
-        raise Fault.BAD_CONFIG(f"{key} takes {wanted}, not {shown}.", keyword.help)
-    for item in items:
-        if isinstance(item, float) and not math.isfinite(item):
-            raise Fault.BAD_CONFIG(f"{key} needs a finite number, not {item}.")
-        if item == "" or (item == "-" and keyword.names_files):
+def _migrated(table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Yield a table's entries by today's keys. Release 0.2.0 also called min-rows min-group."""
+    has_min_rows = "min-rows" in map(_spelling, table)
+    for key, value in table.items():
+        if _spelling(key) != "min-group":
+            yield key, value
+        elif not has_min_rows:
+            yield "min-rows", value
+
+
+def _require_paths(key: str, value: Any, keyword: Keyword) -> None:
+    """Refuse data or a pipe where a key names a file. Only a call can pass those."""
+    for item in several(value) if keyword.form.repeats else [value]:
+        if not isinstance(item, str) or "\0" in item:
+            raise Fault.BAD_CONFIG(
+                f"{key} takes a path, not {shortened(repr(item), 60)}.", keyword.help
+            )
+        if item in ("", "-"):
             raise Fault.BAD_CONFIG(f"{key} cannot be {quoted(item)}.", keyword.help)
-        if isinstance(item, date | time):
-            raise Fault.BAD_CONFIG(f"{key} takes no date or time.", "Put it in quotes, as text.")
-    if form is LIMITS:
-        named_limits(value, key)
-    elif key == "tolerance":
-        Tolerance.parse(value)
-    elif value == [] and not form.repeats:  # of a repeatable key, that undoes the default
-        raise Fault.BAD_CONFIG(f"{key} cannot be an empty list.", keyword.help)
-    elif bool in map(type, items) and not (form.parse is bool or _spelling(key) in _LABELS):
-        raise Fault.BAD_CONFIG(f"{key} takes neither true nor false.", keyword.help)
-
-
-def _has_type(value: Any, items: Sequence[Any], keyword: Keyword) -> bool:
-    """A form is lenient, for Python's sake: it takes data for a path, and a dict for a list."""
-    form = keyword.form
-    if keyword.names_files:
-        is_shaped = isinstance(value, str) or (form.repeats and isinstance(value, list))
-        return is_shaped and all(isinstance(item, str) and "\0" not in item for item in items)
-    if isinstance(value, dict) and form is not LIMITS and form.has_type([]):
-        return False
-    exact = {bool: (bool,), int: (int,), float: (int, float)}.get(form.parse)
-    return form.has_type(value) and (not exact or all(type(item) in exact for item in items))
 
 
 def _beside(path: Path, value: Any, keyword: Keyword) -> Any:

@@ -4,26 +4,27 @@ import math
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 from losscli.commands.compare import Change, LossContrast
 from losscli.commands.compute import ComputeResult, LossResult
 from losscli.commands.contrasts import ROUNDING, Contrast
-from losscli.commands.keywords import SCALAR, Form, one_or_more, several
 from losscli.commands.parts import Group, Row
 from losscli.core.errors import Fault, counted, listed, quoted
+from losscli.core.keywords import (
+    several,
+)
 from losscli.losses import registry
 from losscli.losses.base import spelled
 from losscli.losses.metric import Metric
 from losscli.scoring.job import Measure
 
-# One limit, `NAME=LIMIT` texts, or a mapping from a loss's name to its limit.
-LimitSpec: TypeAlias = float | str | Sequence[float | str] | Mapping[str, float] | None
-LIMITS = Form(
-    "a number, or a dict of one for each loss",
-    one_or_more(SCALAR).has_type,
-    repeats=True,
-)
+
+class NamedLimit(NamedTuple):
+    """A limit as it was given. `loss` is empty where it names none."""
+
+    loss: str
+    value: float
 
 
 class Limit(NamedTuple):
@@ -67,26 +68,24 @@ class Limits:
         return {limit.position for limit in (*self.values, *self.rows, *self.groups)}
 
 
-def parse_limits(given: LimitSpec, measures: Sequence[Measure], option: str) -> list[Limit]:
+def named_limits(given: Any, option: str) -> list[NamedLimit]:
+    """Read one limit, `NAME=LIMIT` texts, or a dict from a loss's name to its limit."""
+    if isinstance(given, Mapping):
+        given = [f"{name}={limit}" for name, limit in given.items()]
+    parts = (str(item).rpartition("=") for item in several(given))
+    return [NamedLimit(name.strip(), _number(text, option)) for name, _, text in parts]
+
+
+def limits_on(measures: Sequence[Measure], given: Sequence[NamedLimit], option: str) -> list[Limit]:
+    """Find the measure that each limit of an option is for."""
+    sign = -1 if option.startswith("--min") else 1
     limits = [
-        Limit(
-            _position(name, measures, option, spelled(limit)),
-            limit,
-            -1 if option.startswith("--min") else 1,
-        )
-        for name, limit in named_limits(given, option)
+        Limit(_position(name, measures, option, spelled(value)), value, sign)
+        for name, value in given
     ]
     for limit in limits:
         _require_direction(measures[limit.position], option)
     return list(dict.fromkeys(limits))
-
-
-def named_limits(given: LimitSpec, option: str) -> list[tuple[str, float]]:
-    """Return each limit after the name of its loss, which is empty if it has none."""
-    if isinstance(given, Mapping):
-        given = [f"{name}={limit}" for name, limit in given.items()]
-    parts = (str(item).rpartition("=") for item in several(given))
-    return [(name.strip(), _number(text, option)) for name, _, text in parts]
 
 
 def _require_direction(measure: Measure, option: str) -> None:

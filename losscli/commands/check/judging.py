@@ -16,7 +16,8 @@ from losscli.commands.check.result import CheckResult
 from losscli.commands.compare import Compared, Comparison, require_means
 from losscli.commands.compute import ComputeResult, Detail, LossResult, Totals
 from losscli.commands.contrasts import contrasts_within, require_direction
-from losscli.core.errors import Fault, InputError, Note, Place, counted, idle_option
+from losscli.core.errors import Fault, InputError, Place, counted
+from losscli.core.notes import Doubt, Note, idle_option
 from losscli.losses.logarithmic import BitsPerByte
 from losscli.losses.numeric import is_automatic
 from losscli.scoring.differences import Trimmed
@@ -122,7 +123,7 @@ def _remarks(
         yield from other_readings(baseline, result)
     idle = [loss.label for number, loss in enumerate(result.losses) if number not in limits.limited]
     if idle and not has_reference:
-        yield Note("no-gate", f"No limit was given for {', '.join(idle)}.")
+        yield Doubt.NO_GATE(f"No limit was given for {', '.join(idle)}.")
     if limits.min_rows > 1 and not limits.groups:
         yield idle_option("--min-rows", "it applies to --max-group and --min-per-group")
 

@@ -7,8 +7,9 @@ from typing import Any
 
 from losscli.commands.check.config import Entry, as_keys
 from losscli.commands.check.result import GATE_COLUMNS, CheckResult, details, gate_cells, tone_of
-from losscli.commands.keywords import several
-from losscli.core.errors import Fault, InputError, Note, Place, counted, quoted
+from losscli.core.errors import Fault, InputError, Place, counted, quoted
+from losscli.core.keywords import several
+from losscli.core.notes import Note
 from losscli.losses import plugins
 from losscli.output.files import require_safe_outputs
 from losscli.output.report import Cell, Part, Report, Result, Table, Text
@@ -95,7 +96,8 @@ def unreadable(entry: Entry, error: InputError | OSError) -> Outcome:
     if not isinstance(error, InputError):
         place = Place(str(error.filename)) if error.filename else None
         error = Fault.UNREADABLE(f"{error.strerror or error}.", "", place)
-    error.check, error.tries = entry.name, [as_keys(options, entry) for options in error.tries]
+    error.check = entry.name
+    error.tries = [as_keys(fix, entry) for fix in error.fixes]
     return Outcome(entry.name, error=error)
 
 

@@ -13,8 +13,10 @@ from losscli.commands.check.baseline import load_baseline
 from losscli.commands.check.config import Entry
 from losscli.commands.check.suite import named_notes, refusal, unreadable
 from losscli.commands.compute import ComputeResult, compute
-from losscli.commands.keywords import declared, several
-from losscli.core.errors import Fault, InputError, Note, Place, counted, quoted
+from losscli.commands.verbs import declared
+from losscli.core.errors import Fault, InputError, Place, counted, quoted
+from losscli.core.keywords import several
+from losscli.core.notes import Note
 from losscli.losses import plugins
 from losscli.output.files import require_safe_outputs, staged
 from losscli.output.formats import as_text

@@ -4,16 +4,18 @@ import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Literal, TypeAlias, Unpack
+from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 
 from losscli.commands.curve.columns import Metric
 from losscli.commands.curve.logs import Log, read_log
-from losscli.commands.keywords import NAME, Keyword, verb
-from losscli.commands.shared import PATHS, FileKeywords, FilePath, flag, read_options
-from losscli.core.errors import Fault, Note, listed
+from losscli.commands.shared import PATHS, FileKeywords, FilePath, read_options
+from losscli.commands.verbs import verb
+from losscli.core.errors import Fault, listed
+from losscli.core.keywords import NAME, Keyword, Section, flag
 from losscli.core.names import usual_form
+from losscli.core.notes import Note, Remark
 from losscli.output.report import Chart, Report, Result, Series, Table, Text, optional
 from losscli.stats.curves import (
     PLATEAU_GAIN,
@@ -75,15 +77,21 @@ def curve(
     *,
     logs: Annotated[Sequence[FilePath], Keyword(PATHS, "LOG", "Training logs.", is_input=True)],
     x: Annotated[
-        str | None, Keyword(NAME, "COL", "The x axis.  [default: the step or epoch]")
+        str | None,
+        Keyword(NAME, "COL", "The x axis.  [default: the step or epoch]", Section.COLUMNS),
     ] = None,
     y: Annotated[
         str | None,
-        Keyword(NAME, "COLS", "The curves: names, globs or positions.  [default: the losses]"),
+        Keyword(
+            NAME,
+            "COLS",
+            "The curves: names, globs or positions.  [default: the losses]",
+            Section.COLUMNS,
+        ),
     ] = None,
     log: Annotated[bool, flag("Draw the y axis on a log scale.")] = False,
     smooth: Annotated[bool, flag("Draw the smoothed curves that the findings rest on.")] = False,
-    **keywords: Unpack[FileKeywords],
+    **keywords: FileKeywords,
 ) -> CurveResult:
     """Summarise and judge training logs. `log` and `smooth` change only the chart."""
     options, paths = read_options(keywords), [os.fspath(path) for path in logs]
@@ -96,7 +104,7 @@ def _review(logs: Sequence[Log], log_y: bool, smooth: bool) -> CurveResult:
     notes = [note for log in logs for note in log.notes]
     if len({usual_form(log.x_name) for log in logs}) > 1:
         axes = listed(f"{log.x_name} in {log.file}" for log in logs)
-        notes.append(Note("x-differs", f"The chart's x axis is not one thing: {axes}. See --x."))
+        notes.append(Remark.X_DIFFERS(f"The chart's x axis is not one thing: {axes}. See --x."))
     series: list[CurveSummary] = []
     findings: list[Finding] = []
     judged = []
@@ -161,7 +169,7 @@ def _findings(name: str, run: Run, training: Sequence[Metric]) -> list[Finding]:
 def _rebounds(name: str, run: Run, training: Sequence[Metric]) -> list[Note]:
     """Point out a loss that climbs again, which is no divergence until it passes its start."""
     return [
-        Note("loss-rose", f"{each.name} of {name} ends over {REBOUND:.0%} above its best.")
+        Remark.LOSS_ROSE(f"{each.name} of {name} ends over {REBOUND:.0%} above its best.")
         for each in training
         if has_rebounded(run[each]) and diverged_at(run[each]) is None
     ]

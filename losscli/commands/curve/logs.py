@@ -14,10 +14,10 @@ from losscli.commands.curve.columns import Metric
 from losscli.commands.curve.meanings import Meaning
 from losscli.core import arrays
 from losscli.core.arrays import pc
-from losscli.core.errors import Fault, InputError, Note, Place, counted, listed, quoted
+from losscli.core.errors import Fault, InputError, Place, counted, listed, quoted
 from losscli.core.inputs import Floats, Integers, Mask
+from losscli.core.notes import Note, Remark
 from losscli.roles.opening import open_tables
-from losscli.roles.options import ReadOptions
 from losscli.stats.curves import Curve
 from losscli.tables.block import Block, Field
 from losscli.tables.head import Column, Head
@@ -27,6 +27,7 @@ from losscli.tables.late import with_late_rows
 from losscli.tables.stream import Stream
 from losscli.tables.table import Columns, Table
 from losscli.tables.values import number_of
+from losscli.tasks.options import Options
 
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 _HISTORY_KEYS = ("log_history", "history")
@@ -52,7 +53,7 @@ class Cells:
     repeated_headers: int
 
 
-def read_log(path: str, x: str | None, y: str | None, options: ReadOptions) -> Log:
+def read_log(path: str, x: str | None, y: str | None, options: Options) -> Log:
     table, notes = _open(path, options)
     table = table.with_keys(table.later_keys())
     head = with_late_rows(table)
@@ -77,7 +78,7 @@ def read_log(path: str, x: str | None, y: str | None, options: ReadOptions) -> L
         rows = np.flatnonzero(cells.is_point[leader])
         cells, order_notes = _in_order(cells, rows, head.file, x_name)
     else:
-        order_notes = [Note("not-judged", f"{x_name} is no clock, so {head.file} is not judged.")]
+        order_notes = [Remark.NOT_JUDGED(f"{x_name} is no clock, so {head.file} is not judged.")]
     curves = {
         metric: Curve(cells.x[is_point], values[is_point])
         for metric, values, is_point in zip(metrics, cells.values, cells.is_point, strict=True)
@@ -106,7 +107,7 @@ def _in_order(cells: Cells, rows: Integers, file: str, name: str) -> tuple[Cells
     if 3 * len(back) >= len(x) and len(np.unique(x)) == len(x):
         order = np.argsort(cells.x, kind="stable")
         values, is_point = cells.values[:, order], cells.is_point[:, order]
-        note = Note("log-sorted", f"The rows of {file} were put in order of {name}.")
+        note = Remark.LOG_SORTED(f"The rows of {file} were put in order of {name}.")
         return replace(cells, x=cells.x[order], values=values, is_point=is_point), [note]
     restarts = back[x[back + 1] <= x[0]]
     signs = []
@@ -119,7 +120,7 @@ def _in_order(cells: Cells, rows: Integers, file: str, name: str) -> tuple[Cells
     if returns := len(back) - len(restarts):
         signs.append(f"{name} goes back {counted(returns, 'time')}, and every point was kept")
     message = f"{file} was read as one resumed run: {'; '.join(signs)}."
-    return cells, [Note("log-resumed", message)] if signs else []
+    return cells, [Remark.LOG_RESUMED(message)] if signs else []
 
 
 def _counted_on(x: Floats, rows: Integers, restarts: Integers) -> Floats:
@@ -138,18 +139,18 @@ def _doubts(head: Head, curves: dict[Metric, Curve], is_chosen: bool) -> Iterato
         where = f"{metric.column.title} in {head.file}"
         if broken := len(curve.y) - len(curve.finite.y):
             share = f"{broken:,} of its {counted(len(curve.y), 'point')}"
-            yield Note("not-finite", f"{where} is NaN or infinite at {share}.")
+            yield Remark.NOT_FINITE(f"{where} is NaN or infinite at {share}.")
         if is_chosen and not len(curve.y):
-            yield Note("column-empty", f"{where} holds no number.")
+            yield Remark.COLUMN_EMPTY(f"{where} holds no number.")
     drawn = [metric for metric, curve in curves.items() if len(curve.y)]
     for name in dict.fromkeys(each.name for each in drawn if each.meaning.is_assumed_loss):
-        yield Note("loss-assumed", f"{name} in {head.file} was read as a loss: lowest is best.")
+        yield Remark.LOSS_ASSUMED(f"{name} in {head.file} was read as a loss: lowest is best.")
     for name in dict.fromkeys(each.name for each in drawn if each.has_own_counter):
         counter = "is logged by validation batch, not by training step"
-        yield Note("own-counter", f"{name} in {head.file} {counter}, so it is not judged.")
+        yield Remark.OWN_COUNTER(f"{name} in {head.file} {counter}, so it is not judged.")
 
 
-def _open(path: str, options: ReadOptions) -> tuple[Table, list[Note]]:
+def _open(path: str, options: Options) -> tuple[Table, list[Note]]:
     """JSON records are sparse, so a key may first appear in any of them."""
     if options.input_format:
         is_json = options.input_format in ("json", "jsonl")
@@ -190,7 +191,7 @@ def _spread_validations(history: dict[str, Any], file: str) -> tuple[dict[str, A
         if by_epoch:
             found = f"{file} has {counted(len(by_epoch), 'validation')} in {epochs:,} epochs"
             guess = f"Spread evenly, they were put at {listed(map(str, by_epoch), 4)}."
-            notes.append(Note("validation-spread", f"{found}, and does not say when. {guess}"))
+            notes.append(Remark.VALIDATION_SPREAD(f"{found}, and does not say when. {guess}"))
     return history | spread, list(dict.fromkeys(notes))
 
 

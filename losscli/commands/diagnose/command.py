@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, NamedTuple, Unpack
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -27,14 +27,16 @@ from losscli.commands.diagnose.result import DiagnoseResult
 from losscli.commands.diagnose.rows import HeldRows, Piece, joined
 from losscli.commands.diagnose.scores import confusion_of, usual_scores
 from losscli.commands.diagnose.slices import conditions_by_column, weak_slices
-from losscli.commands.keywords import TEXT, Keyword, verb, whole
 from losscli.commands.shared import InputKeywords, measures, read_options
-from losscli.core.errors import Fault, InputError, Note
+from losscli.commands.verbs import verb
+from losscli.core.errors import Fault, InputError
 from losscli.core.inputs import Inputs
+from losscli.core.keywords import TEXT, Keyword, Section, column_names, whole
+from losscli.core.notes import Note, Remark
 from losscli.losses.base import Loss
 from losscli.losses.logarithmic import CrossEntropy
-from losscli.roles.options import Model
 from losscli.scoring.job import Job, Measure, Request, Scored
+from losscli.scoring.request import Model
 from losscli.scoring.run import Run, execute
 from losscli.tables.selection import Names
 from losscli.tasks.base import Scores
@@ -49,15 +51,15 @@ def diagnose(
     targets: shared.Targets = None,
     loss: Annotated[
         str | Loss | None,
-        Keyword(shared.SPEC, "SPEC", "One loss; see losscli list. By default, as suits the files."),
+        shared.specs("One loss; see losscli list. By default, as suits the files.", repeats=False),
     ] = None,
     features: Annotated[Names | None, shared.columns(_FEATURES)] = None,
     cluster: shared.Cluster = None,
-    worst: Annotated[int, Keyword(whole(0), "N", "Rows to show.")] = 5,
+    worst: Annotated[int, Keyword(whole(0), "N", "Rows to show.", Section.OUTPUT)] = 5,
     scheduler: Annotated[
         str | None, Keyword(TEXT, "ADDRESS", "Refused, as every row is held in one place.")
     ] = None,
-    **keywords: Unpack[InputKeywords],
+    **keywords: InputKeywords,
 ) -> DiagnoseResult:
     """Say whether the loss is good, what it is made of, and where it is high.
 
@@ -70,7 +72,7 @@ def diagnose(
     options, asked = read_options(keywords, cluster=cluster), measures(loss or (), has_default=True)
     job = Job.of(Request([Model("predictions", predictions)], targets, asked, options))
     _require_one_mean(job)
-    columns, skipped = feature_columns(job.plan, shared.names(features))
+    columns, skipped = feature_columns(job.plan, column_names(features))
     detail = Detail(int(worst))
     for table in job.tables if _has_raw_scores(job) else ():
         table.keep()  # to be read again as probabilities
@@ -126,7 +128,7 @@ def _as_chances(job: Job, notes: list[Note]) -> Inputs | None:
 
 
 def _says_positive_is_idle(note: Note) -> bool:
-    return note.code == "idle-option" and note.message.startswith("--positive ")
+    return note.option == "--positive"
 
 
 def _is_chosen_by_target(run: Run, held: HeldRows) -> bool:
@@ -159,14 +161,14 @@ def _result(
     held = with_checked_clusters(held, job.plan)
     if held.is_dependent:
         message = "Skill and weak slices need to know which rows share a target: add --cluster."
-        notes.append(Note("needs-cluster", message))
+        notes.append(Remark.NEEDS_CLUSTER(message))
     if _is_chosen_by_target(run, held):
         held = replace(held, is_chosen_by_target=True)
         message = "Rows were chosen by their target, so skill and calibration were not tested."
-        notes.append(Note("chosen-by-target", message))
+        notes.append(Remark.CHOSEN_BY_TARGET(message))
     if not held.has_inputs:
         message = "A row here is not one prediction, so skill and calibration were not tested."
-        notes.append(Note("losses-only", message))
+        notes.append(Remark.LOSSES_ONLY(message))
     elif _has_raw_scores(job):
         held = replace(held, chances=_as_chances(job, notes))
     differences = against_zero(held.losses)

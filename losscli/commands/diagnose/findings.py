@@ -16,8 +16,13 @@ from losscli.commands.diagnose.inferred import inferred_options
 from losscli.commands.diagnose.quantiles import Promises
 from losscli.commands.diagnose.rows import HeldRows
 from losscli.commands.diagnose.slices import Slice
-from losscli.commands.keywords import FLAG, declared, option_name, several
+from losscli.commands.verbs import declared
 from losscli.core.errors import counted
+from losscli.core.keywords import (
+    FLAG,
+    option_name,
+    several,
+)
 from losscli.scoring.plan import Plan
 from losscli.tables.block import Field
 

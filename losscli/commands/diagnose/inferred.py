@@ -1,13 +1,12 @@
 """The options that make `compute` read a slice as the whole file was read."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 
 from losscli.core.names import SCORES, usual_form
 from losscli.roles.classes import TwoClasses
 from losscli.scoring.plan import Plan
 from losscli.tables.head import Column
-from losscli.tables.selection import pasted
+from losscli.tables.selection import choosing
 from losscli.tasks.base import Labels, Scores, Values
 from losscli.tasks.quantiles.task import Quantiles
 
@@ -20,9 +19,9 @@ def inferred_options(plan: Plan, has_low_score: bool) -> Iterator[str]:
     predicted, true = reading.predictions.columns, reading.targets.columns
     has_named_levels = isinstance(reading, Quantiles) and len(predicted) > 1
     if not (options.pred or has_named_levels or _is_plain(plan, predicted, reading.reasons[0])):
-        yield from shlex.split(pasted("--pred", predicted))
+        yield from choosing("--pred", predicted).words
     if not (options.target or _is_plain(plan, true, reading.reasons[1])):
-        yield from shlex.split(pasted("--target", true))
+        yield from choosing("--target", true).words
     if not isinstance(reading, Scores):
         return
     if not (options.from_ or options.normalize):

@@ -16,7 +16,7 @@ from losscli.commands.diagnose.columns import (
 from losscli.commands.diagnose.conditions import Conditions, of_categories, of_ranges
 from losscli.commands.diagnose.rows import HeldRows
 from losscli.core import arrays
-from losscli.core.errors import Note
+from losscli.core.notes import Note, Remark
 from losscli.core.parallel import ordered_map
 from losscli.stats.subgroups import rows_of, weak_subgroups
 
@@ -58,7 +58,7 @@ def conditions_by_column(
     for source in (source for source in cells if source not in readable):
         kind = "ISO dates" if source.scale is Scale.DAYS else "numbers"
         message = f"{source.column.title} was not searched, as it has text among its {kind}."
-        notes.append(Note("unsearched-column", message))
+        notes.append(Remark.UNSEARCHED_COLUMN(message))
     names = (source.column.option for source in readable)
     found = dict(zip(names, ordered_map(conditions_of, readable), strict=True))
     skipped = [name for name, own in found.items() if own is None]

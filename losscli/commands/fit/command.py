@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,10 +12,20 @@ from losscli.commands import shared
 from losscli.commands.fit.data import Observations, observations
 from losscli.commands.fit.norm import LossNorm
 from losscli.commands.fit.result import Coefficient, FitResult, Iteration, WeightedRow
-from losscli.commands.keywords import NAME, Keyword, several, verb, whole
+from losscli.commands.verbs import verb
 from losscli.core import arrays
-from losscli.core.errors import Fault, InputError, Note, Place, counted, listed, quoted
+from losscli.core.errors import Fault, InputError, Place, counted, listed, quoted
 from losscli.core.inputs import Floats
+from losscli.core.keywords import (
+    NAME,
+    Keyword,
+    Section,
+    column_names,
+    flag,
+    several,
+    whole,
+)
+from losscli.core.notes import Note, Remark
 from losscli.losses import plugins
 from losscli.losses.base import Loss
 from losscli.output.report import optional
@@ -47,20 +57,23 @@ def fit(
     *,
     data: Annotated[Any, shared.table("DATA", "The target and the features.")],
     target: Annotated[
-        str | None, Keyword(NAME, "COL", "The column to predict.  [default: y, target or the like]")
+        str | None,
+        Keyword(
+            NAME, "COL", "The column to predict.  [default: y, target or the like]", Section.COLUMNS
+        ),
     ] = None,
     features: Annotated[
         Names | None, shared.columns("Names, globs or positions.  [default: other numeric columns]")
     ] = None,
     loss: Annotated[
-        str | Loss, Keyword(shared.SPEC, "SPEC", "A loss of the residual; see losscli list.")
+        str | Loss, shared.specs("A loss of the residual; see losscli list.", repeats=False)
     ] = "huber",
-    no_intercept: Annotated[bool, shared.flag("Fit through the origin.")] = False,
+    no_intercept: Annotated[bool, flag("Fit through the origin.")] = False,
     max_iter: Annotated[int, Keyword(whole(1), "N", "Give up after this many steps.")] = 500,
-    trace: Annotated[bool, shared.flag("Show every iteration.")] = False,
+    trace: Annotated[bool, flag("Show every iteration.")] = False,
     drop_missing: shared.DropMissing = False,
     per_sample: shared.PerSample = None,
-    **keywords: Unpack[shared.FileKeywords],
+    **keywords: shared.FileKeywords,
 ) -> FitResult:
     """Find the linear coefficients that minimise a loss, beside those of least squares.
 
@@ -73,7 +86,7 @@ def fit(
         raise Fault.BAD_OPTION("fit takes one loss.", "Run it once for each.")
     with np.errstate(all="ignore"), shared.per_sample_sink(per_sample) as sink:
         norm = LossNorm.of(plugins.loss_of(losses[0]))
-        rows = observations(data, shared.names(features), not no_intercept, options)
+        rows = observations(data, column_names(features), not no_intercept, options)
         return _fitted(rows, norm, int(max_iter), trace, sink)
 
 
@@ -220,22 +233,22 @@ def _near_dependence(problem: Regression, start: Solution, names: Sequence[str])
     if positions := problem.nearly_dependent(start.triangle):
         involved = listed(quoted(names[i]) for i in positions)
         message = f"These are nearly dependent, so their coefficients are unstable: {involved}."
-        yield Note("nearly-dependent", message)
+        yield Remark.NEARLY_DEPENDENT(message)
 
 
 def _notes(norm: LossNorm, path: irls.Path, outcome: _Outcome) -> Iterator[Note]:
     if path.ending is Ending.EXACT:
-        yield Note("exact-fit", "The fit is exact: every row lies on it.")
+        yield Remark.EXACT_FIT("The fit is exact: every row lies on it.")
     elif path.ending is Ending.COLLAPSED:
         share = f"{int(outcome.weights.sum()):,} of {len(outcome.weights):,} rows"
         message = f"{share} lie exactly on the fit, so the scale is 0 and the rest have no weight."
-        yield Note("zero-scale", f"{message} There are no standard errors.")
+        yield Remark.ZERO_SCALE(f"{message} There are no standard errors.")
     elif not norm.is_smooth:
         message = f"{norm.profile.loss.name} is not smooth, so it has no standard errors."
-        yield Note("no-standard-errors", message)
+        yield Remark.NO_STANDARD_ERRORS(message)
     elif math.isnan(outcome.deviation):
         message = "The loss does not curve upwards at these residuals, so there are no standard"
-        yield Note("no-standard-errors", f"{message} errors.")
+        yield Remark.NO_STANDARD_ERRORS(f"{message} errors.")
     if path.ending is Ending.UNFINISHED:
         message = f"The fit did not converge in {counted(len(path.iterates) - 1, 'iteration')}."
-        yield Note("not-converged", f"{message} Raise --max-iter; --trace shows its course.")
+        yield Remark.NOT_CONVERGED(f"{message} Raise --max-iter; --trace shows its course.")

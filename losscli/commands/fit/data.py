@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from losscli.core import progress
-from losscli.core.errors import Fault, Note, Place, listed
+from losscli.core.errors import Fault, Place, listed
 from losscli.core.inputs import Floats, Integers
 from losscli.core.names import TARGETS, folded, is_id_name
+from losscli.core.notes import Note, Remark
 from losscli.roles.opening import open_tables
-from losscli.roles.options import ReadOptions
 from losscli.rows.ids import own_id, totals_column
 from losscli.rows.totals import without_totals
 from losscli.tables import selection
@@ -21,6 +21,7 @@ from losscli.tables.head import Column, Head
 from losscli.tables.selection import Names
 from losscli.tables.table import Table
 from losscli.tasks.base import dropped_note, refuse_cells, refuse_infinity, refuse_missing
+from losscli.tasks.options import Options
 
 _LARGEST = 1e150  # its square is still finite
 
@@ -38,7 +39,7 @@ class Observations:
 
 
 def observations(
-    source: Any, features: Names | None, has_intercept: bool, options: ReadOptions
+    source: Any, features: Names | None, has_intercept: bool, options: Options
 ) -> Observations:
     [table], notes = open_tables({"data": source}, options)
     head = table.head
@@ -114,10 +115,10 @@ def _features(
     selection.require_distinct_names(features)
     if passed_over:
         message = f"Not used as features: {listed(passed_over)}. --features chooses them."
-        notes.append(Note("columns-left-out", message))
+        notes.append(Remark.COLUMNS_LEFT_OUT(message))
     for column in (c for c in features if c.counts_rows and len(features) > 1):
         message = f"{column.title} counts the rows, and was used as a feature. See --features."
-        notes.append(Note("counter-as-feature", message))
+        notes.append(Remark.COUNTER_AS_FEATURE(message))
     return features
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from math import comb, isfinite
-from typing import Annotated, Any, NamedTuple, TypeAlias, Unpack
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -21,14 +21,23 @@ from losscli.commands.contrasts import (
     require_direction,
     require_weight,
 )
-from losscli.commands.keywords import DATA, NAME, Keyword, several, verb
 from losscli.commands.parts import hidden_groups
 from losscli.commands.rank.result import Constant, RankedGroup, RankedLoss, RankedModel, RankResult
-from losscli.commands.shared import RowKeywords, measures, per_sample_sink, read_options
-from losscli.core.errors import Fault, InputError, Note, idle_option
+from losscli.commands.shared import InputKeywords, measures, per_sample_sink, read_options
+from losscli.commands.verbs import verb
+from losscli.core.errors import Fault, InputError
 from losscli.core.inputs import Kind
+from losscli.core.keywords import (
+    DATA,
+    NAME,
+    REPEATED,
+    Keyword,
+    Section,
+    column_names,
+    several,
+)
+from losscli.core.notes import Note, idle_option
 from losscli.output.report import optional
-from losscli.roles.options import ReadOptions
 from losscli.scoring import models as rivals
 from losscli.scoring.accumulators import UNGROUPED, Grouped, Pooled, Value, figures_of, values_of
 from losscli.scoring.constant import Targets, has_constant, skill
@@ -36,31 +45,41 @@ from losscli.scoring.differences import Differences
 from losscli.scoring.job import Job, Request, Scored
 from losscli.scoring.run import Run, execute
 from losscli.tables.selection import Names
+from losscli.tasks.options import Options
 
 _MOST_CLASSES = 5000
 _MODELS = replace(DATA, description="paths, a dict of name: data, or one table", repeats=True)
 _COLUMNS = replace(
-    shared.REPEATED,
+    REPEATED,
     description="names, or a dict of name: columns",
-    has_type=lambda value: isinstance(value, Mapping) or shared.REPEATED.has_type(value),
+    has_type=lambda value: isinstance(value, Mapping) or REPEATED.has_type(value),
 )
 
 
 @verb
 def rank(
     *,
-    models: Annotated[Any, Keyword(_MODELS, "PREDS", "A file a model, or one with all.", True)],
+    models: Annotated[
+        Any, Keyword(_MODELS, "PREDS", "A file a model, or one with all.", is_input=True)
+    ],
     targets: Annotated[Any, shared.table("FILE", "The targets, unless PREDS hold them.")] = None,
     loss: shared.DefaultSpecs = (),
     pred: Annotated[
         str | Sequence[str] | Mapping[str, Names],
-        Keyword(_COLUMNS, "[NAME=]COLS", "In one file, a column a model; with NAME=, one model's."),
+        Keyword(
+            _COLUMNS,
+            "[NAME=]COLS",
+            "In one file, a column a model; with NAME=, one model's.",
+            Section.COLUMNS,
+        ),
     ] = (),
-    model: Annotated[str | None, Keyword(NAME, "COL", "The column with each row's model.")] = None,
+    model: Annotated[
+        str | None, Keyword(NAME, "COL", "The column with each row's model.", Section.COLUMNS)
+    ] = None,
     cluster: shared.Cluster = None,
     per_sample: shared.PerSample = None,
     scheduler: shared.Scheduler = None,
-    **keywords: Unpack[RowKeywords],
+    **keywords: InputKeywords,
 ) -> RankResult:
     """Order models by the first loss, and test each against the leader on the same rows.
 
@@ -101,7 +120,7 @@ def _rivals(
     targets: Any,
     pred: Any,
     model: str | None,
-    options: ReadOptions,
+    options: Options,
     takes_levels: bool,
 ) -> rivals.Rivals:
     """Where each model has rows of its own, --pred names the same columns in all of them."""
@@ -123,7 +142,7 @@ def _rivals(
     else:
         names = several(pred)
         options = replace(
-            options, pred=shared.names(names[0] if len(names) == 1 else names) or None
+            options, pred=column_names(names[0] if len(names) == 1 else names) or None
         )
         if model:
             [source] = sources.values()

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from losscli.core.errors import Fault, Note, Place, listed
+from losscli.core.errors import Fault, Place, listed
+from losscli.core.fixes import Fix
 from losscli.core.inputs import Kind
 from losscli.core.names import PREDICTIONS, SCORES, TARGETS
+from losscli.core.notes import Doubt, Note
 from losscli.roles.evidence import Evidence
 from losscli.roles.score_sets import is_distribution
 from losscli.roles.words import name_of
@@ -223,10 +225,10 @@ def _judge_shift(
     figures = f"{other.mean():.3g} against {asked.mean():.3g}"
     if reading.shift:
         message = f"The first rows score far better without --shift: {figures}."
-        return [Note("shift-doubted", message)]
+        return [Doubt.SHIFT_DOUBTED(message)]
     raise Fault.UNPAIRED(
         f"the first rows score far better against the next target: {figures}.",
         hint,
         place,
-        ["--shift"],
+        [Fix.of("--shift")],
     )

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from losscli.core import arrays
 from losscli.core.errors import Fault, InputError, Place
+from losscli.core.fixes import Fix
 from losscli.core.inputs import Floats, Inputs, Integers, Kind, Mask
 from losscli.roles.score_sets import is_distribution
 from losscli.tables.block import Block, Field
@@ -122,7 +123,7 @@ class Arrays(Positional):
                 if value == limit
                 else "If it marks positions to leave out, name it with --ignore-label.",
                 place,
-                [f"--ignore-label={value:g}"] * (value in _PADDING and not field),
+                [Fix.of("--ignore-label", f"{value:g}")] * (value in _PADDING and not field),
             )
         return values.astype(np.intp)
 

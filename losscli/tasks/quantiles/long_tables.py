@@ -1,15 +1,16 @@
 """A long table of quantiles, in which one column gives each row's level."""
 
-import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from losscli.core.errors import Fault, InputError, Note, Place
+from losscli.core.errors import Fault, InputError, Place
+from losscli.core.fixes import Fix
 from losscli.core.inputs import Inputs
 from losscli.core.names import is_id_name, usual_form
+from losscli.core.notes import Note
 from losscli.tables.block import Block, Field
 from losscli.tables.head import Column, Head
 from losscli.tables.values import number_of
@@ -69,7 +70,7 @@ def several_levels(column: Column, wanted: float | None, is_met: bool = False) -
         f"this loss is for one forecast a target, but {column.title} has several levels.",
         "Choose one with --where (a point forecast is 0.5), or score all with --loss pinball.",
         Place(column.file),
-        [f"--where {shlex.quote(f'{column.option}={wanted}')}"] if is_held else [],
+        [Fix.of("--where", f"{column.option}={wanted}")] if is_held else [],
     )
 
 

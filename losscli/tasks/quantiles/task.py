@@ -8,18 +8,19 @@ from itertools import combinations
 
 import numpy as np
 
-from losscli.core.errors import Fault, InputError, Note, Place, counted, listed
+from losscli.core.errors import Fault, InputError, Place, counted, listed
 from losscli.core.hashing import hashes_of, mixed
 from losscli.core.inputs import Inputs, Kind
 from losscli.core.names import PREDICTIONS, TARGETS, is_id_name, usual_form
+from losscli.core.notes import Doubt, Note, Remark
 from losscli.roles.evidence import Evidence
-from losscli.roles.options import ReadOptions
 from losscli.roles.words import ASIDES, BOUNDS, METRICS, name_of
 from losscli.tables.block import Block, Field
 from losscli.tables.head import Column, Head
-from losscli.tables.selection import Names, named, pasted, select, select_one, with_usual_name
+from losscli.tables.selection import Names, choosing, named, select, select_one, with_usual_name
 from losscli.tables.values import number_of
 from losscli.tasks.base import Reading, Seen, Values, refuse_cells, refuse_infinity
+from losscli.tasks.options import Options
 from losscli.tasks.quantiles.levels import Forecast, forecasts_among
 from losscli.tasks.quantiles.long_tables import (
     OneLevel,
@@ -115,7 +116,7 @@ class Quantiles(Reading):
             message = (
                 f"The quantiles cross in {counted(seen.crossed, 'row')}, and were scored as given."
             )
-            yield Note("crossed-quantiles", message)
+            yield Remark.CROSSED_QUANTILES(message)
 
 
 def typed_levels(text: str | None) -> list[float] | None:
@@ -191,7 +192,7 @@ def speaks_of_levels(
     targets: Head,
     names: Names | None,
     q: float | None,
-    options: ReadOptions,
+    options: Options,
     notes: list[Note],
 ) -> bool:
     """Tell whether pinball has levels to read in a model's file. `q` is given if it is written.
@@ -216,7 +217,11 @@ def speaks_of_levels(
         held = [column for each in found for column, level in each.read().items() if level == q]
         if held and held[0] not in points:
             message = f"Took {held[0].title} for q={q:g}, and not {points[0].title}."
-            notes.append(Note("level-named", f"{message} --pred chooses another."))
+            notes.append(
+                Doubt.LEVEL_NAMED(
+                    f"{message} --pred chooses another.", choosing("--pred", held[:1])
+                )
+            )
         return bool(held)
     found = [each for each in found if each.bounds]
     if found and not any(each.encloses(point) for each in found for point in points):
@@ -225,7 +230,7 @@ def speaks_of_levels(
             f"{listed(column.title for column in found[0].columns)}.",
             "Say which with --pred.",
             Place(head.file),
-            [pasted("--pred", each) for each in (points[:1], found[0].columns)],
+            [choosing("--pred", each) for each in (points[:1], found[0].columns)],
         )
     return bool(found)
 
@@ -250,7 +255,7 @@ def with_levels(evidence: Evidence, notes: list[Note]) -> tuple[Evidence, dict[C
             f"{column.title} seems to give each row's level.",
             "If so, name it with --levels. If not, give the level itself, as in --levels 0.5.",
             Place(column.file),
-            [pasted("--levels", [column])],
+            [choosing("--levels", [column])],
         )
     if _are_outputs(evidence, own.chosen or own.columns) and not typed:
         return plain, {}
@@ -268,12 +273,11 @@ def with_levels(evidence: Evidence, notes: list[Note]) -> tuple[Evidence, dict[C
             f"the level of {listed(column.title for column in outer)} is not between 0 and 1.",
             f"Name the other columns with {own.option}.",
             Place(own.head.file),
-            [pasted(own.option, [column for column in levels if column not in outer])],
+            [choosing(own.option, [column for column in levels if column not in outer])],
         )
     if forecast.point and forecast.point in levels and not typed:
         notes.append(
-            Note(
-                "point-as-median",
+            Remark.POINT_AS_MEDIAN(
                 "A point forecast X beside X-lo and X-hi was taken as the median.",
             )
         )
@@ -290,7 +294,7 @@ def _only_forecast(evidence: Evidence, targets: Sequence[Column]) -> Forecast:
     ]
     if len(likely) == 1 and set(own.chosen) <= set(likely[0].columns):
         return likely[0]
-    tries = [pasted(own.option, each.columns) for each in likely if len(likely) > 1]
+    tries = [choosing(own.option, each.columns) for each in likely if len(likely) > 1]
     problem = "there are several forecasts." if tries else "the columns' names give no levels."
     if found and not likely:
         why = "are not on the target's scale" if found[0].rises else "do not rise with their levels"
@@ -354,7 +358,7 @@ def at_one_level(evidence: Evidence, notes: list[Note]) -> tuple[Evidence, Colum
     if column and repeats_targets(column, own.head, true):
         raise several_levels(column, evidence.options.point_level)
     if column and len(set(column.labels)) > 1:
-        notes.append(Note("levels-ignored", f"Every row was scored, whatever its {column.title}."))
+        notes.append(Doubt.LEVELS_IGNORED(f"Every row was scored, whatever its {column.title}."))
         return evidence, None
     return evidence, column if column and has_sure_name(column) else None
 
@@ -408,7 +412,12 @@ def without_bounds(evidence: Evidence, notes: list[Note]) -> Evidence:
     if len(medians) == 1 and not (own.chosen or points or any(c.has_fractions for c in others)):
         chosen = medians
     if len(chosen) == 1 and not any(each.point in chosen for each in forecasts):
-        notes.append(Note("point-forecast", f"Took {chosen[0].title} as the point forecast."))
+        message = f"Took {chosen[0].title} as the point forecast."
+        notes.append(
+            Remark.POINT_FORECAST(message)
+            if own.chosen
+            else Doubt.POINT_FORECAST(message, choosing(own.option, chosen))
+        )
         rest = _without(rest, chosen)
     return _choosing(rest, chosen)
 

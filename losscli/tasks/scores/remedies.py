@@ -1,6 +1,5 @@
 """The options that the first rows give evidence for, should reading fail as they foretell."""
 
-import shlex
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,20 +7,21 @@ from dataclasses import replace
 import numpy as np
 
 from losscli.core.errors import Fault
+from losscli.core.fixes import Fix
 from losscli.core.names import label_key, whole_number
 from losscli.roles.classes import ClassList
 from losscli.roles.evidence import MANY_ROWS, Evidence, Fit
 from losscli.roles.score_sets import complete_rows
 from losscli.stats.agreement import kappa
 from losscli.tables.head import Column
-from losscli.tables.selection import pasted
+from losscli.tables.selection import choosing
 from losscli.tasks.base import Labels, Reading, Scores
 from losscli.tasks.scores.scale import likely_pair
 
 _CONVINCING = 0.3  # a wrong order of classes can still agree a little
 
 
-def remedies(reading: Reading, evidence: Evidence) -> Iterator[tuple[Fault, str]]:
+def remedies(reading: Reading, evidence: Evidence) -> Iterator[tuple[Fault, Fix]]:
     target, options = evidence.target, evidence.options
     if isinstance(reading, Scores) and reading.independent and not options.from_:
         yield from _for_scale(reading, evidence)
@@ -41,7 +41,7 @@ def remedies(reading: Reading, evidence: Evidence) -> Iterator[tuple[Fault, str]
         agreement = given.agreement(reading.predictions.columns, target)
     if evidence.is_clear(agreement - _CONVINCING, first, target) and "," not in "".join(names):
         fault = Fault.UNKNOWN_CLASS if is_unnamed else Fault.UNCLEAR_CLASS
-        yield fault, f"--classes {shlex.quote(','.join(names))}"
+        yield fault, Fix.of("--classes", ",".join(names))
 
 
 def _decided_classes(reading: Reading, evidence: Evidence) -> tuple[str, ...]:
@@ -62,17 +62,17 @@ def _sorted_classes(column: Column) -> tuple[str, ...]:
     return tuple(sorted(distinct, key=lambda label: (whole_number(label) or 0, label)))
 
 
-def _for_scale(reading: Scores, evidence: Evidence) -> Iterator[tuple[Fault, str]]:
+def _for_scale(reading: Scores, evidence: Evidence) -> Iterator[tuple[Fault, Fix]]:
     sample, first = complete_rows(reading.predictions.columns), reading.predictions.columns[0]
     # A regression on 0 and 1 overshoots only a little, and log-probabilities are never positive.
     if len(sample) and sample.min() < -1 and sample.max() > 0:
-        yield Fault.OUT_OF_RANGE, "--from logits"
+        yield Fault.OUT_OF_RANGE, Fix.of("--from", "logits")
     if not (first.is_confidence and evidence.target and reading.classes):
         return
     own = evidence.predictions
     if pair := likely_pair(replace(evidence, predictions=replace(own, chosen=(first,)))):
         if len(pair[0].classes) > 1 and evidence.fit(pair[:1]) >= Fit.POSSIBLE:
-            named = "" if own.chosen else f"{pasted(own.option, pair)} "
-            yield Fault.UNCLEAR_SCALE, f"{named}--from confidence"
+            named = Fix() if own.chosen else choosing(own.option, pair)
+            yield Fault.UNCLEAR_SCALE, named + Fix.of("--from", "confidence")
     elif len(first.cells) >= MANY_ROWS and evidence.fit([first]) is Fit.FOLLOWS:
-        yield Fault.UNCLEAR_SCALE, "--from probs"
+        yield Fault.UNCLEAR_SCALE, Fix.of("--from", "probs")

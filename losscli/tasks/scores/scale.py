@@ -2,16 +2,18 @@
 
 import numpy as np
 
-from losscli.core.errors import Fault, Note, Place
+from losscli.core.errors import Fault, Place
+from losscli.core.fixes import Fix
 from losscli.core.inputs import Floats
 from losscli.core.names import folded, usual_form
+from losscli.core.notes import Note, Remark
 from losscli.roles.affixes import match_names
 from losscli.roles.evidence import MANY_ROWS, Evidence, Fit, Relation, separates, share_classes
 from losscli.roles.score_sets import SUM_TOLERANCE, complete_rows, is_distribution, sum_to_one
 from losscli.roles.words import name_of
 from losscli.tables.block import Field
 from losscli.tables.head import Column
-from losscli.tables.selection import pasted
+from losscli.tables.selection import choosing
 from losscli.tables.values import vector_of
 
 _LAYOUTS = (("predicted", "prediction"), ("prediction_label", "prediction_score"))
@@ -29,7 +31,7 @@ def are_logits(scores: Field, independent: bool, evidence: Evidence, notes: list
     looks_like = look_like_probabilities(scores, independent)
     if options.from_ == "logits" and looks_like:
         message = f"The scores in {place} look like probabilities, but were read as logits."
-        notes.append(Note("from-logits", message))
+        notes.append(Remark.FROM_LOGITS(message))
     if options.from_ or options.normalize:
         return options.from_ == "logits"
     sample = complete_rows(scores.columns)
@@ -43,7 +45,9 @@ def are_logits(scores: Field, independent: bool, evidence: Evidence, notes: list
         is_shown = is_spread and evidence.fit(scores.columns[:1]) is Fit.FOLLOWS
         problem = "the scores are called logits, but lie between 0 and 1 like probabilities."
         hint = "Say which with --from logits or --from probs."
-        raise Fault.UNCLEAR_SCALE(problem, hint, place, ["--from probs"] * bool(is_shown))
+        raise Fault.UNCLEAR_SCALE(
+            problem, hint, place, [Fix.of("--from", "probs")] * bool(is_shown)
+        )
     return is_named
 
 
@@ -64,7 +68,9 @@ def _refuse_other_scales(sample: Floats, place: Place, may_be_padding: bool) -> 
         usual = np.median(sums := sample.sum(axis=1))
         if (np.abs(sums / usual - 1) <= SUM_TOLERANCE).mean() > 0.8:
             problem = f"the rows each sum to {usual:.4g}, like percentages or votes."
-            raise Fault.UNCLEAR_SCALE(problem, hint, place, ["--normalize"] * (round(usual) == 100))
+            raise Fault.UNCLEAR_SCALE(
+                problem, hint, place, [Fix.of("--normalize")] * (round(usual) == 100)
+            )
 
 
 def refuse_disguised_scores(scores: Field, evidence: Evidence) -> None:
@@ -80,7 +86,7 @@ def refuse_disguised_scores(scores: Field, evidence: Evidence) -> None:
             "the two scores are 1 - z and z, for a z that is no probability.",
             "If z is a logit, name it alone with --pred, and add --from logits.",
             place,
-            [f"{pasted(own.option, scores.columns[1:])} --from logits"]
+            [choosing(own.option, scores.columns[1:]) + Fix.of("--from", "logits")]
             * bool(len(scores.columns) == 2 and not own.chosen and sample.min() < -0.5),
         )
     if (np.diff(sample, axis=1) > 0).any():

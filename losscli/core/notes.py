@@ -1,0 +1,163 @@
+"""What losscli says beside a number. Every code that a note can have is listed here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+
+from losscli.core.errors import Fault
+from losscli.core.fixes import NO_FIX, Fix
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that the reader of a result should know. Programs match on `code`."""
+
+    code: str
+    message: str
+    doubt: "Doubt | None" = field(default=None, repr=False, compare=False)
+    fix: Fix = field(default=NO_FIX, repr=False, compare=False)  # states the doubted reading
+    option: str = field(default="", repr=False, compare=False)  # that had no effect
+
+
+class Remark(Enum):
+    """A note that --strict accepts. Calling one makes the note, with its value as the code."""
+
+    # Which rows were scored
+    DROPPED_ABSENT = "dropped-absent"
+    DROPPED_MISSING = "dropped-missing"
+    DUPLICATE_ID = "duplicate-id"
+    EMPTY_SHARD = "empty-shard"
+    GROUP_DROPPED = "group-dropped"
+    IGNORED_LABEL = "ignored-label"
+    INDEX_ALIGNED = "index-aligned"
+    NO_POSITIONS = "no-positions"
+    SMALL_GROUPS = "small-groups"
+    SUBSET = "subset"
+    TOTALS_ROW = "totals-row"
+
+    # What the columns hold
+    COLUMNS_BY_POSITION = "columns-by-position"
+    CROSSED_QUANTILES = "crossed-quantiles"
+    FROM_LOGITS = "from-logits"
+    HARD_PREDICTIONS = "hard-predictions"
+    HIDDEN_LABELS = "hidden-labels"
+    NO_SKILL = "no-skill"
+    PERFECT_SCORE = "perfect-score"
+    POINT_AS_MEDIAN = "point-as-median"
+    POINT_FORECAST = "point-forecast"
+    SCORES_ARE_PROBABILITIES = "scores-are-probabilities"
+    UNUSED_CLASS = "unused-class"
+
+    # What a loss did
+    AUTOMATIC_K = "automatic-k"
+    CLIPPED = "clipped"
+    DEFAULT_LOSS = "default-loss"
+    FOCAL_ALPHA = "focal-alpha"
+    NO_SCORE = "no-score"
+    PER_SAMPLE = "per-sample"
+    PER_SAMPLE_FIGURE = "per-sample-figure"
+    ROUNDED = "rounded"
+    ZERO_RATIO = "zero-ratio"
+
+    # Intervals and diagnoses
+    CHOSEN_BY_TARGET = "chosen-by-target"
+    FEW_CLUSTERS = "few-clusters"
+    HEAVY_WEIGHTS = "heavy-weights"
+    LOSSES_ONLY = "losses-only"
+    NEEDS_CLUSTER = "needs-cluster"
+    REPEATED_ID = "repeated-id"
+    UNSEARCHED_COLUMN = "unsearched-column"
+
+    # Fits
+    COLUMNS_LEFT_OUT = "columns-left-out"
+    COUNTER_AS_FEATURE = "counter-as-feature"
+    EXACT_FIT = "exact-fit"
+    NEARLY_DEPENDENT = "nearly-dependent"
+    NO_STANDARD_ERRORS = "no-standard-errors"
+    NOT_CONVERGED = "not-converged"
+    ZERO_SCALE = "zero-scale"
+
+    # Training curves
+    COLUMN_EMPTY = "column-empty"
+    LOG_RESUMED = "log-resumed"
+    LOG_SORTED = "log-sorted"
+    LOSS_ASSUMED = "loss-assumed"
+    LOSS_ROSE = "loss-rose"
+    NOT_FINITE = "not-finite"
+    NOT_JUDGED = "not-judged"
+    OWN_COUNTER = "own-counter"
+    VALIDATION_SPREAD = "validation-spread"
+    X_DIFFERS = "x-differs"
+
+    def __call__(self, message: str) -> Note:
+        return Note(self.value, message)
+
+
+_RENAME = "Where options cannot settle it, give the columns usual names, as prediction and target."
+_SAVE_AGAIN = "If that is meant, save the baseline again: check --update-baselines, or compute -o."
+
+
+class Doubt(Enum):
+    """A note that --strict refuses: its code, and what to do where no options settle it.
+
+    A code that is also a `Remark` is a doubt only while no option names the columns.
+    """
+
+    # An unproven reading
+    AVERAGE_ROW = "average-row", ""
+    COLUMN_ASSUMED = "column-assumed", _RENAME
+    COLUMNS_BY_POSITION = "columns-by-position", _RENAME
+    COPY_DIFFERS = "copy-differs", ""
+    FORMULA_ZERO = "formula-zero", ""
+    HEADER_ASSUMED = "header-assumed", ""
+    INDEX_DIFFERS = "index-differs", ""
+    INNER_TOTAL = "inner-total", ""
+    LABELS_AS_POSITIONS = "labels-as-positions", ""
+    LEVEL_NAMED = "level-named", _RENAME
+    LEVEL_OVERRIDDEN = "level-overridden", "Leave q out, or give the column's level with --levels."
+    LEVELS_IGNORED = "levels-ignored", "Choose one level with --where, or name it with --levels."
+    NOT_A_MODEL = "not-a-model", "Name the models with --pred."
+    OTHER_LENGTH = "other-length", ""
+    POINT_FORECAST = "point-forecast", _RENAME
+    POSITIVE_DOUBTED = "positive-doubted", ""
+    ROWS_ASSUMED = "rows-assumed", ""
+    SAME_AS_TARGETS = "same-as-targets", ""
+    SHIFT_DOUBTED = "shift-doubted", ""
+    UNUSED_CLASS = "unused-class", _RENAME
+
+    # An unused option
+    IDLE_OPTION = "idle-option", "Leave that option out."
+    NO_GATE = "no-gate", "Give it a limit, or leave out its --loss."
+    UNMATCHED_VALUE = "unmatched-value", "Leave that value out of --where."
+
+    # A baseline of other targets, or one that was read otherwise
+    BASELINE_READING = "baseline-reading", _SAVE_AGAIN
+    BASELINE_ROWS = "baseline-rows", _SAVE_AGAIN
+    BASELINE_TARGETS = "baseline-targets", _SAVE_AGAIN
+
+    def __init__(self, code: str, advice: str) -> None:
+        self.code = code
+        self.advice = advice
+
+    def __call__(self, message: str, fix: Fix = NO_FIX) -> Note:
+        return Note(self.code, message, self, fix)
+
+
+def idle_option(option: str, why: str) -> Note:
+    """Return the note that an option had no effect."""
+    doubt = Doubt.IDLE_OPTION
+    return Note(doubt.code, f"{option} had no effect: {why}.", doubt, option=option)
+
+
+def refuse_doubts(notes: Sequence[Note], stated: Sequence[str]) -> None:
+    """Apply --strict: refuse any doubt, and offer the options that are not yet `stated`."""
+    doubted = [(note, note.doubt) for note in notes if note.doubt]
+    if not doubted:
+        return
+    fix = Fix.agreed(note.fix for note, _ in doubted).without(stated)
+    if any(doubt is Doubt.SAME_AS_TARGETS for _, doubt in doubted):
+        fix = NO_FIX  # naming the columns would only confirm a loss of 0
+    messages = [note.message for note, _ in doubted]
+    advice = [doubt.advice for note, doubt in doubted if doubt.advice and not (fix and note.fix)]
+    hint = " ".join(dict.fromkeys([*messages, *advice]))
+    raise Fault.STRICT("--strict refuses what would be a note.", hint, fixes=[fix])

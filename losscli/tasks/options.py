@@ -1,0 +1,117 @@
+"""What the user can say about the predictions. With its bases, these are all input options."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from losscli.core.errors import Fault
+from losscli.core.keywords import (
+    LABEL,
+    LIST,
+    NAME,
+    Keyword,
+    Section,
+    comma_separated,
+    flag,
+    of_type,
+    one_of,
+    option,
+    whole,
+)
+from losscli.roles.options import RoleOptions
+from losscli.tasks import FROM_CHOICES
+
+_AXIS = replace(whole(1), description="an axis other than 0", is_valid=bool)
+_LEVELS = replace(LIST, tidy=lambda levels: ",".join(comma_separated(levels)))
+_HISTORY = of_type("a path, a list, a dict, an array or a pandas object", os.PathLike, Iterable)
+
+
+@dataclass(frozen=True)
+class Options(RoleOptions):
+    """Each task says which of these it used, and one that none did is noted with its `why_idle`."""
+
+    from_: str | None = option(
+        Keyword(
+            one_of(*FROM_CHOICES),
+            "",
+            "What the predictions are.",
+            Section.COLUMNS,
+            why_idle="no loss here takes scores as probabilities",
+        )
+    )
+    positive: str | None = option(
+        Keyword(
+            LABEL,
+            "LABEL",
+            "The class that a single score column speaks of.",
+            Section.COLUMNS,
+            why_idle="it is for a single column of class scores",
+        )
+    )
+    normalize: bool = option(flag("Rescale probability rows to sum to 1.", Section.COLUMNS), False)
+    text: str | None = option(
+        Keyword(
+            NAME,
+            "COL",
+            "The text whose bytes bits-per-byte counts.",
+            Section.POSITIONS,
+            why_idle="it is for bits-per-byte",
+        )
+    )
+    class_axis: int | None = option(
+        Keyword(
+            _AXIS,
+            "N",
+            "The classes' axis of an array. The rows' is 0.",
+            Section.POSITIONS,
+            why_idle="it is for class scores in an array of three axes or more",
+        )
+    )
+    shift: bool = option(
+        flag("Score position t against target t + 1, as a causal model does.", Section.POSITIONS),
+        False,
+    )
+    no_shift: bool = option(
+        flag("Score each position against its own target.", Section.POSITIONS), False
+    )
+    levels: str | None = option(
+        Keyword(
+            _LEVELS,
+            "0.1,0.9|COL",
+            "The quantile of each prediction column, or a column of them.",
+            Section.FORECASTS,
+            why_idle="no loss here is on quantiles",
+        )
+    )
+    history: Any = option(
+        Keyword(
+            _HISTORY,
+            "FILE",
+            "The targets before the forecasts, for mase.",
+            Section.FORECASTS,
+            is_input=True,
+            why_idle="it is for mase",
+        )
+    )
+    series: str | None = option(
+        Keyword(
+            NAME,
+            "COL",
+            "The series' name there, and in PREDS.",
+            Section.FORECASTS,
+            why_idle="it is for mase",
+        )
+    )
+    shows_positions: bool = False  # set by a command that names each token of a row
+    counts_bytes: bool = False
+    point_level: float | None = 0.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.normalize and self.from_ == "logits":
+            raise Fault.BAD_OPTION(
+                "--normalize rescales probabilities, so it excludes --from logits."
+            )
+        if self.shift and self.no_shift:
+            raise Fault.BAD_OPTION("--shift and --no-shift exclude each other.")
