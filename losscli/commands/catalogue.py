@@ -1,13 +1,12 @@
 """`list`: which losses exist, with what formula and parameters?"""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Annotated
 
 from losscli.commands.shared import Plugins
 from losscli.commands.verbs import verb
-from losscli.core.inputs import Kind
 from losscli.core.keywords import (
     NAME,
     Keyword,
@@ -49,6 +48,7 @@ class ListedLoss:
     params: Mapping[str, ListedParameter]
     equivalents: Mapping[str, str]
     differences: Mapping[str, str]  # where an equivalent is not exact
+    has_classes: bool = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def _listed(loss: Loss) -> ListedLoss:
         name=loss.name,
         aliases=loss.aliases,
         description=loss.description() + tuning,
-        input=loss.kind.value,
+        input=loss.kind.description,
         formula=loss.formula,
         reduction=loss.reduction.value,
         higher_is_better=None if loss.ideal_is_between else loss.higher_is_better,
@@ -92,6 +92,7 @@ def _listed(loss: Loss) -> ListedLoss:
         },
         equivalents=dict(loss.equivalents),
         differences=dict(loss.differences),
+        has_classes=loss.kind.has_classes,
     )
 
 
@@ -113,7 +114,7 @@ def _report(result: Catalogue) -> Report:
 
 
 def _family(loss: ListedLoss) -> str:
-    subject = "numbers" if loss.input in (Kind.VALUES.value, Kind.QUANTILES.value) else "classes"
+    subject = "classes" if loss.has_classes else "numbers"
     is_score = loss.higher_is_better is not False or loss.reduction == Reduction.WHOLE.value
     return f"{'Scores' if is_score else 'Losses'} on {subject}"
 

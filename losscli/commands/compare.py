@@ -36,9 +36,10 @@ from losscli.output.report import Cell, Part, Report, Result, Table, Text, Tone
 from losscli.scoring.accumulators import Entry, Grouped, Top
 from losscli.scoring.describe import Read
 from losscli.scoring.differences import Pair, worsening
-from losscli.scoring.job import Job, Request, Scored
-from losscli.scoring.request import Model
+from losscli.scoring.job import Job
+from losscli.scoring.request import Model, Request
 from losscli.scoring.run import Run, execute
+from losscli.scoring.scored import Scored
 from losscli.stats.moments import Groups
 from losscli.tables.selection import Names
 
@@ -131,9 +132,12 @@ def compare(
 
 
 def require_means(job: Job) -> None:
-    for loss in (measure.loss for measure in job.measures):
+    """Refuse any measure that has no paired interval."""
+    for number, measure in enumerate(job.measures):
+        loss = measure.loss
         require_direction(loss)
-        if mean := mean_in_place_of(loss, job.plan):
+        mean = mean_in_place_of(loss, job.plan.tasks[0, number])
+        if mean:
             raise Fault.NO_INTERVAL(
                 f"{loss.name} is not a mean over rows here, so it has no paired interval.",
                 f"Compare the models with --loss {mean}.",

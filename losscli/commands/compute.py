@@ -36,14 +36,15 @@ from losscli.core.keywords import (
 from losscli.core.notes import Note, Remark, refuse_doubts
 from losscli.losses import registry
 from losscli.losses.base import spelled
+from losscli.losses.measure import Measure
 from losscli.losses.metric import Figures, Metric
 from losscli.output.report import Cell, Part, Report, Result, Table, optional
 from losscli.scoring.accumulators import (
+    ExactQuantiles,
     Extremes,
     Grouped,
     Histogram,
     Pooled,
-    Quantiles,
     Top,
     Value,
     figures_of,
@@ -51,11 +52,11 @@ from losscli.scoring.accumulators import (
 )
 from losscli.scoring.describe import Read, prediction_of
 from losscli.scoring.fingerprint import Fingerprint
-from losscli.scoring.job import Job, Measure, Request, Scored
-from losscli.scoring.request import Model
+from losscli.scoring.job import Job
+from losscli.scoring.request import Model, Request
 from losscli.scoring.run import Run, execute
+from losscli.scoring.scored import Scored
 from losscli.stats.histogram import Bin
-from losscli.tasks.base import place_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -180,7 +181,7 @@ class Distribution(NamedTuple):
 
     worst: Top
     extremes: Extremes
-    quantiles: Quantiles
+    quantiles: ExactQuantiles
     histogram: Histogram | None
 
 
@@ -214,12 +215,12 @@ class Detail:
                 number: Distribution(
                     Top.of(scored, losses.badness, rows_kept(self.worst)),
                     Extremes.of(losses.rows),
-                    Quantiles.of(losses.rows, self.levels),
+                    ExactQuantiles.of(losses.rows, self.levels),
                     Histogram.of(losses.rows) if self.histogram else None,
                 )
                 for number, losses in scored.of(0).items()
             },
-            Fingerprint.of(scored.batch),
+            Fingerprint.of(scored),
         )
 
     @np.errstate(all="ignore")
@@ -236,7 +237,7 @@ class Detail:
     def _with_rows(self, loss: LossResult, run: Run, totals: Totals, position: int) -> LossResult:
         if isinstance(value := totals.values[0].kept[position], Pooled):
             return loss
-        plan, key = run.job.plan, (0, run.job.measures[position].loss.kind)
+        plan, key = run.job.plan, (0, position)
         kept = totals.distributions[position]
         least, greatest = kept.extremes.finish()
         return replace(
@@ -265,10 +266,10 @@ def loss_result(
 ) -> LossResult:
     """Return one model's value under one measure, in all and by group."""
     plan, measure = run.job.plan, run.job.measures[position]
-    loss, reading = measure.loss, plan.readings[model, measure.loss.kind]
-    whole, *by_group = (figures_of(each.kept[position], reading.names) for each in values)
+    loss, task = measure.loss, plan.tasks[model, position]
+    whole, *by_group = (figures_of(each.kept[position], task.names) for each in values)
     if isinstance(loss, Metric) and math.isnan(whole.values[0]):
-        raise loss.does_not_exist(place_of(reading.targets or reading.predictions))
+        raise loss.does_not_exist((task.targets or task.predictions).place)
     notes += _zero_ratios(measure, whole, "")
     groups = []
     for grouping, grouped, figures in zip(plan.groups, values[1:], by_group, strict=False):

@@ -19,7 +19,7 @@ from losscli.scoring.run import Run
 from losscli.stats.paired import FEW_CLUSTERS, LEAST_WEIGHT, PairedTest
 from losscli.tables.head import Column
 from losscli.tables.selection import choosing
-from losscli.tasks.quantiles.task import Quantiles
+from losscli.tasks.base import Task
 
 # A difference below this share of the losses is rounding, as from summing in another order.
 ROUNDING = 1e-12
@@ -37,11 +37,11 @@ class Contrast:
     verdict: str
 
 
-def mean_in_place_of(loss: Loss, plan: Plan) -> str | None:
+def mean_in_place_of(loss: Loss, task: Task) -> str | None:
     """Return the loss to use instead, where this one is no mean over rows and so has no test."""
     if isinstance(loss, Metric):
         return loss.instead
-    has_outputs = len(plan.readings[0, loss.kind].names) > 1
+    has_outputs = len(task.names) > 1
     if loss.reduction in (Reduction.MEAN, Reduction.EXPONENTIAL) or (
         loss.reduction is Reduction.ROOT and not has_outputs
     ):
@@ -124,9 +124,7 @@ def interval_notes(run: Run, whole: Differences, grouped: Sequence[Differences])
             groups = f"{counted(count, 'group')} of {grouping.title}"
             yield Remark.HEAVY_WEIGHTS(f"A few heavy weights widen the interval in {groups}.")
     if (clusters := cluster_count(whole)) is None:
-        if plan.options.repeat_ids or any(
-            isinstance(r, Quantiles) and r.by_row for r in plan.readings.values()
-        ):
+        if plan.options.repeat_ids or any(task.repeats_targets for task in plan.tasks.values()):
             message = "Rows that share a target go together, so the interval is too narrow"
             yield Remark.REPEATED_ID(f"{message}: name what identifies it with --cluster.")
             return
@@ -141,10 +139,10 @@ def interval_notes(run: Run, whole: Differences, grouped: Sequence[Differences])
 
 def _repeating_ids(plan: Plan) -> list[Column]:
     """Those with the most values come first, as a `run_id` may have but one."""
-    scored = {c for reading in plan.readings.values() for f in reading.fields for c in f.columns}
+    scored = {c for task in plan.tasks.values() for f in task.fields for c in f.columns}
     found = (
         column
-        for head in (plan.heads[plan.target_file], plan.heads[0])
+        for head in (plan.target_head, plan.heads[0])
         for column in head.columns
         if is_id_name(column.name) and column not in scored
         if len(set(column.present)) < len(column.present)

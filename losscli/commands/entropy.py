@@ -31,6 +31,7 @@ from losscli.core.keywords import (
 from losscli.core.names import is_missing, label_key
 from losscli.core.notes import Remark
 from losscli.losses.logarithmic import Entropy
+from losscli.losses.measure import Measure
 from losscli.output.report import Part, Report, Result, Table, Text
 from losscli.roles.opening import open_tables
 from losscli.roles.score_sets import SUM_TOLERANCE
@@ -38,8 +39,8 @@ from losscli.rows.ids import totals_column
 from losscli.rows.totals import without_totals
 from losscli.scoring.accumulators import MAX_GROUPS
 from losscli.scoring.describe import Read
-from losscli.scoring.job import Job, Measure, Request
-from losscli.scoring.request import Model
+from losscli.scoring.job import Job
+from losscli.scoring.request import Model, Request
 from losscli.scoring.run import execute
 from losscli.stats.histogram import Bin
 from losscli.tables.block import Field

@@ -21,17 +21,16 @@ from losscli.core.keywords import (
     whole,
 )
 from losscli.losses import plugins
-from losscli.losses.logarithmic import BitsPerByte
 from losscli.losses.steps import Step, Term, derived
 from losscli.output.report import Cell, Part, Report, Result, Table, Text, Tone
 from losscli.scoring.accumulators import Entry, Top
 from losscli.scoring.describe import Read
-from losscli.scoring.job import Job, Request, Scored
-from losscli.scoring.request import Model
+from losscli.scoring.job import Job
+from losscli.scoring.request import Model, Request
 from losscli.scoring.run import Run, execute, without_rows
+from losscli.scoring.scored import Scored
 from losscli.stats.order import largest
-from losscli.tasks.base import Scores
-from losscli.tasks.tokens import Tokens
+from losscli.tasks.base import Positions
 
 EXPLAINED_IN_FULL = 5  # up to this many rows, all are explained
 MOST_PICKED = 1000
@@ -107,7 +106,7 @@ def explain(
     asked = measures(loss, has_default=True)
     job = Job.of(Request(models, targets, asked, options, aggregates=False))
     job.require_rows("figure for a row")
-    if ids and not job.plan.shown_id:
+    if ids and not job.plan.matching.shown_id:
         raise Fault.BAD_OPTION("--sample needs an id, and none was found.", "Use --id, or --row.")
 
     def picked(scored: Scored) -> dict[int, Top]:
@@ -157,20 +156,18 @@ def _shown(run: Run, entries: list[Entry], rows: Sequence[int], ids: Sequence[st
 
 def _position_steps(scored: Scored, number: int, row: int) -> Iterator[Step]:
     batch, loss, losses = scored.batch, scored.measures[number].loss, scored.losses[0, number]
-    positions, at = batch.positions[0, loss.kind], int(batch.rows.searchsorted(row))
+    positions, at = batch.samples[0, number], int(batch.rows.searchsorted(row))
+    assert isinstance(positions, Positions)
     assert losses.within is not None
-    figures, names = (
-        losses.within.rows[positions.of_row(at)],
-        positions.reading.named(positions, at),
-    )
+    figures, names = losses.within.rows[positions.of_row(at)], positions.names_in(at)
     kept = np.sort(largest(-figures if loss.higher_is_better else figures, _MOST_POSITIONS))
     rule = f"the worst {len(kept):,} of {len(figures):,}" * (len(kept) < len(figures))
     yield Step(_BY_POSITION, [Term(names[i], float(figures[i])) for i in kept], rule)
     total, value = float(figures.sum()), float(losses.rows[at])
     if batch.factors is not None:
         yield Step("mean, weighted by class", [Term("", value)])
-    elif isinstance(positions.reading, Tokens) and isinstance(loss, BitsPerByte):
-        size = positions.block[positions.reading.text or positions.reading.predictions][at, 0]
+    elif loss.is_per_byte:
+        size = positions.text_bytes()[at]
         yield Step(
             "bits over the text's bytes", [Term("", value, f"{derived(total)} / {size:.0f}")]
         )
@@ -179,13 +176,15 @@ def _position_steps(scored: Scored, number: int, row: int) -> Iterator[Step]:
 
 
 def _sample(run: Run, position: int, entry: Entry, worked_out: list[Step] | None) -> Sample:
-    measure, reading = run.job.measures[position], run.job.plan.main
-    inputs = entry.batch.inputs[0, measure.loss.kind].take(np.array([entry.position]))
-    with np.errstate(all="ignore"), plugins.running(measure.loss):
-        steps = tuple(map(_step, worked_out or measure.loss.steps(inputs)))
+    measure = run.job.measures[position]
+    if worked_out is None:
+        inputs = entry.excerpt.inputs[0, position].take(np.array([entry.position]))
+        with np.errstate(all="ignore"), plugins.running(measure.loss):
+            worked_out = list(measure.loss.steps(inputs))
+    steps = tuple(map(_step, worked_out))
     row, id, target = run.identify(entry)
-    if isinstance(target, str) and isinstance(reading, Scores):
-        target = reading.class_of(target) or target  # as the steps call it, not by its position
+    if isinstance(target, str):  # name it as the steps do, and not by its position
+        target = run.job.plan.main.score_column_of(target) or target
     loss = entry.loss(0, position)
     return Sample(measure.label, row, id, target, loss, measure.figure, steps, run.shown(entry))
 

@@ -22,9 +22,9 @@ from losscli.core.keywords import (
 )
 from losscli.core.notes import Note, Remark
 from losscli.losses import plugins
+from losscli.losses.measure import Measure
 from losscli.losses.numeric import is_automatic
 from losscli.output.report import Chart, Report, Result, Series, Table
-from losscli.scoring.job import Measure
 from losscli.stats.properties import Properties
 
 _TITLES = {

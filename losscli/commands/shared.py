@@ -26,8 +26,8 @@ from losscli.core.keywords import (
 )
 from losscli.losses import plugins
 from losscli.losses.base import Loss
+from losscli.losses.measure import Measure
 from losscli.scoring.fold import RowSink
-from losscli.scoring.job import Measure
 from losscli.tables.options import FileOptions
 from losscli.tasks.options import Options
 

@@ -1,8 +1,8 @@
-"""What a loss is given: validated arrays, and the kinds that a loss can ask for."""
+"""What a loss is given: validated arrays of predictions and targets."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import Enum
+from enum import Enum, auto
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -13,16 +13,12 @@ Integers: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
 
 
-class Kind(Enum):
-    """What a loss takes the predictions to be."""
+class Functional(Enum):
+    """The summary of a distribution that minimises a loss on numbers."""
 
-    VALUES = "numbers"
-    QUANTILES = "quantiles of one number, or an interval"
-    SCORES = "class scores"
-    PROBABILITIES = "logits or probabilities"
-    MULTILABEL = "one logit or probability a label"
-    RANKS = "class scores, of which one column may be on any scale"
-    LABELS = "predicted labels or class scores"
+    MEAN = auto()
+    MEDIAN = auto()
+    QUANTILE = auto()
 
 
 @dataclass(frozen=True)
@@ -44,7 +40,13 @@ class Inputs:
     levels: Floats | None = None  # of each prediction, if it is a quantile; NaN where unknown
     scales: Mapping[int, Floats] = field(default_factory=dict)  # of each row's series, by season
 
-    def take(self, rows: Integers) -> Self:
+    @property
+    def can_be_joined(self) -> bool:
+        """Whether other batches' inputs can follow these, unlike sets of tags or padded scores."""
+        return not (self.tags or self.is_padded)
+
+    def take(self, rows: Integers | slice) -> Self:
+        """Return the inputs of these rows."""
         return replace(
             self,
             predictions=self.predictions[rows],
@@ -52,3 +54,49 @@ class Inputs:
             levels=None if self.levels is None else self.levels[rows],
             scales={season: scales[rows] for season, scales in self.scales.items()},
         )
+
+    def points(self, functional: Functional | None) -> "Inputs | None":
+        """Return predictions of numbers as point forecasts, if they have any."""
+        if self.levels is None:
+            return self
+        is_median = (self.levels == 0.5).all(axis=0)
+        return (
+            Inputs(self.predictions[:, is_median], self.targets, ("",)) if is_median.any() else None
+        )
+
+
+def joined(parts: Sequence[Inputs]) -> Inputs:
+    """Join the inputs of several batches, each of which `can_be_joined`."""
+    if parts[0].predictions.ndim == 1:
+        parts = _numbered_alike(parts)
+    first = parts[0]
+    levels = [part.levels for part in parts if part.levels is not None]
+    return replace(
+        first,
+        predictions=np.concatenate([part.predictions for part in parts]),
+        targets=np.concatenate([part.targets for part in parts]),
+        levels=np.concatenate(levels) if levels else None,
+        scales={key: np.concatenate([part.scales[key] for part in parts]) for key in first.scales},
+    )
+
+
+def _numbered_alike(parts: Sequence[Inputs]) -> list[Inputs]:
+    """Give each class that occurs one number, as every batch of labels numbers its own."""
+    occurring = [np.union1d(part.predictions, part.targets).tolist() for part in parts]
+    spellings = {
+        (part.keys[code], part.names[code])
+        for part, codes in zip(parts, occurring, strict=True)
+        for code in codes
+    }
+    name_of = dict(sorted(spellings, reverse=True))  # the first spelling in order wins
+    keys = tuple(sorted(name_of, key=lambda key: (len(key) if key.isdigit() else 0, key)))
+    names = tuple(name_of[key] for key in keys)
+    positions = {key: position for position, key in enumerate(keys)}
+
+    def renumbered(part: Inputs, codes: list[int]) -> Inputs:
+        new = np.zeros(len(part.keys), np.intp)
+        new[codes] = [positions[part.keys[code]] for code in codes]
+        predictions, targets = new[part.predictions], new[part.targets]
+        return Inputs(predictions, targets, names, keys=keys, positive=part.positive)
+
+    return list(map(renumbered, parts, occurring))

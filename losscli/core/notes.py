@@ -65,6 +65,7 @@ class Remark(Enum):
     HEAVY_WEIGHTS = "heavy-weights"
     LOSSES_ONLY = "losses-only"
     NEEDS_CLUSTER = "needs-cluster"
+    NO_COVERAGE = "no-coverage"
     REPEATED_ID = "repeated-id"
     UNSEARCHED_COLUMN = "unsearched-column"
 

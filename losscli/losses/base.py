@@ -4,16 +4,18 @@ import inspect
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from enum import Enum
 from typing import Any, ClassVar
 
 import numpy as np
 
 from losscli.core.errors import Fault
-from losscli.core.inputs import Floats, Inputs, Kind
+from losscli.core.inputs import Floats, Functional, Inputs
+from losscli.core.kinds import Kind
 from losscli.core.notes import Note
 from losscli.losses.steps import Step
+from losscli.stats.order import least_quantile
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ ANY_NUMBER = Domain("a number", np.isfinite)
 POSITIVE = Domain("above 0", lambda x: x > 0)
 NON_NEGATIVE = Domain("0 or more", lambda x: x >= 0)
 UNIT = Domain("from 0 to 1", lambda x: (x >= 0) & (x <= 1))
+TENTHS = np.linspace(0, 1, 11)
 
 
 class Reduction(Enum):
@@ -112,6 +115,9 @@ class Loss(ABC):
     higher_is_better: ClassVar[bool] = False
     ideal_is_between: ClassVar[bool] = False  # so that neither direction is better
     per_sample_name: ClassVar[str | None] = None  # where a row's figure is not the loss itself
+    functional: ClassVar[Functional | None] = None  # that minimises it, if one is known to
+    counts_errors: ClassVar[bool] = False  # every row's figure is 0 or 1
+    is_per_byte: ClassVar[bool] = False  # a row's tokens are divided by the bytes of its text
 
     def __post_init__(self) -> None:
         for key, parameter in self.parameters().items():
@@ -180,6 +186,31 @@ class Loss(ABC):
 
         Class targets come as distributions, and the result is probabilities.
         """
+        return None
+
+    def good_constants(self, sample: Inputs, weights: Floats) -> Iterator[Floats]:
+        """Yield the constants to try where the best one is unknown. These are for numbers."""
+        yield mean_of(sample.targets, weights)
+        for level in TENTHS:
+            yield np.array([least_quantile(column, weights, level) for column in sample.targets.T])
+
+    def with_constant(self, inputs: Inputs, constant: Floats) -> Inputs:
+        """Return the inputs of a model that predicts this constant on every row."""
+        predictions = np.broadcast_to(constant, (len(inputs.targets), len(constant)))
+        return replace(inputs, predictions=predictions, logits=False)
+
+    @property
+    def levels_needed(self) -> tuple[float, ...]:
+        """The quantiles that it scores, where its parameters say which."""
+        return ()
+
+    def levels_of(self, inputs: Inputs) -> Floats | None:
+        """Return the level of each prediction, if this loss takes them for quantiles."""
+        return None
+
+    @property
+    def history_lag(self) -> int | None:
+        """The steps over which a series' past changes scale this loss, if they do."""
         return None
 
     def caveats(self, inputs: Inputs) -> Mapping[Note, int]:

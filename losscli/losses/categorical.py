@@ -2,11 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from losscli.core.inputs import Floats, Inputs, Kind
-from losscli.losses.base import Domain, Loss, read_only
+from losscli.core import kinds
+from losscli.core.inputs import Floats, Inputs
+from losscli.losses.base import TENTHS, Domain, Loss, mean_of, read_only
 from losscli.losses.distributions import Classes, Probabilities
 from losscli.losses.steps import Step, Term, derived, fill, given, joined, listing
 
@@ -17,7 +19,7 @@ LARGEST_SAFE_EXPONENT = 600  # exp overflows at 709, and a sum of many sooner
 class ScoreLoss(Loss):
     """A loss of raw class scores and the true class. One column of scores is the binary case."""
 
-    kind = Kind.SCORES
+    kind = kinds.RAW_SCORES
     target_domain = HARD_TARGETS
 
     @abstractmethod
@@ -26,6 +28,18 @@ class ScoreLoss(Loss):
 
     def evaluate(self, inputs: Inputs) -> Floats:
         return self.per_sample(read_only(inputs.predictions), Classes.of(inputs))
+
+    def good_constants(self, sample: Inputs, weights: Floats) -> Iterator[Floats]:
+        """Yield scores that favour the commonest class by up to the margin."""
+        shares = mean_of(Classes.of(sample).distribution, weights)
+        lead = np.asarray(np.arange(len(shares)) == shares.argmax(), np.float64)
+        if sample.predictions.shape[1] == 1:
+            lead = np.diff(lead)
+        margin = float(self.params.get("margin", 1))
+        yield from (step * margin * lead for step in TENTHS)
+
+    def with_constant(self, inputs: Inputs, constant: Floats) -> Inputs:
+        return replace(super().with_constant(inputs, constant), logits=True)
 
     def steps(self, sample: Inputs) -> Iterator[Step]:
         scores = sample.predictions[0]
@@ -40,7 +54,7 @@ class ScoreLoss(Loss):
 class ProbabilityLoss(Loss):
     """A loss of class probabilities. Logits are converted first, exactly once."""
 
-    kind = Kind.PROBABILITIES
+    kind = kinds.PROBABILITIES
 
     @abstractmethod
     def per_sample(self, predicted: Probabilities, target: Classes) -> Floats:
@@ -49,6 +63,13 @@ class ProbabilityLoss(Loss):
     def evaluate(self, inputs: Inputs) -> Floats:
         predicted = Probabilities(read_only(inputs.predictions), inputs.logits)
         return self.per_sample(predicted, Classes.of(inputs))
+
+    def good_constants(self, sample: Inputs, weights: Floats) -> Iterator[Floats]:
+        """Yield probabilities between even ones and the classes' shares."""
+        shares = mean_of(Classes.of(sample).distribution, weights)
+        even = 1 / len(shares)
+        shares = shares[-sample.predictions.shape[1] :]  # one column is of the second class
+        yield from (even + step * (shares - even) for step in TENTHS)
 
     def steps(self, sample: Inputs) -> Iterator[Step]:
         predicted = Probabilities(sample.predictions, sample.logits)

@@ -3,13 +3,14 @@
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from losscli.core import kinds
 from losscli.core.errors import Fault
-from losscli.core.inputs import Floats, Inputs, Integers, Kind
+from losscli.core.inputs import Floats, Inputs, Integers
 from losscli.core.names import usual_positive
 from losscli.losses.base import UNIT, Loss, mean_of, param
 from losscli.losses.categorical import HARD_TARGETS, class_scores
@@ -23,7 +24,7 @@ from losscli.stats.sums import Sums
 
 @dataclass(frozen=True)
 class Decision(Loss):
-    kind = Kind.LABELS
+    kind = kinds.LABELS
     target_domain = HARD_TARGETS
     ignores_absent_classes = True
 
@@ -53,6 +54,7 @@ class ZeroOne(Decision):
 
     name = "zero-one"
     formula = "1 if the predicted class is not the target, else 0"
+    counts_errors = True
     equivalents = {"sklearn.metrics.zero_one_loss": "zero-one"}
 
     def evaluate(self, inputs: Inputs) -> Floats:
@@ -64,6 +66,11 @@ class ZeroOne(Decision):
             shares > 0.5 if len(shares) == 1 else np.arange(len(shares)) == shares.argmax()
         )
         return np.asarray(is_commonest, np.float64)
+
+    def with_constant(self, inputs: Inputs, constant: Floats) -> Inputs:
+        if inputs.predictions.ndim > 1:
+            return super().with_constant(inputs, constant)
+        return replace(inputs, predictions=np.full(len(inputs.targets), constant.argmax()))
 
     def steps(self, sample: Inputs) -> Iterator[Step]:
         if sample.predictions.ndim == 2:

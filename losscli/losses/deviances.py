@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from losscli.core.inputs import Floats
+from losscli.core.inputs import Floats, Functional
 from losscli.losses.base import NON_NEGATIVE, POSITIVE, Domain, mean_of, param
 from losscli.losses.numeric import RegressionLoss
 from losscli.losses.registry import register
@@ -43,6 +43,8 @@ def _growth(mu: Floats, y: Floats, u: Floats, exponent: float) -> Floats:
 
 
 class _Deviance(RegressionLoss):
+    functional = Functional.MEAN
+
     def best_constant(self, targets: Floats, weights: Floats) -> Floats:
         return mean_of(targets, weights)
 

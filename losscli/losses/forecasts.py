@@ -7,22 +7,41 @@ from typing import Literal, Self
 
 import numpy as np
 
+from losscli.core import kinds
 from losscli.core.errors import Fault, listed
-from losscli.core.inputs import Floats, Inputs, Kind
+from losscli.core.inputs import Floats, Inputs
 from losscli.losses.base import UNIT, Domain, Loss, param
 from losscli.losses.registry import register
 from losscli.losses.regression import Pinball
 from losscli.losses.steps import Step, Term, averaged, derived, fill, given
 
 _OPEN_UNIT = Domain("above 0 and below 1", lambda x: (x > 0) & (x < 1))
+_CONSTANT_LEVELS = 1000
 
 
 def partner(level: float) -> float:
+    """Return the level at the other end of a central interval."""
     return round(1 - level, 12)
 
 
 class QuantileLoss(Loss):
-    kind = Kind.QUANTILES
+    """A loss of several quantiles of one target."""
+
+    kind = kinds.QUANTILES
+
+    def levels_of(self, inputs: Inputs) -> Floats | None:
+        return None if inputs.levels is None else inputs.levels.round(12)
+
+    def good_constants(self, sample: Inputs, weights: Floats) -> Iterator[Floats]:
+        """Yield the targets' quantiles at many even levels, from which any level can be had."""
+        levels = (np.arange(_CONSTANT_LEVELS) + 0.5) / _CONSTANT_LEVELS
+        yield np.quantile(sample.targets[:, 0], levels, weights=weights, method="inverted_cdf")
+
+    def with_constant(self, inputs: Inputs, constant: Floats) -> Inputs:
+        levels = self.levels_of(inputs)
+        assert levels is not None
+        nearest = np.minimum(np.nan_to_num(levels) * len(constant), len(constant) - 1)
+        return replace(inputs, predictions=constant[nearest.astype(np.intp)])
 
     def for_levels(self, counts: Mapping[float, int]) -> Self:
         """Settle what the levels decide, or refuse them. `counts` are of their predictions."""
@@ -64,8 +83,6 @@ class PinballOfLevels(QuantileLoss):
         return {} if self.q == "each" else {"q": self.q}
 
     def for_levels(self, counts: Mapping[float, int]) -> Self:
-        if not counts:  # as the columns turned out to be several outputs
-            return replace(self, q=Pinball.q) if self.q == "each" else self
         levels = self._known(counts)
         if self.q != "each" and len(levels) > 1 and self.q not in levels:
             problem = (
@@ -73,6 +90,11 @@ class PinballOfLevels(QuantileLoss):
             )
             raise Fault.BAD_LOSS(problem, "For the mean over those, leave q out.")
         return replace(self, q=levels[0]) if self.q == "each" and len(levels) == 1 else self
+
+    def levels_of(self, inputs: Inputs) -> Floats | None:
+        if self.q != "each" and inputs.predictions.shape[1] == 1:
+            return np.full(inputs.predictions.shape, self.q)
+        return super().levels_of(inputs)
 
     def evaluate(self, inputs: Inputs) -> Floats:
         return _pinballs(*self._chosen(inputs))
@@ -147,6 +169,19 @@ class IntervalLoss(QuantileLoss):
             f"Choose one, as in {self.name}:level={held[0]:g}.",
         )
 
+    @property
+    def levels_needed(self) -> tuple[float, ...]:
+        if self.level == "auto":
+            return ()
+        lower = round((1 - self.level) / 2, 12)
+        return lower, partner(lower)
+
+    def levels_of(self, inputs: Inputs) -> Floats | None:
+        levels = super().levels_of(inputs)
+        if levels is not None and self.levels_needed and np.isnan(levels).any():
+            return np.broadcast_to(self.levels_needed, levels.shape)
+        return levels
+
     def ends(self, inputs: Inputs) -> tuple[Floats, Floats, Floats]:
         """Return the lower end, the target and the upper end."""
         assert inputs.levels is not None
@@ -214,7 +249,7 @@ class ScaledError(Loss):
     """Mean absolute scaled error. Below 1, it beats repeating the last season on the history."""
 
     name = "mase"
-    kind = Kind.VALUES
+    kind = kinds.NUMBERS
     formula = "|r| / mean of |y[t] - y[t - season]| over the series' history"
     equivalents = {"utilsforecast.losses.mase": "mase"}
 
@@ -223,6 +258,10 @@ class ScaledError(Loss):
         "The steps in one season.",
         Domain("a whole number from 1", lambda x: x >= 1 and x % 1 == 0),
     )
+
+    @property
+    def history_lag(self) -> int:
+        return int(self.season)
 
     def evaluate(self, inputs: Inputs) -> Floats:
         scales = inputs.scales[int(self.season)][:, None]

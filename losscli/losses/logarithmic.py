@@ -7,8 +7,9 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from losscli.core import kinds
 from losscli.core.errors import Fault
-from losscli.core.inputs import Floats, Inputs, Kind
+from losscli.core.inputs import Floats, Inputs
 from losscli.core.notes import Note, Remark
 from losscli.losses.base import (
     NON_NEGATIVE,
@@ -111,13 +112,13 @@ class CrossEntropy(_Logarithmic):
 
     @property
     def ignores_absent_classes(self) -> bool:
-        return not self.smoothing and self.kind is Kind.PROBABILITIES
+        return not self.smoothing and self.kind == kinds.PROBABILITIES
 
     def of_tokens(self, log_p: Floats) -> Floats:
         return log_p / -self._unit if self.ignores_absent_classes else super().of_tokens(log_p)
 
     def best_constant(self, targets: Floats, weights: Floats) -> Floats:
-        classes = 2 if self.kind is Kind.MULTILABEL else max(2, targets.shape[1])
+        classes = 2 if self.kind == kinds.MULTILABEL else max(2, targets.shape[1])
         return (1 - self.smoothing) * mean_of(targets, weights) + self.smoothing / classes
 
     @property
@@ -158,7 +159,7 @@ class BinaryCrossEntropy(CrossEntropy):
 
     name = "binary-cross-entropy"
     aliases = ("bce",)
-    kind = Kind.MULTILABEL
+    kind = kinds.MULTILABEL
     formula = "mean over columns of -(t * ln(p) + (1 - t) * ln(1 - p))"
     equivalents = {
         "torch.nn.functional.binary_cross_entropy": "bce:clip=3.720075976e-44",
@@ -277,8 +278,9 @@ class BitsPerByte(Loss):
 
     name = "bits-per-byte"
     aliases = ("bpb",)
-    kind = Kind.PROBABILITIES
+    kind = kinds.PROBABILITIES
     ignores_absent_classes = True
+    is_per_byte = True
     formula = "-sum over tokens of log2(p[true]) / the text's bytes in UTF-8"
 
     def of_tokens(self, log_p: Floats) -> Floats:

@@ -8,8 +8,9 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 
+from losscli.core import kinds
 from losscli.core.errors import Fault
-from losscli.core.inputs import Floats, Inputs, Kind
+from losscli.core.inputs import Floats, Inputs
 from losscli.losses.base import POSITIVE, Loss, param, read_only
 from losscli.losses.steps import Step, Term, averaged, derived, fill, given, listing, symbols
 
@@ -19,7 +20,7 @@ NORMAL_MAD = 0.6744897501960817  # the median of |x| for a standard normal x
 class RegressionLoss(Loss):
     """A loss of each prediction and its target. Several outputs are scored one by one."""
 
-    kind = Kind.VALUES
+    kind = kinds.NUMBERS
 
     @abstractmethod
     def per_sample(self, prediction: Floats, target: Floats) -> Floats:

@@ -4,7 +4,8 @@ from abc import abstractmethod
 
 import numpy as np
 
-from losscli.core.inputs import Floats, Inputs, Kind
+from losscli.core import kinds
+from losscli.core.inputs import Floats, Inputs
 from losscli.losses.base import Domain, param
 from losscli.losses.categorical import HARD_TARGETS
 from losscli.losses.distributions import Classes, Probabilities
@@ -30,7 +31,7 @@ class _OfProbabilities(Metric):
 
 
 class _OfRanks(_OfProbabilities):
-    kind = Kind.RANKS
+    kind = kinds.RANKS
 
     @abstractmethod
     def of_ranking(self, ranking: Ranking) -> Floats: ...
@@ -95,7 +96,7 @@ class CalibrationError(_OfProbabilities):
     """Expected calibration error. It is of the positive class, or of the top one among more."""
 
     name = "ece"
-    kind = Kind.PROBABILITIES
+    kind = kinds.PROBABILITIES
     formula = "sum over bins (low, high] of their share of the rows * |mean p - share that is so|"
     higher_is_better = False
 

@@ -4,7 +4,8 @@ from abc import abstractmethod
 
 import numpy as np
 
-from losscli.core.inputs import Floats, Inputs, Kind
+from losscli.core import kinds
+from losscli.core.inputs import Floats, Inputs
 from losscli.losses.metric import Figures, Metric
 from losscli.losses.registry import register
 from losscli.stats.moments import Groups, Moments
@@ -13,7 +14,7 @@ from losscli.stats.moments import Groups, Moments
 class _Relative(Metric):
     """Several outputs are scored one by one, and averaged."""
 
-    kind = Kind.VALUES
+    kind = kinds.NUMBERS
 
     @abstractmethod
     def series(self, r: Floats, target: Floats) -> tuple[Floats, Floats]: ...

@@ -10,7 +10,6 @@ from importlib import import_module
 from typing import TypeVar, dataclass_transform
 
 from losscli.core.errors import Fault, quoted, suggestion
-from losscli.core.inputs import Kind
 from losscli.losses import BUILT_IN
 from losscli.losses.base import Loss, Reduction
 
@@ -20,7 +19,7 @@ _MODULE_OF = {name: module for module, names in BUILT_IN.items() for name in nam
 _BUILT_IN: dict[str, type[Loss]] = {}  # those whose modules have been imported
 _PLUGINS: dict[str, type[Loss]] = {}
 _NOT_OFFERED = re.compile(
-    r"(rmsse|crps|bleu|rouge.*|meteor|chrf|[cw]er|ndcg|mrr|m?iou|dice"
+    r"(rmsse|bleu|rouge.*|meteor|chrf|[cw]er|ndcg|mrr|m?iou|dice"
     r"|jaccard|mcc|matthews.*|(cohen-)?kappa|specificity|f[02-9][\d.]*|f-?beta|top-?(k|\d+).*|pearson.*"
     r"|spearman.*|kendall.*|cosine.*|triplet.*|ctc|psnr|ssim|fid|gini|map|explained-variance"
     r"|max-error|hamming|.*@.*)(-score|-loss)?"
@@ -95,7 +94,7 @@ def declarations() -> list[type[Loss]]:
 
     def place(loss: type[Loss]) -> tuple[bool, bool]:
         is_score = loss.higher_is_better or loss.reduction is Reduction.WHOLE
-        return loss.kind not in (Kind.VALUES, Kind.QUANTILES), is_score
+        return loss.kind.has_classes, is_score
 
     every = dict.fromkeys(find(name) for name in _names())
     return sorted(every, key=place)
@@ -137,6 +136,11 @@ def find(given: str) -> type[Loss]:
 
 def parse(spec: str) -> Loss:
     """Make the loss that `name` or `name:key=value,key=value` describes."""
+    return find(spec.partition(":")[0])(**written_params(spec))
+
+
+def written_params(spec: str) -> dict[str, float | str]:
+    """Return the parameters that a spec writes out."""
     name, _, settings = spec.partition(":")
     declaration = find(name)
     keys = {
@@ -155,7 +159,7 @@ def parse(spec: str) -> Loss:
             values[key] = float(text)
         except ValueError:
             values[key] = text.strip().lower()
-    return declaration(**values)
+    return values
 
 
 def _normal(name: str) -> str:

@@ -1,8 +1,10 @@
 """The everyday losses on numbers."""
 
+from typing import ClassVar
+
 import numpy as np
 
-from losscli.core.inputs import Floats
+from losscli.core.inputs import Floats, Functional, Inputs
 from losscli.losses.base import NON_NEGATIVE, UNIT, Domain, Reduction, mean_of, param
 from losscli.losses.numeric import RegressionLoss, ResidualLoss
 from losscli.losses.registry import register
@@ -26,6 +28,7 @@ class SquaredError(ResidualLoss):
     name = "mse"
     aliases = ("l2",)
     formula = "r^2"
+    functional = Functional.MEAN
     equivalents = {
         "sklearn.metrics.mean_squared_error": "mse",
         "torch.nn.functional.mse_loss": "mse",
@@ -59,6 +62,7 @@ class AbsoluteError(ResidualLoss):
     name = "mae"
     aliases = ("l1",)
     formula = "|r|"
+    functional: ClassVar[Functional | None] = Functional.MEDIAN
     equivalents = {
         "sklearn.metrics.mean_absolute_error": "mae",
         "torch.nn.functional.l1_loss": "mae",
@@ -80,6 +84,7 @@ class MedianAbsoluteError(AbsoluteError):
     """Median absolute error. It keeps every row's error in memory."""
 
     name = "median-ae"
+    functional = None
     reduction = Reduction.MEDIAN
     per_sample_name = "absolute error"
     equivalents = {"sklearn.metrics.median_absolute_error": "median-ae"}
@@ -163,6 +168,7 @@ class Pinball(ResidualLoss):
 
     name = "pinball"
     formula = "q * max(-r, 0) + (1 - q) * max(r, 0)"
+    functional = Functional.QUANTILE
     equivalents = {
         "sklearn.metrics.mean_pinball_loss": "pinball",
         "utilsforecast.losses.mqloss": "pinball",
@@ -178,6 +184,14 @@ class Pinball(ResidualLoss):
 
     def best_constant(self, targets: Floats, weights: Floats) -> Floats:
         return np.array([least_quantile(column, weights, self.q) for column in targets.T])
+
+    @property
+    def levels_needed(self) -> tuple[float, ...]:
+        return (self.q,)
+
+    def levels_of(self, inputs: Inputs) -> Floats | None:
+        shape = inputs.predictions.shape
+        return np.full(shape, self.q) if shape[1] == 1 else None
 
 
 @register

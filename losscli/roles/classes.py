@@ -1,11 +1,11 @@
 """Which class a label means."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from losscli.core.errors import Fault, InputError, Place, listed, quoted, suggestion
-from losscli.core.fixes import NO_FIX, Fix
+from losscli.core.fixes import Fix
 from losscli.core.names import (
     NEGATIVES,
     POSITIVES,
@@ -16,11 +16,10 @@ from losscli.core.names import (
     usual_positive,
     whole_number,
 )
-from losscli.core.notes import Doubt, Note, Remark
+from losscli.core.notes import Note, Remark
 from losscli.roles.affixes import positions_by_name, revealing, splits, stems
 from losscli.tables.block import Field
 from losscli.tables.head import Column
-from losscli.tasks.options import Options
 
 _MOST_LISTED = 100
 _SCORE_WORDS = {
@@ -65,14 +64,12 @@ class ClassList:
             hint = f"The prediction columns are: {listed(self.names)}.{ending or ' If not, ' + how}"
         return Fault.UNKNOWN_CLASS(problem, hint, place)
 
-    def audit(self, seen: Mapping[str, int], place: Place, fix: Fix = NO_FIX) -> Iterator[Note]:
-        met = set(map(self.index, seen))
+    def unused(self, labels: Iterable[str]) -> list[str]:
+        """Return the classes that no label names, unless they are the tokens of a vocabulary."""
         if self.by_position and len(self.names) > _MOST_LISTED and self.names[0] == "0":
-            return  # a vocabulary, of which any text uses a small part
-        if unseen := [name for position, name in enumerate(self.names) if position not in met]:
-            message = f"No label names these classes: {listed(unseen)}. If a column is not a class"
-            message += ", name the scores with --pred."
-            yield Doubt.UNUSED_CLASS(message, fix) if fix else Remark.UNUSED_CLASS(message)
+            return []
+        met = set(map(self.index, labels))
+        return [name for position, name in enumerate(self.names) if position not in met]
 
 
 def classes_of(scores: Field, labels: Collection[str], given: Sequence[str] | None) -> ClassList:
@@ -97,7 +94,7 @@ def classes_of(scores: Field, labels: Collection[str], given: Sequence[str] | No
 
 @lru_cache(maxsize=1)
 def _numbers(count: int) -> tuple[str, ...]:
-    """Each rule asks again, and a vocabulary has a quarter of a million."""
+    """Return the names 0, 1, 2... They are cached, as a vocabulary has a quarter of a million."""
     return tuple(map(str, range(count)))
 
 
@@ -141,7 +138,8 @@ class TwoClasses:
             place,
         )
 
-    def audit(self, seen: Mapping[str, int], place: Place, fix: Fix = NO_FIX) -> Iterator[Note]:
+    def audit(self, seen: Mapping[str, int], place: Place) -> Iterator[Note]:
+        """Refuse a third class, and note that the positive one never occurs."""
         if len({label_key(label) for label in seen if not self.index(label)}) > 1:
             raise _too_many(list(seen), self.positive, place)
         if not self.is_conventional and not any(map(self.index, seen)):
@@ -154,17 +152,11 @@ def likely_positive(labels: Collection[str]) -> str:
 
 
 def find_positive(
-    score: Column, labels: Sequence[str], target: Column, options: Options, favoured: str | None
+    score: Column, labels: Sequence[str], target: Column, stated: str | None, favoured: str | None
 ) -> TwoClasses:
     """Find the class that a single score column speaks of. It is seen to rise with `favoured`."""
     place = Place(target.file, column=target.title)
     present = {label_key(label): label for label in reversed(labels) if not is_missing(label)}
-    stated = options.positive
-    if stated is None and options.classes:
-        if len(options.classes) > 1:
-            problem = "--classes names several classes, but there is one score column."
-            raise Fault.BAD_OPTION(problem, f"Use --positive {options.classes[-1]} instead.")
-        stated = options.classes[0]
     usual = usual_positive(present.values())
     is_conventional = usual is not None
     subject = _named_after(score, target, [*present.values(), *NEGATIVES, "neg", "negative"])
@@ -213,7 +205,7 @@ def _named_after(score: Column, target: Column, labels: Sequence[str]) -> str | 
 
 
 def _hints_at_negative(score: Column) -> bool:
-    """`output_0` and `prob_not_spam` may well speak of the other class."""
+    """Tell whether a name, as `output_0` or `prob_not_spam`, may speak of the negative class."""
     words = usual_form(score.name).split("_")
     return len(words) > 1 and (words[-1] == "0" or not {"non", "not"}.isdisjoint(words))
 

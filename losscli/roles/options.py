@@ -39,7 +39,7 @@ class RoleOptions(RowOptions):
             "A,B,C",
             "The class of each prediction column, in order.",
             Section.COLUMNS,
-            why_idle="the losses here are on numbers",
+            why_idle="no loss here has classes to name",
         )
     )
     tag_separator: str | None = option(

@@ -11,16 +11,19 @@ from losscli.tables.block import Field
 from losscli.tables.head import Column
 
 SUM_TOLERANCE = 0.02 + 1e-9  # text rounds probabilities, often to two places
+ROUNDING = 1e-6  # by which arithmetic in float32 may take a probability past 0 or 1
 _MOST_SEARCHED = 2000
 
 
 def is_distribution(rows: Floats) -> Mask:
-    inside = (rows.min(axis=1) >= 0) & (rows.max(axis=1) <= 1)
+    """Tell which rows are probabilities that sum to 1."""
+    inside = (rows.min(axis=1) >= -ROUNDING) & (rows.max(axis=1) <= 1 + ROUNDING)
     fits: Mask = inside & (np.abs(rows.sum(axis=1) - 1) <= SUM_TOLERANCE)
     return fits
 
 
 def complete_rows(columns: Sequence[Column]) -> Floats:
+    """Return the first rows of some columns, less those that lack a number."""
     sample = Field.numbers(*columns).sample
     complete: Floats = sample[~np.isnan(sample).any(axis=1)]
     return complete
@@ -30,6 +33,12 @@ def sum_to_one(columns: Sequence[Column]) -> bool:
     """Tell whether most of the first rows are probabilities of classes."""
     rows = complete_rows(columns)
     return rows.shape[1] > 1 and bool(2 * is_distribution(rows).sum() > len(rows))
+
+
+def are_surely_logits(columns: Sequence[Column]) -> bool:
+    """Tell logits from log-probabilities and from a regression, which leaves 0 to 1 by little."""
+    rows = complete_rows(columns)
+    return bool(len(rows) and rows.min() < -1 and rows.max() > 0)
 
 
 def distributions(columns: Sequence[Column]) -> Iterator[tuple[Column, ...]]:
@@ -49,7 +58,7 @@ def distributions(columns: Sequence[Column]) -> Iterator[tuple[Column, ...]]:
 
 
 def _borders_zeros(run: Sequence[Column], columns: Sequence[Column]) -> bool:
-    """A column of zeros there may be a class that is never predicted, which labels would count."""
+    """Tell whether a run touches a column of zeros, which may be a class never predicted."""
     near = (c for c in columns if run[0].position - 1 <= c.position <= run[-1].position + 1)
     return any(column.classes == {"0"} for column in near)
 

@@ -27,8 +27,8 @@ _FAINT_PREDICTION = _words(
     "modelled out output proj projected sim simulated"
 )
 _MODELS = _words(
-    "arima baseline catboost cnn ensemble ets gbm knn lasso lgb lgbm lightgbm lstm mlp naive "
-    "prophet rf ridge svm svr xgb xgboost"
+    "arima baseline catboost cnn elasticnet ensemble ets gbm knn lasso lgb lgbm lightgbm logreg "
+    "lstm mlp naive ols prophet rf ridge svm svr xgb xgboost"
 )
 _SCORE = _words(
     "conf confidence decision logit logits p posterior prob proba probabilities probability probs "
@@ -38,8 +38,8 @@ _ROLES = _TARGET | _FAINT_TARGET | _PREDICTION | _FAINT_PREDICTION | _words("val
 
 FOLDS = _words("batch epoch fold iter iteration kfold repeat resample seed split step trial")
 METRICS = _words(
-    "acc accuracy ae ape correct em entropy err error errors f1 mae mape mse resid residual "
-    "residuals rmse wrong"
+    "acc accuracy ae ape correct covered em entropy err error errors f1 mae mape mse resid "
+    "residual residuals rmse wrong"
 )
 # These may as well be what is predicted: an insurer's loss, a day's high.
 FAINT_METRICS = _words("delta diff difference hit loss match")
@@ -48,7 +48,9 @@ BOUNDS = _words(
     "upper upr var variance"
 )
 # The values at another time or on another scale, or a model's second choice.
-ASIDES = _words("horizon lag prev previous scaled second")
+ASIDES = _words("horizon lag prev previous rolling scaled second")
+# What a run records beside its predictions.
+MEASUREMENTS = _words("duration elapsed latency ms runtime sec seconds secs timestamp")
 
 _GLUED = re.compile(
     r"(?<![a-z])(y(?=true|pred|act|obs|prob)|actual(?!s)|predicted|observed|"
@@ -95,17 +97,19 @@ class Name:
         return bool(self.words & _MODELS)
 
     @property
+    def is_of_something_else(self) -> bool:
+        """Whether it has a subject that is no model, as `rain_forecast` has but not `xgb_pred`."""
+        has_subject = any(word.isalpha() and len(word) > 2 for word in self.subject)
+        return has_subject and not self.names_a_model
+
+    @property
     def says_score(self) -> bool:
         return bool(self.words & _SCORE)
 
     @property
     def says_logit(self) -> bool:
-        return bool(self.words & {"logit", "logits"}) and not self.words & {
-            "model",
-            "p",
-            "prob",
-            "proba",
-        }
+        is_of_a_logit_model = self.words & {"model", "p", "prob", "proba"}
+        return bool(self.words & {"logit", "logits"}) and not is_of_a_logit_model
 
     @property
     def subject(self) -> frozenset[str]:

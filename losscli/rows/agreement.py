@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from losscli.core.fixes import Fix
 from losscli.core.hashing import hashes_of
 from losscli.core.names import is_missing, label_key
 from losscli.core.notes import Doubt, Note
-from losscli.scoring.plan import Plan
+from losscli.rows.matching import Matching
 from losscli.tables.block import Block, Field
 from losscli.tables.selection import choosing
 from losscli.tables.spelling import UNUSABLE
@@ -29,28 +28,28 @@ _SAME_ROWS = (
 )
 
 
-def check_agreement(plan: Plan, block: Block, balances: Counter[int]) -> None:
-    with_usable_keys(plan, block)
-    for number, check in enumerate(plan.cross_checks):
+def check_agreement(matching: Matching, block: Block, balances: Counter[int]) -> None:
+    with_usable_keys(matching, block)
+    for number, check in enumerate(matching.cross_checks):
         left, right = Field.text(check.first), Field.text(check.second)
         if not check.is_weak:
             if found := _difference(block, left, right):
                 problem = f"the rows may not belong together: {found[0]}."
-                raise Fault.UNPAIRED(problem, _how(plan), found[1], _as_id(plan))
+                raise Fault.UNPAIRED(problem, _how(matching), found[1], _as_id(matching))
         elif not block[left].equals(block[right]):
             # The sums of the hashes cancel in the end only if both hold the same values.
             sums = [int(hashes_of(block[field]).sum()) for field in (left, right)]
             balances[number] += sums[0] - sums[1]
-    for left, right in plan.repeated_targets:
+    for left, right in matching.repeated_targets:
         if found := _difference(block, left, right):
             raise Fault.UNPAIRED(f"the targets differ: {found[0]}.", _SAME_ROWS, found[1])
 
 
-def with_usable_keys(plan: Plan, block: Block) -> Block:
+def with_usable_keys(matching: Matching, block: Block) -> Block:
     """Refuse a workbook's unusable cell as an id or a group, where all such would be one key."""
-    ids = chain(*plan.join.columns) if plan.join else plan.shown_id if plan.options.id else ()
-    sheets = [head for head in plan.heads if head.format.startswith("sheet")]
-    for column in (*ids, *(part.column for each in plan.groupings for part in each.parts)):
+    ids = matching.id_columns or (matching.shown_id if matching.options.id else ())
+    sheets = [head for head in matching.heads if head.format.startswith("sheet")]
+    for column in (*ids, *matching.group_keys):
         field = Field.text(column)
         if field in block.cells and any(column in head.columns for head in sheets):
             is_unusable = arrays.to_numpy(pc.equal(block[field], arrays.text_scalar(UNUSABLE)))
@@ -62,31 +61,31 @@ def with_usable_keys(plan: Plan, block: Block) -> Block:
     return block
 
 
-def audit_agreement(plan: Plan, balances: Counter[int]) -> Iterator[Note]:
+def audit_agreement(matching: Matching, balances: Counter[int]) -> Iterator[Note]:
     for number, balance in balances.items():
-        first, second = plan.cross_checks[number].first, plan.cross_checks[number].second
+        first, second = matching.cross_checks[number].first, matching.cross_checks[number].second
         is_index = any(column.is_index or column.is_keys for column in (first, second))
         subject = "the index" if is_index else f"column {first.title}"
         if balance % 2**64 == 0:
             problem = f"{subject} holds the same values as in {second.file}, in another order."
-            raise Fault.UNPAIRED(problem, _how(plan), Place(first.file))
+            raise Fault.UNPAIRED(problem, _how(matching), Place(first.file))
         files = f"{first.file} and {second.file}"
         message = f"Rows were paired by position, though {subject} differs between {files}."
         doubt = Doubt.INDEX_DIFFERS if is_index else Doubt.COPY_DIFFERS
         yield doubt(message, Fix.of("--by-order"))
 
 
-def _how(plan: Plan) -> str:
+def _how(matching: Matching) -> str:
     """Regrouped rows that disagree with the other input are surely not in its order."""
-    return _REGROUPED if any(head.regrouped_by for head in plan.heads) else _HOW
+    return _REGROUPED if any(head.regrouped_by for head in matching.heads) else _HOW
 
 
-def _as_id(plan: Plan) -> list[Fix]:
+def _as_id(matching: Matching) -> list[Fix]:
     """Offer a column whose values tell the first rows apart, and occur in both files."""
-    for check in plan.cross_checks:
+    for check in matching.cross_checks:
         first, second = check.first, check.second
         are_distinct = all(len(set(each.cells)) == len(each.cells) for each in (first, second))
-        if plan.options.id or check.is_weak or not are_distinct:
+        if matching.options.id or check.is_weak or not are_distinct:
             continue
         if first.name == second.name:
             return [choosing("--id", [first])]

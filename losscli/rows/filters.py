@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from losscli.core.errors import Fault, InputError, Place, listed, quoted
 from losscli.core.names import IDS, USUAL, usual_form
-from losscli.roles.evidence import Alignment, Relation
+from losscli.rows.alignment import Alignment, Relation
 from losscli.rows.ids import Ids, types_to_take
 from losscli.tables.conditions import Condition
 from losscli.tables.filtered import Sieve

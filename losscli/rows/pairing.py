@@ -18,8 +18,8 @@ from losscli.core.notes import Note, Remark
 from losscli.core.parallel import ordered_map
 from losscli.rows.agreement import with_usable_keys
 from losscli.rows.id_index import MAY_REPEAT, IdIndex, Keyed, duplicate, unmatched
+from losscli.rows.matching import Matching
 from losscli.rows.totals import without_totals
-from losscli.scoring.plan import Plan
 from losscli.tables.block import ID_HASHES, ROW_NUMBERS, Block, Field, ids_of
 from losscli.tables.filtered import filtered, holding, sifted
 from losscli.tables.head import Column
@@ -44,20 +44,24 @@ class Pairing:
         return len(np.unique(np.concatenate(self.absent))) if self.absent else 0
 
 
-def paired(plan: Plan, tables: Sequence[Table], pairing: Pairing) -> Iterator[Block]:
-    """Under --where, blocks have `ROW_NUMBERS`, and may be empty."""
-    fields = list(map(plan.fields, range(len(tables))))
-    conditions = [each for sieve in plan.sieves for each in sieve.conditions]
-    if not plan.sieves:
-        yield from _paired(plan, tables, fields, pairing)
-    elif plan.join:
-        views = filtered(tables, plan.sieves)
-        yield from _paired(plan, views, [[ROW_NUMBERS, *fields[0]], *fields[1:]], pairing)
+def paired(
+    matching: Matching, tables: Sequence[Table], fields: Sequence[Sequence[Field]], pairing: Pairing
+) -> Iterator[Block]:
+    """Yield each file's `fields` side by side.
+
+    Under --where, blocks have `ROW_NUMBERS`, and may be empty.
+    """
+    conditions = [each for sieve in matching.sieves for each in sieve.conditions]
+    if not matching.sieves:
+        yield from _paired(matching, tables, fields, pairing)
+    elif matching.join:
+        views = filtered(tables, matching.sieves)
+        yield from _paired(matching, views, [[ROW_NUMBERS, *fields[0]], *fields[1:]], pairing)
         pairing.filtered = views[0].left_out
     else:
-        read = [sieve.to_read(own) for sieve, own in zip(plan.sieves, fields, strict=True)]
+        read = [sieve.to_read(own) for sieve, own in zip(matching.sieves, fields, strict=True)]
         start = 0
-        for block in _paired(plan, tables, read, pairing):
+        for block in _paired(matching, tables, read, pairing):
             kept = sifted(block, holding(conditions, block), [ROW_NUMBERS, *chain(*fields)], start)
             start += block.rows
             pairing.filtered += block.rows - kept.rows
@@ -66,30 +70,34 @@ def paired(plan: Plan, tables: Sequence[Table], pairing: Pairing) -> Iterator[Bl
 
 
 def _paired(
-    plan: Plan, tables: Sequence[Table], fields: Sequence[Sequence[Field]], pairing: Pairing
+    matching: Matching, tables: Sequence[Table], fields: Sequence[Sequence[Field]], pairing: Pairing
 ) -> Iterator[Block]:
     sharded = [table for table in tables if isinstance(table, Shards) and table.head.shard_order]
-    if len(sharded) > 1 and plan.join is None:
+    if len(sharded) > 1 and matching.join is None:
         # In name order, a row that falls in another shard would meet the wrong partner.
         each = ([table.only(i) for table in sharded] for i in range(len(sharded[0].shards)))
-        return chain.from_iterable(_paired(plan, shards, fields, pairing) for shards in each)
+        return chain.from_iterable(_paired(matching, shards, fields, pairing) for shards in each)
     streams = [
-        without_totals(blocks_of(table, fields[file], plan.types), plan.totals[file], pairing.notes)
+        without_totals(
+            blocks_of(table, fields[file], matching.types), matching.totals[file], pairing.notes
+        )
         for file, table in enumerate(tables)
     ]
-    if plan.join:  # or such ids would be taken for duplicates
-        streams = [map(partial(with_usable_keys, plan), own) for own in streams]
+    if matching.join:  # or such ids would be taken for duplicates
+        streams = [map(partial(with_usable_keys, matching), own) for own in streams]
     blocks = streams[0]
     for file in range(1, len(tables)):
         left, right = _Cursor(blocks), _Cursor(streams[file])
-        if plan.join is None:
+        if matching.join is None:
             blocks = _by_position(left, right, tables[0].head.file, tables[file].head.file)
         else:
-            first, other = (Keyed(tables[i], plan.join.columns[i], plan.types) for i in (0, file))
-            absent = pairing.absent if plan.options.drops_absent else None
-            is_targets = file == plan.target_file
-            spare = pairing.unused if plan.options.subset and is_targets else absent
-            if plan.options.repeat_ids and not is_targets:
+            first, other = (
+                Keyed(tables[i], matching.join.columns[i], matching.types) for i in (0, file)
+            )
+            absent = pairing.absent if matching.options.drops_absent else None
+            is_targets = file == matching.target_file
+            spare = pairing.unused if matching.options.subset and is_targets else absent
+            if matching.options.repeat_ids and not is_targets:
                 blocks = _in_step(left, right, first, other)
                 continue
             blocks = _by_id(
@@ -100,16 +108,16 @@ def _paired(
                 pairing,
                 None if is_targets else absent,
                 spare,
-                plan.options.repeat_ids,
+                matching.options.repeat_ids,
             )
     return blocks
 
 
 def audit_ids(
-    plan: Plan, tables: Sequence[Table], hashes: Sequence[Hashes], pairing: Pairing
+    matching: Matching, tables: Sequence[Table], hashes: Sequence[Hashes], pairing: Pairing
 ) -> Iterator[Note]:
     """Refuse a repeated id that rows were paired on, and note one in a file that stands alone."""
-    ids = plan.unique
+    ids = matching.unique
     if not (ids and hashes) or (ids.may_repeat and not pairing.is_shuffled):
         return
     # Targets that no prediction uses may repeat among themselves.
@@ -119,14 +127,14 @@ def audit_ids(
     unused = [np.unique(np.concatenate(spare))] if spare else []
     if not len(suspects := repeated([*hashes, *unused])):
         return
-    views = filtered(tables, plan.sieves) if plan.sieves else tables
+    views = filtered(tables, matching.sieves) if matching.sieves else tables
     for table, columns in zip(views, ids.columns, strict=True):
-        if error := duplicate(Keyed(table, columns, plan.types), suspects):
-            if plan.join is None:
+        if error := duplicate(Keyed(table, columns, matching.types), suspects):
+            if matching.join is None:
                 yield Remark.DUPLICATE_ID(f"{error.place}: {error.problem} Each was counted.")
                 return
-            is_in_order = not any(head.shard_order or head.regrouped_by for head in plan.heads)
-            is_offered = is_in_order and not (pairing.is_shuffled or plan.options.id)
+            is_in_order = not any(head.shard_order or head.regrouped_by for head in matching.heads)
+            is_offered = is_in_order and not (pairing.is_shuffled or matching.options.id)
             error.hint += MAY_REPEAT * (table is views[0])
             if is_offered:
                 error.offer([Fix.of("--by-order")])

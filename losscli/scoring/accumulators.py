@@ -21,9 +21,9 @@ from losscli.core.inputs import Floats, Inputs
 from losscli.losses.base import Reduction
 from losscli.losses.metric import Figures, Metric
 from losscli.rows.groupings import Grouping
-from losscli.scoring.batch import Batch
-from losscli.scoring.job import Losses, LossKey, Scored
-from losscli.scoring.plan import ReadingKey
+from losscli.scoring.batch import Batch, Excerpt
+from losscli.scoring.plan import LossKey
+from losscli.scoring.scored import Losses, Scored
 from losscli.stats.histogram import Bin, bins, fine_counts
 from losscli.stats.moments import Groups, Moments
 from losscli.stats.order import largest, medians, quantiles
@@ -188,22 +188,23 @@ class Pooled(Accumulator[Figures]):
 def values_of(scored: Scored, model: int, groups: Groups) -> tuple[Value | Pooled, ...]:
     """Return what gives a model's value under each measure."""
     return tuple(
-        _pooled(loss, scored.batch, (model, loss.kind), groups)
-        if isinstance(loss := measure.loss, Metric)
+        _pooled(measure.loss, scored.batch, (model, number), groups)
+        if isinstance(measure.loss, Metric)
         else Value.of(scored.losses[model, number], groups)
         for number, measure in enumerate(scored.measures)
     )
 
 
-def _pooled(metric: Metric, batch: Batch, key: ReadingKey, groups: Groups) -> Pooled:
-    weights = batch.unit_weights(key)
-    if not batch.positions:
-        return Pooled.of(metric, batch.inputs[key], weights, groups)
-    groups = groups.repeated(batch.positions[key].counts)
+def _pooled(metric: Metric, batch: Batch, key: LossKey, groups: Groups) -> Pooled:
+    """Summarise each chunk of a batch, and merge those."""
+    counts = batch.samples[key].counts
+    groups = groups if counts is None else groups.repeated(counts)
     parts = [
-        Pooled.of(metric, inputs, None if weights is None else weights[chunk], groups.within(chunk))
-        for chunk, inputs in batch.chunks(key)
+        Pooled.of(metric, inputs, weights, groups.within(chunk))
+        for chunk, inputs, weights in batch.chunks(key)
     ]
+    if len(parts) == 1:
+        return parts[0]
     places = None if groups.codes is None else np.tile(np.arange(groups.count), len(parts))
     return merged(parts, Groups(places, groups.count))
 
@@ -230,8 +231,8 @@ class Extremes(Accumulator[tuple[float, float]]):
 
 
 @dataclass(frozen=True)
-class Quantiles(Accumulator[list[float]]):
-    """Exact, so it keeps every value."""
+class ExactQuantiles(Accumulator[list[float]]):
+    """The quantiles of the rows' figures, for which it keeps every one."""
 
     levels: Sequence[float]
     batches: list[Floats]
@@ -265,9 +266,9 @@ class Entry(NamedTuple):
 
     rank: float
     row: int
-    batch: Batch
+    excerpt: Excerpt
     position: int
-    losses: Mapping[LossKey, Losses]  # of the same rows as `batch`
+    losses: Mapping[LossKey, Losses]  # of the same rows as `excerpt`
 
     def loss(self, model: int, measure: int) -> float:
         return float(self.losses[model, measure].rows[self.position])

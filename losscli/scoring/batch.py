@@ -1,168 +1,231 @@
-"""Aligned, validated rows, ready for a loss."""
+"""Paired, validated rows, ready for a loss."""
 
-import dataclasses
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from losscli.core import arrays
-from losscli.core.arrays import Texts, pc
-from losscli.core.errors import Fault, counted, listed, quoted, suggestion
+from losscli.core.arrays import Texts
+from losscli.core.errors import Fault
 from losscli.core.hashing import Hashes, hashes_of
 from losscli.core.inputs import Floats, Inputs, Integers, Mask
 from losscli.core.names import label_key, whole_number
-from losscli.core.notes import Note, Remark
-from losscli.rows.agreement import audit_agreement, check_agreement
-from losscli.rows.groupings import NO_KEY, Grouping
-from losscli.scoring.plan import Plan, ReadingKey
+from losscli.rows.agreement import check_agreement
+from losscli.rows.groupings import Grouping
+from losscli.scoring.plan import LossKey, Plan
+from losscli.scoring.tally import Keys, Tally
 from losscli.tables.block import ID_HASHES, ROW_NUMBERS, Block, Field, ids_of
-from losscli.tasks.arrays.task import Arrays
-from losscli.tasks.base import (
-    Reading,
-    Scores,
-    Seen,
-    dropped_note,
-    refuse_cells,
-    refuse_missing,
-)
-from losscli.tasks.positions import Positional, Positions
+from losscli.tables.checks import Cells, refuse_missing
+from losscli.tasks.base import PlainRows, Positions, Samples, Task, by_label
 
 _LARGEST_WEIGHT = 1e150  # its square is still finite
 
 
-@dataclass(frozen=True)
-class Keys:
-    """The distinct keys under one --by."""
+class Excerpt(NamedTuple):
+    """What it takes to show and explain a few rows, without the block that they came from."""
 
-    texts: Texts
-
-    @classmethod
-    def each(cls, groups: Sequence[Texts]) -> tuple[Self, ...]:
-        return tuple(cls(texts.unique()) for texts in groups)
-
-    @classmethod
-    def merge(cls, parts: Sequence[Self], _: object) -> Self:
-        return cls(pa.concat_arrays([part.texts for part in parts]).unique())
-
-
-@dataclass
-class Tally:
-    """What was met on the way, for what can be judged only once every row is in."""
-
-    rows_read: int = 0
-    missing: int = 0
-    ignored: int = 0  # by their label, or for having no position to score
-    positions: int = 0
-    has_weight: bool = False
-    id_hashes: list[Hashes] = dataclasses.field(default_factory=list)
-    readings: dict[ReadingKey, Seen] = dataclasses.field(default_factory=dict)
-    balances: Counter[int] = dataclasses.field(default_factory=Counter)  # by weak cross-check
-    weighed_classes: Counter[str] = dataclasses.field(default_factory=Counter)
-    caveats: Counter[tuple[int, str, Note]] = dataclasses.field(default_factory=Counter)
-    dropped_keys: tuple[Keys, ...] | None = None
-    scored_keys: tuple[Keys, ...] | None = None  # only where rows may be dropped
+    rows: Integers
+    inputs: Mapping[LossKey, Inputs]  # empty where a row holds several positions
+    ids: Texts | None
+    labels: Texts | None
+    shown: Mapping[str, Texts]
 
 
 @dataclass(frozen=True)
 class Batch:
+    """The rows of one block that count."""
+
     rows: Integers  # numbered from 1, as in the first file
-    inputs: Mapping[ReadingKey, Inputs]
-    ids: Texts | None
-    labels: Texts | None  # the targets, where they are classes
-    weights: Floats | None = None
+    samples: Mapping[LossKey, Samples]
+    ids: Texts | None = None
+    labels: Texts | None = None  # the targets, where they are classes
+    weights: Floats | None = None  # of the rows, however many positions they hold
     groups: Sequence[Texts] = ()
-    shown: Mapping[str, Texts] = dataclasses.field(default_factory=dict)
+    shown: Mapping[str, Texts] = field(default_factory=dict)
     clusters: Hashes | None = None
-    # Where rows hold several positions, `weights` are still the rows' own.
-    positions: Mapping[ReadingKey, Positions] = dataclasses.field(default_factory=dict)
-    factors: Floats | None = None  # of --class-weight, for each position
+    factors: Floats | None = None  # of --class-weight, where rows hold several positions
 
-    def chunks(self, key: ReadingKey) -> Iterator[tuple[slice, Inputs]]:
-        """Yield the inputs of the rows or, a few at a time, of their positions."""
-        return (
-            self.positions[key].chunks()
-            if self.positions
-            else iter([(slice(None), self.inputs[key])])
-        )
+    def position_weights(self, key: LossKey) -> Floats | None:
+        """Return the weight of each position."""
+        counts = self.samples[key].counts
+        if self.weights is None:
+            return self.factors
+        weights = self.weights if counts is None else self.weights.repeat(counts)
+        return weights if self.factors is None else weights * self.factors
 
-    def unit_weights(self, key: ReadingKey) -> Floats | None:
-        """Return the weights of what `chunks` yields."""
-        if not self.positions or self.weights is None:
-            return self.factors if self.positions else self.weights
-        return self.weights.repeat(self.positions[key].counts) * (
-            1 if self.factors is None else self.factors
-        )
+    def chunks(self, key: LossKey) -> Iterator[tuple[slice, Inputs, Floats | None]]:
+        """Yield a few positions at a time, with their inputs and their weights."""
+        weights = self.position_weights(key)
+        for chunk, inputs in self.samples[key].chunks():
+            yield chunk, inputs, None if weights is None else weights[chunk]
 
-    def excerpt(self, rows: Integers) -> "Batch":
-        """Copy what it takes to show and explain these rows."""
-        return Batch(
+    @property
+    def inputs(self) -> dict[LossKey, Inputs]:
+        """The inputs of whole rows. There are none where a row holds several positions."""
+        return {key: x.inputs for key, x in self.samples.items() if isinstance(x, PlainRows)}
+
+    def excerpt(self, rows: Integers) -> Excerpt:
+        """Copy these rows."""
+        return Excerpt(
             self.rows[rows],
             {key: inputs.take(rows) for key, inputs in self.inputs.items()},
             None if self.ids is None else arrays.take(self.ids, rows),
             None if self.labels is None else arrays.take(self.labels, rows),
-            None if self.weights is None else self.weights[rows],
-            shown={name: arrays.take(texts, rows) for name, texts in self.shown.items()},
-            clusters=None if self.clusters is None else self.clusters[rows],
+            {name: arrays.take(texts, rows) for name, texts in self.shown.items()},
         )
 
 
-def make_batch(
-    plan: Plan, first_row: int, block: Block, tally: Tally
-) -> tuple[Batch, Block] | None:
-    """Return the rows that count, and their cells for locating a fault; None if none are left."""
+def make_batch(plan: Plan, first_row: int, block: Block, tally: Tally) -> Batch | None:
+    """Return the rows of a block that count, or None if none are left."""
+    matching = plan.matching
     tally.rows_read = block.rows
-    if ids := plan.unique:
-        is_hashed = ID_HASHES in block.cells
-        tally.id_hashes = [
-            block[ID_HASHES] if is_hashed else hashes_of(ids_of(block, ids.columns[0]))
-        ]
-    check_agreement(plan, block, tally.balances)
-    rows = (
-        block[ROW_NUMBERS][:, 0] + first_row
-        if plan.sieves
-        else np.arange(first_row, first_row + block.rows)
-    )
-    if (dropped := (_unscored if plan.has_positions else _dropped)(plan, block, tally)).any():
-        kept = np.flatnonzero(~dropped)
+    if ID_HASHES in block.cells and matching.unique:
+        tally.id_hashes = [block[ID_HASHES]]
+    elif matching.unique:
+        tally.id_hashes = [hashes_of(ids_of(block, matching.unique.columns[0]))]
+    check_agreement(matching, block, tally.balances)
+    if matching.sieves:
+        rows = block[ROW_NUMBERS][:, 0] + first_row
+    else:
+        rows = np.arange(first_row, first_row + block.rows)
+    is_left_out = _left_out(plan, block, tally)
+    if is_left_out.any():
+        kept = np.flatnonzero(~is_left_out)
         block, rows = block.take(kept), rows[kept]
     if not block.rows:
         return None
-    tally.readings = {key: Seen() for key in plan.readings}
-    inputs = {key: each.inputs(block, tally.readings[key]) for key, each in plan.readings.items()}
-    if plan.history:
-        scales = plan.history.scales(block, plan.main.predictions)
-        inputs = {key: dataclasses.replace(each, scales=scales) for key, each in inputs.items()}
-    positions = {
-        k: r.positions(block) for k, r in plan.readings.items() if isinstance(r, Positional)
-    }
-    main, labels = positions.get(plan.main_key), _labels(plan, block)
-    tally.positions = len(main.index) if main else 0
-    needs_classes = plan.options.class_weight or not all(each.parts for each in plan.groups)
-    classes = _position_labels(main) if main and needs_classes else labels
+    samples = _read(plan, block, tally)
+    main, labels = samples[plan.main_key], _labels(plan, block)
+    classes = labels  # of each position
+    if isinstance(main, Positions):
+        tally.positions = len(main.index)
+        is_needed = plan.options.class_weight or not all(each.parts for each in plan.groups)
+        classes = main.classes() if is_needed else None
     weights, factors = _row_weights(plan, block), _class_factors(plan, block, classes, tally)
-    if factors is not None and not main:
+    if factors is not None and main.counts is None:
         weights, factors = factors if weights is None else weights * factors, None
     batch = Batch(
         rows,
-        inputs,
-        ids_of(block, plan.shown_id, ",") if plan.shown_id else None,
-        labels,
-        weights,
-        _group_keys(plan, block, classes),
-        {column.option: block[Field.text(column)] for column in plan.shown},
-        hashes_of(_keys(plan, block, plan.cluster)) if plan.cluster else None,
-        positions,
-        factors,
+        samples,
+        ids=ids_of(block, matching.shown_id, ",") if matching.shown_id else None,
+        labels=labels,
+        weights=weights,
+        groups=_group_keys(plan, block, classes),
+        shown={column.option: block[Field.text(column)] for column in plan.shown},
+        clusters=hashes_of(_keys(plan, block, plan.cluster)) if plan.cluster else None,
+        factors=factors,
     )
     tally.scored_keys = Keys.each(batch.groups) if plan.options.drop_missing else None
-    units = batch.unit_weights(plan.main_key)
-    tally.has_weight = units is None or bool(units.any())
-    return batch, block
+    every_weight = batch.position_weights(plan.main_key)
+    tally.has_weight = every_weight is None or bool(every_weight.any())
+    return batch
+
+
+def _read(plan: Plan, block: Block, tally: Tally) -> dict[LossKey, Samples]:
+    """Have each task validate the block, and return the samples of every model and measure."""
+    read = {key: task.read(block) for key, task in plan.distinct_tasks.items()}
+    tally.seen = {key: samples.seen for key, samples in read.items()}
+    if plan.history:
+        scales = plan.history.scales(block, plan.main.predictions)
+        for key, samples in read.items():
+            assert isinstance(samples, PlainRows)
+            read[key] = replace(samples, inputs=replace(samples.inputs, scales=scales))
+    return {key: read[first] for key, first in plan.first_use.items()}
+
+
+def _left_out(plan: Plan, block: Block, tally: Tally) -> Mask:
+    """Return the rows that are ignored or, with --drop-missing, lack a value."""
+    is_ignored, is_dropped = _ignored(plan, block), np.zeros(block.rows, bool)
+    for cells, gaps in _gaps(plan, block):
+        gaps = gaps & ~is_ignored[:, None]
+        if not plan.options.drop_missing:
+            refuse_missing(block, cells, gaps)
+        is_dropped |= gaps.any(axis=1)
+    tally.ignored, tally.missing = (
+        int(np.count_nonzero(is_ignored)),
+        int(np.count_nonzero(is_dropped)),
+    )
+    if tally.missing and plan.groups and not plan.has_positions:
+        dropped = block.take(np.flatnonzero(is_dropped))
+        tally.dropped_keys = Keys.each(_group_keys(plan, dropped, _labels(plan, dropped)))
+    return is_ignored | is_dropped
+
+
+def _ignored(plan: Plan, block: Block) -> Mask:
+    """Return the rows that have nothing to score: by their label, or as no position is left."""
+    if plan.has_positions:
+        empty = [task.empty_rows(block) for task in plan.distinct_tasks.values()]
+        return np.asarray(np.any(empty, axis=0))
+    keys = set(map(label_key, plan.options.ignore_label))
+    if not keys:
+        return np.zeros(block.rows, bool)
+    labels = _require_one_class(plan, block, _labels(plan, block), "--ignore-label")
+    return by_label(labels, lambda label: not keys.isdisjoint(_spellings(label, plan.main)))
+
+
+def _gaps(plan: Plan, block: Block) -> Iterator[tuple[Field, Mask]]:
+    """Yield each field that may lack values, with the cells that do."""
+
+    def is_gap(task: Task, label: str) -> bool:
+        # A class may be called NA. If one loss's scores say so, that holds for every loss.
+        return task.is_missing(label) and not plan.main.score_column_of(label)
+
+    for task in plan.distinct_tasks.values():
+        yield from task.gaps(block, partial(is_gap, task), plan.options.drop_missing)
+    weight = plan.weight and Field.numbers(plan.weight)
+    if weight and not block.is_finite(weight):
+        yield weight, np.isnan(block[weight])
+
+
+def _labels(plan: Plan, block: Block) -> Texts | None:
+    """Return the target labels; for one-hot or soft targets, the name of the largest."""
+    return block[plan.label] if plan.label else plan.main.top_labels(block)
+
+
+def _spellings(label: str, task: Task) -> list[str]:
+    """Return the keys by which an option may name a label: its own, and its class's."""
+    return [label_key(name) for name in (label, task.class_of(label)) if name is not None]
+
+
+def _require_one_class(plan: Plan, block: Block, labels: Texts | None, option: str) -> Texts:
+    if labels is None:
+        raise Fault.BAD_OPTION(
+            f"{option} needs one class a row, but the targets have several columns."
+        )
+    if plan.label is None and plan.main.targets and not plan.has_positions:
+        shares = Cells.of(block, plan.main.targets)
+        is_soft = (shares.values > 0) & (shares.values < 1)
+        shares.refuse(is_soft, f"{option} needs one class a row, but {{}} is a share.")
+    return labels
+
+
+def _row_weights(plan: Plan, block: Block) -> Floats | None:
+    if not plan.weight:
+        return None
+    weights = Cells.of(block, Field.numbers(plan.weight))
+    if weights.values.shape[1] > 1 or plan.weight.shape:
+        raise Fault.BAD_OPTION("--weight takes one number a row.", "", weights.place(0, None))
+    weights.refuse(weights.values < 0, "weights cannot be negative, but this one is {}.")
+    weights.refuse(weights.values > _LARGEST_WEIGHT, "the weight {} is too large.")
+    return weights.values[:, 0]
+
+
+def _class_factors(plan: Plan, block: Block, labels: Texts | None, tally: Tally) -> Floats | None:
+    """Return what --class-weight gives each of these labels."""
+    given = plan.options.class_weight
+    if not given:
+        return None
+    by_key = {label_key(label): weight for label, weight in given.items()}
+
+    def weight_of(label: str) -> float:
+        keys = [key for key in _spellings(label, plan.main) if key in by_key]
+        tally.weighed_classes.update(keys[:1])
+        return float(given.get(label, by_key[keys[0]] if keys else 1))
+
+    return by_label(_require_one_class(plan, block, labels, "--class-weight"), weight_of)
 
 
 def _group_keys(plan: Plan, block: Block, classes: Texts | None) -> list[Texts]:
@@ -175,174 +238,20 @@ def _group_keys(plan: Plan, block: Block, classes: Texts | None) -> list[Texts]:
     ]
 
 
-def _position_labels(positions: Positions) -> Texts | None:
-    if positions.labels is None or not isinstance(reading := positions.reading, Arrays):
-        return None
-    classes, codes = np.unique(positions.labels, return_inverse=True)
-    return arrays.take(arrays.from_strings(list(map(reading.name_of, classes.tolist()))), codes)
-
-
-def _unscored(plan: Plan, block: Block, tally: Tally) -> Mask:
-    """Return the rows that have no position, and with --drop-missing those that lack a value."""
-    readings = [each for each in plan.readings.values() if isinstance(each, Positional)]
-    missing, weight = np.zeros(block.rows, bool), plan.weight and Field.numbers(plan.weight)
-    if weight and plan.options.drop_missing:
-        missing = np.isnan(block[weight][:, 0])
-    elif weight:
-        refuse_missing(block, weight, np.isnan(block[weight]))
-    for reading in readings:
-        if plan.options.drop_missing:
-            missing = missing | reading.incomplete(block)
-        else:
-            reading.require_cells(block)
-    counts = np.array([reading.counts(block) for reading in readings])
-    is_empty = (counts == 0).any(axis=0) & ~missing
-    tally.missing, tally.ignored = int(missing.sum()), int(is_empty.sum())
-    return np.asarray(missing | is_empty)
-
-
 def _keys(plan: Plan, block: Block, grouping: Grouping) -> Texts:
-    def respell(field: Field, texts: Texts) -> Texts:
-        return _one_spelling(texts, plan.main) if field == plan.label else texts
+    def respell(key: Field, texts: Texts) -> Texts:
+        return _one_spelling(texts, plan.main) if key == plan.label else texts
 
     return grouping.keys(block, respell)
 
 
-def audit(plan: Plan, tally: Tally) -> Iterator[Note]:
-    """Refuse or remark on what only the whole of the files shows."""
-    yield from audit_agreement(plan, tally.balances)
-    for key, reading in plan.readings.items():
-        yield from reading.audit(tally.readings[key])
-    if tally.missing:
-        yield dropped_note(tally.missing)
-        yield from _lost_groups(plan, tally)
-    if plan.has_positions:
-        if tally.ignored:
-            yield Remark.NO_POSITIONS(
-                f"Dropped {counted(tally.ignored, 'row')} with no position to score.",
-            )
-    elif plan.options.ignore_label:
-        rows, ignored = tally.ignored, listed(plan.options.ignore_label)
-        yield Remark.IGNORED_LABEL(f"Ignored {counted(rows, 'row')} labelled {ignored}.")
-    known = [*plan.main.names, *tally.weighed_classes]
-    keys = set(map(label_key, known if plan.options.class_weight else ()))
-    for label in plan.options.class_weight or ():
-        if label_key(label) not in keys and not (
-            isinstance(plan.main, Scores) and plan.main.class_of(label)
-        ):
-            raise Fault.UNKNOWN_CLASS(
-                f"--class-weight names {quoted(label)}, which is not a class.",
-                f"The classes are: {listed(dict.fromkeys(known))}.{suggestion(label, known)}",
-            )
-
-
-def _lost_groups(plan: Plan, tally: Tally) -> Iterator[Note]:
-    each = zip(plan.groups, tally.dropped_keys or (), tally.scored_keys or (), strict=False)
-    for grouping, dropped, scored in each:
-        lost = dropped.texts.filter(pc.invert(pc.is_in(dropped.texts, value_set=scored.texts)))
-        if keys := sorted(quoted(grouping.shown(key) or NO_KEY) for key in lost.to_pylist()):
-            groups = f"{counted(len(keys), 'group')} of {grouping.title}"
-            yield Remark.GROUP_DROPPED(f"Every row was dropped from {groups}: {listed(keys)}.")
-
-
-def _labels(plan: Plan, block: Block) -> Texts | None:
-    """Return the target labels; for one-hot or soft targets, the name of the largest."""
-    reading = plan.main
-    if plan.label:
-        return block[plan.label]
-    if plan.shows_labels and isinstance(reading, Scores) and reading.targets:
-        top = block[reading.targets][:, reading.order].argmax(axis=1)
-        return arrays.take(arrays.from_strings(reading.names), top)
-    return None
-
-
-def _by_label(labels: Texts, value: Callable[[str], object]) -> np.ndarray:
-    codes, distinct = arrays.encode(labels)
-    return np.array([value(label) for label in distinct.to_pylist()])[codes]
-
-
-def _spellings(label: str, reading: Reading) -> list[str]:
-    """Return the keys by which an option may name a label: its own, and its class's."""
-    return [label_key(name) for name in (label, reading.class_of(label)) if name is not None]
-
-
-def _require_one_class(plan: Plan, block: Block, labels: Texts | None, option: str) -> Texts:
-    if labels is None:
-        raise Fault.BAD_OPTION(
-            f"{option} needs one class a row, but the targets have several columns."
-        )
-    if plan.label is None and not plan.has_positions and (field := plan.main.targets):
-        is_soft = (block[field] > 0) & (block[field] < 1)
-        refuse_cells(block, field, is_soft, f"{option} needs one class a row, but {{}} is a share.")
-    return labels
-
-
-def _is_gap(plan: Plan, reading: Reading, label: str) -> bool:
-    """A class may be called NA. If one loss's scores say so, that holds for every loss."""
-    main = plan.main
-    return reading.is_missing(label) and not (isinstance(main, Scores) and main.class_of(label))
-
-
-def _dropped(plan: Plan, block: Block, tally: Tally) -> Mask:
-    dropped = np.zeros(block.rows, bool)
-    if ignored := set(map(label_key, plan.options.ignore_label)):
-        labels = _require_one_class(plan, block, _labels(plan, block), "--ignore-label")
-        dropped = _by_label(
-            labels, lambda label: not ignored.isdisjoint(_spellings(label, plan.main))
-        )
-        tally.ignored += int(dropped.sum())
-    is_ignored = dropped.copy()
-    needed = [(field, reading) for reading in plan.readings.values() for field in reading.fields]
-    needed += [(Field.numbers(plan.weight), plan.main)] if plan.weight else []
-    for field, reading in needed:
-        if field.numeric and block.is_finite(field):
-            continue
-        cells, is_gap = block[field], partial(_is_gap, plan, reading)
-        gaps = np.isnan(cells) if field.numeric else _by_label(cells, is_gap)[:, None]
-        if not gaps.any() or not (incomplete := gaps.any(axis=1) & ~dropped).any():
-            continue
-        if not plan.options.drop_missing:
-            refuse_missing(block, field, gaps & incomplete[:, None])
-        tally.missing += int(incomplete.sum())
-        dropped |= incomplete
-    if tally.missing and plan.groups:
-        missing = block.take(np.flatnonzero(dropped & ~is_ignored))
-        tally.dropped_keys = Keys.each(_group_keys(plan, missing, _labels(plan, missing)))
-    return dropped
-
-
-def _row_weights(plan: Plan, block: Block) -> Floats | None:
-    if not plan.weight:
-        return None
-    field = Field.numbers(plan.weight)
-    if len(field.names) > 1 or plan.weight.shape:
-        raise Fault.BAD_OPTION("--weight takes one number a row.", "", block.place(field, 0))
-    cells = block[field]
-    refuse_cells(block, field, cells < 0, "weights cannot be negative, but this one is {}.")
-    refuse_cells(block, field, cells > _LARGEST_WEIGHT, "the weight {} is too large.")
-    return np.asarray(cells[:, 0])
-
-
-def _class_factors(plan: Plan, block: Block, labels: Texts | None, tally: Tally) -> Floats | None:
-    if not (given := plan.options.class_weight):
-        return None
-    by_key = {label_key(label): weight for label, weight in given.items()}
-
-    def weight_of(label: str) -> float:
-        keys = [key for key in _spellings(label, plan.main) if key in by_key]
-        tally.weighed_classes.update(keys[:1])
-        return float(given.get(label, by_key[keys[0]] if keys else 1))
-
-    return _by_label(_require_one_class(plan, block, labels, "--class-weight"), weight_of)
-
-
-def _one_spelling(labels: Texts, reading: Reading) -> Texts:
+def _one_spelling(labels: Texts, task: Task) -> Texts:
     """Make one group of `1` and `1.0`, and of `Dog` and `dog`, where they are one class."""
 
     def spelling(label: str) -> str:
-        if (number := whole_number(label)) is not None:
+        number, name = whole_number(label), task.score_column_of(label)
+        if number is not None:
             return str(number)
-        name = reading.class_of(label) if isinstance(reading, Scores) else None
         return name if name and label_key(name) == label_key(label) else label
 
     codes, distinct = arrays.encode(labels)

@@ -15,7 +15,8 @@ from losscli.losses import plugins
 from losscli.losses.numeric import is_automatic
 from losscli.scoring.accumulators import Kept
 from losscli.scoring.fold import SHARD_STRIDE, Summary, combined, fold
-from losscli.scoring.job import Job, Scored
+from losscli.scoring.job import Job
+from losscli.scoring.scored import Scored
 from losscli.tables.shards import Shards
 from losscli.tables.table import Table
 

@@ -1,15 +1,14 @@
 """Say how the files were read, and what a row held."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from losscli.core import arrays
 from losscli.scoring.accumulators import Entry
-from losscli.scoring.plan import Plan, ReadingKey
+from losscli.scoring.plan import LossKey, Plan
+from losscli.scoring.tally import Tally
 from losscli.tables.block import Field
 from losscli.tables.head import Head
-from losscli.tasks.base import Labels, Scores
-from losscli.tasks.choices import Choices
 
 Cell: TypeAlias = str | float | None
 
@@ -23,10 +22,14 @@ class Columns:
     columns: tuple[str, ...]
     read_as: str
     why: str = field(compare=False)
+    scale: str | None = None  # of class scores
+    positive: str | None = None  # the class that one score column is of
 
 
 @dataclass(frozen=True)
 class Read:
+    """How a run read its files."""
+
     predictions: tuple[Columns, ...]
     targets: tuple[Columns, ...]
     pairing: str  # "id", "position", or "one file"
@@ -38,24 +41,31 @@ class Read:
     levels: tuple[float, ...] = ()  # of the first model's quantiles
 
 
-def describe(plan: Plan) -> Read:
+def describe(plan: Plan, tally: Tally) -> Read:
+    """Return how a run read its files."""
     predictions, targets = [], []
-    for (model, _), reading in plan.readings.items():
-        read_as, (why, why_targets) = reading.read_as, reading.reasons
-        head = plan.heads[plan.model_files[model]]
-        predictions.append(_columns(head, reading.predicted, read_as, why))
-        if true := reading.targets:
-            read_as = reading.targets_as
-            targets.append(_columns(plan.heads[plan.target_file], [true], read_as, why_targets))
+    levels: set[float] = set()
+    for key, task in plan.distinct_tasks.items():
+        own = _columns(
+            plan.head_of(key[0]), task.predicted, task.read_as, task.roles.prediction.why
+        )
+        predictions.append(replace(own, scale=task.scale_name, positive=task.positive_class))
+        if task.targets:
+            why = task.roles.target.why
+            targets.append(_columns(plan.target_head, [task.targets], task.targets_as, why))
+        if key[0] == 0:
+            levels.update(task.levels(tally.seen[key]))
+    pairing = "position" if len(plan.heads) > 1 else "one file"
     return Read(
         predictions=tuple(dict.fromkeys(predictions)),
         targets=tuple(dict.fromkeys(targets)),
-        pairing="id" if plan.join else "position" if len(plan.heads) > 1 else "one file",
-        id=tuple(column.option for column in plan.shown_id),
-        classes=plan.main.names if isinstance(plan.main, Scores) else (),
+        pairing="id" if plan.matching.join else pairing,
+        id=tuple(column.option for column in plan.matching.shown_id),
+        classes=plan.main.classes,
         weight=plan.weight.option if plan.weight else None,
         class_weight=dict(plan.options.class_weight or {}),
         where=plan.options.where,
+        levels=tuple(sorted(levels)),
     )
 
 
@@ -68,23 +78,14 @@ def target_of(entry: Entry, plan: Plan) -> Cell:
     """Return the row's class, or its number if it has just one."""
     if plan.has_positions:
         return None
-    if plan.shows_labels:
-        return arrays.text_at(entry.batch.labels, entry.position)
-    targets = entry.batch.inputs[plan.main_key].targets
+    if plan.main.shows_labels:
+        return arrays.text_at(entry.excerpt.labels, entry.position)
+    targets = entry.excerpt.inputs[plan.main_key].targets
     return float(targets[entry.position, 0]) if targets.shape[1:] == (1,) else None
 
 
-def prediction_of(entry: Entry, plan: Plan, key: ReadingKey) -> Cell:
+def prediction_of(entry: Entry, plan: Plan, key: LossKey) -> Cell:
     """Return the row's top class, or its number if it has just one."""
     if plan.has_positions:
         return None
-    inputs, reading = entry.batch.inputs[key], plan.readings[key]
-    predicted = inputs.predictions[entry.position]
-    if isinstance(reading, Labels):
-        return inputs.names[int(predicted)]
-    if len(predicted) == 1:
-        return float(predicted[0])
-    is_one_class = isinstance(reading, Choices) or (
-        isinstance(reading, Scores) and not reading.independent
-    )
-    return inputs.names[int(predicted.argmax())] if is_one_class else None
+    return plan.tasks[key].prediction_of(entry.excerpt.inputs[key], entry.position)

@@ -8,7 +8,8 @@ import numpy as np
 
 from losscli.core.inputs import Floats, Integers, Mask
 from losscli.scoring.accumulators import UNGROUPED, Accumulator, Entry, Top, Value, merged
-from losscli.scoring.job import Losses, LossKey, Scored
+from losscli.scoring.plan import LossKey
+from losscli.scoring.scored import Losses, Scored
 from losscli.stats import paired
 from losscli.stats.moments import Groups, Moments
 from losscli.stats.paired import PairedTest

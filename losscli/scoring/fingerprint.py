@@ -12,13 +12,14 @@ from typing import Self
 
 import numpy as np
 
-from losscli.core import arrays
+from losscli.core import arrays, kinds
 from losscli.core.arrays import Texts
 from losscli.core.hashing import Hashes, mixed
-from losscli.core.inputs import Floats, Kind
+from losscli.core.inputs import Floats
 from losscli.core.names import label_key
 from losscli.scoring.accumulators import Accumulator
-from losscli.scoring.batch import Batch
+from losscli.scoring.scored import Scored
+from losscli.tasks.base import Positions
 
 _CACHED_CELLS = 1 << 15  # hashed at a time, so that the passes over them stay in the cache
 
@@ -30,13 +31,16 @@ class Fingerprint(Accumulator[str]):
     sums: Hashes
 
     @classmethod
-    def of(cls, batch: Batch) -> Self:
-        if batch.positions:
-            return cls.of_numbers(next(iter(batch.positions.values())).truth[:, None])
-        numeric = [inputs for (_, kind), inputs in batch.inputs.items() if kind is Kind.VALUES]
+    def of(cls, scored: Scored) -> Self:
+        """Hash a batch's targets: as numbers if any loss takes them so, and else as labels."""
+        batch = scored.batch
+        first = batch.samples[0, 0]
+        if isinstance(first, Positions):
+            return cls.of_numbers(first.truth()[:, None])
+        numeric = [i for i, each in enumerate(scored.measures) if each.loss.kind == kinds.NUMBERS]
         if batch.labels is not None and not numeric:
             return cls(_sum_of_labels(batch.labels))
-        targets = (numeric or list(batch.inputs.values()))[0].targets
+        targets = batch.inputs[0, numeric[0] if numeric else 0].targets
         return cls.of_numbers(targets.reshape(len(batch.rows), -1))
 
     @classmethod

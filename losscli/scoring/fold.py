@@ -9,16 +9,19 @@ import pyarrow as pa
 
 from losscli.core import arrays, progress
 from losscli.core.errors import Fault
-from losscli.core.inputs import Floats, Kind
+from losscli.core.inputs import Floats
 from losscli.core.parallel import ordered_map
+from losscli.losses.measure import Measure
 from losscli.losses.numeric import MEstimator, is_automatic
 from losscli.rows.groupings import Grouping, Key
 from losscli.rows.pairing import Pairing, paired
 from losscli.scoring.accumulators import Kept, merged
-from losscli.scoring.batch import Tally, make_batch
+from losscli.scoring.batch import make_batch
 from losscli.scoring.evaluation import score
-from losscli.scoring.job import Job, Measure, Scored
-from losscli.scoring.sanity import Sample
+from losscli.scoring.job import Job
+from losscli.scoring.probe import Probe
+from losscli.scoring.scored import Scored
+from losscli.scoring.tally import Tally
 from losscli.tables.block import Block
 
 # Merging looks up every group's key again, so it waits for several parts.
@@ -41,11 +44,12 @@ class Summary(Generic[Kept]):
 
     tally: Tally = field(default_factory=Tally)
     pairing: Pairing = field(default_factory=Pairing)
-    sample: Sample | None = None
+    probe: Probe | None = None
     kept: Kept | None = None
 
 
 def combined(summaries: Iterable[Summary[Kept]]) -> Summary[Kept]:
+    """Merge summaries as they come."""
     parts: list[Summary[Kept]] = [Summary()]
     for summary in summaries:
         parts.append(summary)
@@ -57,13 +61,17 @@ def combined(summaries: Iterable[Summary[Kept]]) -> Summary[Kept]:
 def fold(
     job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None = None, first_row: int = 1
 ) -> Summary[Kept]:
+    """Score every block in threads, and return the total of what `keep` makes of each."""
+
     def summarise(numbered: tuple[int, Block]) -> tuple[Summary[Kept], Any]:
         summary: Summary[Kept] = Summary()
         with np.errstate(all="ignore"):
-            if (made := make_batch(job.plan, *numbered, summary.tally)) is None:
+            batch = make_batch(job.plan, *numbered, summary.tally)
+            if batch is None:
                 return summary, None
-            scored = score(job, *made, summary.tally)
-            summary.sample = None if job.plan.has_positions else Sample.of(scored)
+            scored = score(job.measures, batch, summary.tally)
+            if not job.plan.has_positions:
+                summary.probe = Probe.of(scored, job.plan.distinct_tasks)
             summary.kept = keep(scored)
         return summary, sink and sink.encode(_per_sample(job, scored))
 
@@ -80,9 +88,9 @@ def fold(
 
 def _numbered(job: Job, pairing: Pairing, first_row: int = 1) -> Iterator[tuple[int, Block]]:
     rows = 0
-    for block in paired(job.plan, job.tables, pairing):
+    for block in paired(job.plan.matching, job.tables, job.plan.fields, pairing):
         if block.rows:
-            yield first_row + (0 if job.plan.sieves else rows), block
+            yield first_row + (0 if job.plan.matching.sieves else rows), block
         rows += block.rows
         progress.advance(rows + pairing.filtered, job.tables[0].progress)
 
@@ -95,13 +103,16 @@ def resolve(job: Job) -> Job:
 def _with_edges(job: Job) -> Job:
     """Cut bins such as `age:q4` at the quantiles of the rows that are scored."""
     plan = job.plan
-    if not (wanted := [bins for grouping in plan.groupings for bins in grouping.unresolved]):
+    wanted = [bins for grouping in plan.groupings for bins in grouping.unresolved]
+    if not wanted:
         return job
 
     def values_of(numbered: tuple[int, Block]) -> list[Floats]:
         with np.errstate(all="ignore"):
-            made = make_batch(plan, *numbered, Tally())
-        return [made[1][bins.field][:, 0] if made else np.empty(0) for bins in wanted]
+            batch = make_batch(plan, *numbered, Tally())
+        if batch is None:
+            return [np.empty(0) for _ in wanted]
+        return [batch.samples[0, 0].block[bins.field][:, 0] for bins in wanted]
 
     for table in job.tables:
         table.keep()
@@ -120,20 +131,22 @@ def _with_edges(job: Job) -> Job:
 
 def _with_thresholds(job: Job) -> Job:
     """Give each `k=auto` its number, from a first pass that keeps one model's residuals."""
-    if not any(is_automatic(measure.loss) for measure in job.measures):
+    automatic = [i for i, measure in enumerate(job.measures) if is_automatic(measure.loss)]
+    if not automatic:
         return job
+    keys = [(model, automatic[0]) for model in range(len(job.request.models))]
+    reference = keys[job.request.reference]
 
     def residuals_of(numbered: tuple[int, Block]) -> tuple[Floats, bool]:
         with np.errstate(all="ignore"):
-            if (made := make_batch(job.plan, *numbered, Tally())) is None:
+            batch = make_batch(job.plan, *numbered, Tally())
+            if batch is None:
                 return np.empty(0), False
-            batch, reference = made[0], (job.request.reference, Kind.VALUES)
             models = {
-                key: np.concatenate([x.predictions - x.targets for _, x in batch.chunks(key)])
-                for key in batch.inputs
-                if key[1] is Kind.VALUES
+                key: np.concatenate([x.predictions - x.targets for _, x, _ in batch.chunks(key)])
+                for key in keys
             }
-            residuals, weights = models[reference], batch.unit_weights(reference)
+            residuals, weights = models[reference], batch.position_weights(reference)
             weighed = residuals if weights is None else residuals[weights > 0]
             return weighed.ravel(), any(each.any() for each in models.values())
 
@@ -166,16 +179,16 @@ def _per_sample(job: Job, scored: Scored) -> pa.RecordBatch:
     columns = {"row": arrays.from_numpy(batch.rows)}
     if batch.ids is not None:
         columns["id"] = batch.ids
-    inputs = batch.inputs[job.plan.main_key]
-    if job.plan.shows_labels:
+    counts = batch.samples[job.plan.main_key].counts
+    if counts is not None:
+        columns["positions"] = arrays.from_numpy(counts)
+    elif job.plan.main.shows_labels:
         columns["target"] = batch.labels
-    elif job.plan.main.targets and not batch.positions:
-        names = (
-            ["target"] if inputs.targets.shape[1] == 1 else [f"target_{n}" for n in inputs.names]
-        )
+    elif job.plan.main.targets:
+        inputs = batch.inputs[job.plan.main_key]
+        is_one = inputs.targets.shape[1] == 1
+        names = ["target"] if is_one else [f"target_{name}" for name in inputs.names]
         columns |= zip(names, map(arrays.from_numpy, inputs.targets.T), strict=True)
-    if batch.positions:
-        columns["positions"] = arrays.from_numpy(batch.positions[job.plan.main_key].counts)
     for number, measure in enumerate(job.measures):
         for model, suffix in enumerate(job.request.suffixes if measure.has_rows else ()):
             columns[measure.label + suffix] = arrays.from_numpy(scored.losses[model, number].rows)

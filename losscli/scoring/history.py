@@ -13,15 +13,17 @@ from losscli.core.names import TARGETS, is_id_name
 from losscli.roles.opening import open_tables
 from losscli.tables.block import Block, Field
 from losscli.tables.cells import numbers_in
+from losscli.tables.checks import finite_numbers
 from losscli.tables.head import Column, Head
 from losscli.tables.selection import choosing, named, select_one, with_usual_name
 from losscli.tables.times import Times
-from losscli.tasks.base import refuse_infinity
 from losscli.tasks.options import Options
 
 
 @dataclass(frozen=True)
 class History:
+    """The targets before the forecasts, and the forecasts' columns that look them up."""
+
     file: str
     series: Column | None  # in the forecasts, as the next two are
     cutoff: Column | None
@@ -171,7 +173,7 @@ def _by_series(
     if (gaps := np.isnan(block[values][:, 0])).any():
         place = block.place(values, arrays.first(gaps))
         raise Fault.MISSING_VALUE("a value of the history is missing.", "Fill it in.", place)
-    refuse_infinity(block, values)
+    finite_numbers(block, values)
     past, times = {}, np.arange(block.rows, dtype=float) if when is None else when
     # Times that cannot be put in order can still be told apart.
     stamps = arrays.encode(block[Field.text(time)])[0] if time and when is None else times

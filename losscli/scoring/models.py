@@ -10,17 +10,22 @@ from typing import Any
 
 import numpy as np
 
+from losscli.core import kinds
 from losscli.core.errors import Fault, InputError, Place, listed
 from losscli.core.fixes import Fix
+from losscli.core.kinds import Kind
 from losscli.core.names import PREDICTIONS, SCORES, TARGETS, is_id_name, label_key, usual_form
 from losscli.core.notes import Doubt, Note
+from losscli.losses.measure import Measure
 from losscli.roles.affixes import stems
+from losscli.roles.evidence import is_on_scale, share_classes
 from losscli.roles.opening import open_tables
 from losscli.roles.score_sets import sum_to_one
-from losscli.roles.words import BOUNDS, METRICS, name_of
+from losscli.roles.vetoes import is_bookkeeping
+from losscli.roles.words import ASIDES, BOUNDS, name_of
 from losscli.rows.filters import condition_of
 from losscli.scoring.request import Model
-from losscli.stats.agreement import concordance
+from losscli.stats.agreement import correlation
 from losscli.tables.filtered import Filtered, Sieve
 from losscli.tables.folders import matches
 from losscli.tables.head import Column, Head
@@ -36,12 +41,14 @@ from losscli.tables.selection import (
 )
 from losscli.tables.stream import COMPRESSIONS
 from losscli.tables.table import Table
+from losscli.tasks.forecasts import Forecast
+from losscli.tasks.matching import forecasts_in
 from losscli.tasks.options import Options
-from losscli.tasks.quantiles.levels import forecasts_among
 
 MAX_MODELS = 200
 _FORECAST_KEYS = ("unique_id", "ds", "y", "cutoff")  # the last is only in cross-validation
 _FORECAST_BOUND = re.compile(r"-(lo|hi)-|_(lower|upper)$")
+_FAINT_RISE = 0.1  # the correlation with the target that even a weak model has
 _OUTPUTS = (
     BOUNDS | PREDICTIONS | SCORES - {"logit"} | TARGETS | {"err", "error", "residual", "true"}
 )
@@ -52,23 +59,26 @@ _HOW = (
 
 
 @dataclass(frozen=True)
-class Rivals:
+class Lineup:
+    """The models to rank, with their files open."""
+
     models: list[Model]
     tables: list[Table]  # the models', and then any of the targets
     notes: list[Note]
     options: Options  # that are left to apply
 
 
-def of_files(sources: Mapping[str, Any], targets: Any, options: Options) -> Rivals:
+def of_files(sources: Mapping[str, Any], targets: Any, options: Options) -> Lineup:
+    """Take each source as a model."""
     _require_count(len(sources))
     inputs = {f"model {name}": source for name, source in sources.items()}
-    return Rivals(
+    return Lineup(
         [Model(*each) for each in sources.items()], *_opened(inputs, targets, options), options
     )
 
 
-def of_rows(source: Any, column: str, targets: Any, options: Options) -> Rivals:
-    """A --where on the column chooses among the models."""
+def of_rows(source: Any, column: str, targets: Any, options: Options) -> Lineup:
+    """Split a long table by the column that names its models. A --where on that chooses some."""
     tables, notes = _opened({"models": source}, targets, options)
     table = tables[0].with_keys(tables[0].later_keys())
     key, heads = (
@@ -83,7 +93,7 @@ def of_rows(source: Any, column: str, targets: Any, options: Options) -> Rivals:
         )
     parts = split_by(table, table.head.columns[key.position], MAX_MODELS)
     _require_count(len(parts))
-    return Rivals(
+    return Lineup(
         [Model(name, source) for name in parts], [*parts.values(), *tables[1:]], notes, options
     )
 
@@ -93,36 +103,77 @@ def of_columns(
     asked: Sequence[str] | Mapping[str, Names],
     targets: Any,
     options: Options,
-    takes_levels: bool,
-) -> Rivals:
-    """With `takes_levels`, a model comes with its quantile columns."""
+    measures: Sequence[Measure],
+) -> Lineup:
+    """Find the models among one file's columns, each with the spreads that its losses need."""
     tables, notes = _opened({"models": source}, targets, options)
     table = tables[0].with_keys(tables[0].later_keys())
-    forecasts = forecasts_among(table.head.data) if takes_levels else {}
-    found: list[tuple[str, Names]] = []
+    needed = _kinds_with_spread(measures)
+    forecasts = _forecasts(table.head, needed)
+    found: list[tuple[str, Names]]
     if isinstance(asked, Mapping):
-        found += asked.items()
+        found = list(asked.items())
     elif asked:
-        found += [model for text in asked for model in _asked_for(table.head, text)]
-    elif len(forecasts) > 1 and not any(f.point for f in forecasts.values()):
-        found += [(name, [name]) for name in forecasts]
+        found = [model for text in asked for model in _asked_for(table.head, text)]
     else:
-        columns = _by_name(table.head, tables[-1].head, options, notes)
-        found += [(column.name, [column.name]) for column in columns]
+        found = _unasked(table.head, tables[-1].head, options, forecasts, bool(needed), notes)
     _require_count(len(found))
-    found = [
-        (
-            name,
-            [c.option for c in forecasts[name].columns]
-            if name in forecasts and own == [name]
-            else own,
-        )
-        for name, own in found
-    ]
     if len({name for name, _ in found}) < len(found):
         raise Fault.BAD_OPTION("--pred must name each model once.")
-    models = [Model(name, source, own, shares_file=i > 0) for i, (name, own) in enumerate(found)]
-    return Rivals(models, [table, *tables[1:]], notes, options)
+    whole = {each.point.option: _names_in(each) for each in forecasts if each.point and needed}
+    models = [
+        Model(
+            name, source, whole.get(name, own) if own == [name] else own, shares_file=position > 0
+        )
+        for position, (name, own) in enumerate(found)
+    ]
+    return Lineup(models, [table, *tables[1:]], notes, options)
+
+
+def _kinds_with_spread(measures: Sequence[Measure]) -> set[Kind]:
+    """Return the kinds of the losses on numbers that need more than a point forecast."""
+    every = {kinds.QUANTILES if each.is_of_one_quantile else each.loss.kind for each in measures}
+    return {kind for kind in every if not kind.has_classes} - {kinds.NUMBERS}
+
+
+def _forecasts(head: Head, needed: Collection[Kind]) -> list[Forecast]:
+    """Return for each name one forecast that serves the losses, if possible with bounds."""
+    every = forecasts_in(
+        head.data, [c for c in with_usual_name(head.data, TARGETS) if c.is_numeric]
+    )
+    serving = [each for each in every if all(kind in each.serves for kind in needed)]
+    by_name: dict[str, Forecast] = {}
+    for each in sorted(serving, key=lambda each: each.ends is None):
+        by_name.setdefault(each.name, each)
+    return sorted(by_name.values(), key=lambda each: each.columns[0].position)
+
+
+def _names_in(forecast: Forecast) -> list[str]:
+    return [column.option for column in forecast.columns]
+
+
+def _unasked(
+    head: Head,
+    targets: Head,
+    options: Options,
+    forecasts: Sequence[Forecast],
+    need_spreads: bool,
+    notes: list[Note],
+) -> list[tuple[str, Names]]:
+    """Return the models that the columns' names show: forecasts, or else single columns."""
+    plausible = [each for each in forecasts if each.is_plausible]
+    named_forecasts: list[tuple[str, Names]] = [(each.name, _names_in(each)) for each in plausible]
+    is_column = any(each.point and each.point.name == each.name for each in plausible)
+    if need_spreads and len(plausible) > 1 and not is_column:
+        return named_forecasts
+    columns = _by_name(head, targets, options, notes)
+    if columns:
+        return [(column.name, [column.name]) for column in columns]
+    if len(plausible) > 1 and all(
+        each.spreads and (each.point or each.median) for each in plausible
+    ):
+        return named_forecasts
+    raise _undecided(head, _likely_models(head, targets, options))
 
 
 def _opened(
@@ -145,7 +196,7 @@ def _require_count(count: int) -> None:
 
 
 def paths_of(given: Sequence[str], targets: Any, notes: list[Note]) -> dict[str, str]:
-    """Name each by the part of its path that differs. A glob is a model for each match."""
+    """Name each file by the part of its path that differs. A glob is a model for each match."""
     paths = [
         path for each in given for path in (not Path(each).exists() and matches(each)) or [each]
     ]
@@ -183,15 +234,20 @@ def _asked_for(head: Head, text: str) -> list[tuple[str, Names]]:
     return [(column.option, [column.option]) for column in select(head, text, "--pred")]
 
 
-def _by_name(head: Head, targets: Head, options: Options, notes: list[Note]) -> list[Column]:
-    """Return the columns of a forecast table, or those that share a prediction's word."""
+def _free_columns(head: Head, targets: Head, options: Options) -> list[Column]:
+    """Return the columns that are no id, no forecast's spread, and not named by an option."""
     others = filter(None, [options.weight, *options.by, options.cluster])
     taken = {column for name in others for column in named(head.columns, name)}
     if options.target and head is targets:
         taken |= {*select(head, options.target, "--target")}
     free = [column for column in head.data if column not in taken and not is_id_name(column.name)]
-    bounds = {column for each in forecasts_among(free).values() for column in each.bounds}
-    free = [column for column in free if column not in bounds]
+    spreads = {column for each in forecasts_in(free, ()) for column in each.spreads}
+    return [column for column in free if column not in spreads]
+
+
+def _by_name(head: Head, targets: Head, options: Options, notes: list[Note]) -> list[Column]:
+    """Return the columns of a forecast table, or those that share a prediction's word, if any."""
+    free = _free_columns(head, targets, options)
     if all(named([*head.columns, *targets.columns], key) for key in _FORECAST_KEYS[:3]):
         if _model_columns(head):
             raise _undecided(head, [])
@@ -202,24 +258,20 @@ def _by_name(head: Head, targets: Head, options: Options, notes: list[Note]) -> 
     for column in free:
         for affix, rest in _affixes(column.name):
             families.setdefault(affix, {})[column] = rest
-    subjects = {name_of(c.name).subject for c in targets.data if not _affixes(c.name)} - {
-        frozenset()
-    }
-    choices = {
-        models: family
-        for family in families.values()
-        if len(models := tuple(c for c, rest in family.items() if _names_a_model(rest, subjects)))
-        > 1
-        if not _are_classes(models, targets.data)
-    }
-    if len(choices) != 1:
-        tries = [
-            choosing("--pred", each) for each in choices or [_followers(free)] if len(each) > 1
-        ]
-        raise _undecided(head, tries)
+    subjects = {name_of(c.name).subject for c in targets.data if not _affixes(c.name)}
+    choices = {}
+    for family in families.values():
+        models = tuple(c for c, rest in family.items() if _names_a_model(rest, subjects))
+        if len(models) > 1 and not _are_classes(models, targets.data):
+            choices[models] = family
+    if len(choices) > 1:
+        raise _undecided(head, [choosing("--pred", models) for models in choices])
+    if not choices:
+        return []
     [(models, family)] = choices.items()
     _refuse_class_scores(head, models, targets)
-    if unranked := listed(column.title for column in family if column not in models):
+    unranked = listed(column.title for column in family if column not in models)
+    if unranked:
         notes.append(Doubt.NOT_A_MODEL(f"Did not rank {unranked}; --pred names the models."))
     return list(models)
 
@@ -234,12 +286,13 @@ def _affixes(name: str) -> list[tuple[str, list[str]]]:
 
 
 def _names_a_model(words: Sequence[str], subjects: Collection[frozenset[str]]) -> bool:
-    """It does not, if it says which of one model's outputs the column is."""
-    return not (set(words) <= _OUTPUTS or name_of("_".join(words)).subject in subjects)
+    """Tell a model's name from words that say which of one model's outputs a column is."""
+    subject = name_of("_".join(words)).subject
+    return not (set(words) <= _OUTPUTS or (subject and subject in subjects))
 
 
 def _refuse_class_scores(head: Head, columns: Sequence[Column], targets: Head) -> None:
-    """`p_rf_0`, `p_rf_1`, `p_gb_0` and `p_gb_1` are two models."""
+    """Refuse to rank each of `p_rf_0`, `p_rf_1`, `p_gb_0` and `p_gb_1`, which are two models."""
     sets: dict[str, list[Column]] = {}
     for column in columns:
         sets.setdefault(column.name.rpartition("_")[0], []).append(column)
@@ -249,24 +302,54 @@ def _refuse_class_scores(head: Head, columns: Sequence[Column], targets: Head) -
 
 
 def _are_classes(columns: Sequence[Column], others: Collection[Column]) -> bool:
-    """`p_cat` and `p_dog` are one model's, as are `logit_0` and `logit_1`."""
+    """Tell whether columns are one model's classes, as `p_cat` and `p_dog` are."""
     names = set(map(label_key, stems([column.name for column in columns])))
     labels = (c.classes for c in others if c not in columns and name_of(c.name).hints_at_target)
     return sum_to_one(columns) or any(own <= names and 2 * len(own) > len(names) for own in labels)
 
 
 @np.errstate(all="ignore")
-def _followers(free: Sequence[Column]) -> list[Column]:
-    """Return the columns that agree closely with a target under a usual name."""
-    if len(targets := with_usual_name(free, TARGETS)) != 1 or targets[0].parts:
+def _likely_models(head: Head, targets: Head, options: Options) -> list[Fix]:
+    """Offer the columns that look like models of a target that an option or its name shows."""
+    true = (
+        select(targets, options.target, "--target")
+        if options.target
+        else with_usual_name(targets.data, TARGETS)
+    )
+    if not true and head is not targets:
+        true = [column for column in targets.data if not is_id_name(column.name)]
+    if len(true) != 1 or true[0].parts:
         return []
-    return [
+    [target] = true
+    alike = [
         column
-        for column in free
-        if column is not targets[0] and column.has_fractions and not column.parts
-        if not name_of(column.name).words & (BOUNDS | METRICS)
-        if concordance(column.numbers[:, 0], targets[0].numbers[:, 0]) > 0.5
+        for column in _free_columns(head, targets, options)
+        if column is not target and _could_predict(column, target)
+        if not (is_bookkeeping(column) or name_of(column.name).words & (BOUNDS | ASIDES))
     ]
+
+    def is_likely(column: Column) -> bool:
+        if name_of(column.name).names_a_model or head is not targets or not target.is_numeric:
+            return True
+        is_known = np.isfinite(column.numbers + target.numbers)
+        return correlation(column.numbers[is_known], target.numbers[is_known]) > _FAINT_RISE
+
+    models = list(filter(is_likely, alike))
+    return (
+        [choosing("--pred", models)] if len(models) > 1 and not _are_classes(models, true) else []
+    )
+
+
+def _could_predict(column: Column, target: Column) -> bool:
+    """Tell whether a column has a target's scale, its classes, or a score of its two."""
+    if column.parts or len(column.classes) < 2:
+        return False
+    has_classes = not target.has_fractions and not target.is_mostly_distinct
+    if has_classes and not column.has_fractions:
+        return share_classes(column, target)
+    if has_classes and len(target.classes) == 2:
+        return column.is_probability or name_of(column.name).names_a_model
+    return column.has_fractions and is_on_scale(column.numbers, target.numbers)
 
 
 def _model_columns(head: Head) -> list[Column]:

@@ -1,103 +1,88 @@
 """Everything that is decided before the first block is read, from the files' first rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeAlias
-
-import pyarrow as pa
+from typing import TYPE_CHECKING, TypeAlias
 
 from losscli.core.errors import listed
 from losscli.core.fixes import Fix
-from losscli.core.inputs import Kind
 from losscli.core.notes import Note
+from losscli.losses.measure import Measure
 from losscli.rows.groupings import Grouping
-from losscli.rows.ids import CrossCheck, Ids, types_to_take
-from losscli.scoring.history import History
+from losscli.rows.matching import Matching
+from losscli.scoring.request import Model, files_of
 from losscli.tables.block import Field
-from losscli.tables.filtered import Sieve
 from losscli.tables.head import Column, Head
 from losscli.tables.selection import choosing
-from losscli.tasks.base import Reading, Scores
+from losscli.tasks.base import Task
 from losscli.tasks.options import Options
-from losscli.tasks.positions import Positional
-from losscli.tasks.quantiles.task import Quantiles
 
-ReadingKey: TypeAlias = tuple[int, Kind]  # a model, and what a loss takes its predictions to be
+if TYPE_CHECKING:
+    from losscli.scoring.history import History
+
+LossKey: TypeAlias = tuple[int, int]  # the positions of a model and of a measure
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`heads` has the models' files, then the targets' if they have one of their own."""
+    """How rows pair, and how each model is read for each measure."""
 
-    heads: tuple[Head, ...]
-    model_files: tuple[int, ...]
-    target_file: int
+    matching: Matching
     options: Options
-    readings: Mapping[ReadingKey, Reading]
-    join: Ids | None  # None where rows pair by position
-    cross_checks: tuple[CrossCheck, ...]
-    repeated_targets: tuple[tuple[Field, Field], ...]  # in two models' files, which must agree
-    totals: tuple[Column | None, ...]
-    shown_id: tuple[Column, ...]
-    has_unique_id: bool  # in a file that stands alone
+    models: Sequence[Model]
+    measures: Sequence[Measure]  # with what the columns settled, as an interval's level
+    tasks: Mapping[LossKey, Task]  # where a model's are equal, they are one object
     weight: Column | None
     groups: tuple[Grouping, ...]
     cluster: Grouping | None
     shown: tuple[Column, ...]
     notes: tuple[Note, ...]
-    options_of_models: tuple[str, ...]
-    sieves: tuple[Sieve, ...] = ()  # one for each file, if there is any --where
-    history: History | None = None
-
-    @cached_property
-    def main_key(self) -> ReadingKey:
-        """The reading whose targets are shown: the first model's, and with classes if any has."""
-        keys = [key for key in self.readings if key[0] == 0]
-        return max(
-            keys,
-            key=lambda key: (
-                isinstance(self.readings[key], Scores),
-                key[1] not in (Kind.VALUES, Kind.QUANTILES),
-            ),
-        )
-
-    def source_of(self, model: int) -> str:
-        """Name a model by its file or, where it shares that, by its columns."""
-        file = self.model_files[model]
-        if self.model_files.count(file) == 1:
-            return self.heads[file].file
-        reading = next(each for key, each in self.readings.items() if key[0] == model)
-        return listed((column.option for column in reading.predictions.columns), 3)
-
-    def for_every_model(self, note: Note) -> Note:
-        """Complete a fix that names one model's columns, as --pred speaks of the others too."""
-        if "--pred" not in note.fix or len(self.model_files) == 1:
-            return note
-        named = [
-            choosing(self.options_of_models[model], reading.predictions.columns)
-            for (model, _), reading in self.readings.items()
-        ]
-        return replace(note, fix=Fix.agreed([note.fix, *named]))
+    history: "History | None" = None
 
     @property
-    def groupings(self) -> list[Grouping]:
-        return [*self.groups, *filter(None, [self.cluster])]
+    def heads(self) -> tuple[Head, ...]:
+        """The models' files, then the targets' if they have one of their own."""
+        return self.matching.heads
 
     @property
-    def main(self) -> Reading:
-        return self.readings[self.main_key]
+    def target_head(self) -> Head:
+        """The file that holds the targets."""
+        return self.heads[self.matching.target_file]
+
+    def head_of(self, model: int) -> Head:
+        """Return the file that holds a model."""
+        return self.heads[files_of(self.models)[model]]
 
     @cached_property
+    def first_use(self) -> Mapping[LossKey, LossKey]:
+        """For each key, the first that has the same task. A block is read once for all of them."""
+        firsts: dict[int, LossKey] = {}
+        return {key: firsts.setdefault(id(task), key) for key, task in self.tasks.items()}
+
+    @cached_property
+    def distinct_tasks(self) -> Mapping[LossKey, Task]:
+        """Each task once, by its first key."""
+        return {key: self.tasks[key] for key in self.first_use.values()}
+
+    @cached_property
+    def main_key(self) -> LossKey:
+        """The task whose targets are shown: the first model's, and with classes if any has."""
+
+        def preference(key: LossKey) -> tuple[bool, bool]:
+            return bool(self.tasks[key].classes), self.measures[key[1]].loss.kind.has_classes
+
+        return max((key for key in self.tasks if key[0] == 0), key=preference)
+
+    @property
+    def main(self) -> Task:
+        """The task at `main_key`."""
+        return self.tasks[self.main_key]
+
+    @property
     def has_positions(self) -> bool:
-        return isinstance(self.main, Positional)
-
-    @cached_property
-    def shows_labels(self) -> bool:
-        """Whether a row's target is shown as a class, and not as numbers."""
-        main = self.main
-        is_distribution = isinstance(main, Scores) and not main.independent
-        return main.targets is not None and (is_distribution or not main.targets.numeric)
+        """Whether a row holds several positions, such as tokens or pixels."""
+        return self.main.has_positions
 
     @property
     def label(self) -> Field | None:
@@ -108,30 +93,43 @@ class Plan:
         is_needed = not targets.numeric or self.options.ignore_label or self.options.class_weight
         return Field.text(targets.columns[0]) if is_needed else None
 
-    @cached_property
-    def types(self) -> Mapping[Column, pa.DataType]:
-        """What to parse a column as, so that it is spelt as the one that it is compared with."""
-        ids = zip(*self.join.columns, strict=True) if self.join else ()
-        return types_to_take([*ids, *((check.first, check.second) for check in self.cross_checks)])
+    @property
+    def groupings(self) -> list[Grouping]:
+        """Those of --by, and that of --cluster."""
+        return [*self.groups, *filter(None, [self.cluster])]
 
     @property
-    def unique(self) -> Ids | None:
-        """The ids whose repeats are looked for."""
-        has_levels = isinstance(self.main, Quantiles) and self.main.by_row
-        if self.options.repeat_ids or (has_levels and not self.join):
-            return None
-        return Ids((self.shown_id,)) if self.has_unique_id else self.join
-
-    def fields(self, file: int) -> list[Field]:
-        """Return all that is to be read from one file."""
-        texts = [*self.shown_id, *self.shown, *filter(None, self.totals)]
-        texts += [column for own in (self.join.columns if self.join else ()) for column in own]
-        texts += [column for check in self.cross_checks for column in (check.first, check.second)]
-        wanted = [field for reading in self.readings.values() for field in reading.fields]
-        wanted += [*map(Field.text, texts), *filter(None, [self.label])]
+    def fields(self) -> list[list[Field]]:
+        """All that is to be read from each file."""
+        wanted = [each for task in self.distinct_tasks.values() for each in task.fields]
+        wanted += [*self.matching.fields, *map(Field.text, self.shown), *filter(None, [self.label])]
         wanted += [part.field for grouping in self.groupings for part in grouping.parts]
         wanted += self.history.fields if self.history else []
         wanted += [Field.numbers(self.weight)] if self.weight else []
-        wanted += [field for pair in self.repeated_targets for field in pair]
-        own = set(self.heads[file].columns)
-        return [field for field in dict.fromkeys(wanted) if field.columns[0] in own]
+        files = {column: file for file, head in enumerate(self.heads) for column in head.columns}
+        by_file: list[list[Field]] = [[] for _ in self.heads]
+        for each in dict.fromkeys(wanted):
+            by_file[files[each.columns[0]]].append(each)
+        return by_file
+
+    def source_of(self, model: int) -> str:
+        """Name a model by its file or, where it shares that, by its columns."""
+        return source_of(self.tasks[model, 0], self.models, model)
+
+    def for_every_model(self, note: Note) -> Note:
+        """Complete a fix that names one model's columns, as --pred speaks of the others too."""
+        if "--pred" not in note.fix or len(self.models) == 1:
+            return note
+        named = [
+            choosing(self.models[model].option, task.predictions.columns)
+            for (model, _), task in self.distinct_tasks.items()
+        ]
+        return replace(note, fix=Fix.agreed([note.fix, *named]))
+
+
+def source_of(task: Task, models: Sequence[Model], model: int) -> str:
+    """Name a model by its task's file or, where it shares that, by its columns."""
+    files = files_of(models)
+    if files.count(files[model]) == 1:
+        return task.file
+    return listed((column.option for column in task.predictions.columns), 3)

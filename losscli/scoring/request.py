@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
+from losscli.losses.measure import Measure
 from losscli.tables.selection import Names
+from losscli.tasks.options import Options
 
 
 @dataclass(frozen=True)
@@ -17,9 +19,23 @@ class Model:
     columns: Names | None = None  # where they are not those of --pred
     option: str = "--pred"  # the one that gives `columns`
     shares_file: bool = False  # with the model before it, so that the file is read once
-    is_point: bool = False  # it has no levels, where pinball reads another model's
 
 
 def files_of(models: Sequence[Model]) -> tuple[int, ...]:
     """Return the position of each model's file."""
     return tuple(count - 1 for count in accumulate(int(not model.shares_file) for model in models))
+
+
+@dataclass(frozen=True)
+class Request:
+    """Rows follow the first model's file, which holds the targets unless `targets` does."""
+
+    models: Sequence[Model]
+    targets: Any
+    measures: Sequence[Measure]  # with none, the files choose a default
+    options: Options
+    scheduler: str | None = None
+    has_targets: bool = True
+    aggregates: bool = True  # or else weights and groups have no effect
+    reference: int = 0  # the model that gives k=auto its number
+    suffixes: Sequence[str] = ("",)  # of the per-sample columns, for as many models as are written

@@ -9,16 +9,18 @@ from losscli.core.notes import Doubt, Note, Remark
 from losscli.losses.numeric import is_automatic
 from losscli.rows.pairing import audit_ids
 from losscli.scoring.accumulators import Entry, Kept
-from losscli.scoring.batch import audit
 from losscli.scoring.describe import Cell, Read, describe, target_of
 from losscli.scoring.fold import SHARD_STRIDE, RowSink, Summary, fold, resolve
-from losscli.scoring.forecasts import audit_levels, levels_read
-from losscli.scoring.job import Job, Scored
-from losscli.scoring.sanity import doubts
+from losscli.scoring.job import Job
+from losscli.scoring.probe import examine
+from losscli.scoring.scored import Scored
+from losscli.scoring.tally import audit
 
 
 @dataclass(frozen=True)
 class Run:
+    """A job that is done: its counts of rows, how it read them, and its notes."""
+
     job: Job
     rows: int
     dropped: int
@@ -31,12 +33,13 @@ class Run:
     def identify(self, entry: Entry) -> tuple[int, str | None, Cell]:
         """Return a row's number, its id and its target."""
         shard, row = divmod(entry.row, SHARD_STRIDE)
-        ids = entry.batch.ids
+        ids = entry.excerpt.ids
         id = None if ids is None else arrays.text_at(ids, entry.position)
         return self.shard_starts[shard] + row, id, target_of(entry, self.job.plan)
 
     def shown(self, entry: Entry) -> dict[str, str]:
-        return {name: arrays.text_at(x, entry.position) for name, x in entry.batch.shown.items()}
+        """Return the cells of a row that --show names."""
+        return {name: arrays.text_at(x, entry.position) for name, x in entry.excerpt.shown.items()}
 
 
 def execute(
@@ -46,7 +49,7 @@ def execute(
     try:
         return _execute(job, keep, sink)
     except InputError as error:
-        remedies = (reading.remedies.get(error.code) for reading in job.plan.readings.values())
+        remedies = (task.remedies.get(error.code) for task in job.plan.tasks.values())
         error.offer(error.fixes or filter(None, remedies))
         raise
 
@@ -65,60 +68,67 @@ def _execute(job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None) -> 
 
         summary, starts = fold_on_cluster(job, keep, job.request.scheduler)
     plan, tally, pairing = job.plan, summary.tally, summary.pairing
-    repeats = list(audit_ids(plan, job.tables, tally.id_hashes, pairing))
+    notes = [*job.notes, *audit_ids(plan.matching, job.tables, tally.id_hashes, pairing)]
     if summary.kept is None:
-        dropped = f": all {tally.rows_read:,} were dropped or ignored" if tally.rows_read else ""
-        hint = "No id is in every model: compare how they are spelt." * bool(pairing.absent)
-        raise Fault.NO_ROWS(f"no rows are left to score{dropped}.", hint, Place(plan.heads[0].file))
+        raise _no_rows(job, summary)
     if not tally.has_weight:
         raise Fault.NO_ROWS("the weights sum to 0, so there is no mean.", "Give some row a weight.")
-    for loss in (measure.loss for measure in job.measures):
-        audit_levels(loss, tally.readings[0, loss.kind])
-    notes = [
-        *job.notes,
-        *repeats,
-        *audit(plan, tally),
-        *_remarks(job, summary),
-        *doubts(job, summary.sample),
-    ]
-    for measure in job.measures if sink else ():
-        if figure := measure.loss.per_sample_name:
-            notes.append(Remark.PER_SAMPLE(f"A row's {measure.label} column is its {figure}."))
-    notes += without_rows(job) if sink else ()
-    if absent := pairing.absent_count:
+    notes += [*audit(plan, tally), *_remarks(job, summary)]
+    notes += examine(job, summary.probe) if summary.probe else []
+    notes += _per_sample_notes(job) if sink else []
+    absent, left_out = pairing.absent_count, tally.missing + tally.ignored
+    if absent:
         notes.append(Remark.DROPPED_ABSENT(f"Dropped {counted(absent, 'row')} that a model lacks."))
-    left_out = tally.missing + tally.ignored
-    counts = tally.rows_read - left_out, left_out + absent
-    return Run(
+    run = Run(
         job,
-        *counts,
-        pairing.filtered,
-        tally.positions or None,
-        replace(describe(plan), levels=levels_read(plan, tally.readings)),
-        tuple(dict.fromkeys(map(plan.for_every_model, notes))),
-        starts,
-    ), summary.kept
+        rows=tally.rows_read - left_out,
+        dropped=left_out + absent,
+        filtered=pairing.filtered,
+        positions=tally.positions or None,
+        read=describe(plan, tally),
+        notes=tuple(dict.fromkeys(map(plan.for_every_model, notes))),
+        shard_starts=starts,
+    )
+    return run, summary.kept
+
+
+def _no_rows(job: Job, summary: Summary[Kept]) -> InputError:
+    read = summary.tally.rows_read
+    why = f": all {read:,} were dropped or ignored" if read else ""
+    hint = "No id is in every model: compare how they are spelt." if summary.pairing.absent else ""
+    return Fault.NO_ROWS(f"no rows are left to score{why}.", hint, Place(job.plan.heads[0].file))
+
+
+def _per_sample_notes(job: Job) -> Iterator[Note]:
+    for measure in job.measures:
+        if measure.loss.per_sample_name:
+            yield Remark.PER_SAMPLE(f"A row's {measure.label} column is its {measure.figure}.")
+    yield from without_rows(job)
 
 
 def without_rows(job: Job) -> Iterator[Note]:
-    if labels := listed(measure.label for measure in job.measures if not measure.has_rows):
+    """Note the measures that have no figure for a row."""
+    labels = listed(measure.label for measure in job.measures if not measure.has_rows)
+    if labels:
         yield Remark.PER_SAMPLE(f"A row has no figure of its own under {labels}.")
 
 
 def _remarks(job: Job, summary: Summary[Kept]) -> Iterator[Note]:
     yield from summary.pairing.notes
-    for condition in (each for sieve in job.plan.sieves for each in sieve.conditions):
+    for condition in (each for sieve in job.plan.matching.sieves for each in sieve.conditions):
         unmet = (c for c in condition.choices if (condition.text, c) not in summary.pairing.met)
-        if values := listed(map(quoted, unmet)):
+        values = listed(map(quoted, unmet))
+        if values:
             yield Doubt.UNMATCHED_VALUE(f"No row of {condition.column.title} holds {values}.")
-    if unused := sum(map(len, summary.pairing.unused)):
+    unused = sum(map(len, summary.pairing.unused))
+    if unused:
         yield Remark.SUBSET(f"Left out {counted(unused, 'target')} without a prediction.")
     unit = "position" if job.plan.has_positions else "row"
     for (model, label, note), rows in summary.tally.caveats.items():
         where = f" of {job.plan.source_of(model)}" if len(job.request.models) > 1 else ""
         if rows:
             yield replace(note, message=f"{label}: in {counted(rows, unit)}{where}, {note.message}")
-    for asked, measure in zip(job.request.measures, job.measures, strict=True):
+    for asked, measure in zip(job.plan.measures, job.measures, strict=True):
         if is_automatic(asked.loss) and not is_automatic(measure.loss):
             message = f"{measure.label} took k={measure.loss.params['k']:.6g} from the residuals."
             yield Remark.AUTOMATIC_K(f"{message} Values with different k cannot be compared.")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from losscli.core.inputs import Floats
+from losscli.core.inputs import Floats, Integers
 
 
 def concordance(a: Floats, b: Floats) -> float:
@@ -33,6 +33,20 @@ def is_calibrated(probabilities: Floats, outcomes: Floats) -> bool:
     misses, centred = outcomes - probabilities, probabilities - probabilities.mean()
     is_level = abs(misses.mean()) < 3 * misses.std() / math.sqrt(len(misses))
     return bool(is_level and abs(misses @ centred) < 0.3 * (centred @ centred))
+
+
+def cheapest_pairing(costs: Floats) -> Integers:
+    """Return a different column for each row of a square matrix, taking the cheapest cells first.
+
+    scipy would find the best pairing, but takes longer to import than a small run takes.
+    """
+    remaining = np.nan_to_num(costs, nan=np.finfo(float).max)
+    columns = np.zeros(len(costs), np.intp)
+    for _ in costs:
+        row, column = np.unravel_index(remaining.argmin(), remaining.shape)
+        columns[row] = column
+        remaining[row, :] = remaining[:, column] = np.inf
+    return columns
 
 
 def kappa(a: NDArray[Any], b: NDArray[Any]) -> float:

@@ -75,6 +75,12 @@ class Field:
         return tuple(chain.from_iterable(column.parts or [column.name] for column in self.columns))
 
     @property
+    def place(self) -> Place:
+        """Its file and, if it has just one, its column."""
+        first = self.columns[0]
+        return Place(first.file, column=first.title if len(self.columns) == 1 else None)
+
+    @property
     def sample(self) -> Floats:
         parts = [column.numbers for column in self.columns]
         return parts[0] if len(parts) == 1 else np.hstack(parts)

@@ -1,3 +1,52 @@
-"""The kinds of prediction."""
+"""The kinds of prediction. A task owns all that is particular to one of them.
 
-FROM_CHOICES = ("logits", "probs", "confidence", "token-logprobs")
+This list imports none of the tasks, so that a run loads only those that its files may hold.
+"""
+
+import re
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+from losscli.core.kinds import Kind
+from losscli.tables.head import Column
+
+
+class Listed(NamedTuple):
+    """A module with a `FINDER`, and each of the reasons to try it."""
+
+    module: str
+    kinds: Collection[str] = ()  # a loss takes one of these
+    said_by: Collection[str] = ()  # --from is one of these
+    options: Collection[str] = ()  # one of these is given
+    sign: Callable[[Column, Kind], bool] | None = None  # some column looks like the task's
+
+
+def _numbers_named(pattern: str) -> Callable[[Column, Kind], bool]:
+    """Return the sign that a name holds this pattern, under a loss that is not on classes."""
+    return lambda column, kind: not kind.has_classes and bool(re.search(pattern, column.name, re.I))
+
+
+def _has_log_probabilities(column: Column, _: Kind) -> bool:
+    return any("logprob" in text.lower() for text in (column.name, *column.cells[:_FIRST_CELLS]))
+
+
+_FIRST_CELLS = 20
+_CLASS_KINDS = ("raw-scores", "probabilities", "multilabel", "ranks", "labels")
+_LEVEL = r"[qpe][-_ =]?\.?\d|\d ?%|\.\d|(lo|hi)[-_. ]?\d|median|lower|upper|lwr|upr"
+_LEVEL_COLUMN = r"quantile|percentile|level|output.?type|^\W*(q|tau)\W*$"
+
+# The first that matches is taken, so the general ones come last.
+TASKS = (
+    Listed("tokens", said_by=["token-logprobs"], sign=_has_log_probabilities),
+    Listed("arrays.finding", sign=lambda column, _: bool(column.shape)),
+    Listed("choices", sign=lambda column, _: column.name.lower() == "filtered_resps"),
+    Listed(
+        "quantiles.finding",
+        ["quantiles"],
+        options=["levels"],
+        sign=_numbers_named(f"{_LEVEL}|{_LEVEL_COLUMN}"),
+    ),
+    Listed("points", ["numbers"]),
+    Listed("classes.finding", _CLASS_KINDS, said_by=["logits", "probs", "confidence"]),
+)
+FROM_CHOICES = tuple(word for task in reversed(TASKS) for word in task.said_by)

@@ -1,101 +1,147 @@
-"""Which kind of loss suits the files, where none is named."""
+"""Which loss suits the files, where none is named."""
 
 from collections.abc import Callable
 from contextlib import suppress
 
 from losscli.core.errors import Fault, InputError, Place
-from losscli.core.inputs import Kind
-from losscli.roles.evidence import Evidence
-from losscli.roles.score_sets import sum_to_one
+from losscli.core.fixes import Fix
+from losscli.core.names import usual_positive
+from losscli.roles.claims import Basis
+from losscli.roles.evidence import FEW_ROWS, Evidence, Fit
+from losscli.roles.predictions import MOST_COMPARED
+from losscli.roles.score_sets import are_surely_logits, sum_to_one
 from losscli.roles.targets import find_targets
 from losscli.roles.words import name_of
 from losscli.tables.head import Column
-from losscli.tasks.base import Labels, Reading, Scores
-from losscli.tasks.choices import choices_reading
-from losscli.tasks.matching import find_reading
-from losscli.tasks.tags import TagScores
-from losscli.tasks.tokens import token_reading
+from losscli.tasks.base import Task
+from losscli.tasks.matching import Query, finders_for, task_for
 
-DEFAULTS = {
-    Kind.VALUES: "mse",
-    Kind.PROBABILITIES: "cross-entropy",
-    Kind.MULTILABEL: "bce",
-    Kind.LABELS: "zero-one",
+OF_NUMBERS, OF_SCORES, OF_SEVERAL_LABELS, OF_LABELS = "mse", "cross-entropy", "bce", "zero-one"
+SUBJECTS = {
+    OF_NUMBERS: "numbers",
+    OF_SCORES: "class scores",
+    OF_SEVERAL_LABELS: "class scores",
+    OF_LABELS: "predicted labels",
 }
+
 _MOST_CLASSES = 20  # whole numbers with more values are quantities, as a rule
+_OFTEN_EXACT = 0.2  # of the rows; a quantity with many values is seldom predicted exactly
 
 
-def default_kind(evidence_for: Callable[[Kind], Evidence]) -> Kind:
-    """Where no kind can read the files, return the one whose refusal will say most."""
+def default_loss(query_for: Callable[[str], Query]) -> str:
+    """Return the loss to use. If none can read the files, it is the one whose refusal says most."""
 
-    def reading(kind: Kind) -> Reading | None:
+    def task_under(loss: str) -> Task | None:
         with suppress(InputError):
-            return find_reading(evidence_for(kind), True, [])
+            return task_for(query_for(loss))
         return None
 
-    evidence = evidence_for(Kind.PROBABILITIES)
-    if token_reading(evidence) or choices_reading(evidence):
-        return Kind.PROBABILITIES
-    if any(column.shape for column in evidence.predictions.head.columns):
-        are_values = evidence.options.class_axis is None and reading(Kind.VALUES)
-        return Kind.VALUES if are_values else Kind.PROBABILITIES
-    if _are_class_scores(reading(Kind.PROBABILITIES)):
-        return Kind.PROBABILITIES
-    if any(map(evidence.tags, evidence.targets.columns)) and isinstance(
-        reading(Kind.MULTILABEL), TagScores
-    ):
-        return Kind.MULTILABEL
-    values, labels = reading(Kind.VALUES), reading(Kind.LABELS)
-    if values and values.targets:
-        predicted, true = values.predictions.columns, values.targets.columns
-        are_chances = all(c.is_probability and c.has_fractions for c in predicted)
-        if are_chances and all(len(c.classes) <= 2 and not c.has_fractions for c in true):
-            return Kind.PROBABILITIES if len(values.names) == 1 else Kind.MULTILABEL
-    if isinstance(labels, Labels):
-        evidence = evidence_for(Kind.LABELS)
-        options, columns = evidence.options, [field.columns[0] for field in labels.fields]
-        is_said = options.classes or options.positive or options.class_weight
-        return Kind.LABELS if is_said else _of_labels(evidence, *columns)
-    if values and all(column.is_numeric for f in values.fields for column in f.columns):
-        return Kind.VALUES
-    true = tuple(find_targets(evidence_for(Kind.VALUES if values else Kind.LABELS)).columns)
-    return Kind.PROBABILITIES if labels or _are_classes(true[0]) else Kind.VALUES
+    query = query_for(OF_SCORES)
+    for finder in finders_for(query):
+        loss = finder.default_loss(query)
+        if loss:
+            return loss
+    if _has_class_scores(task_under(OF_SCORES)):
+        return OF_SCORES
+    if any(map(query.evidence.tags, query.evidence.targets.columns)):
+        tagged = task_under(OF_SEVERAL_LABELS)
+        if tagged and tagged.targets_as == "tags":
+            return OF_SEVERAL_LABELS
+    numbers, labels = task_under(OF_NUMBERS), task_under(OF_LABELS)
+    if numbers and _scores_two_classes(numbers, query):
+        return OF_SCORES if len(numbers.names) == 1 else OF_SEVERAL_LABELS
+    if labels and labels.targets and not labels.predictions.numeric:
+        return _for_labels(query, labels.predictions.columns[0], labels.targets.columns[0])
+    if numbers and all(column.is_numeric for each in numbers.fields for column in each.columns):
+        return OF_NUMBERS
+    return OF_SCORES if _seem_to_be_classes(query_for) else OF_NUMBERS
 
 
-def _are_classes(column: Column) -> bool:
-    is_few = not column.has_fractions and len(column.classes) <= _MOST_CLASSES
-    return not column.is_numeric or (is_few and not column.is_mostly_distinct)
-
-
-def _are_class_scores(reading: Reading | None) -> bool:
-    if not isinstance(reading, Scores) or reading.targets is None:
+def _has_class_scores(task: Task | None) -> bool:
+    """Tell whether the columns that cross-entropy would take are class scores indeed."""
+    if task is None or task.targets is None or not task.classes:
         return False
-    scores, true = reading.predictions, reading.targets
+    scores, true = task.predictions, task.targets
     if true.numeric:  # one-hot or soft
         is_soft = any(column.has_fractions for column in true.columns)
         is_alike = not is_soft or sum_to_one(scores.columns)
         return len(true.names) > 1 and sum_to_one(true.columns) and is_alike
     if len(scores.names) > 1:
-        return all(reading.class_of(label) for label in true.columns[0].present[:_MOST_CLASSES])
+        return all(task.class_of(label) for label in true.columns[0].present[:_MOST_CLASSES])
     [score] = scores.columns
-    return score.has_fractions and (score.is_probability or reading.scale == "logits")
+    return score.has_fractions and (score.is_probability or task.scale_name == "logits")
 
 
-def _of_labels(evidence: Evidence, predicted: Column, true: Column) -> Kind:
-    columns = predicted, true
-    if not all(c.is_numeric and not "".join(c.present[:1]).isalpha() for c in columns):
-        return Kind.LABELS  # words, True and False among them
+def _scores_two_classes(numbers: Task, query: Query) -> bool:
+    """Tell whether numbers are scores of targets that have two values, or refuse if unclear."""
+    assert numbers.targets is not None
+    predicted, true = numbers.predictions.columns, numbers.targets.columns
+    if any(column.has_fractions or len(column.classes) > 2 for column in true):
+        return False
+    if not all(column.has_fractions for column in predicted):
+        return False
+    if query.options.from_ in ("logits", "probs") or all(c.is_probability for c in predicted):
+        return True
+    classes = frozenset().union(*(column.classes for column in true))
+    is_shown = len(classes) == 2 or len(true[0].cells) >= FEW_ROWS
+    if is_shown and usual_positive(classes):
+        raise Fault.BAD_LOSS(
+            "no loss is named, and the targets are two classes, but the predictions are no "
+            "probabilities.",
+            "For logits, add --from logits. For other scores, name a loss such as --loss hinge, "
+            "or --loss mse for a regression.",
+            Place(predicted[0].file),
+            [Fix.of("--from", "logits")] if are_surely_logits(predicted) else [],
+        )
+    return False
+
+
+def _for_labels(query: Query, predicted: Column, true: Column) -> str:
+    """Tell predicted labels from numbers that happen to be whole, or refuse if unclear."""
+    options, classes = query.options, predicted.classes | true.classes
+    if options.classes or options.positive or options.class_weight:
+        return OF_LABELS
+    if any(not c.is_numeric or "".join(c.present[:1]).isalpha() for c in (predicted, true)):
+        return OF_LABELS  # words, True and False among them
     if predicted.has_fractions or true.has_fractions:
-        return Kind.VALUES
-    if len(predicted.classes | true.classes) > _MOST_CLASSES:
-        # A quantity with so many values is seldom predicted exactly.
-        left, right = evidence.alignment.values(predicted, true, as_labels=True)
-        is_often_exact = 5 * (left == right).sum() > len(left)
-        is_named = name_of(predicted.name).words & {"class", "label"}
-        if is_named or not is_often_exact:
-            return Kind.LABELS if is_named else Kind.VALUES
+        return OF_NUMBERS
+    if len(classes) <= 2 and usual_positive(classes):
+        return OF_LABELS
+    if len(classes) > _MOST_CLASSES:
+        if name_of(predicted.name).words & {"class", "label"}:
+            return OF_LABELS
+        left, right = query.evidence.alignment.labels(predicted, true)
+        if (left == right).sum() <= _OFTEN_EXACT * len(left):
+            return OF_NUMBERS
     raise Fault.BAD_LOSS(
         "no loss is named, and these whole numbers could be classes or ratings.",
         "For classes, add --loss zero-one. For ratings or counts, add --loss mse.",
         Place(predicted.file),
+    )
+
+
+def _seem_to_be_classes(query_for: Callable[[str], Query]) -> bool:
+    """Judge files that no loss can read yet by their target, or else by the model's file."""
+    evidence = query_for(OF_NUMBERS).evidence
+    for loss in (OF_LABELS, OF_NUMBERS):
+        with suppress(InputError):
+            claim = find_targets(query_for(loss).evidence)
+            if claim.basis > Basis.LEFTOVER:
+                return _holds_classes(claim.columns[0], evidence)
+    own = evidence.predictions
+    fractional = [column for column in own.chosen or own.columns if column.has_fractions]
+    named = list(filter(evidence.is_named_prediction, fractional))
+    return all(column.is_probability or column.parts for column in named or fractional)
+
+
+def _holds_classes(target: Column, numbers: Evidence) -> bool:
+    """Tell labels from counts or ratings, which some fractions follow as numbers."""
+    if not target.is_numeric:
+        return True
+    if target.has_fractions or len(target.classes) > _MOST_CLASSES or target.is_mostly_distinct:
+        return False
+    fractional = (c for c in numbers.predictions.numeric[:MOST_COMPARED] if c.has_fractions)
+    estimates = (column for column in fractional if not column.is_probability)
+    return len(target.classes) <= 2 or all(
+        numbers.fit([column], target) is not Fit.FOLLOWS for column in estimates
     )

@@ -20,6 +20,7 @@ from losscli.core.keywords import (
     whole,
 )
 from losscli.roles.options import RoleOptions
+from losscli.tables.values import number_of
 from losscli.tasks import FROM_CHOICES
 
 _AXIS = replace(whole(1), description="an axis other than 0", is_valid=bool)
@@ -104,8 +105,6 @@ class Options(RoleOptions):
         )
     )
     shows_positions: bool = False  # set by a command that names each token of a row
-    counts_bytes: bool = False
-    point_level: float | None = 0.5
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -115,3 +114,16 @@ class Options(RoleOptions):
             )
         if self.shift and self.no_shift:
             raise Fault.BAD_OPTION("--shift and --no-shift exclude each other.")
+
+
+def typed_levels(text: str | None) -> list[float]:
+    """Return the numbers that --levels gives: none, if it names a column."""
+    items = text.split(",") if text else []
+    levels = [level for level in map(number_of, items) if level is not None]
+    if len(levels) < len(items):
+        return []
+    if not all(0 < level < 1 for level in levels) or len(set(levels)) < len(levels):
+        raise Fault.BAD_OPTION(
+            "--levels takes different numbers between 0 and 1, as in 0.1,0.5,0.9."
+        )
+    return levels

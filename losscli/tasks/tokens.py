@@ -1,35 +1,48 @@
 """Token log-probabilities, which need no targets: each is that of the token that came."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
-from losscli.core import arrays
+from losscli.core import arrays, kinds
 from losscli.core.arrays import pc
 from losscli.core.errors import Fault, InputError, Place
-from losscli.core.inputs import Floats, Inputs, Integers, Kind, Mask
-from losscli.roles.evidence import Evidence
+from losscli.core.inputs import Floats, Inputs, Integers, Mask
+from losscli.core.names import TARGETS
+from losscli.core.notes import Note
+from losscli.losses.base import Loss
+from losscli.losses.measure import Measure
+from losscli.roles.assignment import Role, Roles
 from losscli.tables.block import Block, Field, Form
+from losscli.tables.checks import Cells
 from losscli.tables.head import Column
-from losscli.tables.selection import named, select_one, undecided
+from losscli.tables.selection import named, no_such_column, undecided, with_usual_name
 from losscli.tables.tokens import completion_of
 from losscli.tables.values import literal_of, tags_of
-from losscli.tasks.positions import Positional, Positions, missing
+from losscli.tasks.base import Positions, Samples, Task, missing_at
+from losscli.tasks.matching import Finder, Query, task_for
 
 _PADDING = -100
 _UNKNOWN = -9999  # what OpenAI's API returns for a token that is not among the likeliest
 
 
-@dataclass(frozen=True)
-class Tokens(Positional):
+@dataclass(frozen=True, kw_only=True)
+class Tokens(Task):
+    """A list of log-probabilities in each row. A null in first place is a token without context."""
+
+    has_positions = True
+
     text: Field | None  # its bytes, where a loss counts them
     tokens: Field | None  # where they are to be shown
+    mask: Field | None  # the attention mask, which shows padding
     companions: tuple[Column, ...]  # which differ between models
 
     @property
     def fields(self) -> list[Field]:
-        return [self.predictions, *filter(None, [self.text, self.tokens])]
+        return [self.predictions, *filter(None, [self.text, self.tokens, self.mask])]
 
     @property
     def spoken_for(self) -> list[Column]:
@@ -39,77 +52,138 @@ class Tokens(Positional):
     def read_as(self) -> str:
         return "token log-probabilities"
 
-    def incomplete(self, block: Block) -> Mask:
-        positions = self.positions(block)
-        gaps = np.flatnonzero(np.isnan(self._values(block)[positions.index]))
-        rows = arrays.to_numpy(block[self.predictions].is_null()).copy()
-        rows[positions.ends.searchsorted(gaps, "right")] = True
-        return rows | np.isnan(block[self.text][:, 0]) if self.text else rows
+    def options_used(self, measure: Measure) -> set[str]:
+        return {"from_", "text"} if self.text else {"from_"}
 
-    def positions(self, block: Block) -> Positions:
-        """A null in first place is the token that had no context."""
-        lengths, values = self._lengths(block), self._values(block)
-        starts, is_scored = lengths.cumsum() - lengths, np.ones(len(values), bool)
+    def settled(self, measure: Measure, notes: list[Note]) -> Loss:
+        measure.loss.of_tokens(np.empty(0))  # refuses a loss that needs the other classes too
+        return measure.loss
+
+    def gaps(
+        self, block: Block, is_gap: Callable[[str], bool], drops: bool
+    ) -> Iterator[tuple[Field, Mask]]:
+        is_missing = arrays.to_numpy(block[self.predictions].is_null()).copy()
+        if drops:
+            positions = self._positions(block)
+            gaps = np.flatnonzero(np.isnan(positions.log_probabilities))
+            is_missing[positions.ends.searchsorted(gaps, "right")] = True
+        yield self.predictions, is_missing[:, None]
+        if self.text:
+            yield self.text, np.isnan(block[self.text])
+
+    def empty_rows(self, block: Block) -> Mask:
+        is_null = arrays.to_numpy(block[self.predictions].is_null())
+        return np.asarray((self._positions(block).sizes == 0) & ~is_null)
+
+    def read(self, block: Block) -> "_TokenPositions":
+        if self.mask:
+            _refuse_masked(block, self.predictions, self.mask)
+        return self._positions(block)
+
+    def _positions(self, block: Block) -> "_TokenPositions":
+        lengths, values = _lengths(block[self.predictions]), _flat(block[self.predictions])
+        starts = lengths.cumsum() - lengths
         lacks_first = lengths > 0
         lacks_first[lacks_first] = np.isnan(values[starts[lacks_first]])
+        is_scored = np.ones(len(values), bool)
         is_scored[starts[lacks_first]] = False
-        return Positions(self, block, lengths - lacks_first, np.flatnonzero(is_scored))
-
-    def counts(self, block: Block) -> Integers:
-        return self.positions(block).counts
-
-    def require_cells(self, block: Block) -> None:
-        if (cells := block[self.predictions]).null_count:
-            row = arrays.first(arrays.to_numpy(cells.is_null()))
-            raise missing(block.place(self.predictions, row))
-
-    def chunks(self, positions: Positions) -> Iterator[tuple[slice, Inputs]]:
-        values = self._values(positions.block)
-        values = values if len(values) == len(positions.index) else values[positions.index]
-        if not (values.max() <= 0 and values.min() > _PADDING):
-            self._refuse(positions, values)
-        yield slice(None), Inputs(values, values, ())
-
-    def truth(self, positions: Positions) -> Floats:
-        """The texts' lengths: in bytes where those count, as any tokenizer will then do."""
-        return np.asarray(
-            positions.block[self.text][:, 0] if self.text else positions.counts, float
+        scored = values[is_scored] if lacks_first.any() else values
+        return _TokenPositions(
+            self, block, lengths - lacks_first, np.flatnonzero(is_scored), scored
         )
 
-    def named(self, positions: Positions, row: int) -> Sequence[str]:
-        count, length = int(positions.counts[row]), int(self._lengths(positions.block)[row])
-        cell = arrays.text_at(positions.block[self.tokens], row) if self.tokens else ""
-        found = completion.tokens if (completion := completion_of(cell)) else literal_of(cell)
+
+def _lengths(lists: pa.Array) -> Integers:
+    lengths = pc.list_value_length(lists).cast("float64")
+    return np.nan_to_num(arrays.filled(lengths)).astype(np.intp)
+
+
+def _flat(lists: pa.Array) -> Floats:
+    return arrays.filled(lists.flatten())
+
+
+def _refuse_masked(block: Block, predictions: Field, mask: Field) -> None:
+    """Refuse a row whose log-probabilities run on where its mask is 0.
+
+    A padded list is as long as the mask or, without the first token, one shorter.
+    """
+    lengths, own = _lengths(block[mask]), _lengths(block[predictions])
+    rows = np.repeat(np.arange(block.rows), lengths)
+    padding = np.bincount(rows[_flat(block[mask]) == 0], minlength=block.rows)
+    is_one_shorter = (own == lengths - 1) & (own != lengths - padding)
+    is_padded = (padding > 0) & ((own == lengths) | is_one_shorter)
+    if is_padded.any():
+        raise _padded(block.place(predictions, arrays.first(is_padded)))
+
+
+@dataclass(frozen=True)
+class _TokenPositions(Positions):
+    task: Tokens
+    log_probabilities: Floats  # of the tokens that are scored
+
+    def chunks(self) -> Iterator[tuple[slice, Inputs]]:
+        values = self.log_probabilities
+        if not (values.max() <= 0 and values.min() > _PADDING):
+            self._refuse_stand_ins()
+        yield slice(0, None), Inputs(values, values, (), logits=True)
+
+    def losses(self, loss: Loss, inputs: Inputs) -> Floats:
+        return loss.of_tokens(inputs.predictions)
+
+    def text_bytes(self) -> Floats:
+        assert self.task.text is not None
+        sizes = Cells.of(self.block, self.task.text)
+        sizes.refuse(sizes.values == 0, "the text is empty, though it has tokens.")
+        return sizes.values[:, 0]
+
+    def require_like(self, first: Samples, measure: Measure) -> None:
+        assert isinstance(first, Positions)
+        if self.task.text and measure.loss.is_per_byte:
+            Cells.of(self.block, self.task.text).refuse(
+                (self.text_bytes() != first.text_bytes())[:, None],
+                "this text has {} bytes, unlike the first model's.",
+                "Score the models on the same texts.",
+            )
+        elif (self.sizes != first.sizes).any():
+            row = arrays.first(self.sizes != first.sizes)
+            raise Fault.WRONG_SHAPE(
+                f"this row has {self.sizes[row]:,} tokens, but {first.sizes[row]:,} under the "
+                f"first model. The tokenizers differ, so their {measure.label} cannot be compared.",
+                "Use --loss bits-per-byte.",
+                self.block.place(self.task.predictions, row),
+            )
+
+    def truth(self) -> Floats:
+        """Return the texts' lengths: in bytes where those count, as any tokenizer will then do."""
+        return self.text_bytes() if self.task.text else self.sizes.astype(float)
+
+    def names_in(self, row: int) -> Sequence[str]:
+        length = int(_lengths(self.block[self.task.predictions])[row])
+        cell = arrays.text_at(self.block[self.task.tokens], row) if self.task.tokens else ""
+        completion = completion_of(cell)
+        found = completion.tokens if completion else literal_of(cell)
         if not isinstance(found, list) or len(found) != length:
             found = tags_of(cell) or []
         names = found if len(found) == length else range(1, length + 1)
-        return list(map(str, names))[length - count :]
+        return list(map(str, names))[length - int(self.sizes[row]) :]
 
-    def _lengths(self, block: Block) -> Integers:
-        lengths = pc.list_value_length(block[self.predictions]).cast("float64")
-        return np.nan_to_num(arrays.filled(lengths)).astype(np.intp)
-
-    def _values(self, block: Block) -> Floats:
-        return arrays.filled(block[self.predictions].flatten())
-
-    def _refuse(self, positions: Positions, values: Floats) -> None:
-        for position in np.flatnonzero(~(values <= 0) | np.isin(values, (_PADDING, _UNKNOWN)))[
-            :1
-        ].tolist():
-            place, value = positions.place(self.predictions, position), values[position]
-            if np.isnan(value):
-                raise missing(place)
-            if value > 0:
-                hint = "If these are losses, save their negatives."
-                raise Fault.OUT_OF_RANGE(
-                    f"{value:.15g} is above 0, so it is no log-probability.", hint, place
-                )
-            if value == _PADDING:
-                raise _padded(place)
-            problem = f"{_UNKNOWN} is an API's stand-in for an unknown log-probability."
-            raise Fault.OUT_OF_RANGE(
-                problem, "Save the true value, or null for a missing one.", place
-            )
+    def _refuse_stand_ins(self) -> None:
+        """Refuse the first value that is no real log-probability, if any is."""
+        values = self.log_probabilities
+        is_bad = ~(values <= 0) | np.isin(values, (_PADDING, _UNKNOWN))
+        if not is_bad.any():
+            return
+        position = arrays.first(is_bad)
+        place, value = self.place(self.task.predictions, position), values[position]
+        if np.isnan(value):
+            raise missing_at(place)
+        if value == _PADDING:
+            raise _padded(place)
+        if value > 0:
+            problem = f"{value:.15g} is above 0, so it is no log-probability."
+            raise Fault.OUT_OF_RANGE(problem, "If these are losses, save their negatives.", place)
+        problem = f"{_UNKNOWN} is an API's stand-in for an unknown log-probability."
+        raise Fault.OUT_OF_RANGE(problem, "Save the true value, or null for a missing one.", place)
 
 
 def _padded(place: Place) -> InputError:
@@ -117,54 +191,78 @@ def _padded(place: Place) -> InputError:
     return Fault.OUT_OF_RANGE(problem, "Save a list for each row, without its padding.", place)
 
 
-def token_reading(evidence: Evidence) -> Tokens | None:
-    own, options = evidence.predictions, evidence.options
+def match(query: Query) -> Task | None:
+    """Match a column of log-probabilities, unless the file also has a classifier's scores."""
+    column = _column(query) if query.has_targets else None
+    if column is None:
+        return None
+    tokens = _tokens_in(column, query)
+    if with_usual_name(query.evidence.targets.columns, TARGETS) and not query.options.from_:
+        with suppress(InputError):
+            return task_for(query, without=FINDER)
+    return tokens
+
+
+def _column(query: Query) -> Column | None:
+    """Return the column of log-probabilities, if --from or its name or layout shows one."""
+    own, options = query.evidence.predictions, query.options
     is_said, columns = options.from_ == "token-logprobs", own.chosen or own.head.data
-    if not is_said and (options.from_ or options.target or evidence.kind is not Kind.PROBABILITIES):
+    if not is_said and (options.from_ or options.target or query.kind != kinds.PROBABILITIES):
         return None
     found = named(columns, "token_logprobs") or list(filter(_holds_completions, columns))
     if is_said and not found:
         found = list(own.chosen) or [column for column in columns if column.parts]
-    if len(found) != 1:
-        if is_said or found:
-            raise undecided(own.head, "log-probabilities", own.option, found)
-        return None
-    [column], head = found, own.head
-    masks = [c.numbers for c in named(head.columns, "attention_mask") if c.parts]
+    if len(found) > 1 or (is_said and not found):
+        raise undecided(own.head, "log-probabilities", own.option, found)
+    return found[0] if found else None
+
+
+def _tokens_in(column: Column, query: Query) -> Tokens:
+    own, options, head = query.evidence.predictions, query.options, query.evidence.predictions.head
     is_matrix = column.parts and head.rows > 1 and not np.isnan(column.numbers[:, -1]).any()
-    ends_in_zeros = (
-        is_matrix and len(column.parts or ()) > 2 and not column.numbers[:, -2:].any(axis=1).all()
-    )
-    if ends_in_zeros or (is_matrix and any((mask == 0).any() for mask in masks)):
-        raise _padded(Place(head.file, column=column.title))
+    masks = [mask for mask in named(head.columns, "attention_mask") if mask.parts]
+    if is_matrix:
+        ends_in_zeros = len(column.parts or ()) > 2 and not column.numbers[:, -2:].any(axis=1).all()
+        if ends_in_zeros or any((mask.numbers == 0).any() for mask in masks):
+            raise _padded(Place(head.file, column=column.title))
     if options.ignore_label:
         raise Fault.BAD_OPTION("token log-probabilities have no labels for --ignore-label.")
-    texts = named(head.columns, options.text or "text") or named(
-        evidence.targets.head.columns, options.text or "text"
-    )
-    if options.counts_bytes and not texts:
-        if options.text:
-            select_one([head, evidence.targets.head], options.text, "--text")
-        problem = (
-            "bits-per-byte needs the text that the tokens spell, and no column is called text."
-        )
-        raise Fault.NO_COLUMN(problem, "Name it with --text COLUMN.", Place(head.file))
+    counts_bytes = any(each.loss.is_per_byte for each in (query.measure, *query.run_measures))
+    texts = _texts(query, counts_bytes)
     tokens = [column] if _holds_completions(column) else named(head.columns, "tokens")
-    return Tokens(
-        Field((column,), numeric=True, form=Form.LOG_PROBABILITIES),
-        None,
-        (),
-        Field((texts[0],), numeric=True, form=Form.BYTES) if options.counts_bytes else None,
-        Field.text(tokens[0]) if tokens and options.shows_positions else None,
-        tuple(
-            c
-            for c in head.data
-            if c not in texts and (c in tokens or not c.is_mostly_distinct or c.is_numeric)
-        ),
-        reasons=("an option names it" if own.chosen else "it has a usual name or layout", ""),
-        is_settled=bool(column.present),
+    companions = (
+        other
+        for other in head.data
+        if other not in texts
+        and (other in tokens or other.is_numeric or not other.is_mostly_distinct)
     )
+    why = "an option names it" if own.chosen else "it has a usual name or layout"
+    return Tokens(
+        predictions=Field((column,), numeric=True, form=Form.LOG_PROBABILITIES),
+        targets=None,
+        roles=Roles(Role(why, own.option, is_settled=bool(column.present))),
+        text=Field((texts[0],), numeric=True, form=Form.BYTES) if counts_bytes else None,
+        tokens=Field.text(tokens[0]) if tokens and options.shows_positions else None,
+        mask=Field((masks[0],), numeric=True, form=Form.LOG_PROBABILITIES) if masks else None,
+        companions=tuple(companions),
+    )
+
+
+def _texts(query: Query, is_needed: bool) -> list[Column]:
+    """Return the column with the text that the tokens spell, if either file has one."""
+    heads = query.evidence.predictions.head, query.evidence.targets.head
+    name = query.options.text or "text"
+    texts = named(heads[0].columns, name) or named(heads[1].columns, name)
+    if texts or not is_needed:
+        return texts
+    if query.options.text:
+        raise no_such_column(heads, name, "--text")
+    problem = "bits-per-byte needs the text that the tokens spell, and no column is called text."
+    raise Fault.NO_COLUMN(problem, "Name it with --text COLUMN.", Place(heads[0].file))
 
 
 def _holds_completions(column: Column) -> bool:
     return any("logprob" in cell and completion_of(cell) for cell in column.present[:3])
+
+
+FINDER = Finder(match, default_loss=lambda query: "cross-entropy" if _column(query) else None)

@@ -390,7 +390,13 @@ def test_no_skill_in_class_scores_without_a_best_constant(random, loss, count):
     logits, y = classes(random, max(count, 2), 0.5)
     logits = logits if count > 1 else logits[:, 1] - logits[:, 0]
     for sign in 1, -1:
-        result = losscli.diagnose(predictions=sign * logits, targets=y, loss=loss, from_="logits")
+        result = losscli.diagnose(
+            predictions=sign * logits,
+            targets=y,
+            loss=loss,
+            from_="logits",
+            classes="0,1,2" if count > 1 else None,
+        )
         assert ("no-skill" in kinds(result)) == (sign < 0)
 
 

@@ -9,7 +9,7 @@ import pytest
 from scipy.special import softmax
 
 import losscli
-from losscli.core.inputs import Kind
+from losscli.core import kinds
 from losscli.losses import registry
 
 RECORD = json.loads(Path(__file__).with_name("frameworks.json").read_text())
@@ -43,9 +43,9 @@ def test_every_claim_is_tested_here_and_names_its_own_loss():
 def test_scikit_learn(name):
     loss = registry.parse(CLAIMS[name])
     predictions, targets = {
-        Kind.VALUES: (MU, Y),
-        Kind.LABELS: (P.argmax(axis=1) % 2, LABELS % 2),
-        Kind.RANKS: (P[:, 1], LABELS % 2),
+        kinds.NUMBERS: (MU, Y),
+        kinds.LABELS: (P.argmax(axis=1) % 2, LABELS % 2),
+        kinds.RANKS: (P[:, 1], LABELS % 2),
     }.get(loss.kind, (P, LABELS))
     value = losscli.compute(predictions=predictions, targets=targets, loss=loss).value
     assert value == pytest.approx(resolve_name(name)(targets, predictions), rel=1e-9)

@@ -9,7 +9,7 @@ import pytest
 from scipy.special import expit, softmax
 
 import losscli
-from losscli.core.inputs import Kind
+from losscli.core import kinds
 from losscli.losses import registry
 from losscli.losses.metric import Metric
 
@@ -24,7 +24,7 @@ VARIANTS = [
 LOSSES = [
     each()
     for each in registry.declarations()
-    if each.kind is not Kind.QUANTILES and each.name not in ("bits-per-byte", "mase")
+    if each.kind != kinds.QUANTILES and each.name not in ("bits-per-byte", "mase")
 ]
 LOSSES += map(registry.parse, VARIANTS)
 
@@ -51,15 +51,15 @@ def has_rows(loss):
 
 def datasets(loss):
     """Yield every form of input that the loss takes."""
-    if loss.kind is Kind.VALUES:
+    if loss.kind == kinds.NUMBERS:
         yield {"predictions": MU[:, 0], "targets": Y[:, 0]}
         yield {"predictions": MU, "targets": Y}
         return
     yield {"predictions": LOGITS, "targets": LABELS, "from_": "logits"}
     yield {"predictions": LOGITS[:, 0], "targets": [0, 1, 1, 1] * 2, "from_": "logits"}
-    if loss.kind is Kind.SCORES:
+    if loss.kind == kinds.RAW_SCORES:
         return
-    p = expit(LOGITS) if loss.kind is Kind.MULTILABEL else softmax(LOGITS, axis=1)
+    p = expit(LOGITS) if loss.kind == kinds.MULTILABEL else softmax(LOGITS, axis=1)
     yield {"predictions": p, "targets": LABELS, "from_": "probs"}
     yield {"predictions": p[:, 0], "targets": [0, 1, 1, 1] * 2, "from_": "probs"}
     if loss.target_domain is None:
@@ -85,7 +85,7 @@ def test_a_loss_is_never_negative(loss):
 @each(lambda loss: not loss.params.get("smoothing"))
 def test_a_perfect_prediction_costs_nothing_or_scores_1(loss):
     data = {"predictions": Y, "targets": Y}
-    if loss.kind is not Kind.VALUES:
+    if loss.kind != kinds.NUMBERS:
         data = {"predictions": np.where(np.eye(3), 1000.0, -1000.0), "targets": [0, 1, 2]}
         data["from_"] = "logits"
     best = 1 if loss.higher_is_better or loss.name == "perplexity" else 0

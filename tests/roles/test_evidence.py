@@ -179,7 +179,6 @@ HINTED = {
     ),
     "models": ("mae", {"y": y, "fold": fold, "b": fair, "a": good, "a-lo-80": good - 9}, MAE),
     "a nameless target": ("mae", {"area": area, "rent": y, "pred": good}, MAE),
-    "a model's many digits": ("mae", {"area": area, "b": good + 1e-9, "a": y}, MAE),
     "models that are no good": (
         "mae",
         {"y": noise, "area": area, "arima": y, "ets": good},
@@ -247,6 +246,7 @@ def test_a_weak_model_is_not_passed_over_for_a_good_one(compute):
 
 
 UNHINTED = {
+    "a model's many digits": ("mae", {"area": area, "b": good + 1e-9, "a": y}, "--target"),
     "no names": ("mae", {"u": y, "v": good.round(1), "w": area}, "--target"),
     "a rival beside the target": ("mae", {"rent": y, "gbm": fair, "pred": good}, "--target"),
     "a day's high": ("mae", {"open": fair, "high": y, "pred": good}, "--target"),
@@ -295,8 +295,7 @@ def test_a_hint_is_quoted_for_the_shell(compute):
     assert tries(compute("mae", table)) == ["--pred 'my model $1'", "--pred @3"]
 
 
-def test_a_veto_spares_the_only_candidate_and_a_usual_name(compute):
-    assert value(compute("mae", {"y": y, "fold": fold})) == abs(y - fold).mean()
+def test_a_veto_spares_a_usual_name(compute):
     assert value(compute("mae", {"y": y, "pred": 200, "gbm": good})) == abs(y - 200).mean()
 
 

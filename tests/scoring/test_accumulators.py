@@ -6,20 +6,23 @@ import numpy as np
 import pytest
 
 from losscli.core import arrays
-from losscli.core.inputs import Inputs, Kind
+from losscli.core.inputs import Inputs
 from losscli.losses import registry
 from losscli.losses.base import Reduction
+from losscli.losses.measure import Measure
 from losscli.scoring import accumulators
-from losscli.scoring.accumulators import Accumulator, Grouped, Value, merged
+from losscli.scoring.accumulators import Accumulator, ExactQuantiles, Grouped, Value, merged
 from losscli.scoring.batch import Batch
-from losscli.scoring.constant import Targets
+from losscli.scoring.constant import Targets, best_constant
 from losscli.scoring.differences import Differences, Trimmed
 from losscli.scoring.fingerprint import Fingerprint
-from losscli.scoring.job import Job, Losses, Measure, Request, Scored
-from losscli.scoring.request import Model
+from losscli.scoring.job import Job
+from losscli.scoring.probe import SAMPLED_ROWS, Probe
+from losscli.scoring.request import Model, Request
 from losscli.scoring.run import execute
-from losscli.scoring.sanity import SAMPLED_ROWS, Sample
+from losscli.scoring.scored import Losses, Scored
 from losscli.stats.moments import Groups
+from losscli.tasks.base import PlainRows
 from losscli.tasks.options import Options
 
 ROWS = 35 * SAMPLED_ROWS  # enough for the sample's short cut
@@ -30,8 +33,8 @@ WEIGHTS, KEYS = random.integers(0, 3, ROWS).astype(float), random.choice(list("a
 
 def scored(rows):
     outputs, weights = OUTPUTS[rows], WEIGHTS[rows]
-    inputs = {(0, Kind.VALUES): Inputs(outputs, outputs, ("u", "v"))}
-    batch = Batch(rows + 1, inputs, None, None, weights, [arrays.from_strings(KEYS[rows])])
+    samples = {(0, 0): PlainRows(None, None, Inputs(outputs, outputs, ("u", "v")))}
+    batch = Batch(rows + 1, samples, weights=weights, groups=[arrays.from_strings(KEYS[rows])])
     figures = outputs.mean(axis=1), outputs[:, 0]
     losses = {(i, 0): Losses(x, outputs, weights, Reduction.ROOT) for i, x in enumerate(figures)}
     return Scored(batch, losses)
@@ -66,14 +69,14 @@ MAKERS = {
     accumulators.Value: by_group(accumulators.Value.of),
     accumulators.Pooled: lambda part, losses: Grouped.each(part.batch, partial(pooled, losses))[1],
     Differences: by_group(differences),
-    Targets: lambda part, losses: Targets.of(part.batch.inputs[0, Kind.VALUES], losses.weights),
+    Targets: lambda part, _: Targets.within(part.batch, (0, 0)),
     Trimmed: lambda part, _: Trimmed.of(part, ((0, 0), (1, 0))),
     accumulators.Extremes: lambda _, losses: accumulators.Extremes.of(losses.rows),
-    accumulators.Quantiles: lambda _, losses: accumulators.Quantiles.of(losses.rows, [0.1, 0.5]),
+    ExactQuantiles: lambda _, losses: ExactQuantiles.of(losses.rows, [0.1, 0.5]),
     accumulators.Histogram: lambda _, losses: accumulators.Histogram.of(losses.rows),
     accumulators.Top: lambda part, losses: accumulators.Top.of(part, losses.rows, 20),
-    Fingerprint: lambda part, _: Fingerprint.of(part.batch),
-    Sample: lambda part, _: Sample.of(part),
+    Fingerprint: lambda part, _: Fingerprint.of(part),
+    Probe: lambda part, _: Probe.of(part, [(0, 0)]),
 }
 
 
@@ -88,7 +91,7 @@ def numbers(total):
         by_row = np.transpose(result) if isinstance(result, tuple) else result
         return np.hstack([total.rows, by_row])[np.argsort(total.keys.to_pylist())]
     if isinstance(total, Targets):
-        return total.value_of_constant(registry.parse("mae"))
+        return best_constant(registry.parse("mae"), *total.finish()).value
     result = total.finish()
     if isinstance(total, Fingerprint):
         return list(bytes.fromhex(result))
@@ -99,7 +102,7 @@ def numbers(total):
         return [(entry.row, entry.loss(0, 0)) for entry in result]
     if isinstance(total, accumulators.Histogram):
         return [tuple(vars(each).values()) for each in result]
-    return np.sort(np.column_stack([*result.values()]), 0) if isinstance(total, Sample) else result
+    return np.sort(result[0, 0].predictions, 0) if isinstance(total, Probe) else result
 
 
 @pytest.mark.parametrize("kind", Accumulator.__subclasses__(), ids=lambda kind: kind.__name__)

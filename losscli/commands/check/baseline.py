@@ -10,15 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from losscli.commands.compute import ComputeResult
+from losscli.core import kinds
 from losscli.core.errors import Fault, InputError, Place, counted, listed, quoted
 from losscli.core.names import folded, label_key
 from losscli.core.notes import Doubt, Note
 from losscli.losses import registry
 from losscli.losses.base import Loss
+from losscli.losses.measure import Measure
 from losscli.losses.numeric import is_automatic
 from losscli.output.report import SCHEMA
 from losscli.scoring.describe import Read
-from losscli.scoring.job import Measure
 from losscli.tables.json_values import parse_json
 from losscli.tables.options import check_document_size
 from losscli.tables.stream import Stream
@@ -68,7 +69,8 @@ def load_baseline(source: str | Mapping[str, Any], measures: Sequence[Measure]) 
             _with_params(m, entry["params"]) for m, entry in zip(measures, saved, strict=True)
         ]
         values = [_value(entry, place) for entry in saved]
-        read, positives = document.get("read") or {}, [entry.get("positive") for entry in saved]
+        read = _with_settings(document.get("read") or {})
+        positives = [entry.get("positive") for entry in saved]
         rows, fingerprint = int(document["rows"]), document.get("fingerprint")
         if not isinstance(fingerprint, str | None):
             raise TypeError("its fingerprint is not text")
@@ -77,6 +79,19 @@ def load_baseline(source: str | Mapping[str, Any], measures: Sequence[Measure]) 
         return Baseline(
             file, rows, resolved, values, read, positives, fingerprint, positions, params
         )
+
+
+def _with_settings(read: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Migrate a baseline of 0.1.0 or 0.2.0, whose scale and positive class are only in words."""
+
+    def migrated(columns: Mapping[str, Any]) -> Mapping[str, Any]:
+        words = str(columns["read_as"])
+        scale = re.search(r"^(logits|probabilities|scores)|confidence", words)
+        positive = read["classes"][1] if "class" in words else None
+        return {"scale": scale and scale[0], "positive": positive, **columns}
+
+    predictions = read.get("predictions") or ()
+    return {**read, "predictions": [x if "scale" in x else migrated(x) for x in predictions]}
 
 
 def _own_measures(document: Mapping[str, Any], place: Place) -> list[Measure]:
@@ -197,12 +212,13 @@ def require_same_reading(baseline: Baseline, read: Read) -> None:
 
 
 def _require_same_levels(baseline: Baseline, read: Read, place: Place) -> None:
-    """An interval's level is a parameter, and so is reused."""
+    """Refuse quantiles at other levels. An interval's level is a parameter, and so is reused."""
     for measure, params in zip(baseline.measures, baseline.params, strict=True):
-        if not measure.takes_levels or "level" in params:
+        takes_levels = measure.is_of_one_quantile or measure.loss.kind == kinds.QUANTILES
+        if not takes_levels or "level" in params:
             continue
         before = [params["q"]] if "q" in params else list(baseline.read.get("levels") or ())
-        now = [measure.q] if "=" in measure.spec else list(read.levels or [0.5])
+        now = [measure.stated_level] if measure.written else list(read.levels or [0.5])
         if before != now:
             was, current = (listed(map("{:g}".format, each), 30) for each in (before, now))
             raise Fault.BAD_BASELINE(
@@ -222,7 +238,7 @@ def other_targets(baseline: Baseline, result: ComputeResult) -> Iterator[Note]:
 
 
 def other_readings(baseline: Baseline, result: ComputeResult) -> Iterator[Note]:
-    """These may be right, as a new model may save logits where the old one saved probabilities."""
+    """Note what was read otherwise. That may be right, as logits in place of probabilities are."""
     with _reading(Place(baseline.file)):
         saved = _conventions(baseline.read, baseline.positives)
         where = [str(text) for text in baseline.read.get("where") or ()]
@@ -241,12 +257,14 @@ def other_readings(baseline: Baseline, result: ComputeResult) -> Iterator[Note]:
 
 
 def _conventions(read: Mapping[str, Any], positives: Sequence[str | None]) -> dict[str, list[str]]:
-    read_as = [str(each["read_as"]) for each in read.get("predictions") or ()]
-    has_positive = any("class" in text for text in read_as)
+    """Return the settings that a run should share with its baseline, by their names in a note."""
+    predictions = read["predictions"]
+    of_columns = [str(each["positive"]) for each in predictions if each["positive"] is not None]
     return {
-        "positive class": list(
-            map(str, read["classes"][1:] if has_positive else filter(None, positives))
-        ),
-        "scale": [re.split(r" of class | \(", text)[0] for text in read_as],
+        "positive class": of_columns or [str(each) for each in positives if each],
+        # With one score column, `read_as` would repeat the positive class.
+        "scale": [
+            str(each["read_as" if each["positive"] is None else "scale"]) for each in predictions
+        ],
         "target column": [str(n) for each in read.get("targets") or () for n in each["columns"]],
     }

@@ -26,8 +26,7 @@ from losscli.core.keywords import (
     several,
 )
 from losscli.output.files import require_safe_outputs
-from losscli.scoring.job import Request
-from losscli.scoring.request import Model
+from losscli.scoring.request import Model, Request
 
 if TYPE_CHECKING:
     from losscli.commands.check.suite import SuiteResult

@@ -16,8 +16,8 @@ from losscli.core.keywords import (
 )
 from losscli.losses import registry
 from losscli.losses.base import spelled
+from losscli.losses.measure import Measure
 from losscli.losses.metric import Metric
-from losscli.scoring.job import Measure
 
 
 class NamedLimit(NamedTuple):

@@ -18,12 +18,13 @@ from losscli.commands.compute import ComputeResult, Detail, LossResult, Totals
 from losscli.commands.contrasts import contrasts_within, require_direction
 from losscli.core.errors import Fault, InputError, Place, counted
 from losscli.core.notes import Doubt, Note, idle_option
-from losscli.losses.logarithmic import BitsPerByte
 from losscli.losses.numeric import is_automatic
 from losscli.scoring.differences import Trimmed
 from losscli.scoring.fold import RowSink
-from losscli.scoring.job import Job, Request, Scored
+from losscli.scoring.job import Job
+from losscli.scoring.request import Request
 from losscli.scoring.run import execute
+from losscli.scoring.scored import Scored
 
 
 class _Kept(NamedTuple):
@@ -99,7 +100,7 @@ def judge(
 def _require_comparable(baseline: Baseline, result: ComputeResult, limits: Limits) -> None:
     require_same_reading(baseline, result.read)
     has_tokens = not result.read.targets and result.rows == baseline.rows
-    by_token = [loss.label for loss in result.losses if loss.name != BitsPerByte.name]
+    by_token = [each.label for each in baseline.measures if not each.loss.is_per_byte]
     if has_tokens and by_token and baseline.positions not in (None, result.positions):
         raise Fault.BAD_BASELINE(
             f"it scored {baseline.positions:,} tokens, but this run {result.positions:,} "

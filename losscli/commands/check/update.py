@@ -18,10 +18,10 @@ from losscli.core.errors import Fault, InputError, Place, counted, quoted
 from losscli.core.keywords import several
 from losscli.core.notes import Note
 from losscli.losses import plugins
+from losscli.losses.measure import Measure
 from losscli.output.files import require_safe_outputs, staged
 from losscli.output.formats import as_text
 from losscli.output.report import DEFAULT_PRECISION, SCHEMA, Report, Result, Table, Text
-from losscli.scoring.job import Measure
 from losscli.tables.options import check_document_size
 
 # These change no value, so checks that share a baseline may differ in them.
@@ -141,9 +141,9 @@ def _measures(file: str, users: Sequence[Entry]) -> list[Measure]:
     is_saved = Path(file).is_file() and Path(file).stat().st_size
     if is_saved and not all(user.keywords.get("loss") for user in users):
         specs += [measure.spec for measure in load_baseline(file, ()).measures]
-    distinct: dict[str, Measure] = {}
+    distinct: dict[tuple[str, float | None], Measure] = {}
     for measure in Measure.each_of(specs):
-        distinct.setdefault(measure.of_levels().loss.spec, measure)
+        distinct.setdefault((measure.loss.spec, measure.stated_level), measure)
     return list(distinct.values())
 
 

@@ -7,13 +7,12 @@ import numpy as np
 
 from losscli.commands.compute import LossResult
 from losscli.commands.contrasts import ROUNDING
-from losscli.commands.diagnose.constants import losses_of_good_constant
 from losscli.commands.diagnose.rows import HeldRows
-from losscli.core.inputs import Floats, Inputs
+from losscli.core.inputs import Floats
 from losscli.scoring.accumulators import UNGROUPED
-from losscli.scoring.constant import Targets, has_constant, skill
+from losscli.scoring.constant import constant_for, skill
 from losscli.scoring.differences import Differences
-from losscli.scoring.job import Losses
+from losscli.scoring.scored import Losses
 
 
 @dataclass(frozen=True)
@@ -31,20 +30,16 @@ class DiagnosedLoss:
 
 
 def against_zero(losses: Losses) -> Differences:
-    """The interval of a loss is that of its difference from a model that has none."""
+    """Return a loss's differences from a model that has none, whose interval is its own."""
     own = losses._replace(counts_errors=False)  # McNemar's test is for two real models
     return Differences.of([own._replace(rows=np.zeros(len(own.rows))), own], UNGROUPED)
 
 
 def diagnosed_loss(held: HeldRows, loss: LossResult, own: Differences) -> DiagnosedLoss:
-    constant = rival = rows = None
-    if has_constant(held.loss) and held.has_inputs:
-        constant = Targets.of(held.inputs, held.losses.weights).value_of_constant(held.loss)
-    if constant is not None:
-        rival, rows = constant, _losses_of_constant(held)
-    elif held.has_inputs and (rows := losses_of_good_constant(held)) is not None:
-        rival = float(held.losses.reduction.of_means(np.array(held.design.mean(rows))))
-    beats = None if rows is None else _surely_beats(held, rows)
+    """Set the model's loss beside a constant's, and test whether it is better."""
+    rival = constant_for(held.loss, held.inputs, held.design.weights) if held.has_inputs else None
+    constant = rival.value if rival and rival.is_best else None
+    beats = _surely_beats(held, rival.losses.rows) if rival else None
     # Taking rows as independent can only overstate a lead, so a failure to show one still holds.
     is_void = (beats and held.is_dependent) or held.is_chosen_by_target
     return DiagnosedLoss(
@@ -55,7 +50,7 @@ def diagnosed_loss(held: HeldRows, loss: LossResult, own: Differences) -> Diagno
         constant=constant,
         skill=skill(held.loss, loss.value, constant),
         beats_constant=None if is_void else beats,
-        rival=rival,
+        rival=rival.value if rival else None,
     )
 
 
@@ -74,19 +69,3 @@ def _surely_beats(held: HeldRows, rows: Floats) -> bool:
     test = Differences.of([held.losses, baseline], UNGROUPED).finish()
     least_gain = -test.high[0] if held.loss.higher_is_better else test.low[0]
     return bool(least_gain > 0 and abs(test.mean[0]) > ROUNDING * abs(constant))
-
-
-def _losses_of_constant(held: HeldRows) -> Floats:
-    loss, targets, weights = held.loss, held.inputs.targets, held.design.weights
-    if targets.ndim > 1:
-        constant = loss.best_constant(targets, weights)
-    else:
-        shares = np.bincount(targets, weights, max(len(held.inputs.names), 2)) / weights.sum()
-        constant = loss.best_constant(shares[None], np.ones(1))
-    assert constant is not None
-    if held.inputs.predictions.ndim == 1:
-        predictions = np.full(len(targets), constant.argmax())
-    else:
-        predictions = np.broadcast_to(constant, (len(targets), len(constant)))
-    outputs = loss.evaluate(Inputs(predictions, targets, held.inputs.names))
-    return np.where(weights > 0, outputs.reshape(len(targets), -1).mean(axis=1), 0)

@@ -6,17 +6,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from losscli.commands.diagnose.baseline import DiagnosedLoss
-from losscli.commands.diagnose.quantiles import Promises, promises_of
+from losscli.commands.diagnose.quantiles import Promises
 from losscli.commands.diagnose.rows import HeldRows
-from losscli.core.inputs import Inputs, Integers
+from losscli.core.inputs import Functional, Inputs, Integers
 from losscli.losses.distributions import Classes, Probabilities, log_softmax
 from losscli.losses.logarithmic import CrossEntropy
 from losscli.losses.probabilistic import CalibrationError
 from losscli.stats.calibration import Forecasts, best_temperature
 
 _BINS, _FEWEST_IN_BIN = 10, 20
-# The other losses on numbers ask for something else, as mae does for the median.
-_OF_THE_MEAN = ("mse", "rmse", "poisson", "gamma", "tweedie")
 _SPLIT_FOR_CLASSES = ("cross-entropy", "binary-cross-entropy", "brier")
 
 
@@ -68,11 +66,13 @@ class Calibration:
         return f"probability of class {name}", f"share of class {name}"
 
 
-def calibration_of(held: HeldRows, loss: DiagnosedLoss) -> Calibration:
-    if promises := promises_of(held):
+def calibration_of(held: HeldRows, loss: DiagnosedLoss, promises: Promises | None) -> Calibration:
+    """Judge the predictions. `promises` are those of the quantiles that the loss scores, if any."""
+    if promises:
         bins = (ReliabilityBin(q.level, q.observed, q.rows, q.weight) for q in promises.quantiles)
         return Calibration(reliability=tuple(bins), promises=promises)
-    if (forecasts := _forecasts(held)) is None:
+    forecasts = _forecasts(held)
+    if forecasts is None:
         return Calibration()
     chances = held.chances
     is_binary = chances is not None and len(chances.names) == 2
@@ -94,7 +94,7 @@ def _positive(chances: Inputs) -> int:
 def _forecasts(held: HeldRows) -> Forecasts | None:
     rows = np.flatnonzero(held.design.weights)
     design = held.design.take(rows)
-    if held.loss.name in _OF_THE_MEAN and held.inputs.predictions.shape[1:] == (1,):
+    if held.loss.functional is Functional.MEAN and held.inputs.predictions.shape[1:] == (1,):
         predicted = held.inputs.predictions[rows, 0]
         return Forecasts(predicted, held.inputs.targets[rows, 0], design, predicted, False)
     if held.chances is None:

@@ -1,7 +1,6 @@
 """Read every row once, hold it, and put the parts of the diagnosis together."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, NamedTuple
@@ -20,26 +19,28 @@ from losscli.commands.contrasts import (
 from losscli.commands.diagnose import findings
 from losscli.commands.diagnose.baseline import against_zero, diagnosed_loss
 from losscli.commands.diagnose.calibration import Calibration, calibration_of
-from losscli.commands.diagnose.columns import Cells, FeatureColumn, feature_columns
+from losscli.commands.diagnose.columns import FeatureCells, FeatureColumn, feature_columns
 from losscli.commands.diagnose.concentration import concentration_of
+from losscli.commands.diagnose.derived import Outcomes
+from losscli.commands.diagnose.intervals import HeldQuantiles
 from losscli.commands.diagnose.repeats import clustered_by_id, with_checked_clusters
+from losscli.commands.diagnose.rereading import job_for_chances, jobs_for_intervals, reread
 from losscli.commands.diagnose.result import DiagnoseResult
-from losscli.commands.diagnose.rows import HeldRows, Piece, joined
+from losscli.commands.diagnose.rows import HeldRows, Piece
 from losscli.commands.diagnose.scores import confusion_of, usual_scores
 from losscli.commands.diagnose.slices import conditions_by_column, weak_slices
 from losscli.commands.shared import InputKeywords, measures, read_options
 from losscli.commands.verbs import verb
-from losscli.core.errors import Fault, InputError
-from losscli.core.inputs import Inputs
+from losscli.core import kinds
+from losscli.core.errors import Fault
 from losscli.core.keywords import TEXT, Keyword, Section, column_names, whole
 from losscli.core.notes import Note, Remark
 from losscli.losses.base import Loss
-from losscli.losses.logarithmic import CrossEntropy
-from losscli.scoring.job import Job, Measure, Request, Scored
-from losscli.scoring.request import Model
+from losscli.scoring.job import Job
+from losscli.scoring.request import Model, Request
 from losscli.scoring.run import Run, execute
-from losscli.tables.selection import Names
-from losscli.tasks.base import Scores
+from losscli.scoring.scored import Scored
+from losscli.tables.selection import Names, choosing
 
 _FEATURES = "Search only these columns for weak slices. By default, all the spare ones."
 
@@ -73,16 +74,15 @@ def diagnose(
     job = Job.of(Request([Model("predictions", predictions)], targets, asked, options))
     _require_one_mean(job)
     columns, skipped = feature_columns(job.plan, column_names(features))
+    again = _Again(job_for_chances(job), jobs_for_intervals(job))
     detail = Detail(int(worst))
-    for table in job.tables if _has_raw_scores(job) else ():
-        table.keep()  # to be read again as probabilities
     carried = tuple(dict.fromkeys([*job.plan.shown, *(each.column for each in columns)]))
     plan = replace(clustered_by_id(job.plan), shown=carried)
     run, kept = execute(replace(job, plan=plan), partial(_keep, detail, columns))
-    is_idle = any(map(_says_positive_is_idle, job.notes))  # for the loss alone
-    given = {name: value for name, value in keywords.items() if name != "positive" or not is_idle}
-    command = findings.Compute.of(predictions, targets, run.job.measures[0].loss.spec, given)
-    result = _result(run, kept, detail, command, features is not None)
+    if any(map(_says_positive_is_idle, job.notes)):  # for the loss alone
+        del keywords["positive"]
+    command = findings.Compute.of(predictions, targets, run.job.measures[0].loss.spec, keywords)
+    result = _result(run, kept, again, detail, command, features is not None)
     shown = [column.option for column in job.plan.shown]
     rows = (replace(row, show={name: row.show[name] for name in shown}) for row in result.worst)
     return replace(result, worst=tuple(rows), skipped=(*skipped, *result.skipped))
@@ -93,15 +93,23 @@ def _require_one_mean(job: Job) -> None:
     if others:
         raise Fault.BAD_OPTION("diagnose takes one loss.", "The usual scores come beside it.")
     require_direction(first.loss)
-    if instead := mean_in_place_of(first.loss, job.plan):
+    instead = mean_in_place_of(first.loss, job.plan.main)
+    if instead:
         problem = f"{first.label} is not a mean over rows, so it cannot be taken apart."
         raise Fault.BAD_LOSS(problem, f"Use --loss {instead}. The usual scores come beside it.")
+
+
+class _Again(NamedTuple):
+    """The further passes over the files."""
+
+    chances: Job | None
+    intervals: Sequence[Job]
 
 
 class _Kept(NamedTuple):
     totals: Totals
     pieces: list[Piece]
-    cells: dict[FeatureColumn, list[Cells]]
+    cells: dict[FeatureColumn, list[FeatureCells]]
 
 
 def _keep(detail: Detail, columns: Sequence[FeatureColumn], scored: Scored) -> _Kept:
@@ -109,56 +117,26 @@ def _keep(detail: Detail, columns: Sequence[FeatureColumn], scored: Scored) -> _
     return _Kept(detail.keep(scored), [Piece.of(scored)], cells)
 
 
-def _has_raw_scores(job: Job) -> bool:
-    """A loss such as hinge need not know whether its scores are logits, but calibration must."""
-    return isinstance(job.plan.main, Scores) and job.plan.main.scale == "scores"
-
-
-def _as_chances(job: Job, notes: list[Note]) -> Inputs | None:
-    """Read the same columns as cross-entropy would, unless it would refuse them."""
-    request = replace(job.request, measures=Measure.each_of([CrossEntropy()]))
-    with suppress(InputError):
-        again = Job.on(request, job.tables, [])
-        own, first = again.plan.main, job.plan.main
-        if (own.predictions.positions, own.names) == (first.predictions.positions, first.names):
-            _, parts = execute(again, lambda scored: [Piece.of(scored).inputs])
-            notes += again.plan.notes
-            return joined(parts)
-    return None
-
-
 def _says_positive_is_idle(note: Note) -> bool:
     return note.option == "--positive"
 
 
 def _is_chosen_by_target(run: Run, held: HeldRows) -> bool:
-    """Even a sound model is off on such rows. To ignore a label that is no class chooses none."""
+    """Tell whether a filter on the target chose the rows, so that even a sound model is off."""
     plan, classes = run.job.plan, (*held.inputs.names, *held.inputs.keys)
     targets = plan.main.targets.columns if plan.main.targets else ()
     places = {(column.file, column.position) for column in targets}
-    filtered = (each.column for sieve in plan.sieves for each in sieve.conditions)
+    filtered = (each.column for sieve in plan.matching.sieves for each in sieve.conditions)
     if run.filtered and any((column.file, column.position) in places for column in filtered):
         return True
-    ignored = plan.options.ignore_label
+    ignored = plan.options.ignore_label  # one that is no class chooses no rows
     return any(held.has_numbers or plan.main.class_of(label) in classes for label in ignored)
 
 
-def _coverages(calibration: Calibration) -> dict[str, float]:
-    promises = calibration.promises
-    intervals = promises.intervals if promises and not promises.is_long else ()
-    return {f"coverage:level={each.level:g}": each.observed for each in intervals}
-
-
-@np.errstate(all="ignore")
-def _result(
-    run: Run, kept: _Kept, detail: Detail, command: findings.Compute, has_features: bool
-) -> DiagnoseResult:
-    job, computed = run.job, detail.result(run, kept.totals)
-    [value] = computed.losses
-    # Skill is judged below, on all the rows.
-    notes = [note for note in computed.notes if note.code != "no-skill"]
-    held = HeldRows.of(job.measures[0].loss, job.plan.main, kept.pieces)
-    held = with_checked_clusters(held, job.plan)
+def _held_rows(run: Run, kept: _Kept, chances: Job | None, notes: list[Note]) -> HeldRows:
+    """Join the rows, and note what cannot be tested on them."""
+    held = HeldRows.of(run.job.measures[0].loss, run.job.plan.main, kept.pieces)
+    held = with_checked_clusters(held, run.job.plan)
     if held.is_dependent:
         message = "Skill and weak slices need to know which rows share a target: add --cluster."
         notes.append(Remark.NEEDS_CLUSTER(message))
@@ -169,25 +147,75 @@ def _result(
     if not held.has_inputs:
         message = "A row here is not one prediction, so skill and calibration were not tested."
         notes.append(Remark.LOSSES_ONLY(message))
-    elif _has_raw_scores(job):
-        held = replace(held, chances=_as_chances(job, notes))
+        return held
+    as_chances = reread(chances, notes) if chances else None
+    return replace(held, chances=as_chances.inputs) if as_chances else held
+
+
+def _quantiles(
+    held: HeldRows, jobs: Sequence[Job], command: findings.Compute, notes: list[Note]
+) -> list[tuple[HeldQuantiles, findings.Compute]]:
+    """Return each set of the model's quantiles, with the command that reads that set."""
+    found = [(HeldQuantiles.of(held), command)] if held.has_numbers and held.has_inputs else []
+    for job in jobs:
+        rows = reread(job, notes)
+        if rows is None:
+            continue
+        own = command
+        if not _reads_alike(rows, held):
+            others = command.options.without(["--pred", "--from", "--levels"])
+            own = replace(
+                command, options=others + choosing("--pred", rows.task.predictions.columns)
+            )
+        found.append((HeldQuantiles.of(rows), own))
+    return found
+
+
+def _reads_alike(first: HeldRows, second: HeldRows) -> bool:
+    return first.task.predictions.positions == second.task.predictions.positions
+
+
+@np.errstate(all="ignore")
+def _result(
+    run: Run,
+    kept: _Kept,
+    again: _Again,
+    detail: Detail,
+    command: findings.Compute,
+    has_features: bool,
+) -> DiagnoseResult:
+    computed = detail.result(run, kept.totals)
+    [value] = computed.losses
+    # Skill is judged below, on all the rows.
+    notes = [note for note in computed.notes if note.code != Remark.NO_SKILL.value]
+    held = _held_rows(run, kept, again.chances, notes)
+    quantiles = _quantiles(held, again.intervals, command, notes)
     differences = against_zero(held.losses)
     require_weight(differences)
     notes += interval_notes(run, differences, ())
-    columns, skipped = conditions_by_column(held, kept.cells, has_features, notes)
+    hits = [x for each, _ in quantiles for x in each.hits().values() if len(x) == run.rows]
+    columns, skipped = conditions_by_column(Outcomes(held, hits), kept.cells, has_features, notes)
     slices = None if held.is_dependent else weak_slices(held, list(columns.values()))
     loss = diagnosed_loss(held, value, differences)
-    calibration, concentration = calibration_of(held, loss), concentration_of(held)
-    scores = usual_scores(held) | _coverages(calibration)
-    if held.is_chosen_by_target:
-        calibration = Calibration()
+    concentration = concentration_of(held)
+    scores = usual_scores(held)
+    for each, _ in quantiles:
+        scores |= each.coverages()
+    calibration, broken = Calibration(), []
+    if not held.is_chosen_by_target:
+        # The chart is of the quantiles, unless the loss is on a point forecast.
+        charted = quantiles[:1] if held.loss.kind == kinds.NUMBERS else quantiles
+        promises = next(filter(None, (each.promises for each, _ in charted)), None)
+        calibration = calibration_of(held, loss, promises)
+        broken = [finding for each, own in reversed(quantiles) for finding in each.findings(own)]
     if scores.get("f1") is not None and len(held.inputs.names) == 2:  # f1 is the positive class's
         notes = [note for note in notes if not _says_positive_is_idle(note)]
     found = [
         *findings.no_skill(held, loss, command),
+        *broken[:1],
         *findings.miscalibrated(held, loss, calibration, command),
         *findings.outliers(held, concentration, command),
-        *findings.weak_slice(job.plan, loss, slices or (), command),
+        *findings.weak_slice(loss, slices or (), command),
     ]
     untested = {
         "skill": loss.beats_constant is None,

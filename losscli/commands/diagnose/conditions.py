@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from losscli.commands.diagnose.columns import FeatureColumn, Scale, are_missing
+from losscli.commands.diagnose.columns import FeatureColumn, Values, are_missing
 from losscli.core import arrays
 from losscli.core.arrays import Texts
 from losscli.core.inputs import Floats
@@ -59,7 +59,7 @@ def _as_value(text: str, every: Texts) -> str | None:
 
 def of_ranges(source: FeatureColumn, values: Floats) -> Conditions:
     """Each range between two limits is a bin. The last bin has what is missing."""
-    column, is_day = source.column, source.scale is Scale.DAYS
+    column, is_day = source.column, source.holds is Values.DAYS
     usable = values[np.abs(values) < _LARGEST_EXACT]
     sample = np.sort(usable[:: len(usable) // _SORTED_ROWS + 1]) + 0.0
     distinct, is_missing = np.unique(sample), np.isnan(values)

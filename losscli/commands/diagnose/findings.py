@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,18 +12,17 @@ from losscli.commands.compute import compute
 from losscli.commands.diagnose.baseline import DiagnosedLoss
 from losscli.commands.diagnose.calibration import Calibration, ReliabilityBin
 from losscli.commands.diagnose.concentration import Concentration
-from losscli.commands.diagnose.inferred import inferred_options
 from losscli.commands.diagnose.quantiles import Promises
 from losscli.commands.diagnose.rows import HeldRows
 from losscli.commands.diagnose.slices import Slice
 from losscli.commands.verbs import declared
 from losscli.core.errors import counted
+from losscli.core.fixes import NO_FIX, Fix
 from losscli.core.keywords import (
     FLAG,
     option_name,
     several,
 )
-from losscli.scoring.plan import Plan
 from losscli.tables.block import Field
 
 _PRESENTATION = ("by", "sort", "min_rows")
@@ -45,27 +44,44 @@ class Finding:
 class Compute:
     """The `compute` command that reads the same rows in the same way."""
 
-    words: tuple[str, ...]
+    spec: str
+    files: tuple[str, ...]
+    options: Fix
 
     @classmethod
     def of(cls, predictions: Any, targets: Any, spec: str, keywords: Mapping[str, Any]) -> Self:
-        words = ["losscli", "compute", "-l", spec]
-        for name, source in (("PREDS", predictions), ("TARGETS", targets)):
-            if source is not None:
-                words.append(os.fspath(source) if isinstance(source, str | os.PathLike) else name)
+        """Write out a call's keywords, less those that only arrange a report."""
+        sources = {"PREDS": predictions, "TARGETS": targets}
+        files = tuple(
+            os.fspath(source) if isinstance(source, str | os.PathLike) else name
+            for name, source in sources.items()
+            if source is not None
+        )
+        options = NO_FIX
         for name, (keyword, _) in declared(compute).items():
-            if name in keywords and name not in _PRESENTATION:
-                if keyword.form is FLAG:
-                    words += [option_name(name)] * bool(keywords[name])
-                else:
-                    values = _texts(keywords[name], keyword.form.repeats)
-                    words += [word for value in values for word in (option_name(name), value)]
-        return cls(tuple(words))
+            if name not in keywords or name in _PRESENTATION:
+                continue
+            if keyword.form is not FLAG:
+                for text in _texts(keywords[name], keyword.form.repeats):
+                    options += Fix.of(option_name(name), text)
+            elif keywords[name]:
+                options += Fix.of(option_name(name))
+        return cls(spec, files, options)
+
+    def stating(self, settings: Fix) -> Self:
+        """Return the command with those of the settings that it does not have yet."""
+        stated = [option for option, _ in self.options.options]
+        if "--normalize" in stated:
+            stated.append("--from")
+        return replace(self, options=self.options + settings.without(stated))
 
     def adding(self, *words: str) -> str:
-        return shlex.join([*self.words, *words])
+        """Return the command as text, with these words at its end."""
+        start = ["losscli", "compute", "-l", self.spec]
+        return shlex.join([*start, *self.files, *self.options.words, *words])
 
     def by(self, columns: Field | None, bins: str = "") -> str:
+        """Return the command that shows the loss by one column or, of several, its histogram."""
         if columns is None or len(columns.names) > 1:
             return self.adding("--histogram")
         return self.adding("--by", columns.columns[0].option + bins * columns.numeric)
@@ -87,15 +103,13 @@ def no_skill(held: HeldRows, loss: DiagnosedLoss, command: Compute) -> Iterator[
     message = f"The model {verdict} a constant: {loss.name} is {own} against {constant}."
     if held.is_backwards:
         message += " Its predictions run against the targets, so the classes may be swapped."
-    yield Finding("no-skill", message, command.by(held.reading.targets, ":q5"), 1.0)
+    yield Finding("no-skill", message, command.by(held.task.targets, ":q5"), 1.0)
 
 
 def miscalibrated(
     held: HeldRows, loss: DiagnosedLoss, calibration: Calibration, command: Compute
 ) -> Iterator[Finding]:
     basis = "" if held.losses.weights is None else ", by weight"
-    if calibration.promises and not held.is_exact:
-        yield from _broken_promise(calibration.promises, basis, command)
     if not (calibration.is_off and calibration.reliability):
         return
     verdict, example = _pattern(calibration, calibration.reliability, held.has_numbers)
@@ -109,29 +123,38 @@ def miscalibrated(
         share = 1 - temperature.loss / temperature.before
         message += f" A temperature of {temperature.value:.3g} would save {percent(share)} of"
         message += " the cross-entropy."
-    predictions = held.reading.predictions
-    columns = predictions if len(predictions.names) == 1 else held.reading.targets
+    predictions = held.task.predictions
+    columns = predictions if len(predictions.names) == 1 else held.task.targets
     yield Finding("miscalibrated", message, command.by(columns, ":q10"), share)
 
 
-def _broken_promise(promises: Promises, basis: str, command: Compute) -> Iterator[Finding]:
-    """Quantiles that are all off the same way are shifted, whatever that does to the intervals."""
+def broken_promise(held: HeldRows, promises: Promises, command: Compute) -> Iterator[Finding]:
+    """Report the interval or quantile that is furthest from its level, if any is surely off.
+
+    Quantiles that are all off the same way are shifted, whatever that does to the intervals.
+    """
+    basis = "" if held.losses.weights is None else ", by weight"
     quantiles, intervals = map(promises.broken, (promises.quantiles, promises.intervals))
     sides = {each.observed > each.level for each in quantiles}
     is_shifted = len(sides) == 1 and len(quantiles) > len(promises.quantiles) / 2
-    if not (broken := quantiles if is_shifted else intervals or quantiles):
+    broken = quantiles if is_shifted else intervals or quantiles
+    if held.is_exact or not broken:
         return
     worst = max(broken, key=lambda each: abs(each.observed - each.level))
     is_over, (_, found) = worst.observed > worst.level, _told_apart(worst.level, worst.observed, 2)
     if broken is intervals:
         message = f"The {100 * worst.level:g}% interval is too {'wide' if is_over else 'narrow'}: "
         message += f"it holds {'about ' * promises.is_long}{found} of the targets"
-        more = ("--worst", "20") if promises.is_long else ("-l", f"coverage:level={worst.level:g}")
+        spec = f"coverage:level={worst.level:g}"
     else:
         message = f"The {worst.level:g} quantile is too {'high' if is_over else 'low'}: "
         message += f"{found} of the targets are at or below it"
-        more = "--worst", "20"
-    yield Finding("miscalibrated", f"{message}{basis}.", command.adding(*more), promises.share)
+        spec = f"pinball:q={worst.level:g}"
+    if promises.is_long:  # whose levels cannot be scored one by one
+        shown = command.adding("--worst", "20")
+    else:
+        shown = replace(command, spec=spec).adding()
+    yield Finding("miscalibrated", f"{message}{basis}.", shown, promises.share)
 
 
 def _pattern(
@@ -182,10 +205,8 @@ def outliers(held: HeldRows, worst: Concentration | None, command: Compute) -> I
     yield Finding("outliers", f"{message}.", command.adding("--worst", "20"), worst.share)
 
 
-def weak_slice(
-    plan: Plan, loss: DiagnosedLoss, slices: Sequence[Slice], command: Compute
-) -> Iterator[Finding]:
-    """One sentence covers them all, so that the findings fit a screen."""
+def weak_slice(loss: DiagnosedLoss, slices: Sequence[Slice], command: Compute) -> Iterator[Finding]:
+    """Report the weak slices in one sentence, so that the findings fit a screen."""
     if not slices:
         return
     first, *others = slices
@@ -196,8 +217,8 @@ def weak_slice(
         verb = "is" if len(others) == 1 else "are"
         message += f" There {verb} {counted(len(others), 'more weak slice')}."
     conditions = (word for text in first.where for word in ("--where", text))
-    inferred = inferred_options(plan, first.has_low_score)
-    yield Finding("weak-slice", message, command.adding(*inferred, *conditions), first.share)
+    shown = command.stating(first.settings).adding(*conditions)
+    yield Finding("weak-slice", message, shown, first.share)
 
 
 def percent(share: float) -> str:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from losscli.commands.diagnose.rows import HeldRows
-from losscli.core.inputs import Floats, Inputs, Integers
-from losscli.losses.forecasts import IntervalLoss, partner
+from losscli.core.inputs import Floats, Integers
+from losscli.losses.forecasts import partner
 from losscli.losses.regression import Pinball
 from losscli.stats.calibration import FALSE_ALARMS
 from losscli.stats.design import Design
@@ -44,12 +44,15 @@ class Promises:
     is_long: bool  # a row has one level, so an interval's share is the difference of its ends'
 
     def broken(self, promises: tuple[Promise, ...]) -> list[Promise]:
+        """Return those that fail their test, by Bonferroni's rule over them all."""
         limit = FALSE_ALARMS / (len(self.quantiles) + len(self.intervals))
         return [promise for promise in promises if promise.p < limit]
 
 
 def promises_of(held: HeldRows) -> Promises | None:
-    if (levels := levels_of(held)) is None:
+    """Test each quantile and each central interval, if the predictions have known levels."""
+    levels = held.loss.levels_of(held.inputs) if held.has_inputs else None
+    if levels is None or np.isnan(levels).any():
         return None
     inputs, by_level = held.inputs, {}
     for level in np.unique(levels[held.design.weights > 0]).tolist():
@@ -60,27 +63,6 @@ def promises_of(held: HeldRows) -> Promises | None:
     is_long = levels.shape[1] == 1
     intervals = _intervals(by_level, held.design if is_long else None)
     return Promises(tuple(quantiles), tuple(intervals), _saved_by_shifts(by_level), is_long)
-
-
-def medians_of(held: HeldRows) -> Inputs | None:
-    """Return the point forecasts, where a column of the quantiles is the median."""
-    inputs = held.inputs
-    assert inputs.levels is not None
-    if not (is_median := (inputs.levels == 0.5).all(axis=0)).any():
-        return None
-    return Inputs(inputs.predictions[:, is_median], inputs.targets, ("",))
-
-
-def levels_of(held: HeldRows) -> Floats | None:
-    """Return each prediction's level, as the loss takes it."""
-    loss, shape, given = held.loss, held.inputs.predictions.shape, held.inputs.levels
-    if not (held.has_numbers and held.has_inputs):
-        return None
-    if shape[1] == 1 and loss.name == Pinball.name and "q" in loss.params:
-        return np.full(shape, float(loss.params["q"]))
-    if given is not None and isinstance(loss, IntervalLoss) and np.isnan(given).any():
-        given = np.broadcast_to((1 + np.array([-1, 1]) * float(loss.level)) / 2, shape)
-    return None if given is None else given.round(12)
 
 
 def _intervals(by_level: dict[float, _Level], long: Design | None) -> Iterator[Promise]:

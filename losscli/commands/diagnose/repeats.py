@@ -8,18 +8,19 @@ from losscli.commands.diagnose.rows import HeldRows
 from losscli.core.names import is_id_name
 from losscli.rows.groupings import Grouping, Key
 from losscli.scoring.plan import Plan
-from losscli.tasks.quantiles.task import Quantiles
-
-
-def _is_long(plan: Plan) -> bool:
-    return isinstance(plan.main, Quantiles) and plan.main.by_row is not None
 
 
 def clustered_by_id(plan: Plan) -> Plan:
     """Let the id stand in for --cluster where targets may repeat."""
-    if plan.cluster or not (_is_long(plan) or (plan.options.repeat_ids and plan.join)):
+    if plan.cluster or not (
+        plan.main.repeats_targets or (plan.options.repeat_ids and plan.matching.join)
+    ):
         return plan
-    ids = plan.join.columns[0] if plan.join else [c for c in plan.shown_id if is_id_name(c.name)]
+    ids = (
+        plan.matching.join.columns[0]
+        if plan.matching.join
+        else [c for c in plan.matching.shown_id if is_id_name(c.name)]
+    )
     name = "+".join(column.option for column in ids)
     return replace(plan, cluster=Grouping(name, tuple(map(Key, ids)))) if ids else plan
 
@@ -31,10 +32,12 @@ def with_checked_clusters(held: HeldRows, plan: Plan) -> HeldRows:
     if (codes := held.design.clusters) is not None and (count := codes.max() + 1) < len(codes):
         members = np.empty(count, np.intp)
         members[codes] = np.arange(len(codes))
-        if plan.join or (held.inputs.targets[members[codes]] == held.inputs.targets).all():
+        if plan.matching.join or (held.inputs.targets[members[codes]] == held.inputs.targets).all():
             return held
     levels = held.inputs.levels
-    is_dependent = _is_long(plan) and levels is not None and bool(levels.min() < levels.max())
+    is_dependent = (
+        plan.main.repeats_targets and levels is not None and bool(levels.min() < levels.max())
+    )
     if codes is None and not is_dependent:
         return held
     return replace(held, losses=held.losses._replace(clusters=None), is_dependent=is_dependent)

@@ -5,22 +5,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from losscli.commands.diagnose.quantiles import medians_of
 from losscli.commands.diagnose.rows import HeldRows
+from losscli.core import kinds
 from losscli.core.errors import InputError
-from losscli.core.inputs import Inputs, Kind
+from losscli.core.inputs import Functional, Inputs
 from losscli.losses.base import Loss
 from losscli.losses.decisions import F1, Accuracy, BalancedAccuracy, Decision
 from losscli.losses.distributions import Classes
+from losscli.losses.measure import Measure
 from losscli.losses.metric import Metric
 from losscli.losses.probabilistic import CalibrationError, RocAuc
 from losscli.losses.ratios import Determination
 from losscli.losses.regression import AbsoluteError, RootSquaredError
 from losscli.output.report import optional
-from losscli.scoring.accumulators import UNGROUPED, Pooled, Value
-from losscli.scoring.job import Losses
+from losscli.scoring.accumulators import UNGROUPED, Pooled
+from losscli.scoring.constant import outputs_of, value_of
+from losscli.scoring.scored import Losses
 from losscli.stats.order import largest
-from losscli.tasks.base import Scores
 
 _COMMONEST = 10
 _MOST_CLASSES = 1000  # in a matrix
@@ -60,12 +61,15 @@ def usual_scores(held: HeldRows) -> dict[str, float | None]:
 
 
 def _of_numbers(held: HeldRows) -> dict[str, float | None]:
+    """Score the point forecasts that each loss would take, as `compute` does."""
     losses = RootSquaredError(), AbsoluteError(), Determination()
-    inputs = held.inputs if held.inputs.levels is None else medians_of(held)
-    if inputs is None or not held.has_inputs:
-        return dict.fromkeys([*(loss.name for loss in losses), "bias"])
-    errors = (inputs.predictions - inputs.targets).mean(axis=1)
-    scores = {loss.name: _score(loss, inputs, held) for loss in losses}
+    scores: dict[str, float | None] = dict.fromkeys([*(loss.name for loss in losses), "bias"])
+    means = held.inputs.points(Functional.MEAN) if held.has_inputs else None
+    if means is None:
+        return scores
+    for loss in losses:
+        scores[loss.name] = _score(loss, held.inputs.points(loss.functional) or means, held)
+    errors = (means.predictions - means.targets).mean(axis=1)
     return scores | {"bias": optional(held.design.mean(errors))}
 
 
@@ -73,7 +77,7 @@ def _decided(held: HeldRows) -> Inputs | None:
     """Return the inputs that give each row a class. One raw score has no known place to cut."""
     if not held.has_labels:
         return None
-    is_raw = held.loss.kind is Kind.SCORES and held.inputs.predictions.shape[1] == 1
+    is_raw = held.loss.kind == kinds.RAW_SCORES and held.inputs.predictions.shape[1] == 1
     return held.chances if is_raw else held.inputs
 
 
@@ -85,12 +89,11 @@ def _score(loss: Loss, inputs: Inputs, held: HeldRows) -> float | None:
     """Return None where `compute` would refuse."""
     weights = held.losses.weights
     if not isinstance(loss, Metric):
-        outputs = loss.evaluate(inputs).reshape(len(inputs.targets), -1)
-        losses = Losses(outputs.mean(axis=1), outputs, weights, loss.reduction)
-        return float(Value.of(losses, UNGROUPED).finish().mean())
-    if not (isinstance(held.reading, Scores) and held.reading.is_flipped):
-        with suppress(InputError):
-            return optional(Pooled.of(loss, inputs, weights, UNGROUPED).finish().values[0])
+        return value_of(Losses.of(loss, outputs_of(loss, inputs), weights))
+    with suppress(InputError):
+        if not held.has_numbers:
+            held.task.settled(Measure(loss, loss.spec, loss.name), [])
+        return optional(Pooled.of(loss, inputs, weights, UNGROUPED).finish().values[0])
     return None
 
 

@@ -6,16 +6,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from losscli.commands.diagnose.columns import (
-    Cells,
+    FeatureCells,
     FeatureColumn,
-    Scale,
-    follows_outcome,
-    is_prediction,
-    repeats_classes,
+    Values,
 )
 from losscli.commands.diagnose.conditions import Conditions, of_categories, of_ranges
+from losscli.commands.diagnose.derived import Outcomes
 from losscli.commands.diagnose.rows import HeldRows
 from losscli.core import arrays
+from losscli.core.fixes import Fix
 from losscli.core.notes import Note, Remark
 from losscli.core.parallel import ordered_map
 from losscli.stats.subgroups import rows_of, weak_subgroups
@@ -32,31 +31,33 @@ class Slice:
     value: float
     rest: float
     share: float = field(repr=False)
-    has_low_score: bool = field(repr=False)  # some prediction is below 0.5
+    settings: Fix = field(repr=False)  # that make a run on just these rows read them alike
 
 
 def conditions_by_column(
-    held: HeldRows, cells: Mapping[FeatureColumn, list[Cells]], are_asked: bool, notes: list[Note]
+    outcomes: Outcomes,
+    cells: Mapping[FeatureColumn, list[FeatureCells]],
+    are_asked: bool,
+    notes: list[Note],
 ) -> tuple[dict[str, Conditions], list[str]]:
     """Return the columns that can be searched by name, and those whose values show an outcome."""
 
     @np.errstate(all="ignore")
     def conditions_of(source: FeatureColumn) -> Conditions | None:
         parts = [part.values for part in cells[source]]
-        if source.scale is Scale.CATEGORIES:
-            own = of_categories(source.column, arrays.concatenate_large(parts))
-            is_outcome = held.has_one_class and repeats_classes(own.feature.codes, held.inputs)
+        if source.holds is Values.CATEGORIES:
+            texts = arrays.concatenate_large(parts)
+            own = of_categories(source.column, texts)
+            is_outcome = outcomes.determine_categories(texts)
         else:
-            own = of_ranges(source, values := np.concatenate(parts))
-            is_outcome = source.scale is Scale.NUMBERS and (
-                is_prediction(values, held.inputs)
-                or follows_outcome(values, held.inputs, held.losses.rows)
-            )
+            values = np.concatenate(parts)
+            own = of_ranges(source, values)
+            is_outcome = source.holds is Values.NUMBERS and outcomes.determine_numbers(values)
         return None if is_outcome and not are_asked else own
 
     readable = [source for source in cells if all(part.is_readable for part in cells[source])]
     for source in (source for source in cells if source not in readable):
-        kind = "ISO dates" if source.scale is Scale.DAYS else "numbers"
+        kind = "ISO dates" if source.holds is Values.DAYS else "numbers"
         message = f"{source.column.title} was not searched, as it has text among its {kind}."
         notes.append(Remark.UNSEARCHED_COLUMN(message))
     names = (source.column.option for source in readable)
@@ -66,6 +67,7 @@ def conditions_by_column(
 
 
 def weak_slices(held: HeldRows, columns: Sequence[Conditions]) -> tuple[Slice, ...] | None:
+    """Return the weak slices, those with most excess loss first, or None if none can be sought."""
     losses, design = held.losses.badness, held.design
     if not columns or not np.isfinite(overall := design.mean(losses)):
         return None
@@ -76,8 +78,7 @@ def weak_slices(held: HeldRows, columns: Sequence[Conditions]) -> tuple[Slice, .
         rows = rows_of(subgroup, features)
         where = tuple(text for i, condition in subgroup for text in columns[i].texts[condition])
         share = design.mean(rows * (losses - overall)) / (abs(overall) or 1)
-        scores = held.inputs.predictions
-        has_low = scores.shape[1:] != (1,) or bool(((scores[:, 0] < 0.5) & rows).any())
+        settings = held.task.settings(held.inputs.take(np.flatnonzero(rows)))
         values = held.value(rows), held.value(~rows)
-        slices.append(Slice(where, int(rows.sum()), *values, share, has_low))
+        slices.append(Slice(where, int(rows.sum()), *values, share, settings))
     return tuple(sorted(slices, key=lambda each: -each.share))

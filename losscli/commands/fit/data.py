@@ -17,10 +17,10 @@ from losscli.rows.ids import own_id, totals_column
 from losscli.rows.totals import without_totals
 from losscli.tables import selection
 from losscli.tables.block import Block, Field, ids_of
+from losscli.tables.checks import Cells, dropped_note, finite_numbers, refuse_missing
 from losscli.tables.head import Column, Head
 from losscli.tables.selection import Names
 from losscli.tables.table import Table
-from losscli.tasks.base import dropped_note, refuse_cells, refuse_infinity, refuse_missing
 from losscli.tasks.options import Options
 
 _LARGEST = 1e150  # its square is still finite
@@ -144,9 +144,9 @@ def _complete_rows(block: Block, field: Field, drop_missing: bool) -> Integers:
         refuse_missing(block, field, gaps)
     kept = np.flatnonzero(~gaps.any(axis=1))
     whole = block.take(kept)
-    refuse_infinity(whole, field)
+    finite_numbers(whole, field)
     hint = "Divide the column by a power of 10."
-    refuse_cells(whole, field, np.abs(whole[field]) > _LARGEST, "{} is too large to fit.", hint)
+    Cells.of(whole, field).refuse(np.abs(whole[field]) > _LARGEST, "{} is too large to fit.", hint)
     return kept
 
 

@@ -1,7 +1,7 @@
 """Find the models, score them in one pass, and test each against the leader."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from math import comb, isfinite
@@ -26,7 +26,6 @@ from losscli.commands.rank.result import Constant, RankedGroup, RankedLoss, Rank
 from losscli.commands.shared import InputKeywords, measures, per_sample_sink, read_options
 from losscli.commands.verbs import verb
 from losscli.core.errors import Fault, InputError
-from losscli.core.inputs import Kind
 from losscli.core.keywords import (
     DATA,
     NAME,
@@ -36,14 +35,18 @@ from losscli.core.keywords import (
     column_names,
     several,
 )
-from losscli.core.notes import Note, idle_option
+from losscli.core.notes import Note, Remark, idle_option
+from losscli.losses.measure import Measure
 from losscli.output.report import optional
-from losscli.scoring import models as rivals
+from losscli.scoring import models as lineups
 from losscli.scoring.accumulators import UNGROUPED, Grouped, Pooled, Value, figures_of, values_of
-from losscli.scoring.constant import Targets, has_constant, skill
+from losscli.scoring.constant import Targets, best_constant, has_constant, skill
 from losscli.scoring.differences import Differences
-from losscli.scoring.job import Job, Request, Scored
+from losscli.scoring.job import Job
+from losscli.scoring.plan import LossKey
+from losscli.scoring.request import Request
 from losscli.scoring.run import Run, execute
+from losscli.scoring.scored import Scored
 from losscli.tables.selection import Names
 from losscli.tasks.options import Options
 
@@ -96,18 +99,27 @@ def rank(
     if model and scheduler:
         problem = "--model holds a long table in one place, unlike --scheduler."
         raise Fault.BAD_OPTION(problem, "Give each model a folder, or a column.")
-    found = _rivals(models, targets, pred, model, options, any(m.takes_levels for m in asked))
+    found = _lineup(models, targets, pred, model, options, asked)
     suffixes = [f"_{each.name}" for each in found.models]
     request = Request(found.models, targets, asked, found.options, scheduler, suffixes=suffixes)
     job = Job.on(request, found.tables, found.notes)
     with per_sample_sink(per_sample) as sink:
-        is_tested = not mean_in_place_of(job.measures[0].loss, job.plan)
+        is_tested = not mean_in_place_of(job.measures[0].loss, job.plan.tasks[0, 0])
         # A vocabulary is too wide to score a constant on, and tokens come without their classes.
         has_constants = bool(job.plan.main.targets) and len(job.plan.main.names) <= _MOST_CLASSES
+        with_constant = {
+            job.plan.first_use[0, number]
+            for number, measure in enumerate(job.measures)
+            if has_constants and has_constant(measure.loss)
+        }
         try:
-            kept = execute(job, partial(_keep, len(found.models), is_tested, has_constants), sink)
+            kept = execute(job, partial(_keep, len(found.models), is_tested, with_constant), sink)
         except InputError as error:
-            if error.code == Fault.UNPAIRED.value and job.plan.join and not options.drop_missing:
+            if (
+                error.code == Fault.UNPAIRED.value
+                and job.plan.matching.join
+                and not options.drop_missing
+            ):
                 error.hint += (
                     " To leave out for all the rows that a model lacks, add --drop-missing."
                 )
@@ -115,20 +127,20 @@ def rank(
         return _result(*kept)
 
 
-def _rivals(
+def _lineup(
     models: Any,
     targets: Any,
     pred: Any,
     model: str | None,
     options: Options,
-    takes_levels: bool,
-) -> rivals.Rivals:
-    """Where each model has rows of its own, --pred names the same columns in all of them."""
+    asked_measures: Sequence[Measure],
+) -> lineups.Lineup:
+    """Find the models. Where each has rows of its own, --pred names the same columns in all."""
     notes: list[Note] = []
     sources = {"": models}
     paths = [models] if isinstance(models, str | os.PathLike) else models
     if isinstance(paths, list | tuple) and all(isinstance(p, str | os.PathLike) for p in paths):
-        sources = rivals.paths_of(list(map(os.fspath, paths)), targets, notes)
+        sources = lineups.paths_of(list(map(os.fspath, paths)), targets, notes)
     elif isinstance(models, Mapping) and not _is_table(
         models, bool(pred or model) or targets is None
     ):
@@ -136,7 +148,7 @@ def _rivals(
     if len(sources) == 1 and not model:
         [source] = sources.values()
         asked = pred if isinstance(pred, Mapping) else list(map(str, several(pred)))
-        found = rivals.of_columns(source, asked, targets, options, takes_levels)
+        found = lineups.of_columns(source, asked, targets, options, asked_measures)
     elif isinstance(pred, Mapping) or (model and len(sources) != 1):
         raise Fault.BAD_OPTION("--model and --pred NAME=COLS tell apart the models of one file.")
     else:
@@ -146,9 +158,9 @@ def _rivals(
         )
         if model:
             [source] = sources.values()
-            found = rivals.of_rows(source, model, targets, options)
+            found = lineups.of_rows(source, model, targets, options)
         else:
-            found = rivals.of_files(sources, targets, options)
+            found = lineups.of_files(sources, targets, options)
     return replace(found, notes=[*notes, *found.notes])
 
 
@@ -166,18 +178,19 @@ _Values: TypeAlias = tuple[Value | Pooled, ...]  # under each measure
 class _Kept(NamedTuple):
     values: tuple[Grouped[tuple[_Values, ...]], ...]  # of each model: in all, then by each --by
     differences: Differences | None
-    targets: dict[Kind, Targets]
+    targets: dict[LossKey, Targets]  # of each distinct task that needs a constant
 
 
-def _keep(models: int, is_tested: bool, has_constants: bool, scored: Scored) -> _Kept:
+def _keep(
+    models: int, is_tested: bool, with_constant: Collection[LossKey], scored: Scored
+) -> _Kept:
     batch = scored.batch
-    kinds = {measure.loss.kind for measure in scored.measures if has_constant(measure.loss)}
     return _Kept(
         Grouped.each(batch, lambda g: tuple(values_of(scored, i, g) for i in range(models))),
         Differences.of([scored.losses[i, 0] for i in range(models)], UNGROUPED)
         if is_tested
         else None,
-        {kind: Targets.within(batch, (0, kind)) for kind in kinds if has_constants},
+        {key: Targets.within(batch, key) for key in with_constant},
     )
 
 
@@ -186,16 +199,11 @@ def _result(run: Run, kept: _Kept) -> RankResult:
     job, first = run.job, run.job.measures[0]
     names = [model.name for model in job.request.models]
     # A model that is no better than a constant is flagged below, on all the rows.
-    notes = [note for note in run.notes if note.code != "no-skill"]
+    notes = [note for note in run.notes if note.code != Remark.NO_SKILL.value]
     notes += hidden_groups(job.plan, kept.values[1:])
     losses = [_losses(run, kept, model, notes) for model in range(len(names))]
     order = _best_first([first.sign * own[0].value for own in losses])
-    constants = {
-        measure.label: targets.value_of_constant(measure.loss)
-        if (targets := kept.targets.get(measure.loss.kind))
-        else None
-        for measure in job.measures
-    }
+    constants = {each.label: _constant(job, kept, i) for i, each in enumerate(job.measures)}
     constant, contrasts = constants[first.label], _contrasts(kept, order, first.sign)
     ranked = []
     for place, model in enumerate(order, 1):
@@ -237,6 +245,13 @@ def _result(run: Run, kept: _Kept) -> RankResult:
     )
 
 
+def _constant(job: Job, kept: _Kept, number: int) -> float | None:
+    """Return the value of the best constant under one measure, if that is known."""
+    targets = kept.targets.get(job.plan.first_use[0, number])
+    best = best_constant(job.measures[number].loss, *targets.finish()) if targets else None
+    return best.value if best else None
+
+
 def _losses(run: Run, kept: _Kept, model: int, notes: list[Note]) -> list[LossResult]:
     whole = [Grouped(None, kept.values[0].rows, kept.values[0].kept[model])]
     return [loss_result(run, whole, model, i, notes) for i in range(len(run.job.measures))]
@@ -269,7 +284,7 @@ def _groups(
 ) -> Iterator[RankedGroup]:
     """Groups come by their best value, worst first."""
     plan, first = run.job.plan, run.job.measures[0]
-    outputs = plan.readings[0, first.loss.kind].names
+    outputs = plan.tasks[0, 0].names
     for grouping, grouped in zip(plan.groups, kept.values[1:], strict=True):
         values = np.array([figures_of(own[0], outputs).values for own in grouped.kept])
         badness = first.sign * values

@@ -1,207 +1,251 @@
 """Arrays of three axes or more: class scores for each position, or one value for each."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from losscli.core import arrays
-from losscli.core.errors import Fault, InputError, Place
+from losscli.core import arrays, kinds
+from losscli.core.arrays import Texts
+from losscli.core.errors import Fault
 from losscli.core.fixes import Fix
-from losscli.core.inputs import Floats, Inputs, Integers, Kind, Mask
-from losscli.roles.score_sets import is_distribution
+from losscli.core.inputs import Floats, Inputs, Integers, Mask
+from losscli.core.kinds import Kind
+from losscli.core.notes import Note
+from losscli.losses.base import Loss
+from losscli.losses.measure import Measure
 from losscli.tables.block import Block, Field
-from losscli.tasks.positions import Positional, Positions, missing
+from losscli.tables.checks import Cells
+from losscli.tasks.arrays.layout import Layout
+from losscli.tasks.base import Positions, Task, missing_at
+from losscli.tasks.classes.scale import PROBABILITIES, Scale, SeenScores
 
 _CHUNK_CELLS = 1 << 17  # as floats, these and a formula's copies stay in the processor's cache
-_PADDING = (-100, -1, 255)
+_USUAL_PADDING = (-100, -1, 255)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Arrays(Positional):
-    """Without `axis`, each element is a position. With it, `names` are the classes along it."""
+class Arrays(Task):
+    """Several positions to a row. With a class axis, `names` are the classes along it."""
+
+    has_positions = True
 
     targets: Field
     kind: Kind
-    axis: int | None  # of the predictions' array
-    is_soft: bool  # the targets have that axis too
-    scale: str  # "logits", "probabilities", "scores", "labels" or "numbers"
-    normalize: bool
-    shift: bool
-    ignored: tuple[float, ...]
+    layout: Layout
+    scale: Scale | None  # None where the predictions are numbers or labels
+    ignored: tuple[float, ...]  # the targets that mark positions to leave out
+    positive: str | None
+    mask: Field | None  # the attention mask, which shows padding
+
+    @property
+    def fields(self) -> list[Field]:
+        return [*super().fields, *filter(None, [self.mask])]
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether each target is one class."""
+        predicts_labels = self.kind.has_classes and self.scale is None
+        return predicts_labels or (len(self.names) > 1 and not self.layout.is_soft)
+
+    @property
+    def scale_name(self) -> str | None:
+        return self.scale.name if self.scale else None
 
     @property
     def read_as(self) -> str:
-        shifted = ", each of the next target" * self.shift
-        return f"{self.scale} along axis {self.axis}{shifted}" if self.axis else self.scale
+        values = self.scale_name or ("labels" if self.kind.has_classes else "numbers")
+        if not self.layout.axis:
+            return values
+        along = f"{values} along axis {self.layout.axis}"
+        return f"{along}, each of the next target" if self.layout.is_shifted else along
 
     @property
     def targets_as(self) -> str:
-        return "labels" if self._has_labels else "probabilities" if self.is_soft else "numbers"
+        if self.has_labels:
+            return "labels"
+        return "probabilities" if self.layout.is_soft else "numbers"
 
-    @property
-    def _has_labels(self) -> bool:
-        return self.scale == "labels" or (len(self.names) > 1 and not self.is_soft)
+    def options_used(self, measure: Measure) -> set[str]:
+        is_used = {
+            "class_axis": self.layout.axis is not None,
+            "classes": True,
+            "from_": True,
+            "normalize": self.scale is not None and self.scale.normalizes,
+            "positive": not measure.has_rows,
+            "shift": True,
+        }
+        return set(compress(is_used, is_used.values()))
 
-    def incomplete(self, block: Block) -> Mask:
-        (scores, targets), is_scored = self._paired(block), self._is_scored(block)
-        gaps = np.isnan(scores).any(axis=-1) | np.isnan(targets).any(axis=-1)
-        return np.asarray((gaps & is_scored).reshape(block.rows, -1).any(axis=1))
+    def views(self, block: Block) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Return both arrays in one shape, but for a last axis with each position's values."""
+        scores, place = block[self.predictions], block.place(self.predictions, 0)
+        return self.layout.scores(scores), self.layout.targets(block[self.targets], scores, place)
 
-    def counts(self, block: Block) -> Integers:
-        return np.asarray(self._is_scored(block).reshape(block.rows, -1).sum(axis=1))
-
-    def positions(self, block: Block) -> Positions:
-        is_scored = self._is_scored(block)
-        found = Positions(self, block, self.counts(block), np.flatnonzero(is_scored))
-        if not self._has_labels:
-            return found
-        return replace(found, labels=self._labels(found, self._paired(block)[1][is_scored][:, 0]))
-
-    def chunks(self, positions: Positions) -> Iterator[tuple[slice, Inputs]]:
-        if self.kind is Kind.LABELS and positions.labels is not None and len(self.names) != 2:
-            yield slice(None), self._decisions(positions, positions.labels)
-            return
-        targets = self._paired(positions.block)[1]
-        for chunk, scores in self._scores(positions):
-            true: NDArray[Any]
-            if positions.labels is None:
-                true = self._checked(positions, chunk, self.targets, targets)
-            elif scores.shape[1] == 1:
-                true = positions.labels[chunk, None].astype(float)
-            else:
-                true = positions.labels[chunk]
-            names = ("0", "1") if self.kind is Kind.MULTILABEL and not self.axis else self.names
-            positive = self.positive or (names[1] if len(names) == 2 else None)
-            yield (
-                chunk,
-                Inputs(scores, true, names, self.scale in ("logits", "scores"), (), positive),
-            )
-
-    def truth(self, positions: Positions) -> NDArray[Any]:
-        targets = self._paired(positions.block)[1]
-        return targets.reshape(-1, targets.shape[-1])[positions.index].ravel()
-
-    def named(self, positions: Positions, row: int) -> Sequence[str]:
-        own, shape = positions.of_row(row), self._paired(positions.block)[0].shape[:-1]
-        places = np.transpose(np.unravel_index(positions.index[own], shape)[1:]).tolist()
-        if positions.labels is None:
-            return list(map(str, places))
-        labels = map(self.name_of, positions.labels[own].tolist())
-        return [f"{place} {label}" for place, label in zip(places, labels, strict=True)]
+    def is_scored(self, targets: NDArray[Any]) -> Mask:
+        """Tell which positions of a view of the targets are not ignored."""
+        first = targets[..., 0]
+        return ~np.isin(first, self.ignored) if self.ignored else np.ones(first.shape, bool)
 
     def name_of(self, label: int) -> str:
-        return self.names[label] if self.axis else str(label)
+        """Return the name of a class, by its number."""
+        return self.names[label] if self.layout.axis else str(label)
 
-    def _paired(self, block: Block) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Return views of one shape, but for a last axis with each position's values."""
-        scores, targets = block[self.predictions], block[self.targets]
-        try:
-            return side_by_side(scores, targets, self.axis, self.is_soft, self.shift)
-        except ValueError:
-            raise misfit(scores.shape, targets.shape, block.place(self.predictions, 0)) from None
+    def gaps(
+        self, block: Block, is_gap: Callable[[str], bool], drops: bool
+    ) -> Iterator[tuple[Field, Mask]]:
+        if drops:
+            scores, targets = self.views(block)
+            gaps = np.isnan(scores).any(axis=-1) | np.isnan(targets).any(axis=-1)
+            gaps &= self.is_scored(targets)
+            yield self.predictions, gaps.reshape(block.rows, -1).any(axis=1, keepdims=True)
 
-    def _is_scored(self, block: Block) -> Mask:
-        targets = self._paired(block)[1][..., 0]
-        return ~np.isin(targets, self.ignored) if self.ignored else np.ones(targets.shape, bool)
+    def empty_rows(self, block: Block) -> Mask:
+        is_scored = self.is_scored(self.views(block)[1])
+        return np.asarray(~is_scored.reshape(block.rows, -1).any(axis=1))
 
-    def _labels(
-        self, positions: Positions, values: NDArray[Any], field: Field | None = None
-    ) -> Integers:
-        limit = len(self.names) if self.axis else math.inf
-        if (is_bad := ~((values >= 0) & (values < limit) & (values == np.floor(values)))).any():
-            position = arrays.first(is_bad)
-            place, value = positions.place(field or self.targets, position), float(values[position])
-            if math.isnan(value):
-                raise missing(place)
-            raise Fault.UNKNOWN_CLASS(
-                f"{value:.15g} is not one of the classes, which count from 0.",
-                "If the labels count from 1, subtract 1."
-                if value == limit
-                else "If it marks positions to leave out, name it with --ignore-label.",
-                place,
-                [Fix.of("--ignore-label", f"{value:g}")] * (value in _PADDING and not field),
-            )
-        return values.astype(np.intp)
-
-    def _decisions(self, positions: Positions, true: Integers) -> Inputs:
-        """Only the classes that occur are named, so a wide vocabulary costs nothing."""
-        parts = [x.argmax(axis=1) if self.axis else x[:, 0] for _, x in self._scores(positions)]
-        predicted = self._labels(positions, np.concatenate(parts), self.predictions)
-        classes, codes = np.unique(np.concatenate([predicted, true]), return_inverse=True)
-        names = tuple(map(self.name_of, classes.tolist()))
-        return Inputs(codes[: len(true)], codes[len(true) :], names, False, names, self.positive)
-
-    def _scores(self, positions: Positions) -> Iterator[tuple[slice, Floats]]:
-        scores = self._paired(positions.block)[0]
-        if self.axis and scores.shape[-1] not in (1, len(self.names)):
+    def read(self, block: Block) -> "_ArrayPositions":
+        scores, targets = self.views(block)
+        if self.layout.axis and scores.shape[-1] not in (1, len(self.names)):
             problem = (
                 f"there are {scores.shape[-1]:,} classes here, but {len(self.names):,} at first."
             )
-            raise Fault.WRONG_SHAPE(problem, "", positions.place(self.predictions, 0))
-        size = max(1, _CHUNK_CELLS // scores.shape[-1])
-        for chunk in (slice(i, i + size) for i in range(0, len(positions.index), size)):
-            yield chunk, self._checked(positions, chunk, self.predictions, scores)
+            raise Fault.WRONG_SHAPE(problem, "", block.place(self.predictions, 0))
+        if self.mask:
+            self._refuse_padding(block, self.mask)
+        is_scored = self.is_scored(targets)
+        sizes, index = is_scored.reshape(block.rows, -1).sum(axis=1), np.flatnonzero(is_scored)
+        return _ArrayPositions(self, block, sizes, index, scores, targets, seen=SeenScores())
 
-    def _checked(
-        self, positions: Positions, chunk: slice, field: Field, every: NDArray[Any]
-    ) -> Floats:
-        index, is_target = positions.index[chunk], field is self.targets
-        if every.flags.c_contiguous:
-            values = every.reshape(-1, every.shape[-1]).take(index, axis=0).astype(np.float64)
-        else:
-            values = every[np.unravel_index(index, every.shape[:-1])].astype(np.float64)
-
-        def refuse(is_bad: Mask, problem: str, hint: str = "") -> None:
-            if is_bad.any():
-                position, part = np.argwhere(is_bad)[0].tolist()
-                place = positions.place(field, chunk.start + position)
-                if np.isnan(value := values[position, part]):
-                    raise missing(place)
-                raise Fault.OUT_OF_RANGE(problem.replace("{}", f"{value:.15g}"), hint, place)
-
-        if self.scale == "probabilities" if not is_target else self.scale != "numbers":
-            hint = (
-                "If 255 stands for 1, divide by 255. If it marks a gap, use --ignore-label."
-                if is_target
-                else "For logits, add --from logits."
+    def _refuse_padding(self, block: Block, mask: Field) -> None:
+        """Refuse a target that would be scored, though the attention mask is 0 there."""
+        labels = block[self.targets]
+        if labels.shape != block[mask].shape:
+            return
+        is_padding = (block[mask] == 0) & (labels >= 0) & ~np.isin(labels, self.ignored)
+        if is_padding.any():
+            row = arrays.first(is_padding.reshape(block.rows, -1).any(axis=1))
+            raise Fault.OUT_OF_RANGE(
+                "some targets are padding, as attention_mask is 0 there.",
+                "Set those to -100, and add --ignore-label=-100.",
+                block.place(self.targets, row),
             )
-            if self.normalize and not is_target:
-                refuse(~(values >= 0), "{} is negative, so it cannot be normalised.")
-                values /= values.sum(axis=1, keepdims=True)
-            refuse(~((values >= 0) & (values <= 1)), "{} is not a probability.", hint)
-            if values.shape[1] > 1 and self.kind is not Kind.MULTILABEL:
-                problem = "a position's probabilities do not sum to 1."
-                refuse(~is_distribution(values)[:, None], problem, "Check --class-axis and --from.")
-        elif not math.isfinite(values.sum()):
-            is_masked = (values == -np.inf) & np.isfinite(values).any(axis=1, keepdims=True)
-            refuse(~(np.isfinite(values) | is_masked), "{} is not a finite number.")
-        return np.asarray(values)
+
+    def audit(self, seen: SeenScores, losses: Sequence[Loss]) -> Iterator[Note]:
+        return self.scale.audit(seen) if self.scale else iter(())
 
 
-def side_by_side(
-    scores: NDArray[Any], targets: NDArray[Any], axis: int | None, is_soft: bool, shift: bool
-) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Raise ValueError unless the shapes agree, apart from axes of length 1."""
-    scores = scores[..., None] if axis is None else np.moveaxis(scores, axis, -1)
-    targets = np.moveaxis(targets, axis, -1) if is_soft and axis else targets[..., None]
-    if squeezed(scores.shape[1:-1]) != squeezed(targets.shape[1:-1]):
-        raise ValueError
-    targets = targets.reshape(*scores.shape[:-1], targets.shape[-1])
-    return (scores[:, :-1], targets[:, 1:]) if shift else (scores, targets)
+@dataclass(frozen=True)
+class _ArrayPositions(Positions):
+    """Validates a few positions at a time, as one row may be too large to score at once."""
 
+    task: Arrays
+    scores: NDArray[Any]
+    targets: NDArray[Any]
 
-def squeezed(shape: Sequence[int]) -> tuple[int, ...]:
-    return tuple(length for length in shape if length != 1)
+    @cached_property
+    def labels(self) -> Integers:
+        """The class of each position, where the targets are classes."""
+        return self._as_classes(self.truth(), self.task.targets)
 
+    def chunks(self) -> Iterator[tuple[slice, Inputs]]:
+        task = self.task
+        if task.kind == kinds.LABELS and task.has_labels and len(task.names) != 2:
+            yield slice(0, None), self._decisions()
+            return
+        is_elementwise = task.kind == kinds.MULTILABEL and not task.layout.axis
+        names = ("0", "1") if is_elementwise else task.names
+        positive = task.positive or (names[1] if len(names) == 2 else None)
+        are_logits = task.scale is not None and task.scale.name != PROBABILITIES
+        for chunk, scores in self._checked_scores():
+            true = self._checked_targets(chunk, is_binary=scores.shape[1] == 1)
+            yield chunk, Inputs(scores, true, names, logits=are_logits, positive=positive)
 
-def misfit(scores: Sequence[int], targets: Sequence[int], place: Place) -> InputError:
-    return Fault.WRONG_SHAPE(
-        f"the predictions have the shape {tuple(scores)}, and the targets {tuple(targets)}.",
-        "They must be equal or, for class scores, the predictions have one more axis. The first "
-        "axis is the rows, and shapes are never broadcast.",
-        place,
-    )
+    def classes(self) -> Texts | None:
+        if not self.task.has_labels:
+            return None
+        classes, codes = np.unique(self.labels, return_inverse=True)
+        names = list(map(self.task.name_of, classes.tolist()))
+        return arrays.take(arrays.from_strings(names), codes)
+
+    def truth(self) -> NDArray[Any]:
+        return self.targets.reshape(-1, self.targets.shape[-1])[self.index].ravel()
+
+    def names_in(self, row: int) -> Sequence[str]:
+        own = self.of_row(row)
+        places = np.transpose(
+            np.unravel_index(self.index[own], self.scores.shape[:-1])[1:]
+        ).tolist()
+        if not self.task.has_labels:
+            return list(map(str, places))
+        labels = map(self.task.name_of, self.labels[own].tolist())
+        return [f"{place} {label}" for place, label in zip(places, labels, strict=True)]
+
+    def _decisions(self) -> Inputs:
+        """Return the predicted classes. Only those that occur are named: they may be many."""
+        has_axis = self.task.layout.axis
+        parts = [x.argmax(axis=1) if has_axis else x[:, 0] for _, x in self._checked_scores()]
+        predicted = self._as_classes(np.concatenate(parts), self.task.predictions)
+        classes, codes = np.unique(np.concatenate([predicted, self.labels]), return_inverse=True)
+        names = tuple(map(self.task.name_of, classes.tolist()))
+        predictions, targets = np.split(codes, 2)
+        return Inputs(predictions, targets, names, keys=names, positive=self.task.positive)
+
+    def _checked_scores(self) -> Iterator[tuple[slice, Floats]]:
+        size = max(1, _CHUNK_CELLS // self.scores.shape[-1])
+        for start in range(0, len(self.index), size):
+            chunk = slice(start, start + size)
+            cells = self._cells(self.scores, self.task.predictions, chunk)
+            yield (
+                chunk,
+                self.task.scale.checked(cells, self.seen) if self.task.scale else cells.values,
+            )
+
+    def _checked_targets(self, chunk: slice, is_binary: bool) -> NDArray[Any]:
+        if self.task.has_labels:
+            return self.labels[chunk, None].astype(float) if is_binary else self.labels[chunk]
+        cells = self._cells(self.targets, self.task.targets, chunk)
+        if self.task.scale is None:
+            return cells.values
+        hint = "If 255 stands for 1, divide by 255. If it marks a gap, use --ignore-label."
+        return self.task.scale.probabilities(cells, hint)
+
+    def _cells(self, view: NDArray[Any], field: Field, chunk: slice) -> Cells:
+        """Return a chunk of a view as floats, unless one is missing, or is an infinite number."""
+        index = self.index[chunk]
+        if view.flags.c_contiguous:
+            values = view.reshape(-1, view.shape[-1]).take(index, axis=0).astype(np.float64)
+        else:
+            values = view[np.unravel_index(index, view.shape[:-1])].astype(np.float64)
+        cells = Cells(values, lambda row, _: self.place(field, chunk.start + row))
+        if not math.isfinite(np.einsum("ij->", values)):
+            is_missing = np.asarray(np.isnan(values).any(axis=1))
+            if is_missing.any():
+                raise missing_at(cells.place(arrays.first(is_missing), None))
+            if self.task.scale is None:
+                cells.refuse_infinity()
+        return cells
+
+    def _as_classes(self, values: NDArray[Any], field: Field) -> Integers:
+        """Return numbers that count the classes from 0, or refuse the first that does not."""
+        limit = len(self.task.names) if self.task.layout.axis else math.inf
+        is_bad = ~((values >= 0) & (values < limit) & (values == np.floor(values)))
+        if not is_bad.any():
+            return values.astype(np.intp)
+        position = arrays.first(is_bad)
+        place, value = self.place(field, position), float(values[position])
+        if math.isnan(value):
+            raise missing_at(place)
+        hint = "If it marks positions to leave out, name it with --ignore-label."
+        is_padding = value in _USUAL_PADDING and field is self.task.targets
+        raise Fault.UNKNOWN_CLASS(
+            f"{value:.15g} is not one of the classes, which count from 0.",
+            "If the labels count from 1, subtract 1." if value == limit else hint,
+            place,
+            [Fix.of("--ignore-label", f"{value:g}")] if is_padding else [],
+        )

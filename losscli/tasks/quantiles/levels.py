@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,6 +13,7 @@ from losscli.core.inputs import Floats
 from losscli.core.names import usual_form
 from losscli.roles.evidence import FEW_ROWS
 from losscli.tables.head import Column
+from losscli.tasks.forecasts import rise_together
 
 _SIDE = re.compile(r"(.+)-(lo|hi)-(\d\d?(?:\.\d+)?)")
 _LEVEL = re.compile(
@@ -24,10 +26,16 @@ _LEVEL = re.compile(
 )
 _END = re.compile(r"(.*?)_?(?<![a-z])(?:(lower|lwr)|upper|upr)(?:_bound)?")
 _WIDTH = re.compile(r"(.*?)[-_. ]?(?<![\d.])(\d\d?(?:\.\d+)?)%.*")  # as in 80%_lower
+# As in lower_90 or "Hi 80". Under 50, the number is more likely the share left out.
+_END_AND_WIDTH = re.compile(
+    r"(?P<prefix>.*?)[-_. ]?(?<![a-z])(?:(?P<lower>lower|lwr|lo)|upper|upr|hi)(?:_bound)?"
+    r"[-_. ]?(?P<width>[5-9]\d(?:\.\d+)?)%?",
+    re.IGNORECASE,
+)
 
 
 @dataclass
-class Forecast:
+class LevelSet:
     """One model's quantile columns. A level is NaN for the end of an unknown interval."""
 
     levels: dict[Column, float] = field(default_factory=dict)
@@ -35,33 +43,48 @@ class Forecast:
     point: Column | None = None  # `Naive`, beside `Naive-lo-80`
     is_marked: bool = True  # unlike `lasso_0.1`, whose number could be anything
 
+    def add(self, column: Column, name: re.Match[str]) -> None:
+        """Add a column whose name matched `_LEVEL`."""
+        if name["marked"]:
+            self.is_marked = True
+            self.numbered[column] = name["marked"]
+        elif name["percent"]:
+            self.levels[column] = round(float(name["percent"]) / 100, 12)
+        else:
+            self.levels[column] = round(float(name["share"] or 0.5), 12)
+
     @property
     def columns(self) -> list[Column]:
+        """All its columns, in the file's order."""
         every = [*self.levels, *self.numbered, *filter(None, [self.point])]
         return sorted(every, key=lambda column: column.position)
 
     @property
     def is_clear(self) -> bool:
+        """Whether each number in a name can mean only one level."""
         return _shares(list(self.numbered.values())) is not None
 
     @property
     def has_levels(self) -> bool:
+        """Whether its levels are known, unlike those of `lower` and `upper`."""
         return not any(map(math.isnan, self.levels.values()))
 
     @property
     def bounds(self) -> list[Column]:
+        """The columns of a set that are not its median."""
         is_set = self.is_clear and len(self.columns) > 1
         return [column for column, level in self.read().items() if level != 0.5] if is_set else []
 
     @property
     def rises(self) -> bool:
-        return not self.is_clear or _in_order(*self._ends)
+        """Whether the first rows bear out that the lowest level is below the highest."""
+        return not self.is_clear or rise_together(*self.ends)
 
     def encloses(self, column: Column) -> bool:
         """Tell whether a column of the same file could be this forecast's point."""
         if not self.bounds or column.parts:
             return False
-        return column is self.point or _in_order(self._ends[0], column, self._ends[1])
+        return column is self.point or rise_together(self.ends[0], column, self.ends[1])
 
     def is_near(self, others: Sequence[Column]) -> bool:
         """Tell whether it is on the scale of these targets or predictions, as far as rows show."""
@@ -74,7 +97,8 @@ class Forecast:
         return bool(own.max() >= known.min() - reach and own.min() <= known.max() + reach)
 
     @property
-    def _ends(self) -> tuple[Column, Column]:
+    def ends(self) -> tuple[Column, Column]:
+        """The columns of the lowest and the highest level."""
         columns = list(self.read())
         return columns[0], columns[-1]
 
@@ -92,20 +116,15 @@ class Forecast:
         return dict(sorted(levels.items(), key=lambda pair: pair[1]))
 
 
-def _in_order(*columns: Column) -> bool:
-    """Quantiles that were fitted apart do cross, but on few rows."""
-    falls = (np.diff(np.hstack([column.numbers for column in columns])) < 0).any(axis=1)
-    return bool(falls.sum() <= max(1, falls.size / 5))
-
-
 def _numbers(columns: Sequence[Column]) -> Floats:
     return np.concatenate([np.empty(0), *(c.numbers[np.isfinite(c.numbers)] for c in columns)])
 
 
 def _shares(numbers: Sequence[str]) -> list[float] | None:
-    """`q1` may be a quartile, a decile or a percentile, except beside the likes of `q95`.
+    """Read the numbers in names such as `q90` as levels, or return None if they are ambiguous.
 
-    So may `q05` be 0.5 without its point.
+    `q1` may be a quartile, a decile or a percentile, except beside the likes of `q95`. So may
+    `q05` be 0.5 without its point.
     """
     values = [float(number.replace("_", ".")) for number in numbers]
     are_shares = [value < 1 for value in values]
@@ -122,40 +141,60 @@ def _shares(numbers: Sequence[str]) -> list[float] | None:
     return None if any(are_shares) or is_small or is_padded or max(shares) >= 1 else shares
 
 
-def forecasts_among(columns: Sequence[Column]) -> dict[str, Forecast]:
+def level_sets(columns: Sequence[Column]) -> dict[str, LevelSet]:
     """Group the columns whose names give a level by their prefix, which names the model."""
-    found: dict[str, Forecast] = {}
-    ends: dict[str, dict[bool, Column]] = {}
+    found: dict[str, LevelSet] = {}
     plain = {c.name: c for c in columns if not c.parts and (c.is_numeric or not c.present)}
+    intervals = list(_intervals(plain))
+    for prefix, levels in intervals:
+        found.setdefault(prefix, LevelSet()).levels |= levels
+    taken = {column for _, levels in intervals for column in levels}
     for name, column in plain.items():
-        if side := _SIDE.fullmatch(name):
-            forecast = found.setdefault(side[1], Forecast(point=plain.get(side[1])))
-            forecast.levels[column] = _end(side[3], side[2] == "lo")
-        elif level := _LEVEL.fullmatch(name):
-            forecast = found.setdefault(level["prefix"], Forecast(is_marked=not level["prefix"]))
-            forecast.is_marked |= bool(level["marked"])
-            if level["marked"]:
-                forecast.numbered[column] = level["marked"]
-            else:
-                share = float(level["percent"]) / 100 if level["percent"] else level["share"] or 0.5
-                forecast.levels[column] = round(float(share), 12)
-        elif end := _END.fullmatch(usual_form(name)):
-            ends.setdefault(end[1], {})[bool(end[2])] = column
-    for prefix, pair in ends.items():
-        if len(pair) == 2 and (width := _WIDTH.fullmatch(pair[True].name)):
-            levels = found.setdefault(width[1], Forecast()).levels
-            levels |= {column: _end(width[2], is_lower) for is_lower, column in pair.items()}
-        elif len(pair) == 2:
-            found[prefix] = Forecast({pair[True]: math.nan, pair[False]: math.nan})
+        side, level = _SIDE.fullmatch(name), _LEVEL.fullmatch(name)
+        if side:
+            forecast = found.setdefault(side[1], LevelSet())
+            forecast.point = plain.get(side[1])
+            forecast.levels[column] = _end(side[3], is_lower=side[2] == "lo")
+        elif level and column not in taken:
+            forecast = found.setdefault(level["prefix"], LevelSet(is_marked=not level["prefix"]))
+            forecast.add(column, level)
+    for prefix, ends in _bare_ends(plain):  # these have no levels, so they share no set
+        found[prefix] = LevelSet(dict.fromkeys(ends, math.nan))
     return {name: each for name, each in found.items() if _could_be_quantiles(each)}
+
+
+def _intervals(plain: Mapping[str, Column]) -> Iterator[tuple[str, dict[Column, float]]]:
+    """Yield the prefix and the levels of each pair of ends that are named with one width."""
+    pairs: defaultdict[tuple[str, str], dict[Column, float]] = defaultdict(dict)
+    for name, column in plain.items():
+        end, width = _END.fullmatch(usual_form(name)), _WIDTH.fullmatch(name)
+        named = None if _SIDE.fullmatch(name) else _END_AND_WIDTH.fullmatch(name)
+        if named:
+            level = _end(named["width"], is_lower=bool(named["lower"]))
+            pairs[named["prefix"], named["width"]][column] = level
+        elif end and width:
+            pairs[width[1], width[2]][column] = _end(width[2], is_lower=bool(end[2]))
+    for (prefix, _), levels in pairs.items():
+        if len(set(levels.values())) == len(levels) == 2:
+            yield prefix, levels
+
+
+def _bare_ends(plain: Mapping[str, Column]) -> Iterator[tuple[str, tuple[Column, Column]]]:
+    """Yield the prefix and both ends of each interval whose names give no width."""
+    pairs: defaultdict[str, dict[bool, Column]] = defaultdict(dict)  # by whether it is the lower
+    for name, column in plain.items():
+        end = _END.fullmatch(usual_form(name))
+        if end and not _WIDTH.fullmatch(name):
+            pairs[end[1]][bool(end[2])] = column
+    return ((prefix, (pair[True], pair[False])) for prefix, pair in pairs.items() if len(pair) == 2)
 
 
 def _end(percent: str, is_lower: bool) -> float:
     return round(0.5 + float(percent) / (-200 if is_lower else 200), 12)
 
 
-def _could_be_quantiles(forecast: Forecast) -> bool:
-    """A lone median is not, nor are `v1.0` and `sales_150%`, nor penalties whose columns cross."""
+def _could_be_quantiles(forecast: LevelSet) -> bool:
+    """Rule out a lone median, names such as `v1.0` and `sales_150%`, and penalties that cross."""
     if [column.name.lower().endswith("median") for column in forecast.columns] == [True]:
         return False
     levels = forecast.levels.values()

@@ -1,7 +1,8 @@
 """Targets that are sets of class names: against a score for each class, or against other sets."""
 
 import json
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,10 +12,14 @@ from losscli.core.errors import Fault, quoted
 from losscli.core.inputs import Floats, Inputs, Integers
 from losscli.core.names import is_missing
 from losscli.core.notes import Note
+from losscli.losses.base import Loss
+from losscli.losses.measure import Measure
 from losscli.roles.classes import ClassList
 from losscli.tables.block import Block, Field
 from losscli.tables.values import tags_of
-from losscli.tasks.base import Labels, Scores, Seen, place_of
+from losscli.tasks.base import PlainRows
+from losscli.tasks.classes.labels import Labels, SeenLabels
+from losscli.tasks.classes.scores import Scores, Seen
 
 
 def _sets(
@@ -24,7 +29,8 @@ def _sets(
     codes, cells = arrays.encode(block[field])
     sets = []
     for code, cell in enumerate(cells.to_pylist()):
-        if (tags := tags_of(cell, separator)) is None:
+        tags = tags_of(cell, separator)
+        if tags is None:
             raise Fault.MALFORMED(
                 f"{quoted(cell)} is not a list of tags, as the first rows are.",
                 'Write one as ["a", "b"], or give what joins them with --tag-separator.',
@@ -35,12 +41,14 @@ def _sets(
 
 
 def _is_gap(cell: str, separator: str | None) -> bool:
-    """With a separator, an empty cell is the empty set."""
+    """Tell whether a cell is missing. With a separator, an empty one is the empty set."""
     return is_missing(cell) and not (separator and cell.lower() in ("", "none"))
 
 
 @dataclass(frozen=True, kw_only=True)
 class TagScores(Scores):
+    """A score for each tag, against the set of tags that a row has."""
+
     targets: Field
     known: ClassList
     separator: str | None
@@ -48,6 +56,9 @@ class TagScores(Scores):
     @property
     def targets_as(self) -> str:
         return "tags"
+
+    def options_used(self, measure: Measure) -> set[str]:
+        return super().options_used(measure) | {"tag_separator"}
 
     def is_missing(self, label: str) -> bool:
         return _is_gap(label, self.separator)
@@ -57,16 +68,17 @@ class TagScores(Scores):
         is_tagged = np.zeros((len(sets), len(self.known.names)))
         for code, tags in enumerate(sets):
             for tag in sorted(tags):
-                if (index := self.known.index(tag)) is None:
+                index = self.known.index(tag)
+                if index is None:
                     place = block.place(self.targets, arrays.first(codes == code))
                     raise self.known.unknown(tag, place)
                 is_tagged[code, index] = 1
                 seen.labels[tag] += 1
         return is_tagged[codes]
 
-    def audit(self, seen: Seen) -> Iterator[Note]:
-        yield from super().audit(seen)
-        yield from self.known.audit(seen.labels, place_of(self.targets), self.naming)
+    def audit(self, seen: Seen, losses: Sequence[Loss]) -> Iterator[Note]:
+        yield from super().audit(seen, losses)
+        yield from self._unused_classes(self.known, seen)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,22 +95,30 @@ class TagSets(Labels):
     def targets_as(self) -> str:
         return "tags"
 
+    def options_used(self, measure: Measure) -> set[str]:
+        return super().options_used(measure) | {"tag_separator"}
+
     def is_missing(self, label: str) -> bool:
         return _is_gap(label, self.separator)
 
-    def inputs(self, block: Block, seen: Seen) -> Inputs:
+    def read(self, block: Block) -> PlainRows:
+        seen = SeenLabels()
         positions: dict[frozenset[str], int] = {}
-        columns = []
-        for field, met in ((self.predictions, seen.predicted), (self.targets, seen.labels)):
-            codes, sets = _sets(block, field, self.separator)
-            met.update(frozenset().union(*sets))
-            columns.append(np.array([positions.setdefault(s, len(positions)) for s in sets])[codes])
-        names = tuple(json.dumps(sorted(tags), ensure_ascii=False) for tags in positions)
-        return Inputs(columns[0], columns[1], names, keys=names, tags=tuple(positions))
 
-    def audit(self, seen: Seen) -> Iterator[Note]:
-        """A model may well predict no tag at all."""
-        return super().audit(seen) if seen.predicted else iter(())
+        def numbered(tags: Field, met: Counter[str]) -> Integers:
+            codes, sets = _sets(block, tags, self.separator)
+            met.update(frozenset().union(*sets))
+            return np.array([positions.setdefault(each, len(positions)) for each in sets])[codes]
+
+        predictions = numbered(self.predictions, seen.predicted)
+        targets = numbered(self.targets, seen.true)
+        names = tuple(json.dumps(sorted(tags), ensure_ascii=False) for tags in positions)
+        inputs = Inputs(predictions, targets, names, keys=names, tags=tuple(positions))
+        return PlainRows(self, block, inputs, seen=seen)
+
+    def audit(self, seen: SeenLabels, losses: Sequence[Loss]) -> Iterator[Note]:
+        """Judge the tags as labels, unless the model predicts none at all, as it well may."""
+        return super().audit(seen, losses) if seen.predicted else iter(())
 
     def class_of(self, label: str) -> str:
         return label

@@ -1,0 +1,71 @@
+"""A loss as the user asked for it, with the label that it has in a report."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from losscli.core.inputs import Functional
+from losscli.losses import plugins, registry
+from losscli.losses.base import Loss, Reduction
+from losscli.losses.numeric import is_automatic
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A loss of a run. Its `label` is the loss's name, or the spec if that is not unique."""
+
+    loss: Loss
+    spec: str
+    label: str
+    written: frozenset[str] = frozenset()  # the parameters that the spec gives, default or not
+
+    @classmethod
+    def each_of(cls, specs: Sequence[str | Loss]) -> list[Self]:
+        """Return a measure for each distinct spec."""
+        losses = {}
+        written: dict[str, frozenset[str]] = {}
+        for given in specs:
+            loss = plugins.loss_of(given)
+            spec = given.strip() if isinstance(given, str) else loss.spec
+            losses[spec] = loss
+            written[spec] = frozenset(
+                registry.written_params(spec) if isinstance(given, str) else ()
+            )
+        names = [loss.name for loss in losses.values()]
+        return [
+            cls(loss, spec, loss.name if names.count(loss.name) == 1 else spec, written[spec])
+            for spec, loss in losses.items()
+        ]
+
+    @property
+    def sign(self) -> int:
+        """Times this, a larger value is a worse one."""
+        return -1 if self.loss.higher_is_better else 1
+
+    @property
+    def is_of_one_quantile(self) -> bool:
+        """Whether it is pinball, which takes a column's level unless it is given one."""
+        return self.loss.functional is Functional.QUANTILE
+
+    @property
+    def stated_level(self) -> float | None:
+        """The level that pinball was given, if it was given one."""
+        if not self.is_of_one_quantile:
+            return None
+        [level] = self.loss.levels_needed
+        return level if self.written or level != 0.5 else None
+
+    @property
+    def has_rows(self) -> bool:
+        """Whether each row has a figure of its own."""
+        return self.loss.reduction is not Reduction.WHOLE
+
+    @property
+    def figure(self) -> str:
+        """What a row's number is called."""
+        return self.loss.per_sample_name or self.label
+
+    @property
+    def params(self) -> Mapping[str, float | str]:
+        """The loss's parameters. A k still automatic after a run met no residual but 0."""
+        return self.loss.params | ({"k": 0.0} if is_automatic(self.loss) else {})

@@ -1,0 +1,94 @@
+"""What is met on the way through the rows, and can be judged only once every row is in."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import pyarrow as pa
+
+from losscli.core.arrays import Texts, pc
+from losscli.core.errors import Fault, counted, listed, quoted, suggestion
+from losscli.core.hashing import Hashes
+from losscli.core.names import label_key
+from losscli.core.notes import Note, Remark
+from losscli.rows.agreement import audit_agreement
+from losscli.rows.groupings import NO_KEY
+from losscli.scoring.plan import LossKey, Plan
+from losscli.tables.checks import dropped_note
+
+
+@dataclass(frozen=True)
+class Keys:
+    """The distinct keys under one --by."""
+
+    texts: Texts
+
+    @classmethod
+    def each(cls, groups: Sequence[Texts]) -> tuple[Self, ...]:
+        """Return the keys under each --by, from every row's."""
+        return tuple(cls(texts.unique()) for texts in groups)
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self], _: object) -> Self:
+        """Return the keys that any part has."""
+        return cls(pa.concat_arrays([part.texts for part in parts]).unique())
+
+
+@dataclass
+class Tally:
+    """Counts of some rows. All of it adds up over blocks."""
+
+    rows_read: int = 0
+    missing: int = 0
+    ignored: int = 0  # by their label, or for having no position to score
+    positions: int = 0
+    has_weight: bool = False
+    id_hashes: list[Hashes] = field(default_factory=list)
+    seen: dict[LossKey, Any] = field(default_factory=dict)  # by each distinct task, for its audit
+    balances: Counter[int] = field(default_factory=Counter)  # by weak cross-check
+    weighed_classes: Counter[str] = field(default_factory=Counter)
+    caveats: Counter[tuple[int, str, Note]] = field(default_factory=Counter)  # by model and loss
+    dropped_keys: tuple[Keys, ...] | None = None
+    scored_keys: tuple[Keys, ...] | None = None  # only where rows may be dropped
+
+
+def audit(plan: Plan, tally: Tally) -> Iterator[Note]:
+    """Refuse or remark on what only the whole of the files shows."""
+    yield from audit_agreement(plan.matching, tally.balances)
+    for first, task in plan.distinct_tasks.items():
+        losses = [plan.measures[key[1]].loss for key in plan.tasks if plan.first_use[key] == first]
+        yield from task.audit(tally.seen[first], losses)
+    if tally.missing:
+        yield dropped_note(tally.missing)
+        yield from _lost_groups(plan, tally)
+    ignored = counted(tally.ignored, "row")
+    if plan.has_positions and tally.ignored:
+        yield Remark.NO_POSITIONS(f"Dropped {ignored} with no position to score.")
+    elif plan.options.ignore_label and not plan.has_positions:
+        yield Remark.IGNORED_LABEL(
+            f"Ignored {ignored} labelled {listed(plan.options.ignore_label)}."
+        )
+    if plan.options.class_weight:
+        _require_known_classes(plan, plan.options.class_weight, tally)
+
+
+def _require_known_classes(plan: Plan, weighed: Iterable[str], tally: Tally) -> None:
+    known = [*plan.main.names, *tally.weighed_classes]
+    keys = set(map(label_key, known))
+    for label in weighed:
+        if label_key(label) not in keys and not plan.main.score_column_of(label):
+            raise Fault.UNKNOWN_CLASS(
+                f"--class-weight names {quoted(label)}, which is not a class.",
+                f"The classes are: {listed(dict.fromkeys(known))}.{suggestion(label, known)}",
+            )
+
+
+def _lost_groups(plan: Plan, tally: Tally) -> Iterator[Note]:
+    each = zip(plan.groups, tally.dropped_keys or (), tally.scored_keys or (), strict=False)
+    for grouping, dropped, scored in each:
+        lost = dropped.texts.filter(pc.invert(pc.is_in(dropped.texts, value_set=scored.texts)))
+        keys = sorted(quoted(grouping.shown(key) or NO_KEY) for key in lost.to_pylist())
+        if keys:
+            groups = f"{counted(len(keys), 'group')} of {grouping.title}"
+            yield Remark.GROUP_DROPPED(f"Every row was dropped from {groups}: {listed(keys)}.")

@@ -1,0 +1,242 @@
+"""How to read arrays of three axes or more: which they are, their classes, scale and shift."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from losscli.core import kinds
+from losscli.core.errors import Fault, Place, listed
+from losscli.core.fixes import Fix
+from losscli.core.inputs import Mask
+from losscli.core.names import PREDICTIONS, SCORES, TARGETS
+from losscli.core.notes import Doubt, Note
+from losscli.roles.assignment import Role, Roles
+from losscli.roles.evidence import Evidence
+from losscli.roles.words import name_of
+from losscli.tables.block import Field, Form
+from losscli.tables.head import ArrayCell, Column
+from losscli.tables.selection import named, undecided, with_usual_name
+from losscli.tables.values import number_of
+from losscli.tasks.arrays.layout import Layout, layout_of, misfit, squeezed
+from losscli.tasks.arrays.task import Arrays
+from losscli.tasks.base import needs_one_distribution
+from losscli.tasks.classes.scale import PROBABILITIES, RAW, Scale
+from losscli.tasks.matching import Finder, Query
+from losscli.tasks.options import Options
+
+_SAMPLED_POSITIONS, _SAMPLED_CELLS, _FEW_POSITIONS = 200, 1 << 20, 8
+# A shift fits far better where its loss is below this share, by this many standard errors.
+_FAR_LESS, _STANDARD_ERRORS = 0.85, 1.5
+_GREATEST_LOSS = 100
+
+
+def match(query: Query) -> Arrays | None:
+    """Match an array of predictions, unless another column is named as the predictions."""
+    evidence, options, own = query.evidence, query.options, query.evidence.predictions
+    if not query.has_targets:
+        shaped = [column for column in own.chosen or own.head.columns if column.shape]
+        if shaped:
+            raise needs_one_distribution(shaped[0])
+        return None
+    scores = _prediction_column(evidence)
+    if scores is None:
+        return None
+    if not (query.kind.has_classes or query.kind == kinds.NUMBERS):
+        problem = f"{query.measure.label} needs one forecast a row, and not an array of several."
+        raise Fault.WRONG_SHAPE(problem, "Save a row for each target.", Place(scores.file))
+    targets = _as_field(_target_columns(evidence, scores))
+    first_scores, first_targets = _first_rows(evidence, scores, targets)
+    layout = _layout(query, scores, targets, first_scores)
+    names = _class_names(options, scores, layout)
+    masks = [c for c in named(evidence.targets.head.columns, "attention_mask") if c.parts]
+    task = Arrays(
+        predictions=_as_field([scores]),
+        targets=targets,
+        roles=Roles(
+            Role("it has three axes or more", own.option), Role("its shape fits", "--target")
+        ),
+        names=names,
+        kind=query.kind,
+        layout=layout,
+        scale=None,
+        ignored=_ignored(options, names, layout),
+        positive=options.positive,
+        mask=_as_field(masks[:1]) if masks else None,
+    )
+    unshifted = layout._replace(is_shifted=False)
+    sample = unshifted.scores(first_scores)
+    labels = unshifted.targets(first_targets, first_scores, Place(scores.file))
+    if query.kind.has_classes and (layout.axis or query.kind == kinds.MULTILABEL):
+        is_scored = task.is_scored(labels)
+        if layout.is_shifted:
+            is_scored = np.roll(is_scored, -1, axis=1)
+        task = replace(task, scale=_scale(query, scores, sample, is_scored))
+    if layout.axis and len(scores.shape) == 3 and not (layout.is_soft or options.no_shift):
+        query.notes.extend(_judge_shift(task, sample, labels, scores))
+    return task
+
+
+def default_loss(query: Query) -> str | None:
+    """Return mse for two arrays of one shape, and cross-entropy for any others."""
+    evidence = query.evidence
+    scores = _prediction_column(evidence)
+    if scores is None:
+        return None
+    shape = _shape_of(_as_field(_target_columns(evidence, scores)), scores)
+    are_alike = squeezed(scores.shape[1:]) == squeezed(shape[1:])
+    return "mse" if are_alike and query.options.class_axis is None else "cross-entropy"
+
+
+def _prediction_column(evidence: Evidence) -> Column | None:
+    own = evidence.predictions
+    free = own.chosen or [c for c in own.head.columns if c not in evidence.targets.chosen]
+    worded = [column for column in free if name_of(column.name).says_prediction]
+    unnamed = [column for column in free if column.shape and not with_usual_name([column], TARGETS)]
+    candidates = own.chosen or with_usual_name(free, PREDICTIONS | SCORES) or worded or unnamed
+    if not any(column.shape for column in candidates):
+        return None
+    if len(candidates) > 1:
+        raise undecided(own.head, "prediction", own.option, candidates)
+    return candidates[0]
+
+
+def _target_columns(evidence: Evidence, scores: Column) -> Sequence[Column]:
+    targets = evidence.targets
+    rest = [
+        column
+        for column in targets.head.columns
+        if column.shape or column in targets.columns
+        if column is not scores and column.name != "attention_mask"
+    ]
+    true = targets.chosen or with_usual_name(rest, TARGETS) or rest
+    is_one_matrix = len(true) == 1 or targets.chosen or not any(column.name for column in true)
+    if not (true and is_one_matrix):
+        raise undecided(targets.head, "target", "--target", true)
+    return true
+
+
+def _as_field(columns: Sequence[Column]) -> Field:
+    """Return the field of an array, whose length may differ from shard to shard, or of a matrix."""
+    [first, *others] = columns
+    if not others and (first.shape or isinstance(first.cells[0], ArrayCell)):
+        return Field((first,), numeric=True, form=Form.ARRAY)
+    return Field.numbers(*columns)
+
+
+def _shape_of(targets: Field, scores: Column) -> tuple[int, ...]:
+    return targets.columns[0].shape or (scores.shape[0], len(targets.names))
+
+
+def _first_rows(
+    evidence: Evidence, scores: Column, targets: Field
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return a few rows of both. Under --where, they are the files' first."""
+
+    def rows_of(column: Column) -> NDArray[Any]:
+        cells = (column.unfiltered or column).cells
+        return np.array([cell.values for cell in cells if isinstance(cell, ArrayCell)])
+
+    first = targets.columns[0]
+    whole = Field.numbers(*(column.unfiltered or column for column in targets.columns))
+    left, right = rows_of(scores), rows_of(first) if first.shape else whole.sample
+    pairs = evidence.alignment.rows(scores, first)
+    pairs = pairs[:, (pairs[0] < len(left)) & (pairs[1] < len(right))]
+    if scores.unfiltered or not pairs.size:
+        return left[: len(right)], right[: len(left)]
+    return left[pairs[0]], right[pairs[1]]
+
+
+def _layout(query: Query, scores: Column, targets: Field, sample: NDArray[Any]) -> Layout:
+    """Tell whether each element is a position, or else along which axis the classes lie."""
+    options, place, shape = query.options, Place(scores.file), _shape_of(targets, scores)
+    are_whole = sample.dtype.kind in "biu" and options.class_axis is None
+    may_be_elementwise = query.kind.has_outputs or (query.kind == kinds.LABELS and are_whole)
+    if may_be_elementwise and squeezed(scores.shape[1:]) == squeezed(shape[1:]):
+        layout = Layout()
+    elif query.kind.has_classes:
+        layout = layout_of(scores.shape, shape, options.class_axis, place)
+    else:
+        raise misfit(scores.shape, shape, place)
+    if options.shift and (layout.axis is None or len(scores.shape) != 3):
+        raise Fault.BAD_OPTION("--shift is for class scores along one sequence, as in [N, T, C].")
+    return layout._replace(is_shifted=options.shift)
+
+
+def _class_names(options: Options, scores: Column, layout: Layout) -> tuple[str, ...]:
+    """Return the names of the classes along the axis, and check the options that speak of them."""
+    place, length = Place(scores.file), scores.shape[layout.axis] if layout.axis else 0
+    numbers = tuple(map(str, range(2 if length == 1 else length)))
+    if options.classes and len(set(options.classes)) != len(numbers):
+        problem = f"--classes needs a name for each of {len(numbers):,} classes."
+        raise Fault.BAD_OPTION(problem, "", place)
+    names = options.classes or numbers or ("",)
+    if all(name.isdigit() for name in names) and names != numbers:
+        raise Fault.BAD_OPTION(
+            "an array's labels count its classes from 0, whatever --classes says."
+        )
+    allowed = names[1:] if length == 1 else names  # one score is of the second class
+    if options.positive and layout.axis and options.positive not in allowed:
+        raise Fault.UNCLEAR_CLASS(f"--positive must be one of: {listed(allowed)}.", "", place)
+    return names
+
+
+def _ignored(options: Options, names: Sequence[str], layout: Layout) -> tuple[float, ...]:
+    """Return the numbers that --ignore-label stands for."""
+    numbers = []
+    for label in options.ignore_label:
+        number = names.index(label) if label in names else number_of(label)
+        if number is None or layout.is_soft:
+            raise Fault.BAD_OPTION("--ignore-label needs a number, and one class a position.")
+        numbers.append(float(number))
+    return tuple(numbers)
+
+
+def _scale(query: Query, column: Column, scores: NDArray[Any], is_scored: Mask) -> Scale:
+    """Judge the scale by some of the first positions, leaving out padding."""
+    if query.kind == kinds.RANKS and scores.shape[-1] == 1 and query.options.from_ != "probs":
+        return Scale(RAW, is_independent=True)
+    places = np.argwhere(is_scored if is_scored.any() else ~is_scored)
+    wanted = max(_FEW_POSITIONS, min(_SAMPLED_POSITIONS, _SAMPLED_CELLS // scores.shape[-1]))
+    sample = scores[tuple(places[:: max(1, len(places) // wanted)].T)].astype(np.float64)
+    if scores.shape[-1] > 1:
+        sample = sample[sample.any(axis=1)]  # padding is often 0
+    return Scale.of(sample, [column], query)
+
+
+def _judge_shift(
+    task: Arrays, scores: NDArray[Any], labels: NDArray[Any], column: Column
+) -> list[Note]:
+    """Compare each position's loss on its own target with that on the next one."""
+    is_shifted = task.layout.is_shifted
+    is_class = (labels >= 0) & (labels < scores.shape[-1]) & ~np.isin(labels, task.ignored)
+    rows, steps = np.argwhere(is_class[:, :-1, 0] & is_class[:, 1:, 0])[:_SAMPLED_POSITIONS].T
+    place, hint = Place(column.file), "Add --shift for a causal model's logits, or else --no-shift."
+    if len(rows) < _FEW_POSITIONS and len(scores) < column.shape[0] and not is_shifted:
+        problem = "the first rows have too few targets to show whether they need a shift."
+        raise Fault.UNPAIRED(problem, hint, place)
+    if len(rows) < 3:
+        return []
+    losses = []
+    for row, step in zip(rows, steps, strict=True):
+        own = scores[row, step].astype(np.float64)
+        logits = np.log(own.clip(1e-12)) if task.scale_name == PROBABILITIES else own - own.max()
+        this_and_next = labels[row, step : step + 2, 0].astype(int)
+        losses.append(np.log(np.exp(logits).sum()) - logits[this_and_next])
+    on_own, on_next = np.minimum(losses, _GREATEST_LOSS).T
+    asked, other = (on_next, on_own) if is_shifted else (on_own, on_next)
+    gains = asked - other
+    is_clear = gains.mean() > _STANDARD_ERRORS * gains.std() / math.sqrt(len(gains))
+    if not (is_clear and other.mean() < _FAR_LESS * asked.mean()):
+        return []
+    figures = f"{other.mean():.3g} against {asked.mean():.3g}"
+    if is_shifted:
+        return [Doubt.SHIFT_DOUBTED(f"The first rows score far better without --shift: {figures}.")]
+    problem = f"the first rows score far better against the next target: {figures}."
+    raise Fault.UNPAIRED(problem, hint, place, [Fix.of("--shift")])
+
+
+FINDER = Finder(match, default_loss)

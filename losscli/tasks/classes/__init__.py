@@ -1,0 +1,1 @@
+"""Predictions of classes: scores, labels and tags."""
