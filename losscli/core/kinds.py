@@ -14,6 +14,7 @@ class Kind(NamedTuple):
 
 NUMBERS = Kind("numbers", "numbers", has_outputs=True)
 QUANTILES = Kind("quantiles", "quantiles of one number, or an interval")
+DISTRIBUTIONS = Kind("distributions", "a distribution of one number, such as a normal or samples")
 RAW_SCORES = Kind("raw-scores", "class scores", has_classes=True)
 PROBABILITIES = Kind("probabilities", "logits or probabilities", has_classes=True)
 MULTILABEL = Kind(

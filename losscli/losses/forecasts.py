@@ -11,6 +11,7 @@ from losscli.core import kinds
 from losscli.core.errors import Fault, listed
 from losscli.core.inputs import Floats, Inputs
 from losscli.losses.base import UNIT, Domain, Loss, param
+from losscli.losses.measure import Measure
 from losscli.losses.registry import register
 from losscli.losses.regression import Pinball
 from losscli.losses.steps import Step, Term, averaged, derived, fill, given
@@ -112,6 +113,13 @@ class PinballOfLevels(QuantileLoss):
         if inputs.levels is not None and inputs.levels.shape[1] > 1:
             inputs = replace(inputs, predictions=inputs.predictions[:, inputs.levels[0] == self.q])
         return inputs, np.broadcast_to(self.q, inputs.predictions.shape)
+
+
+def as_quantile_loss(measure: Measure) -> QuantileLoss:
+    """Return a measure's loss. Pinball then takes each level, unless it was given one."""
+    if isinstance(measure.loss, QuantileLoss):
+        return measure.loss
+    return PinballOfLevels("each" if measure.stated_level is None else measure.stated_level)
 
 
 @register

@@ -56,6 +56,12 @@ class Measure:
         return level if self.written or level != 0.5 else None
 
     @property
+    def stated_levels(self) -> tuple[float, ...]:
+        """The quantiles that its parameters ask for. Plain pinball asks for none."""
+        is_plain_pinball = self.is_of_one_quantile and self.stated_level is None
+        return () if is_plain_pinball else self.loss.levels_needed
+
+    @property
     def has_rows(self) -> bool:
         """Whether each row has a figure of its own."""
         return self.loss.reduction is not Reduction.WHOLE

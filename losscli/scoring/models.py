@@ -109,7 +109,9 @@ def of_columns(
     tables, notes = _opened({"models": source}, targets, options)
     table = tables[0].with_keys(tables[0].later_keys())
     needed = _kinds_with_spread(measures)
-    forecasts = _forecasts(table.head, needed)
+    if options.from_ and not any(each.loss.kind.has_classes for each in measures):
+        needed.add(kinds.DISTRIBUTIONS)  # whose points come from all their columns
+    forecasts = _forecasts(table.head, needed, options.from_)
     found: list[tuple[str, Names]]
     if isinstance(asked, Mapping):
         found = list(asked.items())
@@ -136,11 +138,10 @@ def _kinds_with_spread(measures: Sequence[Measure]) -> set[Kind]:
     return {kind for kind in every if not kind.has_classes} - {kinds.NUMBERS}
 
 
-def _forecasts(head: Head, needed: Collection[Kind]) -> list[Forecast]:
+def _forecasts(head: Head, needed: Collection[Kind], said: str | None) -> list[Forecast]:
     """Return for each name one forecast that serves the losses, if possible with bounds."""
-    every = forecasts_in(
-        head.data, [c for c in with_usual_name(head.data, TARGETS) if c.is_numeric]
-    )
+    targets = [column for column in with_usual_name(head.data, TARGETS) if column.is_numeric]
+    every = forecasts_in(head.data, targets, said)
     serving = [each for each in every if all(kind in each.serves for kind in needed)]
     by_name: dict[str, Forecast] = {}
     for each in sorted(serving, key=lambda each: each.ends is None):

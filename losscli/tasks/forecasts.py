@@ -22,6 +22,7 @@ class Forecast(NamedTuple):
     point: Column | None = None
     median: Column | None = None
     ends: tuple[Column, Column] | None = None  # of the widest interval among the columns
+    levels: Collection[float] = ()  # of its quantiles, where they are known
     losses: str = ""  # to advise, where it has no point forecast
 
     @property

@@ -68,10 +68,16 @@ def finders_for(query: Query) -> Iterator[Finder]:
             yield _finder(listed)
 
 
-def forecasts_in(columns: Sequence[Column], targets: Sequence[Column]) -> list[Forecast]:
-    """Return the forecasts of every task among some columns."""
-    finders = (_finder(listed) for listed in TASKS if _shows_sign(listed, columns, kinds.NUMBERS))
-    return [forecast for finder in finders for forecast in finder.forecasts(columns, targets)]
+def forecasts_in(
+    columns: Sequence[Column], targets: Sequence[Column], said: str | None = None
+) -> list[Forecast]:
+    """Return the forecasts of every task among some columns. `said` is the word of --from."""
+    return [
+        forecast
+        for listed in TASKS
+        if said in listed.said_by or _shows_sign(listed, columns, kinds.NUMBERS)
+        for forecast in _finder(listed).forecasts(columns, targets)
+    ]
 
 
 def _shows_sign(listed: Listed, columns: Sequence[Column], kind: Kind) -> bool:

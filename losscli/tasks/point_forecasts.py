@@ -26,8 +26,8 @@ def among(evidence: Evidence) -> list[Forecast]:
     own = evidence.predictions
     every = forecasts_in(own.chosen or own.columns, evidence.named_targets)
     found = [each for each in every if each.spreads and (own.chosen or each.is_plausible)]
-    spreads = [column for each in found for column in each.spreads]
-    return [] if are_outputs(evidence, spreads) else found
+    members = [column for each in found for column in each.columns]
+    return [] if are_outputs(evidence, list(dict.fromkeys(members))) else found
 
 
 def are_outputs(evidence: Evidence, columns: Sequence[Column]) -> bool:

@@ -24,7 +24,12 @@ from losscli.commands.diagnose.concentration import concentration_of
 from losscli.commands.diagnose.derived import Outcomes
 from losscli.commands.diagnose.intervals import HeldQuantiles
 from losscli.commands.diagnose.repeats import clustered_by_id, with_checked_clusters
-from losscli.commands.diagnose.rereading import job_for_chances, jobs_for_intervals, reread
+from losscli.commands.diagnose.rereading import (
+    job_for_chances,
+    job_for_distributions,
+    jobs_for_intervals,
+    reread,
+)
 from losscli.commands.diagnose.result import DiagnoseResult
 from losscli.commands.diagnose.rows import HeldRows, Piece
 from losscli.commands.diagnose.scores import confusion_of, usual_scores
@@ -74,7 +79,7 @@ def diagnose(
     job = Job.of(Request([Model("predictions", predictions)], targets, asked, options))
     _require_one_mean(job)
     columns, skipped = feature_columns(job.plan, column_names(features))
-    again = _Again(job_for_chances(job), jobs_for_intervals(job))
+    again = _Again(job_for_chances(job), job_for_distributions(job), jobs_for_intervals(job))
     detail = Detail(int(worst))
     carried = tuple(dict.fromkeys([*job.plan.shown, *(each.column for each in columns)]))
     plan = replace(clustered_by_id(job.plan), shown=carried)
@@ -103,6 +108,7 @@ class _Again(NamedTuple):
     """The further passes over the files."""
 
     chances: Job | None
+    distributions: Job | None
     intervals: Sequence[Job]
 
 
@@ -198,7 +204,8 @@ def _result(
     slices = None if held.is_dependent else weak_slices(held, list(columns.values()))
     loss = diagnosed_loss(held, value, differences)
     concentration = concentration_of(held)
-    scores = usual_scores(held)
+    whole = reread(again.distributions, notes) if again.distributions else None
+    scores = usual_scores(whole or held)
     for each, _ in quantiles:
         scores |= each.coverages()
     calibration, broken = Calibration(), []

@@ -1,4 +1,4 @@
-"""Read the same rows once more in another way: as probabilities, or as intervals."""
+"""Read the same rows once more in another way: as probabilities, distributions or intervals."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,6 +8,7 @@ import numpy as np
 
 from losscli.commands.diagnose.repeats import clustered_by_id, with_checked_clusters
 from losscli.commands.diagnose.rows import HeldRows, Piece, has_raw_scores
+from losscli.core import kinds
 from losscli.core.errors import InputError
 from losscli.core.inputs import Floats, Inputs
 from losscli.core.notes import Note, Remark
@@ -23,19 +24,44 @@ from losscli.tasks.matching import forecasts_in
 from losscli.tasks.options import Options
 
 
-class _Intervals(QuantileLoss):
-    """No loss, but a way to have any quantiles read. Of a distribution, it asks for the usual."""
+class _Reader(Loss):
+    """No loss, but a way to have the rows read as its kind."""
 
     name = "coverage"
     formula = "0"
     ideal_is_between = True
-    levels_needed = (0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975)
 
     def evaluate(self, inputs: Inputs) -> Floats:
         return np.zeros(len(inputs.targets))
 
     def steps(self, sample: Inputs) -> Iterator[Step]:
         return iter(())
+
+
+class _Intervals(_Reader, QuantileLoss):
+    """Reads any quantiles. Of a distribution, it asks for the usual ones."""
+
+    levels_needed = (0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975)
+
+
+class _Distributions(_Reader):
+    kind = kinds.DISTRIBUTIONS
+
+
+def job_for_distributions(job: Job) -> Job | None:
+    """Plan to read a distribution whole, as the usual scores take both its mean and its median."""
+    is_in_part = job.measures[0].loss.kind in (kinds.NUMBERS, kinds.QUANTILES)
+    if not (job.plan.main.has_spread and is_in_part):
+        return None
+    return _planned(job, _Distributions(), _with_same_columns(job))
+
+
+def _with_same_columns(job: Job) -> Options:
+    """Return the options that hold another pass to this one's columns."""
+    task = job.plan.main
+    assert task.targets is not None
+    pred, target = (tuple(c.option for c in x.columns) for x in (task.predictions, task.targets))
+    return replace(job.request.options, pred=pred, target=target)
 
 
 def job_for_chances(job: Job) -> Job | None:
@@ -51,16 +77,16 @@ def job_for_chances(job: Job) -> Job | None:
 
 def jobs_for_intervals(job: Job) -> list[Job]:
     """Plan to read the model's own distribution, and any interval that the loss skips."""
-    task, options = job.plan.main, job.request.options
+    task = job.plan.main
     if job.measures[0].loss.kind.has_classes or task.has_positions or task.targets is None:
         return []
     if task.repeats_targets or len(task.targets.names) > 1:
         return []
-    target = (task.targets.columns[0].option,)
-    ways = [replace(options, target=target)] if task.has_spread else []
+    options = _with_same_columns(job)
+    ways = [options] if task.has_spread else []
     for forecast in _forecasts_of(job):
         columns = tuple(column.option for column in forecast.columns)
-        ways.append(replace(options, pred=columns, target=target, from_=None, levels=None))
+        ways.append(replace(options, pred=columns, from_=None, levels=None))
     return list(filter(None, (_planned(job, _Intervals(), each) for each in ways)))
 
 

@@ -76,6 +76,7 @@ def forecasts(columns: Sequence[Column], targets: Sequence[Column]) -> list[Fore
             point=each.point,
             median=medians[0] if each.bounds and medians else None,
             ends=each.ends if each.bounds else None,
+            levels=list(each.read().values()) if each.is_clear and each.has_levels else (),
             losses=losses,
         )
         found.append(forecast)

@@ -17,9 +17,9 @@ from losscli.core.notes import Doubt, Note, Remark
 from losscli.losses.base import Loss
 from losscli.losses.forecasts import (
     IntervalLoss,
-    PinballOfLevels,
     QuantileLoss,
     WeightedIntervalScore,
+    as_quantile_loss,
     partner,
 )
 from losscli.losses.measure import Measure
@@ -29,13 +29,6 @@ from losscli.tables.head import Column
 from losscli.tasks.base import PlainRows, Samples, Task
 
 _ROUNDING = 1e-9
-
-
-def _as_quantile_loss(measure: Measure) -> QuantileLoss:
-    """Return a measure's loss. Pinball then takes each level, unless it was given one."""
-    if isinstance(measure.loss, QuantileLoss):
-        return measure.loss
-    return PinballOfLevels("each" if measure.stated_level is None else measure.stated_level)
 
 
 @dataclass
@@ -68,7 +61,7 @@ class Quantiles(Task):
         if len(self.column_levels) == 1 and stated not in (None, *self.column_levels):
             message = f"Used q={stated}, though the column's level is {self.names[0]}."
             notes.append(Doubt.LEVEL_OVERRIDDEN(message))
-        return _as_quantile_loss(measure).for_levels(dict.fromkeys(self.column_levels, 1))
+        return as_quantile_loss(measure).for_levels(dict.fromkeys(self.column_levels, 1))
 
     def read(self, block: Block) -> PlainRows:
         predictions = finite_numbers(block, self.predictions)
@@ -145,7 +138,7 @@ class LongQuantiles(Task):
 
     def settled(self, measure: Measure, notes: list[Note]) -> Loss:
         """Return the loss as it is, as the levels are judged once they are all in."""
-        loss = _as_quantile_loss(measure)
+        loss = as_quantile_loss(measure)
         if measure.stated_level or isinstance(loss, IntervalLoss):
             problem = f"a row for each level serves wis and plain pinball, not {loss.spec}."
             raise Fault.BAD_LOSS(problem, "--by and --where on its column give single levels.")
