@@ -6,6 +6,8 @@ BUILT_IN = {
     "deviances": "poisson gamma tweedie",
     "robust": "huber bisquare tukey cauchy andrews hampel",
     "forecasts": "wis interval-score winkler coverage mase",
+    "crps": "crps",
+    "normal": "gaussian-nll",
     "ratios": "r2 wape wmape",
     "classification": "hinge svm brier",
     "decisions": "zero-one accuracy balanced-accuracy precision recall f1",

@@ -33,11 +33,13 @@ def _has_log_probabilities(column: Column, _: Kind) -> bool:
 _FIRST_CELLS = 20
 _CLASS_KINDS = ("raw-scores", "probabilities", "multilabel", "ranks", "labels")
 _LEVEL = r"[qpe][-_ =]?\.?\d|\d ?%|\.\d|(lo|hi)[-_. ]?\d|median|lower|upper|lwr|upr"
+_SPREAD = r"std|sd|sigma|scale|var|deviation"
 _LEVEL_COLUMN = r"quantile|percentile|level|output.?type|^\W*(q|tau)\W*$"
 
 # The first that matches is taken, so the general ones come last.
 TASKS = (
     Listed("tokens", said_by=["token-logprobs"], sign=_has_log_probabilities),
+    Listed("normals", ["normals"], said_by=["normal"], sign=_numbers_named(_SPREAD)),
     Listed("arrays.finding", sign=lambda column, _: bool(column.shape)),
     Listed("choices", sign=lambda column, _: column.name.lower() == "filtered_resps"),
     Listed(

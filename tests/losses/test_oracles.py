@@ -122,8 +122,9 @@ ON_CLASSES = {
 def test_every_registered_loss_has_an_oracle():
     tested = {spec.partition(":")[0] for spec in (*ON_NUMBERS, *ON_CLASSES)}
     in_test_scores = {d.name for d in registry.declarations() if issubclass(d, Metric)}
-    tested |= {"perplexity", "bits-per-byte"}  # in tests/infer/test_tokens.py
+    tested |= {"perplexity", "bits-per-byte"}  # in tests/tasks/test_tokens.py
     tested |= {"wis", "interval-score", "coverage", "mase"}  # in test_forecasts.py
+    tested |= {"crps", "gaussian-nll"}  # in tests/tasks/test_normals.py
     assert tested == {loss.name for loss in registry.declarations()} - in_test_scores
 
 

@@ -1,0 +1,98 @@
+"""Normal distributions as predictions, and their negative log-likelihood."""
+
+import math
+from collections.abc import Iterator, Sequence
+from statistics import NormalDist
+
+import numpy as np
+
+from losscli.core.inputs import Floats, Inputs
+from losscli.core.kinds import Kind
+from losscli.losses.base import Loss, mean_of
+from losscli.losses.predictive import Distances, Distributions
+from losscli.losses.registry import register
+from losscli.losses.steps import Step, Term, derived, fill, given
+
+NORMALS = Kind("normals", "a normal's mean and standard deviation")
+
+_Z = "(target - mean) / std"
+_TO_TARGET = "std * (z * erf(z / sqrt(2)) + sqrt(2 / pi) * exp(-z^2 / 2))"
+_BETWEEN_DRAWS = "2 * std / sqrt(pi)"
+
+
+class Normals(Distributions):
+    """The first column of `predictions` is the mean, and the second the standard deviation."""
+
+    def means(self) -> Floats:
+        return self.predictions[:, 0]
+
+    def deviations(self) -> Floats:
+        """Return each row's standard deviation."""
+        return self.predictions[:, 1]
+
+    def z_scores(self) -> Floats:
+        """Return each target's distance from its mean, in standard deviations."""
+        return np.asarray((self.targets[:, 0] - self.means()) / self.deviations())
+
+    def quantiles(self, levels: Sequence[float]) -> Floats:
+        standard = np.array([NormalDist().inv_cdf(level) for level in levels])
+        return np.asarray(self.means()[:, None] + self.deviations()[:, None] * standard)
+
+    def distances(self, is_fair: bool) -> Distances:
+        from scipy.special import erf
+
+        std, error = self.deviations(), np.abs(self.targets[:, 0] - self.means())
+        # With no deviation z is infinite, which leaves the absolute error.
+        z = np.divide(error, std, out=np.full(len(std), np.inf), where=std > 0)
+        to_target = error * erf(z / math.sqrt(2)) + std * math.sqrt(2 / math.pi) * np.exp(
+            -z * z / 2
+        )
+        return Distances(to_target, 2 * std / math.sqrt(math.pi))
+
+    def distance_steps(self, is_fair: bool) -> Iterator[Step]:
+        to_target, between_draws = (float(each[0]) for each in self.distances(is_fair))
+        is_point = self.deviations()[0] == 0
+        if not is_point:
+            yield self.step("z", _Z, float(self.z_scores()[0]))
+        yield self.step("E|X - target|", "|mean - target|" if is_point else _TO_TARGET, to_target)
+        yield self.step("E|X - X'|", _BETWEEN_DRAWS, between_draws)
+
+    def step(self, name: str, formula: str, value: float) -> Step:
+        """Write out a formula with the first row's numbers."""
+        numbers = {
+            "mean": given(self.means()[0]),
+            "std": given(self.deviations()[0]),
+            "target": given(self.targets[0, 0]),
+            "z": derived(self.z_scores()[0]),
+        }
+        return Step(name, [Term("", value, fill(formula, numbers))], formula)
+
+
+@register
+class GaussianNll(Loss):
+    """Negative log-likelihood of a normal. It includes its constant, and can be below 0."""
+
+    name = "gaussian-nll"
+    kind = NORMALS
+    formula = f"ln(2 * pi) / 2 + ln(std) + z^2 / 2; z = {_Z}"
+
+    def evaluate(self, inputs: Inputs) -> Floats:
+        assert isinstance(inputs, Normals)
+        constant = math.log(2 * math.pi) / 2
+        return np.asarray(constant + np.log(inputs.deviations()) + inputs.z_scores() ** 2 / 2)
+
+    def steps(self, sample: Inputs) -> Iterator[Step]:
+        assert isinstance(sample, Normals)
+        yield sample.step("z", _Z, float(sample.z_scores()[0]))
+        yield sample.step("loss", self.formula.partition(";")[0], float(self.evaluate(sample)[0]))
+
+    def good_constants(self, sample: Inputs, weights: Floats) -> Iterator[Floats]:
+        """Yield the targets' own normal.
+
+        It is not given as the best constant, as skill is a ratio, and one of these losses would
+        change with the target's units.
+        """
+        mean = mean_of(sample.targets, weights)
+        variance = mean_of((sample.targets - mean) ** 2, weights)
+        if variance[0] > 0:
+            yield np.append(mean, np.sqrt(variance))

@@ -1,0 +1,287 @@
+"""Forecasts of one target as a normal distribution: a mean, and a deviation or a variance."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from losscli.core import kinds
+from losscli.core.errors import Fault, InputError, Place, listed
+from losscli.core.fixes import Fix
+from losscli.core.inputs import Floats
+from losscli.core.names import usual_form
+from losscli.losses.normal import NORMALS, Normals
+from losscli.roles.affixes import common
+from losscli.roles.assignment import with_targets
+from losscli.roles.evidence import FEW_ROWS, Evidence, is_on_scale
+from losscli.roles.words import ASIDES, name_of
+from losscli.tables.block import Block, Field
+from losscli.tables.checks import Cells, finite_numbers
+from losscli.tables.head import Column
+from losscli.tables.selection import choosing
+from losscli.tasks.distributions import DistributionTask, assigned, of_one_number, require_numbers
+from losscli.tasks.forecasts import Forecast
+from losscli.tasks.matching import Finder, Query, forecasts_in
+from losscli.tasks.point_forecasts import are_outputs, is_named_point
+
+_FROM_NORMAL = Fix.of("--from", "normal")
+_MEANS = frozenset({"loc", "mean", "means", "mu"})
+_VARIANCES = frozenset({"sigma2", "var", "variance", "variances", "vars"})
+_SPREADS = _VARIANCES | {"scale", "sd", "sigma", "std", "stddev", "stdev", "stds"}
+# A parameter with one of these is on another scale, or is one that a normal does not have.
+_TRANSFORMS = frozenset({"inv", "ln", "log", "logsigma", "logstd", "logvar", "prec", "precision"})
+_SHAPES = frozenset({"df", "dof", "nu", "shape", "skew"})
+
+
+@dataclass(frozen=True, kw_only=True)
+class NormalForecasts(DistributionTask):
+    """A mean and a spread for each target."""
+
+    spread_at: int  # 0 or 1, among the two numbers of a row
+    is_variance: bool
+    needs_density: bool
+
+    @property
+    def description(self) -> str:
+        return f"a normal with its {'variance' if self.is_variance else 'standard deviation'}"
+
+    def distributions(self, block: Block, targets: Floats) -> Normals:
+        values, at = finite_numbers(block, self.predictions), self.spread_at
+        spreads = Cells(values[:, [at]], lambda row, _: block.place(self.predictions, row, at))
+        name = "variance" if self.is_variance else "standard deviation"
+        spreads.refuse(
+            spreads.values < 0,
+            f"a {name} cannot be negative, but this one is {{}}.",
+            "If the column holds logarithms, save their exponentials.",
+        )
+        if self.needs_density:
+            problem = f"a normal whose {name} is 0 has no likelihood."
+            spreads.refuse(spreads.values == 0, problem, "Use crps, which allows it.")
+        deviations = np.sqrt(spreads.values) if self.is_variance else spreads.values
+        return Normals(np.column_stack([values[:, 1 - at], deviations]), targets, self.names)
+
+
+class _Pair(NamedTuple):
+    """Two columns whose names make them a mean and its spread."""
+
+    mean: Column
+    spread: Column
+    is_called_mean: bool = True  # unlike `pred` beside `pred_std`
+    point: Column | None = None  # `DeepAR`, beside `DeepAR-loc` and `DeepAR-scale`
+    other_parameter: Column | None = None  # which makes it no normal
+
+    @property
+    def name(self) -> str:
+        return "".join(common([self.mean.name, self.spread.name])).strip("-_. ")
+
+    @property
+    def columns(self) -> list[Column]:
+        return list(filter(None, [self.point, self.mean, self.spread, self.other_parameter]))
+
+    def is_near(self, targets: Sequence[Column]) -> bool:
+        """Tell whether the mean is on the targets' scale, as far as the first rows show."""
+        if len(targets) != 1 or len(self.mean.cells) < FEW_ROWS:
+            return True
+        return is_on_scale(self.mean.numbers, targets[0].numbers)
+
+
+def match(query: Query) -> NormalForecasts | None:
+    """Match --from normal, and named columns under a loss that needs more than their mean."""
+    if query.options.from_ == "normal":
+        require_numbers(query)
+        return _task(query, _stated(query.evidence))
+    needs_spread = query.kind != kinds.NUMBERS or query.measure.is_of_one_quantile
+    if query.options.from_ or query.kind.has_classes or not needs_spread:
+        return None
+    pairs = _likely_pairs(query.evidence)
+    if query.kind in (kinds.NUMBERS, kinds.QUANTILES) and not _gives_quantiles(query, pairs):
+        return None
+    if not pairs:
+        refusal = _no_normal(query.evidence)
+        if query.kind == NORMALS or refusal.fixes:
+            raise refusal
+        return None
+    return _task(query, _only(query.evidence, pairs))
+
+
+def forecasts(columns: Sequence[Column], targets: Sequence[Column]) -> list[Forecast]:
+    """Return each mean with its spread."""
+    return [
+        Forecast(
+            name=pair.name if pair.is_called_mean else pair.mean.name,
+            columns=pair.columns,
+            spreads=[column for column in pair.columns if column is not (pair.point or pair.mean)],
+            serves=[NORMALS, kinds.DISTRIBUTIONS, kinds.QUANTILES],
+            is_plausible=pair.is_near(targets),
+            point=pair.point or pair.mean,
+        )
+        for pair in _pairs(columns, targets)
+    ]
+
+
+def _words(name: str) -> list[str]:
+    return (
+        usual_form(name).replace("std_dev", "std").replace("standard_deviation", "std").split("_")
+    )
+
+
+def _rest(column: Column, words: frozenset[str]) -> tuple[str, ...] | None:
+    """Return a name less one of these words, if it has one: `wide`, for `wide_std`."""
+    own = _words(column.name)
+    if words.isdisjoint(own):
+        return None
+    own.remove(next(word for word in reversed(own) if word in words))
+    return tuple(own)
+
+
+def _pairs(columns: Sequence[Column], targets: Sequence[Column]) -> Iterator[_Pair]:
+    """Yield each spread that is named after a mean, or after a prediction."""
+    plain = [c for c in columns if (c.is_numeric or c.is_empty) and not (c.parts or c in targets)]
+    means, shapes = ({_rest(c, words): c for c in plain} for words in (_MEANS, _SHAPES))
+    by_name = {tuple(_words(column.name)): column for column in plain}
+    points = list(filter(is_named_point, plain))
+    for spread in plain:
+        rest, name = _rest(spread, _SPREADS), name_of(spread.name)
+        if rest is None or name.says_truth or name.words & (ASIDES | _TRANSFORMS):
+            continue
+        mean, namesake = means.get(rest), by_name.get(rest)
+        if "scale" in _words(spread.name):  # a common word, except beside `loc`
+            if mean and "loc" in _words(mean.name):
+                yield _Pair(mean, spread, point=namesake, other_parameter=shapes.get(rest))
+        elif mean:
+            yield _Pair(mean, spread, other_parameter=shapes.get(rest))
+        elif namesake and (namesake in points or name_of(namesake.name).names_a_model):
+            yield _Pair(namesake, spread, is_called_mean=False)
+        elif not rest and len(points) == 1:
+            yield _Pair(points[0], spread, is_called_mean=False)
+
+
+def _likely_pairs(evidence: Evidence) -> list[_Pair]:
+    """Return the pairs that --pred points to, or else those on the targets' scale."""
+    own, targets = evidence.predictions, evidence.named_targets
+    if own.chosen:
+        return [
+            each
+            for each in _pairs(own.head.data, targets)
+            if {*own.chosen} <= {*each.columns} and own.chosen != (each.spread,)
+        ]
+    every = list(_pairs(own.columns, targets))
+    if are_outputs(evidence, [column for each in every for column in each.columns]):
+        return []
+    return [each for each in every if each.is_near(targets)]
+
+
+def _gives_quantiles(query: Query, pairs: Sequence[_Pair]) -> bool:
+    """Tell whether a loss on quantiles is to take a normal's, and not some other columns."""
+    own, measure = query.evidence.predictions, query.measure
+    if not pairs or len(own.chosen) > 1:
+        return bool(pairs)
+    for each in forecasts_in(own.columns, query.evidence.named_targets):
+        has_bare_ends = each.ends and not each.levels
+        if has_bare_ends or (each.levels and {*measure.stated_levels} <= {*each.levels}):
+            return False  # the file's own interval or quantiles come first
+    if not measure.is_of_one_quantile:
+        return True
+    members = {column for each in pairs for column in each.columns}
+    has_other_point = any(map(is_named_point, own.without(members).columns))
+    if own.chosen or has_other_point or not (measure.stated_level or query.options.levels):
+        return False
+    [pair, *others] = pairs
+    if not (pair.is_called_mean or others):
+        raise Fault.UNCLEAR_COLUMN(
+            f"{pair.mean.title} could be the quantile, or a mean with {pair.spread.title}.",
+            f"Say which with {own.option}.",
+            Place(own.head.file),
+            [choosing(own.option, pair.columns) + _FROM_NORMAL, choosing(own.option, [pair.mean])],
+        )
+    return True
+
+
+def _only(evidence: Evidence, pairs: Sequence[_Pair]) -> list[Column]:
+    """Return the mean and the spread of the one pair, or refuse if it may not be the model's."""
+    own, [pair, *others] = evidence.predictions, pairs
+    name = name_of(pair.name)
+    rivals = list(filter(is_named_point, own.without(pair.columns).columns))
+    may_be_features = rivals and name.is_of_something_else and not name.hints_at_prediction
+    if others or (may_be_features and not (own.chosen or pair.point)):
+        problem = "there are several means with a spread."
+        if not others:
+            problem = f"{pair.mean.title} may be a feature, as {rivals[0].title} is a prediction."
+        raise Fault.UNCLEAR_COLUMN(
+            problem,
+            f"Name the model's mean and its spread with {own.option}.",
+            Place(own.head.file),
+            [choosing(own.option, [each.mean, each.spread]) for each in pairs if others],
+        )
+    if pair.other_parameter:
+        raise Fault.BAD_LOSS(
+            f"{pair.other_parameter.title} shows that this distribution is no normal.",
+            "Score its quantiles, or draw from it and score that with --from samples.",
+            Place(own.head.file),
+        )
+    return [pair.mean, pair.spread]
+
+
+def _stated(evidence: Evidence) -> Sequence[Column]:
+    """Return the columns that --from normal speaks of."""
+    own = evidence.predictions
+    if len(Field.numbers(*own.chosen).names) == 2:
+        return own.chosen
+    pairs = _likely_pairs(evidence)
+    if pairs:
+        return _only(evidence, pairs)
+    if not own.chosen:
+        rest = with_targets(of_one_number(evidence))[0].predictions
+        columns = rest.without(evidence.reserved).numeric
+        names = Field.numbers(*columns).names
+        # Two numbers without names have only their order to go by.
+        if len(names) == 2 and (len(columns) == 1 or not any(map(str.isalpha, "".join(names)))):
+            return columns
+    raise _no_normal(evidence)
+
+
+def _no_normal(evidence: Evidence) -> InputError:
+    """Return the refusal of a file without a named pair. It offers a prediction and its spread."""
+    own = evidence.predictions
+    free = [] if own.chosen else own.without(evidence.named_targets).numeric
+    points = list(filter(is_named_point, free))
+    subjects = {frozenset[str](), *(name_of(column.name).subject for column in points)}
+    spreads = [
+        c for c in free if name_of(c.name).subject - _SPREADS in subjects and _is_spread(c.name)
+    ]
+    is_shown = len(points) == len(spreads) == 1
+    return Fault.NO_COLUMN(
+        "no two columns are named as a mean and its standard deviation.",
+        f"Name them with {own.option} MEAN,STD --from normal.",
+        Place(own.head.file),
+        [choosing(own.option, [*points, *spreads]) + _FROM_NORMAL] if is_shown else [],
+    )
+
+
+def _is_spread(name: str) -> bool:
+    return not _SPREADS.isdisjoint(_words(name))
+
+
+def _task(query: Query, columns: Sequence[Column]) -> NormalForecasts:
+    """Make the task. The mean comes first, unless only the first number is named as a spread."""
+    found = assigned(query.evidence.choosing(columns), query.notes)
+    names = found.predictions.names
+    spread_at = 0 if _is_spread(names[0]) and not _is_spread(names[1]) else 1
+    words = set(_words(names[spread_at]))
+    if words & _TRANSFORMS:
+        raise Fault.UNCLEAR_SCALE(
+            f"by its name, {listed([names[spread_at]])} is no standard deviation or variance.",
+            "Save one of those: of a logarithm, the exponential.",
+            Place(columns[0].file),
+        )
+    return NormalForecasts.for_loss(
+        found,
+        query,
+        spread_at=spread_at,
+        is_variance=bool(words & _VARIANCES),
+        needs_density=query.kind == NORMALS,
+    )
+
+
+FINDER = Finder(match, lambda query: "mse" if query.options.from_ == "normal" else None, forecasts)
