@@ -40,6 +40,7 @@ _LEVEL_COLUMN = r"quantile|percentile|level|output.?type|^\W*(q|tau)\W*$"
 TASKS = (
     Listed("tokens", said_by=["token-logprobs"], sign=_has_log_probabilities),
     Listed("normals", ["normals"], said_by=["normal"], sign=_numbers_named(_SPREAD)),
+    Listed("ensembles", ["distributions"], said_by=["samples"]),
     Listed("arrays.finding", sign=lambda column, _: bool(column.shape)),
     Listed("choices", sign=lambda column, _: column.name.lower() == "filtered_resps"),
     Listed(

@@ -65,6 +65,18 @@ def test_the_result_equals_the_local_one(address, frame):
     pd.testing.assert_frame_equal(remote.to_frame(), local.to_frame())
 
 
+@pytest.mark.parametrize("said", ["normal", "samples"])
+def test_distributions_equal_the_local_ones(address, frame, said):
+    Path("d").mkdir()
+    columns = frame.assign(a=frame.pred, b=frame.pred.abs())[["a", "b", "y"]]
+    for number, shard in enumerate([columns[:50], columns[50:]]):
+        shard.to_csv(f"d/{number}.csv", index=False)
+    losses = ["crps", "mae", "coverage:level=0.5"]
+    arguments = {"predictions": "d", "loss": losses, "pred": "a,b", "from_": said}
+    remote, local = losscli.compute(**arguments, scheduler=address), losscli.compute(**arguments)
+    pd.testing.assert_frame_equal(remote.to_frame(), local.to_frame())
+
+
 def test_slices_number_the_rows_as_in_the_files(address, frame):
     options = {"where": "site!=a", "by": "site+y:0", "show": "site", "scheduler": address}
     result = losscli.compute(predictions="p", targets="t", loss="mae", **options)
