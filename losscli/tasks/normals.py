@@ -44,7 +44,7 @@ class NormalForecasts(DistributionTask):
 
     @property
     def description(self) -> str:
-        return f"a normal with its {'variance' if self.is_variance else 'standard deviation'}"
+        return "a normal by mean and variance" if self.is_variance else "a normal"
 
     def distributions(self, block: Block, targets: Floats) -> Normals:
         values, at = finite_numbers(block, self.predictions), self.spread_at
@@ -78,6 +78,13 @@ class _Pair(NamedTuple):
     @property
     def columns(self) -> list[Column]:
         return list(filter(None, [self.point, self.mean, self.spread, self.other_parameter]))
+
+    @property
+    def may_be_features(self) -> bool:
+        """Whether it is named after some subject, as `rain_mean` is, and not as a model's."""
+        name = name_of(self.name)
+        is_models = name.hints_at_prediction or "loc" in _words(self.mean.name)
+        return name.is_of_something_else and not is_models
 
     def is_near(self, targets: Sequence[Column]) -> bool:
         """Tell whether the mean is on the targets' scale, as far as the first rows show."""
@@ -169,7 +176,8 @@ def _likely_pairs(evidence: Evidence) -> list[_Pair]:
     every = list(_pairs(own.columns, targets))
     if are_outputs(evidence, [column for each in every for column in each.columns]):
         return []
-    return [each for each in every if each.is_near(targets)]
+    near = [each for each in every if each.is_near(targets)]
+    return [each for each in near if not each.may_be_features] or near
 
 
 def _gives_quantiles(query: Query, pairs: Sequence[_Pair]) -> bool:
@@ -201,18 +209,17 @@ def _gives_quantiles(query: Query, pairs: Sequence[_Pair]) -> bool:
 def _only(evidence: Evidence, pairs: Sequence[_Pair]) -> list[Column]:
     """Return the mean and the spread of the one pair, or refuse if it may not be the model's."""
     own, [pair, *others] = evidence.predictions, pairs
-    name = name_of(pair.name)
     rivals = list(filter(is_named_point, own.without(pair.columns).columns))
-    may_be_features = rivals and name.is_of_something_else and not name.hints_at_prediction
-    if others or (may_be_features and not (own.chosen or pair.point)):
+    if others or (rivals and pair.may_be_features and not own.chosen):
         problem = "there are several means with a spread."
         if not others:
             problem = f"{pair.mean.title} may be a feature, as {rivals[0].title} is a prediction."
+        offers = [[each.mean, each.spread] for each in _closest_first(evidence, pairs)]
         raise Fault.UNCLEAR_COLUMN(
             problem,
             f"Name the model's mean and its spread with {own.option}.",
             Place(own.head.file),
-            [choosing(own.option, [each.mean, each.spread]) for each in pairs if others],
+            [choosing(own.option, each) for each in offers if others],
         )
     if pair.other_parameter:
         raise Fault.BAD_LOSS(
@@ -221,6 +228,14 @@ def _only(evidence: Evidence, pairs: Sequence[_Pair]) -> list[Column]:
             Place(own.head.file),
         )
     return [pair.mean, pair.spread]
+
+
+def _closest_first(evidence: Evidence, pairs: Sequence[_Pair]) -> list[_Pair]:
+    def distance(pair: _Pair) -> float:
+        agreements = [evidence.agreement([pair.mean], each) for each in evidence.named_targets]
+        return -float(np.nansum(agreements))
+
+    return sorted(pairs, key=distance)
 
 
 def _stated(evidence: Evidence) -> Sequence[Column]:

@@ -63,7 +63,7 @@ def test_crps_is_the_integral_of_the_squared_gap_between_distribution_functions(
     ],
 )
 def test_the_names_of_a_mean_and_its_deviation(compute, first, second):
-    columns = {second: std, "age": random.normal(size=ROWS), first: mean}
+    columns = {"age_mean": mean[::-1], "age_std": std, second: std, first: mean}
     assert value(compute("-l gaussian-nll", **columns)) == NLL.mean()
     assert value(compute("", **columns)) == metrics.mean_squared_error(y, mean)
 

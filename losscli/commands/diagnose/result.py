@@ -99,8 +99,13 @@ def _loss(loss: DiagnosedLoss) -> Table:
 
 
 def _scores(scores: Mapping[str, float | None]) -> Iterator[Table]:
-    if known := {name: value for name, value in scores.items() if value is not None}:
-        yield Table("Usual scores", list(known), [list(known.values())])
+    known = {name: value for name, value in scores.items() if value is not None}
+    coverages = {name: value for name, value in known.items() if name.startswith("coverage")}
+    usual = {name: value for name, value in known.items() if name not in coverages}
+    if usual:
+        yield Table("Usual scores", list(usual), [list(usual.values())])
+    if coverages:
+        yield Table("Intervals", ("score", "share of targets within"), list(coverages.items()))
 
 
 def _slices(result: DiagnoseResult) -> Iterator[Table]:
@@ -128,11 +133,7 @@ def _split(result: DiagnoseResult) -> Iterator[Table]:
         ]
         is_sure = any(finding.kind == "miscalibrated" for finding in result.findings)
         is_doubted = split.miscalibration and not is_sure
-        caption = (
-            "A fit always shows some miscalibration, and this much is not surely more."
-            if is_doubted
-            else None
-        )
+        caption = "The miscalibration is not significant." if is_doubted else None
         yield Table("What it is made of", ("part", result.loss.name, "meaning"), cells, caption)
 
 
