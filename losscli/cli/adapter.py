@@ -29,7 +29,8 @@ from losscli.output.files import (
     require_safe_outputs,
     tolerating_closed_stdout,
 )
-from losscli.output.report import DEFAULT_PRECISION, Report, Result
+from losscli.output.report import DEFAULT_PRECISION
+from losscli.output.result import Result
 
 FORMATS = ("table", "json", "csv", "markdown")
 _SHORT = {"loss": ["-l", "--metric", "-m"]}
@@ -57,12 +58,13 @@ def click_command(name: str, command: Command) -> click.Command:
         with promising(each.path for each in destinations), all_or_nothing():
             require_safe_outputs(several(keywords.get("per_sample")), inputs_among(verb, keywords))
             with nullcontext() if quiet else progress_bar():
-                report, refusal = _outcome(verb, keywords)
+                result, refusal = _outcome(verb, keywords)
+                report = result._report()
                 for destination in destinations:
                     destination.write(report, precision)
-        for line in reasons(report.result, keywords) if verbose else ():
+        for line in reasons(result, keywords) if verbose else ():
             say(line)
-        for note in () if quiet else report.result.notes:
+        for note in () if quiet else result.notes:
             say(f"Note: {note.message}")
         if refusal:
             raise refusal
@@ -89,14 +91,14 @@ def click_command(name: str, command: Command) -> click.Command:
 
 def _outcome(
     verb: Callable[..., Result], keywords: Mapping[str, Any]
-) -> tuple[Report, InputError | None]:
+) -> tuple[Result, InputError | None]:
     """A refusal that has a result all the same is held back until its files are written."""
     try:
-        return verb(**keywords)._report(), None
+        return verb(**keywords), None
     except InputError as error:
         if error.result is None:
             raise
-        return error.result._report(), error
+        return error.result, error
 
 
 def _output_options(choices: Sequence[str], suffixes: Sequence[str]) -> list[click.Option]:
@@ -147,7 +149,10 @@ def _parameters(verb: Callable[..., Any], arguments: Collection[str]) -> Iterato
 
 def _argument(name: str, keyword: Keyword, is_required: bool) -> click.Argument:
     repeats = keyword.form.repeats
-    metavar = keyword.metavar + "..." * repeats if is_required else f"[{keyword.metavar}]"
+    if not is_required:
+        metavar = f"[{keyword.metavar}]"
+    else:
+        metavar = f"{keyword.metavar}..." if repeats else keyword.metavar
     is_loss = name == "name"  # of `list`
     return click.Argument(
         [name],
@@ -171,12 +176,16 @@ def _option(name: str, keyword: Keyword, default: Any) -> click.Option:
             return values
         return next(iter(values), None)
 
-    remark = "  [required]" if is_required else f"  [default: {default}]" if default else ""
+    remark = " Repeatable." if form.repeats else ""
+    if is_required:
+        remark += "  [required]"
+    elif default:
+        remark += f"  [default: {default}]"
     return click.Option(
         [option, *_SHORT.get(name, []), name],
         type=click.Choice(form.choices) if form.choices else form.parse,
         metavar=keyword.metavar or None,
-        help=keyword.help + " Repeatable." * form.repeats + remark,
+        help=keyword.help + remark,
         multiple=True,
         callback=checked,
         shell_complete=completion.completer(keyword),

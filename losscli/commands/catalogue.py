@@ -16,7 +16,8 @@ from losscli.losses import plugins, registry
 from losscli.losses.base import Loss, Reduction, spelled
 from losscli.losses.numeric import MEstimator
 from losscli.losses.steps import symbols
-from losscli.output.report import Part, Report, Result, Table, Text
+from losscli.output.report import Part, Report, Table, Text
+from losscli.output.result import Result
 
 _DIRECTIONS = {True: "higher", False: "lower", None: "neither higher nor lower"}
 _NOTATION = {
@@ -131,10 +132,12 @@ def details(loss: ListedLoss) -> Iterator[Part]:
         meaning for symbol, meaning in _NOTATION.items() if symbol in symbols(loss.formula)
     ]:
         facts.append(("where", ", ".join(used)))
-    facts += [("the value", f"the {loss.reduction} over the rows")] * has_rows
+    if has_rows:
+        facts.append(("the value", f"the {loss.reduction} over the rows"))
     facts += [("better", _DIRECTIONS[loss.higher_is_better]), ("input", loss.input)]
     facts += [(side, f"must be {domain}") for side, domain in loss.domain.items()]
-    facts += [("also called", ", ".join(loss.aliases))] * bool(loss.aliases)
+    if loss.aliases:
+        facts.append(("also called", ", ".join(loss.aliases)))
     yield Table(None, (), facts)
     if loss.params:
         cells = [

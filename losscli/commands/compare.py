@@ -32,7 +32,8 @@ from losscli.commands.shared import InputKeywords, measures, per_sample_sink, re
 from losscli.commands.verbs import verb
 from losscli.core.errors import Fault, listed
 from losscli.core.keywords import column_names
-from losscli.output.report import Cell, Part, Report, Result, Table, Text, Tone
+from losscli.output.report import Cell, Part, Report, Table, Text, Tone
+from losscli.output.result import Result
 from losscli.scoring.accumulators import Entry, Grouped, Top
 from losscli.scoring.describe import Read
 from losscli.scoring.differences import Pair, worsening

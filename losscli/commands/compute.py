@@ -38,7 +38,8 @@ from losscli.losses import registry
 from losscli.losses.base import spelled
 from losscli.losses.measure import Measure
 from losscli.losses.metric import Figures, Metric
-from losscli.output.report import Cell, Part, Report, Result, Table, optional
+from losscli.output.report import Cell, Part, Report, Table, optional
+from losscli.output.result import Result
 from losscli.scoring.accumulators import (
     ExactQuantiles,
     Extremes,
@@ -235,7 +236,8 @@ class Detail:
         return ComputeResult(*facts, tuple(losses), *more, notes=tuple(notes))
 
     def _with_rows(self, loss: LossResult, run: Run, totals: Totals, position: int) -> LossResult:
-        if isinstance(value := totals.values[0].kept[position], Pooled):
+        value = totals.values[0].kept[position]
+        if isinstance(value, Pooled):
             return loss
         plan, key = run.job.plan, (0, position)
         kept = totals.distributions[position]
@@ -298,7 +300,8 @@ def loss_result(
 
 
 def _zero_ratios(measure: Measure, figures: Figures, where: str) -> Iterator[Note]:
-    if classes := listed(figures.taken_as_zero):
+    classes = listed(figures.taken_as_zero)
+    if classes:
         yield Remark.ZERO_RATIO(f"{measure.label} is 0/0{where} for class {classes}: it counts 0.")
 
 

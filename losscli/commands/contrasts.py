@@ -120,10 +120,12 @@ def interval_notes(run: Run, whole: Differences, grouped: Sequence[Differences])
         message = f"A few heavy weights leave an effective {left}, so the interval is wider."
         yield Remark.HEAVY_WEIGHTS(message)
     for grouping, each in zip(plan.groups, grouped, strict=False):
-        if count := int(each.is_widened.sum()):
+        count = int(each.is_widened.sum())
+        if count:
             groups = f"{counted(count, 'group')} of {grouping.title}"
             yield Remark.HEAVY_WEIGHTS(f"A few heavy weights widen the interval in {groups}.")
-    if (clusters := cluster_count(whole)) is None:
+    clusters = cluster_count(whole)
+    if clusters is None:
         if plan.options.repeat_ids or any(task.repeats_targets for task in plan.tasks.values()):
             message = "Rows that share a target go together, so the interval is too narrow"
             yield Remark.REPEATED_ID(f"{message}: name what identifies it with --cluster.")

@@ -32,7 +32,8 @@ from losscli.core.names import is_missing, label_key
 from losscli.core.notes import Remark
 from losscli.losses.logarithmic import Entropy
 from losscli.losses.measure import Measure
-from losscli.output.report import Part, Report, Result, Table, Text
+from losscli.output.report import Part, Report, Table, Text
+from losscli.output.result import Result
 from losscli.roles.opening import open_tables
 from losscli.roles.score_sets import SUM_TOLERANCE
 from losscli.rows.ids import totals_column
@@ -185,7 +186,8 @@ def _of_labels(source: Any, base: str, options: Options) -> EntropyResult:
                 counts[label if label_key(label) == label.casefold() else label_key(label)] += rows
         if len(counts) > MAX_GROUPS:
             raise Fault.OVER_LIMIT(f"there are more labels than the limit of {MAX_GROUPS:,}.")
-    if not (total := counts.total()):
+    total = counts.total()
+    if not total:
         raise Fault.NO_ROWS("no rows are left to count.", "", Place(table.head.file))
     if dropped:
         notes.append(Remark.DROPPED_MISSING(f"Left out {counted(dropped, 'row')}."))

@@ -22,7 +22,8 @@ from losscli.core.keywords import (
 )
 from losscli.losses import plugins
 from losscli.losses.steps import Step, Term, derived
-from losscli.output.report import Cell, Part, Report, Result, Table, Text, Tone
+from losscli.output.report import Cell, Part, Report, Table, Text, Tone
+from losscli.output.result import Result
 from losscli.scoring.accumulators import Entry, Top
 from losscli.scoring.describe import Read
 from losscli.scoring.job import Job
@@ -161,7 +162,7 @@ def _position_steps(scored: Scored, number: int, row: int) -> Iterator[Step]:
     assert losses.within is not None
     figures, names = losses.within.rows[positions.of_row(at)], positions.names_in(at)
     kept = np.sort(largest(-figures if loss.higher_is_better else figures, _MOST_POSITIONS))
-    rule = f"the worst {len(kept):,} of {len(figures):,}" * (len(kept) < len(figures))
+    rule = f"the worst {len(kept):,} of {len(figures):,}" if len(kept) < len(figures) else ""
     yield Step(_BY_POSITION, [Term(names[i], float(figures[i])) for i in kept], rule)
     total, value = float(figures.sum()), float(losses.rows[at])
     if batch.factors is not None:
@@ -250,7 +251,7 @@ def _positions_table(number: int, step: ExplainedStep, sample: Sample) -> Table:
         (
             quoted(step.labels[i]),
             step.values[i],
-            "#" * round(_BAR * min(values[i] / (top or 1), 1)) + " !" * bool(is_surprising[i]),
+            "#" * round(_BAR * min(values[i] / (top or 1), 1)) + (" !" if is_surprising[i] else ""),
         )
         for i in shown
     ]

@@ -62,16 +62,23 @@ def how_read(
     if read.where:
         kept = f"where {' and '.join(read.where)}"
         facts = [kept] if rows is None else [f"{facts[0]} {kept}", f"{filtered:,} filtered out"]
-    facts += [counted(positions, "position")] if positions else []
-    facts += [f"{dropped:,} dropped"] * bool(dropped)
-    facts += [counted(clusters, "cluster")] if clusters else []
+    if positions:
+        facts.append(counted(positions, "position"))
+    if dropped:
+        facts.append(f"{dropped:,} dropped")
+    if clusters:
+        facts.append(counted(clusters, "cluster"))
     pairings = {"id": f"paired on {listed(read.id)}", "position": "paired by position"}
-    facts += [pairings[read.pairing]] if read.pairing in pairings else []
+    if read.pairing in pairings:
+        facts.append(pairings[read.pairing])
     weights = [read.weight] if read.weight else []
-    weights += ["class"] * bool(read.class_weight)
-    facts += [f"weighted by {' and '.join(weights)}"] * bool(weights)
-    sentence = ", ".join(facts)
-    lines += [sentence[0].upper() + sentence[1:]] if facts else []
+    if read.class_weight:
+        weights.append("class")
+    if weights:
+        facts.append(f"weighted by {' and '.join(weights)}")
+    if facts:
+        sentence = ", ".join(facts)
+        lines.append(sentence[0].upper() + sentence[1:])
     return [Text(line, "muted") for line in lines]
 
 
@@ -146,7 +153,8 @@ def group_name(key: str) -> str:
 def hidden_groups(plan: Plan, kept: Sequence[Grouped[Any]]) -> Iterator[Note]:
     least = plan.options.min_rows
     for grouping, grouped in zip(plan.groups, kept, strict=False):
-        if hidden := int((grouped.rows < least).sum()):
+        hidden = int((grouped.rows < least).sum())
+        if hidden:
             groups = f"{counted(hidden, 'group')} of {grouping.title}"
             yield Remark.SMALL_GROUPS(f"Hid {groups} with fewer than {counted(least, 'row')}.")
 

@@ -70,7 +70,8 @@ class Profile:
         return properties_of(self.value, self.unit)
 
     def require_numbers(self, function: Callable[[Floats], Floats], r: Floats) -> Floats:
-        if (is_nan := np.isnan(values := function(r))).any():
+        is_nan = np.isnan(values := function(r))
+        if is_nan.any():
             raise Fault.BAD_PLUGIN(f"the loss {self.loss.name} gave NaN at r = {r[is_nan][0]:g}.")
         return values
 

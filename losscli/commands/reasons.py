@@ -6,13 +6,14 @@ from typing import Any
 from losscli.commands.parts import column_list
 from losscli.core.errors import listed, quoted
 from losscli.core.names import is_id_name
-from losscli.output.report import Result
+from losscli.output.result import Result
 from losscli.scoring.describe import Read
 
 
 def reasons(result: Result, given: Mapping[str, Any]) -> Iterator[str]:
     """Yield a line for each role, in each check if there are several."""
-    if read := getattr(result, "read", None):
+    read = getattr(result, "read", None)
+    if read:
         yield from dict.fromkeys(_lines(read, given))
     for check in getattr(result, "checks", ()):
         if check.result is not None:

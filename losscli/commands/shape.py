@@ -24,7 +24,8 @@ from losscli.core.notes import Note, Remark
 from losscli.losses import plugins
 from losscli.losses.measure import Measure
 from losscli.losses.numeric import is_automatic
-from losscli.output.report import Chart, Report, Result, Series, Table
+from losscli.output.report import Chart, Report, Series, Table
+from losscli.output.result import Result
 from losscli.stats.properties import Properties
 
 _TITLES = {
@@ -104,7 +105,8 @@ def _shape(measure: Measure, of: str, residuals: Floats) -> LossShape:
 
 def _notes(measures: Sequence[Measure]) -> Iterator[Note]:
     for measure in measures:
-        if figure := measure.loss.per_sample_name:
+        figure = measure.loss.per_sample_name
+        if figure:
             message = f"{measure.label} is shown by what it takes from each row: the {figure}."
             yield Remark.PER_SAMPLE_FIGURE(message)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 from losscli.core.keywords import FLAG, Keyword, option_name, several
 from losscli.core.notes import refuse_doubts
 from losscli.output.files import all_or_nothing, require_safe_outputs
-from losscli.output.report import Result
+from losscli.output.result import Result
 
 Keywords = ParamSpec("Keywords")
 Returned = TypeVar("Returned")

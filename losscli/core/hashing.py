@@ -37,7 +37,8 @@ def hashes_of(texts: Texts) -> Hashes:
             word &= _BYTE_MASKS.take(left, mode="clip")
         hashes[rows] = mixed(hashes[rows] ^ word)
         starts, left = starts + 8, left - 8
-        if not (has_more := left > 0).all():
+        has_more = left > 0
+        if not has_more.all():
             rows = np.flatnonzero(has_more) if isinstance(rows, slice) else rows[has_more]
             starts, left = starts[has_more], left[has_more]
     return mixed(hashes)

@@ -10,5 +10,6 @@ listener: ContextVar[Callable[[int, float | None], None] | None] = ContextVar(
 
 def advance(rows: int, share: float | None) -> None:
     """Announce the rows read so far and, if it is known, the share of the whole that they are."""
-    if tell := listener.get():
+    tell = listener.get()
+    if tell:
         tell(rows, share)

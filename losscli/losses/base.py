@@ -121,7 +121,8 @@ class Loss(ABC):
 
     def __post_init__(self) -> None:
         for key, parameter in self.parameters().items():
-            if not parameter.accepts(value := getattr(self, key)):
+            value = getattr(self, key)
+            if not parameter.accepts(value):
                 raise Fault.BAD_LOSS(
                     f"{self.name} cannot take {key}={spelled(value)}.", self.usage()
                 )

@@ -80,7 +80,7 @@ class ZeroOne(Decision):
         reason = f"as the predicted class, {sample.names[predicted]}, is {verdict}"
         cut = f"a probability above {given(self.threshold)} is positive"
         term = Term("", float(self.evaluate(sample)[0]), reason=reason)
-        yield Step("loss", [term], cut * (self.threshold != Decision.threshold))
+        yield Step("loss", [term], "" if self.threshold == Decision.threshold else cut)
 
 
 @register
@@ -200,7 +200,8 @@ class _Ratio(_OfCounts):
             shares = np.array([key == positive for key in sums.keys])[sums.codes]
             total = np.where(sums.by_group(true) > 0, 1.0, np.nan)
             positive = dict(zip(sums.keys, names, strict=True)).get(positive, positive)
-            lacking = [str(positive)] * bool((sums.by_group(shares * divisor) * total == 0).any())
+            is_lacking = (sums.by_group(shares * divisor) * total == 0).any()
+            lacking = [str(positive)] if is_lacking else []
         else:
             total = sums.by_group(shares)
             lacking = sorted({names[code] for code in sums.codes[(divisor == 0) & (shares > 0)]})

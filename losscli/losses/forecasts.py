@@ -133,7 +133,8 @@ class WeightedIntervalScore(QuantileLoss):
     def for_levels(self, counts: Mapping[float, int]) -> Self:
         hint = "Add what is lacking, or use pinball."
         lone = [q for q in self._known(counts) if counts.get(partner(q), 0) < counts[q]]
-        if lacks := listed(f"{level:g} lacks {partner(level):g}" for level in lone):
+        lacks = listed(f"{level:g} lacks {partner(level):g}" for level in lone)
+        if lacks:
             raise Fault.BAD_LOSS(f"wis needs levels in pairs about the median, but {lacks}.", hint)
         if 0.5 not in counts:
             raise Fault.BAD_LOSS("wis needs the median, at the level 0.5.", hint)
@@ -213,7 +214,8 @@ class IntervalScore(IntervalLoss):
     formula = "upper - lower + 2 / (1 - level) * (max(lower - target, 0) + max(target - upper, 0))"
 
     def for_levels(self, counts: Mapping[float, int]) -> Self:
-        if (settled := super().for_levels(counts)).level == "auto":
+        settled = super().for_levels(counts)
+        if settled.level == "auto":
             problem = "the interval's level is unknown, and interval-score depends on it."
             raise Fault.BAD_LOSS(problem, "Give it, as in interval-score:level=0.8.")
         return settled

@@ -83,7 +83,8 @@ def _require_complete(declaration: type[Loss]) -> None:
     lacking += [f"a default for {f.name}" for f in fields(declaration) if f.default is MISSING]
     if lacking:
         raise Fault.BAD_PLUGIN(f"the loss {declaration.__name__} lacks {', '.join(lacking)}.")
-    if reserved := declaration.parameters().keys() & inspect.get_annotations(Loss).keys():
+    reserved = declaration.parameters().keys() & inspect.get_annotations(Loss).keys()
+    if reserved:
         problem = f"{min(reserved)} has a type annotation, which makes it a parameter."
         raise Fault.BAD_PLUGIN(problem, "Remove the annotation.")
     declaration()  # refuses a default outside its own domain

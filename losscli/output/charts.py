@@ -46,7 +46,7 @@ class _Axis:
 
 def draw(chart: Chart, width: int, color: bool) -> str:
     series, caption = drawable(chart, 2 * _WIDEST)
-    y_label = chart.y_label + " (log scale)" * chart.log_y
+    y_label = chart.y_title
     colors = [code if color else None for _, code in zip(series, cycle(_COLORS))]
     lines = _wrapped(chart.title, width, _BOLD if color else None)
     if any(np.isfinite(each.y).any() for each in series):

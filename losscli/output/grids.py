@@ -48,7 +48,8 @@ class Grid:
     @cached_property
     def _rules(self) -> tuple[str, str, str]:
         """What stands before, between and after the cells of a line."""
-        if box := self.box:
+        box = self.box
+        if box:
             return f"{box.mid_left} ", f" {box.mid_vertical} ", f" {box.mid_right}"
         return ("", "  ", "") if self.has_header else ("   ", "   ", "")
 

@@ -87,7 +87,7 @@ def _chart(axes: Axes, chart: Chart) -> None:
     if all(np.array_equal(each.x, np.round(each.x), equal_nan=True) for each in series):
         axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
     axes.set_xlabel("\n".join(filter(None, [_text(chart.x_label), caption])))
-    axes.set_ylabel(_text(chart.y_label + " (log scale)" * chart.log_y, _LINE_LENGTH // 2))
+    axes.set_ylabel(_text(chart.y_title, _LINE_LENGTH // 2))
     axes.grid()
     # Given outright, as matplotlib skips a line whose own label starts with an underscore.
     names = _names(chart)

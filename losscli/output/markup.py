@@ -84,7 +84,8 @@ def as_junit(report: Report, precision: int) -> str:
         else:
             details = [message, *(_plain(table, precision) for table in case.details)]
             ElementTree.SubElement(element, "failure", message=message).text = "\n\n".join(details)
-    if notes := report.result.notes:
+    notes = report.result.notes
+    if notes:
         ElementTree.SubElement(suite, "system-err").text = "\n".join(
             printable(n.message) for n in notes
         )

@@ -1,19 +1,14 @@
 """A result, whose fields are its JSON, and its report. A renderer cannot tell which command ran."""
 
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, is_dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Protocol, TypeAlias
 
 from losscli.core.errors import printable
 from losscli.core.inputs import Floats
 from losscli.core.notes import Note
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-SCHEMA = 1
 Value: TypeAlias = str | int | float | None
 # A tuple is a phrase: its parts are written one after another, each number at the set precision.
 Cell: TypeAlias = Value | tuple[Value, ...]
@@ -21,44 +16,15 @@ Tone: TypeAlias = Literal["plain", "muted", "strong", "good", "bad"]
 DEFAULT_PRECISION = 6
 
 
-@dataclass(frozen=True)
-class Result(ABC):
+class Documented(Protocol):
+    """What a report needs of the result that it shows."""
+
     command: ClassVar[str]
 
-    notes: tuple[Note, ...] = field(kw_only=True, default=())
+    @property
+    def notes(self) -> Sequence[Note]: ...
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the document that `--format json` prints."""
-        body = _plain(self)
-        return {"schema": SCHEMA, "command": self.command, **body, "notes": body.pop("notes")}
-
-    def to_frame(self) -> "pd.DataFrame":
-        """Return the table that `--format csv` prints."""
-        import pandas as pd
-
-        table = self._report().main
-        return pd.DataFrame(list(table.rows), columns=list(table.columns))
-
-    @abstractmethod
-    def _report(self) -> "Report": ...
-
-    def _repr_html_(self) -> str:
-        from losscli.output.pages import as_fragment
-
-        return as_fragment(self._report(), DEFAULT_PRECISION)
-
-
-def _plain(value: Any) -> Any:
-    """Convert to what strict JSON can hold: infinities as text, and NaN as null."""
-    if isinstance(value, float):
-        return float(value) if math.isfinite(value) else optional(value) and str(float(value))
-    if value is None or isinstance(value, str | int):
-        return value
-    if is_dataclass(value):
-        return {f.name: _plain(getattr(value, f.name)) for f in fields(value) if f.repr}
-    if isinstance(value, Mapping):
-        return {key: _plain(entry) for key, entry in value.items()}
-    return [_plain(entry) for entry in value]
+    def to_dict(self) -> dict[str, Any]: ...
 
 
 def optional(value: float) -> float | None:
@@ -126,6 +92,11 @@ class Chart:
     series: Sequence[Series]
     log_y: bool = False
 
+    @property
+    def y_title(self) -> str:
+        """The label of the y axis, with its scale."""
+        return f"{self.y_label} (log scale)" if self.log_y else self.y_label
+
 
 @dataclass(frozen=True)
 class Intervals:
@@ -176,7 +147,7 @@ def drawing_in(part: Part) -> Drawing | None:
 
 @dataclass(frozen=True)
 class Report:
-    result: Result  # the JSON, and the notes
+    result: Documented  # the JSON, and the notes
     parts: Sequence[Part]  # for people
     main: Table  # for programs: complete, with one value a cell
     values: Sequence[float | str | None] = ()

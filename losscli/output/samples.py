@@ -85,7 +85,8 @@ _SINKS = {"": _Csv, ".csv": _Csv, ".jsonl": _JsonLines, ".parquet": _Parquet}
 @contextmanager
 def sample_writer(path: str) -> Iterator[RowSink]:
     """Yield a sink for `path`, which gets its rows only if the block succeeds."""
-    if (suffix := Path(path).suffix.lower()) not in _SINKS:
+    suffix = Path(path).suffix.lower()
+    if suffix not in _SINKS:
         hint = "It writes .csv, .jsonl or .parquet; with - it prints CSV."
         raise Fault.UNWRITABLE("--per-sample cannot write this kind of file.", hint, Place(path))
     with staged(path) as file:

@@ -107,7 +107,8 @@ def _print_table(console: Console, table: Table, precision: int) -> None:
         grid = Grid(console, shown, box if is_framed else None, has_header=not is_grid)
         console.print(Segments(grid.segments(styles, has_labels)), crop=False)
     if table.caption:
-        console.print(rich.text.Text("   " * is_grid) + _text(table.caption, precision, "muted"))
+        indent = rich.text.Text("   " if is_grid else "")
+        console.print(indent + _text(table.caption, precision, "muted"))
 
 
 def _print_bars(console: Console, bars: Bars) -> None:

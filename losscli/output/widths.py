@@ -74,7 +74,8 @@ def widths(columns: Sequence[Column], room: int) -> list[int]:
 
 def fitted(label: str, width: int) -> str:
     """Shorten a label that would not wrap into a few lines, or else its words that are too long."""
-    if (length := cell_len(label)) <= width:
+    length = cell_len(label)
+    if length <= width:
         return label
     if length > _MOST_LINES * width:
         return without_middle(label, width)

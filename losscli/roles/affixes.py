@@ -71,11 +71,17 @@ def stems(names: Sequence[str]) -> list[str]:
     return list(map(common(names).stem, names))
 
 
+def has_names(names: Sequence[str]) -> bool:
+    """Tell whether columns have names of their own, and not none or pandas' 0, 1, 2..."""
+    return all(names) and list(names) != [str(position) for position in range(len(names))]
+
+
 def match_names(left: Sequence[str], right: Sequence[str]) -> dict[int, int]:
     """Pair positions by name: as the names are, or through either side's shared affix."""
     if not all(left) or not all(right):
         return {}
-    if len(plain := _paired(left, right)) == min(len(left), len(right)):
+    plain = _paired(left, right)
+    if len(plain) == min(len(left), len(right)):
         return plain
     left_stems = stems(left)
     attempts: list[tuple[Sequence[str], Sequence[str]]]

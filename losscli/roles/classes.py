@@ -55,7 +55,8 @@ class ClassList:
     def unknown(self, label: str, place: Place) -> InputError:
         problem = f"{quoted(label)} is not one of the classes."
         how = "--classes names the class of each prediction column, in order."
-        if joint := next((mark for mark in "|;" if mark in label), None):
+        joint = next((mark for mark in "|;" if mark in label), None)
+        if joint:
             hint = f"If it is several tags, add --tag-separator '{joint}', and use --loss bce."
         elif self.by_position:
             hint = f"Labels count the {len(self.names)} prediction columns from 0. If not, {how}"

@@ -9,7 +9,7 @@ from losscli.core.errors import Fault, Place, counted, listed
 from losscli.core.fixes import NO_FIX
 from losscli.core.inputs import Inputs
 from losscli.core.notes import Doubt, Note, Remark
-from losscli.roles.affixes import match_names
+from losscli.roles.affixes import has_names, match_names
 from losscli.roles.assignment import Assignment, Roles
 from losscli.roles.guard import Rival
 from losscli.stats.agreement import cheapest_pairing
@@ -42,9 +42,9 @@ def pair_outputs(found: Assignment, notes: list[Note], classes: Sequence[str] = 
         return OutputOrder(tuple(pairs.values()))
     is_stated = found.roles.are_stated
     in_order = OutputOrder(tuple(range(width)), is_assumed=width > 1 and not is_stated)
-    if width == 1 or not (_has_names(predicted) or _has_names(true)):
+    if width == 1 or not (has_names(predicted.names) or has_names(true.names)):
         return in_order
-    if _has_names(predicted) and _has_names(true) and (pairs or not is_stated):
+    if has_names(predicted.names) and has_names(true.names) and (pairs or not is_stated):
         raise Fault.UNCLEAR_COLUMN(
             f"the predictions ({listed(predicted.names)}) and the targets ({listed(true.names)}) "
             "do not match by name.",
@@ -98,7 +98,3 @@ def _mapping(predicted: Field, true: Field, positions: Sequence[int]) -> str:
         [name or f"@{i}" for i, name in enumerate(f.names, 1)] for f in (predicted, true)
     )
     return listed(f"{name}={right[i]}" for name, i in zip(left, positions, strict=True))
-
-
-def _has_names(field: Field) -> bool:
-    return all(field.names) and list(field.names) != [str(i) for i in range(len(field.names))]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from losscli.core import kinds
 from losscli.core.names import PREDICTIONS, SCORES, label_key
-from losscli.roles.affixes import match_names, stems
+from losscli.roles.affixes import has_names, match_names, stems
 from losscli.roles.claims import (
     Basis,
     Claim,
@@ -78,7 +78,7 @@ def _named_alike_in_both_files(search: TargetSearch) -> Iterator[Claim]:
     twins = [columns[i] for i in match_names(names, [c.name for c in columns]).values()]
     why = "the predictions have the same name"
     has_every_output = evidence.kind.has_outputs and len(twins) == len(columns)
-    is_unnamed = not all(any(column.name for column in side) for side in (scores, columns))
+    is_unnamed = not (has_names(names) and any(column.name for column in columns))
     if len(names) == 1:
         if twins and _may_be_target(search, scores[0], twins[0]):
             yield Claim(twins, Basis.NAME_AND_STRUCTURE, why)

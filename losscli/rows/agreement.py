@@ -33,7 +33,8 @@ def check_agreement(matching: Matching, block: Block, balances: Counter[int]) ->
     for number, check in enumerate(matching.cross_checks):
         left, right = Field.text(check.first), Field.text(check.second)
         if not check.is_weak:
-            if found := _difference(block, left, right):
+            found = _difference(block, left, right)
+            if found:
                 problem = f"the rows may not belong together: {found[0]}."
                 raise Fault.UNPAIRED(problem, _how(matching), found[1], _as_id(matching))
         elif not block[left].equals(block[right]):
@@ -41,7 +42,8 @@ def check_agreement(matching: Matching, block: Block, balances: Counter[int]) ->
             sums = [int(hashes_of(block[field]).sum()) for field in (left, right)]
             balances[number] += sums[0] - sums[1]
     for left, right in matching.repeated_targets:
-        if found := _difference(block, left, right):
+        found = _difference(block, left, right)
+        if found:
             raise Fault.UNPAIRED(f"the targets differ: {found[0]}.", _SAME_ROWS, found[1])
 
 

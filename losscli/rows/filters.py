@@ -18,7 +18,8 @@ _OPERATOR = re.compile(r"[<>!=]=|[<>=]")
 
 def condition_of(text: str, heads: Sequence[Head]) -> Condition:
     """Split at the first operator that follows a column's name, which may hold one itself."""
-    if not (operators := list(_OPERATOR.finditer(text))):
+    operators = list(_OPERATOR.finditer(text))
+    if not operators:
         raise Fault.BAD_OPTION(
             f"--where {quoted(text)} has no operator.",
             "Write COLUMN OP VALUE with =, !=, <, <=, > or >=, in quotes so that the shell "

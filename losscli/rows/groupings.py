@@ -83,7 +83,8 @@ class Bins(Key):
 
     def resolved(self, values: Floats) -> Self:
         """Tied quantiles make one edge. Names have as many digits as it takes to be true."""
-        if not len(values := values[~np.isnan(values)]):
+        values = values[~np.isnan(values)]
+        if not len(values):
             return replace(self, count=0)
         edges = np.unique(quantiles(values, np.arange(1, self.count) / self.count)).tolist()
         values.sort()
@@ -184,7 +185,8 @@ def _cut(column: Column, form: str, option: str) -> Key:
     if column.holds_dates:
         problem = f"{option} cannot cut the dates in {column.title} at {quoted(form)}."
         raise Fault.BAD_OPTION(problem, "After the colon, write year, month or day.")
-    if (count := re.fullmatch(r"q(\d{1,4})", form)) and 2 <= int(count[1]) <= _MOST_BINS:
+    count = re.fullmatch(r"q(\d{1,4})", form)
+    if count and 2 <= int(count[1]) <= _MOST_BINS:
         return Bins(column, count=int(count[1]))
     written = [edge.strip() for edge in form.split(",")]
     edges = np.array([number_of(edge) for edge in written], float)

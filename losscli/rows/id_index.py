@@ -36,8 +36,9 @@ class IdIndex:
         self._row_mask, self._shift = np.uint64((1 << bits) - 1), np.uint64(64 - bits)
         self._entries = entries = np.empty(count + 1, np.uint64)
         for part in hashes:
-            rows = np.arange(start, start := start + len(part), dtype=np.uint64)
-            entries[start - len(part) : start] = part & ~self._row_mask | rows
+            end = start + len(part)
+            entries[start:end] = part & ~self._row_mask | np.arange(start, end, dtype=np.uint64)
+            start = end
         entries[-1] = ~np.uint64(0)  # a last entry that ends every search
         entries.sort()
         self._starts = np.zeros((1 << bits) + 1, np.min_scalar_type(len(entries)))
@@ -118,7 +119,8 @@ def unmatched(predictions: Keyed, other: Keyed, allows_extra: bool, may_repeat: 
     for file, own in zip(both, hashes, strict=True):
         suspects = np.intersect1d(repeated(own), np.concatenate(hashes[0]))
         if len(suspects) and not may_repeat and (error := duplicate(file, suspects)):
-            error.hint += MAY_REPEAT * (file is predictions)
+            if file is predictions:
+                error.hint += MAY_REPEAT
             return error
     predicted, known = map(arrays.concatenate_large, parts)
     files = predictions.table.head.file, other.table.head.file

@@ -31,7 +31,8 @@ def types_to_take(alike: Iterable[Sequence[Column]]) -> dict[Column, pa.DataType
     """Of columns that are compared, text takes the type of any that stores floats or times."""
     types: dict[Column, pa.DataType] = {}
     for columns in alike:
-        if stored := [column.type for column in columns if column.type is not None]:
+        stored = [column.type for column in columns if column.type is not None]
+        if stored:
             type = max(stored, key=lambda each: bool(getattr(each, "tz", None)))
             is_time = not pa.types.is_floating(type)  # one without a zone may be taken as UTC
             types |= {c: type for c in columns if c.type is None or (is_time and c.type != type)}

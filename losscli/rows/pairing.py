@@ -125,11 +125,13 @@ def audit_ids(
     if not spare and sum(map(len, hashes)) in pairing.one_to_one:
         return
     unused = [np.unique(np.concatenate(spare))] if spare else []
-    if not len(suspects := repeated([*hashes, *unused])):
+    suspects = repeated([*hashes, *unused])
+    if not len(suspects):
         return
     views = filtered(tables, matching.sieves) if matching.sieves else tables
     for table, columns in zip(views, ids.columns, strict=True):
-        if error := duplicate(Keyed(table, columns, matching.types), suspects):
+        error = duplicate(Keyed(table, columns, matching.types), suspects)
+        if error:
             if matching.join is None:
                 yield Remark.DUPLICATE_ID(f"{error.place}: {error.problem} Each was counted.")
                 return
@@ -227,7 +229,8 @@ def _by_id(
         own = ids_of(block, first.columns)
         block |= Block(block.rows, {ID_HASHES: hashes_of(own)}, {})
         rows = index.find(own, block[ID_HASHES], held_ids)
-        if len(lone := block[ID_HASHES][rows < 0]):
+        lone = block[ID_HASHES][rows < 0]
+        if len(lone):
             block, rows = block.take(np.flatnonzero(rows >= 0)), rows[rows >= 0]
         is_used[rows] = True
         return block | block.renamed(ids) | held.take(rows), lone

@@ -68,7 +68,8 @@ def _first_total(labels: Texts) -> int | None:
     data = np.frombuffer(labels.buffers()[2] or b"", np.uint8)
     if not (len(data) and _IS_LAST_LETTER[data[arrays.offsets(labels)[1:] - 1]].any()):
         return None
-    if b"total" not in (text := data.tobytes().lower()) and b"sum" not in text:
+    text = data.tobytes().lower()
+    if b"total" not in text and b"sum" not in text:
         return None
     found = pc.match_substring_regex(labels, _INNER_TOTAL, ignore_case=True)
     return arrays.first(arrays.to_numpy(found)) if found.true_count else None

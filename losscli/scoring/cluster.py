@@ -41,7 +41,8 @@ def fold_on_cluster(
 
     def results(tasks: list[Any]) -> Iterator[Summary[Kept]]:
         while tasks:
-            if isinstance(part := tasks.pop(0).result(), InputError):
+            part = tasks.pop(0).result()
+            if isinstance(part, InputError):
                 raise part
             starts.append(starts[-1] + part.tally.rows_read + part.pairing.filtered)
             progress.advance(starts[-1], 1 - len(tasks) / count)

@@ -66,7 +66,8 @@ def _code(label: str) -> int:
     """A label that spells a number hashes as that number, as another loss would read it so."""
     key = label_key(label)
     with suppress(ValueError):
-        if not math.isnan(number := float(key)):
+        number = float(key)
+        if not math.isnan(number):
             return int(_bits(np.array([number]))[0])
     return 1 << 32 | zlib.crc32(key.encode())
 

@@ -66,7 +66,8 @@ class History:
         texts = [Field.text(column) for column in (own, *times, *suspects) if column]
         block = Block.concatenate(list(table.blocks([values, *texts])))
         block = block.take(np.arange(block.rows))
-        if splits := [c for c in suspects if 1 < len(block[Field.text(c)].unique()) < block.rows]:
+        splits = [c for c in suspects if 1 < len(block[Field.text(c)].unique()) < block.rows]
+        if splits:
             raise Fault.UNCLEAR_COLUMN(
                 f"{splits[0].title} suggests that the history holds several series.",
                 "Name their column with --series. If it is one series, save it without that.",
@@ -111,7 +112,8 @@ class History:
             for season, own in scales.items():
                 changes = np.append(0, np.abs(values[season:] - values[:-season]).cumsum())
                 counts = np.maximum(known - season, 0)
-                if not (totals := changes[counts]).all():
+                totals = changes[counts]
+                if not totals.all():
                     at = int(totals.argmin())
                     why = (
                         "never changes" if counts[at] else f"has {counted(int(known[at]), 'value')}"
@@ -149,9 +151,11 @@ def _may_name_series(head: Head, others: Sequence[Head], taken: Sequence[Column]
 
 def _times(block: Block, column: Column, is_needed: bool) -> Floats | None:
     """Return ISO times, or numbers. Others will do only where the file's order is enough."""
-    codes, texts = arrays.encode(block[field := Field.text(column)])
+    field = Field.text(column)
+    codes, texts = arrays.encode(block[field])
     times = numbers_in(texts, column) if column.is_numeric else Times(texts, column).instants
-    if not (is_unknown := np.isnan(times)[codes]).any():
+    is_unknown = np.isnan(times)[codes]
+    if not is_unknown.any():
         return times[codes]
     if is_needed:
         problem = "this is neither an ISO date nor a number, so no cutoff can be held to it."
@@ -170,7 +174,8 @@ def _rows_by_series(block: Block, series: Column | None) -> dict[str, Integers]:
 def _by_series(
     block: Block, values: Field, series: Column | None, time: Column | None, when: Floats | None
 ) -> dict[str, tuple[Floats, Floats]]:
-    if (gaps := np.isnan(block[values][:, 0])).any():
+    gaps = np.isnan(block[values][:, 0])
+    if gaps.any():
         place = block.place(values, arrays.first(gaps))
         raise Fault.MISSING_VALUE("a value of the history is missing.", "Fill it in.", place)
     finite_numbers(block, values)
@@ -179,7 +184,8 @@ def _by_series(
     stamps = arrays.encode(block[Field.text(time)])[0] if time and when is None else times
     for name, own in _rows_by_series(block, series).items():
         rows = own[np.argsort(stamps[own], kind="stable")]
-        if (repeats := np.diff(stamps[rows]) == 0).any():
+        repeats = np.diff(stamps[rows]) == 0
+        if repeats.any():
             raise Fault.DUPLICATE_ID(
                 "a series has this time twice.",
                 "If the history holds several series, name their column with --series. "

@@ -12,7 +12,7 @@ import numpy as np
 
 from losscli.core import kinds
 from losscli.core.errors import Fault, InputError, Place, listed
-from losscli.core.fixes import Fix
+from losscli.core.fixes import NO_FIX, Fix
 from losscli.core.kinds import Kind
 from losscli.core.names import PREDICTIONS, SCORES, TARGETS, is_id_name, label_key, usual_form
 from losscli.core.notes import Doubt, Note
@@ -311,14 +311,18 @@ def _are_classes(columns: Sequence[Column], others: Collection[Column]) -> bool:
 
 @np.errstate(all="ignore")
 def _likely_models(head: Head, targets: Head, options: Options) -> list[Fix]:
-    """Offer the columns that look like models of a target that an option or its name shows."""
-    true = (
-        select(targets, options.target, "--target")
-        if options.target
-        else with_usual_name(targets.data, TARGETS)
-    )
-    if not true and head is not targets:
-        true = [column for column in targets.data if not is_id_name(column.name)]
+    """Offer the columns that look like models, and their target if no name shows it."""
+    if options.target:
+        true = select(targets, options.target, "--target")
+    else:
+        true = with_usual_name(targets.data, TARGETS)
+    naming_target = NO_FIX
+    if not true:
+        free = _free_columns(targets, targets, options)
+        true = [c for c in free if head is not targets or not name_of(c.name).names_a_model]
+        if head is targets:
+            true = [column for column in true if column.is_numeric] or true
+            naming_target = choosing("--target", true)
     if len(true) != 1 or true[0].parts:
         return []
     [target] = true
@@ -336,9 +340,9 @@ def _likely_models(head: Head, targets: Head, options: Options) -> list[Fix]:
         return correlation(column.numbers[is_known], target.numbers[is_known]) > _FAINT_RISE
 
     models = list(filter(is_likely, alike))
-    return (
-        [choosing("--pred", models)] if len(models) > 1 and not _are_classes(models, true) else []
-    )
+    if len(models) < 2 or _are_classes(models, true):
+        return []
+    return [choosing("--pred", models) + naming_target]
 
 
 def _could_predict(column: Column, target: Column) -> bool:

@@ -39,10 +39,12 @@ class Curve:
     def smooth(self) -> "Curve":
         """The running median, which ignores a spike and leaves a sudden step where it is."""
         x, y = self.finite.x, self.finite.y
-        if (size := len(y) // _MOST_SMOOTH_POINTS) > 1:
+        size = len(y) // _MOST_SMOOTH_POINTS
+        if size > 1:
             whole = len(y) // size * size
             x, y = x[size // 2 : whole : size], np.median(y[:whole].reshape(-1, size), axis=1)
-        if not (reach := _reach(len(y))):
+        reach = _reach(len(y))
+        if not reach:
             return Curve(x, y)
         windows = sliding_window_view(np.pad(y, reach, constant_values=np.nan), 2 * reach + 1)
         return Curve(x, np.nanmedian(windows, axis=1))

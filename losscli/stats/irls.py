@@ -75,7 +75,8 @@ def minimise(problem: Regression, norm: Norm, start: Floats, max_iterations: int
         iterates.append(last)
     if norm.quantile is None or ending is not Ending.SETTLED:
         return Path(iterates, ending)
-    if (step := exact_step(problem, residuals, last.spread, norm.quantile)) is None:
+    step = exact_step(problem, residuals, last.spread, norm.quantile)
+    if step is None:
         return Path(iterates, Ending.UNFINISHED)
     change = _root_mean_square(step @ problem.terms) / last.spread
     last, _ = _iterate(problem, norm, last.coefficients + step, change)
@@ -86,7 +87,8 @@ def _iterate(
     problem: Regression, norm: Norm, coefficients: Floats, change: float | None
 ) -> tuple[Iterate, Floats]:
     residuals = problem.residuals(coefficients)
-    if (scale := norm.scale(residuals)) > problem.rounding(coefficients):
+    scale = norm.scale(residuals)
+    if scale > problem.rounding(coefficients):
         return Iterate(coefficients, scale, scale, change), residuals
     return Iterate(coefficients, 0.0, float(np.abs(residuals).mean()), change), residuals
 
@@ -112,7 +114,8 @@ def residual_deviation(residuals: Floats, terms: int) -> float:
 
 def robust_deviation(slopes: Floats, curvatures: Floats, terms: int) -> float:
     """Return what takes the place of `residual_deviation` in Huber's H1 standard errors."""
-    if not (mean := float(curvatures.mean())) > 0:
+    mean = float(curvatures.mean())
+    if not mean > 0:
         return math.nan
     correction = 1 + terms / len(slopes) * float((curvatures / mean).var())
     return correction * residual_deviation(slopes, terms) / mean

@@ -105,7 +105,8 @@ class Regression:
         original = triangle + np.outer(triangle[:, 0], self._centres)
         lengths = np.hypot.reduce(original, axis=0, initial=0)
         _, singular, directions = np.linalg.svd(original / np.where(lengths > 0, lengths, 1))
-        if len(null := directions[singular < _DEPENDENT]):
+        null = directions[singular < _DEPENDENT]
+        if len(null):
             raise UndeterminedError(np.flatnonzero(np.abs(null).max(axis=0) > 1e-7).tolist())
 
 

@@ -70,7 +70,8 @@ class Ranking:
         return ahead
 
     def _mean(self, values: NDArray[Any]) -> Floats:
-        if (weights := self._positives.weights) is None:
+        weights = self._positives.weights
+        if weights is None:
             return (self._groups.sum(values[:, None]) / self._groups.sizes(len(values)))[:, 0]
         total, weight = self._groups.sum(np.stack([values * weights, weights], axis=1)).T
         mean: Floats = total / weight

@@ -69,7 +69,8 @@ def weak_subgroups(
         if len(found) == most or left.sum() < 2 * FEWEST_ROWS:
             break
         search = _Search(losses[left], design.take(left), [each.take(left) for each in features])
-        if (subgroup := search.clearest()) is None:
+        subgroup = search.clearest()
+        if subgroup is None:
             break
         rows = rows_of(subgroup, features)
         is_copy = any(_is_near_copy(subgroup, rows, *earlier) for earlier in found.items())

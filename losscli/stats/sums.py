@@ -25,7 +25,8 @@ class Sums:
     @classmethod
     def of(cls, keys: Keys, codes: Integers, values: Floats, groups: Groups) -> Self:
         pairs = groups.each(len(codes)) * len(keys) + codes
-        if (size := groups.count * len(keys)) <= len(pairs):
+        size = groups.count * len(keys)
+        if size <= len(pairs):
             distinct = np.arange(size)
         else:
             distinct, pairs = np.unique(pairs, return_inverse=True)

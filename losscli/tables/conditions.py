@@ -88,7 +88,8 @@ class _OneOf(Condition):
         found = arrays.to_numpy(pc.equal(cells, arrays.text_scalar(self.value))).copy()
         self.met.update(self.choices if found.any() else ())
         for choice in self.choices:
-            if (own := self._matching(cells, choice)).any():
+            own = self._matching(cells, choice)
+            if own.any():
                 self.met.add(choice)
                 found |= own
         matches: Mask = found[codes]
@@ -97,7 +98,8 @@ class _OneOf(Condition):
     def _matching(self, cells: Texts, choice: str) -> Mask:
         if not choice:
             return arrays.to_numpy(pc.is_in(pc.ascii_lower(cells), arrays.from_strings([*MISSING])))
-        if time := _time(_unquoted(choice)):
+        time = _time(_unquoted(choice))
+        if time:
             return np.asarray(np.equal(*_comparable(Times(cells, self.column), time)))
         if _is_quoted(choice) or math.isnan(number := _number(choice)):
             return arrays.to_numpy(pc.equal(cells, arrays.text_scalar(_unquoted(choice))))

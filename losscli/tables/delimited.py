@@ -213,7 +213,8 @@ class Delimited(ThreadedTable):
         return is_plain and len(numeric) >= WIDE and all(c.parts is None for c in numeric)
 
     def _parse_grid(self, fields: Sequence[Field], piece: Piece) -> Block | None:
-        if (grid := Grid.of(piece, self.delimiter, self._width)) is None:
+        grid = Grid.of(piece, self.delimiter, self._width)
+        if grid is None:
             return None
         try:
             cells = {
@@ -231,7 +232,8 @@ class Delimited(ThreadedTable):
         conversion = self._conversion(fields)
         positions = [int(name) for name in conversion.include_columns]
         lines: Sequence[int]
-        if (table := self._parse_fast(piece, conversion)) is not None:
+        table = self._parse_fast(piece, conversion)
+        if table is not None:
             raw = {i: column.chunk(0) for i, column in zip(positions, table.columns, strict=True)}
             lines = piece.lines
             if table.num_rows != piece.line_count:

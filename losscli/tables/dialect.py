@@ -24,7 +24,8 @@ _SPARSE_FEATURES = re.compile(r"( +\d+:[-+.\de]+)+ *$", re.MULTILINE)
 
 def sniff_delimiter(lines: Sequence[str], options: FileOptions, file: str) -> str:
     """Return the delimiter that splits the most lines alike, if any splits most of them."""
-    if '"' in (unquoted := "\n".join(lines)):
+    unquoted = "\n".join(lines)
+    if '"' in unquoted:
         unquoted = _COMMENT_OR_QUOTED.sub(lambda found: found["comment"] or '""', unquoted)
     filled = [row for row in unquoted.split("\n") if row.strip()] or [""]
     rows = [row.strip(" ") for row in [row for row in filled if row[:1] != "#"] or filled]
@@ -69,7 +70,8 @@ def _is_one_column_of_numbers(rows: list[str], decimal: str | None) -> bool:
     numbers = [bool(_COMMA_NUMBER.fullmatch(r) or _GROUPED_NUMBER.fullmatch(r)) for r in rows]
     if not any(numbers) or not all(numbers[numbers.index(True) :]):
         return False
-    if start := numbers.index(True):
+    start = numbers.index(True)
+    if start:
         marks = {mark for mark in ", " for row in rows[start:] if mark in row}
         return not any(mark in rows[start - 1] for mark in marks)
     return decimal == ","

@@ -80,7 +80,8 @@ class Filtered(Table):
             block = block.slice(0, min(block.rows, head.rows - rows))
             for c, texts in cells.items():
                 texts += [""] * block.rows if c.is_unread else block[Field.text(c)].to_pylist()
-            if (rows := rows + block.rows) >= min(head.rows, _ENOUGH_ROWS):
+            rows = rows + block.rows
+            if rows >= min(head.rows, _ENOUGH_ROWS):
                 break
         columns = (replace(c, cells=texts, unfiltered=c) for c, texts in cells.items())
         return replace(head, columns=tuple(columns), places=None)

@@ -53,7 +53,8 @@ def matches(pattern: str) -> list[str]:
 def _files_in(folder: Path, typed: str) -> Iterator[str]:
     """Files beside key=value folders may hold the same rows again, so those are refused too."""
     entries = sorted(entry for entry in folder.iterdir() if entry.name[0] not in "_.")
-    if not (folders := [entry for entry in entries if entry.is_dir()]):
+    folders = [entry for entry in entries if entry.is_dir()]
+    if not folders:
         yield from map(str, entries)
     elif folders == entries and all(_KEYED.fullmatch(entry.name) for entry in entries):
         yield from (file for entry in entries for file in _files_in(entry, typed))

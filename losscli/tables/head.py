@@ -116,7 +116,8 @@ class Column:
         """The first rows, a column an entry, with NaN for whatever is not a number."""
         if self.parts is None:
             return np.array([number_of(c, self.decimal) for c in self.cells], float)[:, None]
-        if arrays := [cell.values for cell in self.cells if isinstance(cell, ArrayCell)]:
+        arrays = [cell.values for cell in self.cells if isinstance(cell, ArrayCell)]
+        if arrays:
             return np.array(arrays, float)
         rows = [self.entries(cell) or [None] * len(self.parts) for cell in self.cells]
         return np.array([[number_of(entry) for entry in row] for row in rows], float)

@@ -103,7 +103,8 @@ def _by_content(document: dict[str, dict[str, Any]], inner: dict[str, Any]) -> b
 def _from_pandas(document: dict[str, Any], file: str, format: str) -> Table:
     """Read `to_json` with `orient="split"` or `orient="table"`."""
     rows, index, names = document["data"], document.get("index"), document.get("columns")
-    if isinstance(schema := document.get("schema"), dict) and schema.get("primaryKey") == ["index"]:
+    schema = document.get("schema")
+    if isinstance(schema, dict) and schema.get("primaryKey") == ["index"]:
         index = [row.pop("index", None) for row in rows if isinstance(row, dict)]
     names = list(map(str, names)) if isinstance(names, list) else None
     fits_index = index is None or (isinstance(index, list) and len(index) == len(rows))
@@ -200,7 +201,8 @@ class Nested(Rows):
         return _by_column(*self._parts) if _mostly_in(ids, set(self._shape.names)) else self
 
     def standing_alone(self, names: Collection[str]) -> Table:
-        if table := self._with_columns(names):
+        table = self._with_columns(names)
+        if table:
             return table
         if len(self._shape.names) > self._rows:
             raise self._unclear()
@@ -214,7 +216,8 @@ class Nested(Rows):
         is_outer, is_inner = (any(key in known for key in keys) for keys in (outer, inner))
         if is_outer != is_inner:
             return (_by_row if is_inner else _by_column)(*self._parts)
-        if table := self._with_columns(names):
+        table = self._with_columns(names)
+        if table:
             return table
         if len(outer) == len(inner) > 1:  # otherwise a wrong choice shows in the count of rows
             raise self._unclear()

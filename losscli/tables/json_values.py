@@ -59,7 +59,8 @@ def parse_document(data: bytes, file: str) -> Any:
     keys = _steps(data, Place(file)).count(0)
     if not _has_long_integer(data):
         with suppress(orjson.JSONDecodeError):
-            if _holds_keys(document := orjson.loads(data), keys):
+            document = orjson.loads(data)
+            if _holds_keys(document, keys):
                 return document
     return parse_json(data, file)
 
@@ -74,7 +75,8 @@ def _holds_keys(document: Any, count: int) -> bool:
     level = [document]
     while level:
         objects = _objects(level)
-        if not (count := count - sum(map(len, objects))):
+        count = count - sum(map(len, objects))
+        if not count:
             return True
         lists = (value for value in level if type(value) is list)
         level = [*chain.from_iterable(map(dict.values, objects)), *chain.from_iterable(lists)]

@@ -22,7 +22,8 @@ def with_late_rows(table: Table) -> Head:
     if not blank:
         return head
     table.keep()
-    if not len(rows := _first_filled(table, blank)):
+    rows = _first_filled(table, blank)
+    if not len(rows):
         return head
     cells = {column: list(column.cells) for column in head.columns}
     fields = [Field.text(column) for column in head.columns if not column.is_unread]
@@ -32,7 +33,8 @@ def with_late_rows(table: Table) -> Head:
         for column, texts in cells.items():
             read = not column.is_unread
             texts += excerpt[Field.text(column)].to_pylist() if read else [""] * excerpt.rows
-        if (start := start + block.rows) > rows[-1]:
+        start = start + block.rows
+        if start > rows[-1]:
             break
     columns = tuple(replace(column, cells=texts) for column, texts in cells.items())
     return replace(head, columns=columns, places=[*head.row_places, *rows.tolist()])

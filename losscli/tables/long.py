@@ -67,7 +67,8 @@ class _Held:
     def of(self, fields: Sequence[Field]) -> Block:
         columns = self.table.head.columns
         sources = {f: replace(f, columns=tuple(columns[i] for i in f.positions)) for f in fields}
-        if new := list(dict.fromkeys(f for f in sources.values() if f not in self.blocks)):
+        new = list(dict.fromkeys(f for f in sources.values() if f not in self.blocks))
+        if new:
             self.blocks |= dict.fromkeys(new, Block.concatenate(list(self.table.blocks(new))))
         first, *others = (self.blocks[source].renamed({f: source}) for f, source in sources.items())
         for block in others:

@@ -64,7 +64,8 @@ class NamedArrays(ColumnarTable):
             problem = f"the arrays differ in length: {found}." if lengths else "it has no rows."
             raise Fault.WRONG_SHAPE(problem, "The first axis of each is the rows.", Place(file))
         kept = {name: each for name, each in arrays.items() if each.shape[:1] == (rows,)}
-        if others := listed(name for name in arrays if name not in kept and arrays[name].shape):
+        others = listed(name for name in arrays if name not in kept and arrays[name].shape)
+        if others:
             self.notes = [Doubt.OTHER_LENGTH(f"Left out {others} in {file}: not {rows:,} rows.")]
         self._arrays = list(kept.values())
         super().__init__(file, format, list(kept), rows)
@@ -137,7 +138,8 @@ class Matrix(ColumnarTable):
 
     def _pieces(self, positions: Sequence[int], size: int) -> Iterator[Mapping[int, Raw]]:
         for rows in self._array.pieces(size):
-            if names := rows.dtype.names:
+            names = rows.dtype.names
+            if names:
                 yield {i: _column(np.array(rows[names[i]])) for i in positions}
             else:
                 matrix = np.array(rows, order="F").reshape(len(rows), len(self._names))

@@ -40,7 +40,8 @@ def open_table(source: Any, options: FileOptions, name: str = "data") -> Table:
 
         return memory_table(source, name)
     path = os.fspath(source)
-    if (shards := find_shards(path)) is not None:
+    shards = find_shards(path)
+    if shards is not None:
         return Shards.of(path, shards, options, open_file)
     return open_file(path, options)
 

@@ -39,9 +39,8 @@ class FileOptions:
     skip: int = _option(whole(0), "N", "Lines of details above the table.", default=0)
 
     def __post_init__(self) -> None:
-        if (mark := self.separator) is not None and (
-            len(mark.encode(errors="ignore")) != 1 or mark in '"\r\n\0'
-        ):
+        mark = self.separator
+        if mark is not None and (len(mark.encode(errors="ignore")) != 1 or mark in '"\r\n\0'):
             names = ", ".join(DELIMITER_NAMES)
             raise Fault.BAD_OPTION(f"--delimiter takes one ASCII character, or one of: {names}.")
         if self.decimal not in (None, ".", ","):

@@ -25,7 +25,8 @@ def select(head: Head, names: Names, option: str) -> list[Column]:
         names = [names] if named(head.columns, names) else names.split(",")
     chosen: list[Column] = []
     for name in names:
-        if not (found := matching(head, name, option.startswith("--pred"))):
+        found = matching(head, name, option.startswith("--pred"))
+        if not found:
             raise no_such_column([head], name, option)
         chosen += found
     if len(set(chosen)) < len(chosen) or not chosen:
@@ -38,7 +39,8 @@ def select(head: Head, names: Names, option: str) -> list[Column]:
 def select_one(heads: Sequence[Head], name: str, option: str) -> Column:
     """Return the column from the first file that has it."""
     for head in heads:
-        if len(found := matching(head, name)) > 1:
+        found = matching(head, name)
+        if len(found) > 1:
             raise Fault.BAD_OPTION(f"{option} takes one column.", "", Place(head.file))
         if found:
             return found[0]
@@ -46,7 +48,8 @@ def select_one(heads: Sequence[Head], name: str, option: str) -> Column:
 
 
 def select_plain(heads: Sequence[Head], name: str, option: str) -> Column:
-    if (column := select_one(heads, name, option)).parts or column.shape:
+    column = select_one(heads, name, option)
+    if column.parts or column.shape:
         problem = f"{option} needs one value a row, but {column.title} holds several."
         raise Fault.BAD_OPTION(problem, "", Place(column.file))
     return column
@@ -58,17 +61,20 @@ def select_among(heads: Sequence[Head], names: Names, option: str) -> tuple[Colu
         names = [names] if any(named(head.columns, names) for head in heads) else names.split(",")
     chosen: list[Column] = []
     for name in names:
-        if not (found := next(filter(None, (matching(head, name) for head in heads)), None)):
+        found = next(filter(None, (matching(head, name) for head in heads)), None)
+        if not found:
             raise no_such_column(heads, name, option)
         chosen += found
     return tuple(dict.fromkeys(chosen))
 
 
 def matching(head: Head, name: str, is_for_scores: bool = False) -> list[Column]:
-    if found := named(head.columns, name):
+    found = named(head.columns, name)
+    if found:
         require_distinct_names(found)
         return found
-    if positions := _POSITIONS.fullmatch(name.strip()):
+    positions = _POSITIONS.fullmatch(name.strip())
+    if positions:
         first, last = int(positions[1]), int(positions[2] or positions[1])
         return (
             list(head.columns[first - 1 : last]) if 0 < first <= last <= len(head.columns) else []
@@ -153,6 +159,7 @@ def undecided(head: Head, role: str, option: str, candidates: Sequence[Column]) 
         f"  {column.option}: {', '.join(shortened(cell, 20) for cell in column.present[:3])}"
         for column in candidates[:_MOST_SHOWN]
     ]
-    if rest := [column.option for column in candidates[_MOST_SHOWN:]]:
+    rest = [column.option for column in candidates[_MOST_SHOWN:]]
+    if rest:
         error.details = [*error.details, f"  or {listed(rest, 30)}"]
     return error

@@ -132,7 +132,8 @@ class Shards(ThreadedTable):
         for done, shard in enumerate(self.shards):
             self._done, suffix = done, Path(shard.path).suffix
             table, own = last.get(suffix, (None, {}))
-            if not (table := table and table.twin_at(shard.path, shard.name)):
+            table = table and table.twin_at(shard.path, shard.name)
+            if not table:
                 table = self._opened(shard)
                 if not table.head.rows and self._is_empty(table.head):
                     continue

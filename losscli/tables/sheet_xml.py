@@ -45,7 +45,8 @@ def unusable_cells(
         # XlsxWriter stores 0 for every formula, unless it is told the result.
         for column in survey.zeros.keys() - survey.calculated:
             survey.unusable |= dict.fromkeys(survey.zeros[column], UNCALCULATED)
-        if doubtful := sorted(c for i in survey.calculated for c in survey.zeros.get(i, ())):
+        doubtful = sorted(c for i in survey.calculated for c in survey.zeros.get(i, ()))
+        if doubtful:
             cells = listed(map(_name, doubtful), 3)
             message = f"Formulas in {file} that store 0 may never have been calculated: {cells}."
             notes.append(Doubt.FORMULA_ZERO(f"{message} If they are in use, open it and save it."))
@@ -62,7 +63,8 @@ def _part_of(archive: zipfile.ZipFile, book: ElementTree.Element, sheet: str) ->
 
 def _is_plain(xml: bytes) -> bool:
     """Spare most sheets the survey, which takes longer than reading them."""
-    if not (dimension := _DIMENSION.search(xml, endpos=4096)):
+    dimension = _DIMENSION.search(xml, endpos=4096)
+    if not dimension:
         return False
     row, column = _cell(dimension[1].decode())
     return row * column < _ANY_GRID // 2 and not _SUSPECT.search(xml)

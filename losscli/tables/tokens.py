@@ -53,7 +53,8 @@ def log_probability_lists(raw: Any, column: Column, locate: Locator) -> pa.Large
         raw = raw.to_pylist()
     rows = [_numbers(cell) for cell in raw]
     for row in (i for i, numbers in enumerate(rows) if numbers is None):
-        if not is_missing(text := text_of(raw[row])):
+        text = text_of(raw[row])
+        if not is_missing(text):
             place = replace(locate(row), column=column.title)
             problem = f"{quoted(text)} is not a list of log-probabilities."
             raise Fault.NOT_A_NUMBER(problem, "Save each as list(values), with every entry.", place)

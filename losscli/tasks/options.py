@@ -35,8 +35,8 @@ class Options(RoleOptions):
     from_: str | None = option(
         Keyword(
             one_of(*FROM_CHOICES),
-            "",
-            "What the predictions are.",
+            "WHAT",
+            f"What the predictions are: {', '.join(FROM_CHOICES)}.",
             Section.COLUMNS,
             why_idle="no loss here takes scores as probabilities",
         )

@@ -18,7 +18,7 @@ from losscli.losses import registry
 from losscli.losses.base import Loss
 from losscli.losses.measure import Measure
 from losscli.losses.numeric import is_automatic
-from losscli.output.report import SCHEMA
+from losscli.output.result import SCHEMA
 from losscli.scoring.describe import Read
 from losscli.tables.json_values import parse_json
 from losscli.tables.options import check_document_size
@@ -96,7 +96,8 @@ def _with_settings(read: Mapping[str, Any]) -> Mapping[str, Any]:
 
 def _own_measures(document: Mapping[str, Any], place: Place) -> list[Measure]:
     with _reading(place):
-        if not (specs := [entry["spec"].strip() for entry in document["losses"]]):
+        specs = [entry["spec"].strip() for entry in document["losses"]]
+        if not specs:
             raise ValueError("it has no losses")
     try:
         return Measure.each_of(specs)
@@ -192,7 +193,8 @@ def require_same_reading(baseline: Baseline, read: Read) -> None:
         is_same = folded(saved or "") == folded(read.weight or "")
         if not is_same or by_key(classes) != by_key(read.class_weight):
             pairs = ",".join(f"{label}={weight:g}" for label, weight in classes.items())
-            used = [f"--weight {saved}"] * bool(saved) + [f"--class-weight {pairs}"] * bool(pairs)
+            given = {"--weight": saved, "--class-weight": pairs}
+            used = [f"{option} {value}" for option, value in given.items() if value]
             raise Fault.BAD_BASELINE(
                 f"it was made with other weights: {' '.join(used) or 'none'}.",
                 "Weigh the rows in the same way, or save the baseline again.",

@@ -50,7 +50,7 @@ def find_config() -> Path:
 
 def load_config(path: Path, keywords: Mapping[str, Keyword]) -> list[Entry]:
     """Refuse all that is wrong with the file itself, so that no check need run to find it."""
-    prefix = "tool.losscli." * (path.name == PROJECT_FILE)
+    prefix = "tool.losscli." if path.name == PROJECT_FILE else ""
     document, place = _parsed(path), Place(str(path))
     for key in prefix.split(".")[:-1]:
         document = document.get(key, {}) if isinstance(document, dict) else None

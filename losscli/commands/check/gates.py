@@ -199,7 +199,8 @@ def group_gate(loss: LossResult, limit: float, sign: int, min_rows: int) -> Gate
     detail = f"{len(failed) - len(lacking):,} of {counted(len(judged), 'group')} {beyond} the limit"
     if lacking:
         detail += f"; it does not exist in {listed(lacking)}"
-    if skipped := len(loss.groups) - len(judged):
+    skipped = len(loss.groups) - len(judged)
+    if skipped:
         detail += f"; {skipped:,} too small to judge"
     name = f"{loss.label} {option}"
     worst = max(

@@ -8,7 +8,8 @@ from losscli.commands.compare import changes_table
 from losscli.commands.compute import LossResult
 from losscli.commands.parts import groups_tables, how_read, rows_table
 from losscli.core.errors import counted
-from losscli.output.report import Case, Cell, Part, Report, Result, Table, Text, Tone
+from losscli.output.report import Case, Cell, Part, Report, Table, Text, Tone
+from losscli.output.result import Result
 from losscli.scoring.describe import Read
 
 GATE_COLUMNS = ("gate", "value", "limit", "margin", "result")

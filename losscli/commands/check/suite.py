@@ -12,7 +12,8 @@ from losscli.core.keywords import several
 from losscli.core.notes import Note
 from losscli.losses import plugins
 from losscli.output.files import require_safe_outputs
-from losscli.output.report import Cell, Part, Report, Result, Table, Text
+from losscli.output.report import Cell, Part, Report, Table, Text
+from losscli.output.result import Result
 from losscli.output.suites import Suite, Suites
 
 
@@ -80,7 +81,8 @@ def run_checks(
     for entry in entries:
         keywords = dict(entry.keywords)
         try:
-            if rows := several(keywords.get("per_sample")):
+            rows = several(keywords.get("per_sample"))
+            if rows:
                 require_safe_outputs([*written, *rows], inputs, is_rerun=True)
                 written += rows
             with plugins.confined(several(keywords.pop("plugin", None))):

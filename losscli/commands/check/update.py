@@ -21,7 +21,8 @@ from losscli.losses import plugins
 from losscli.losses.measure import Measure
 from losscli.output.files import require_safe_outputs, staged
 from losscli.output.formats import as_text
-from losscli.output.report import DEFAULT_PRECISION, SCHEMA, Report, Result, Table, Text
+from losscli.output.report import DEFAULT_PRECISION, Report, Table, Text
+from losscli.output.result import SCHEMA, Result
 from losscli.tables.options import check_document_size
 
 # These change no value, so checks that share a baseline may differ in them.
@@ -58,7 +59,8 @@ def writers(entries: Sequence[Entry]) -> list[Entry]:
     found: dict[Path, Entry] = {}
     for entry in (entry for entry in entries if "baseline" in entry.keywords):
         first = found.setdefault(_file_of(entry), entry)
-        if keys := _differences(first, entry):
+        keys = _differences(first, entry)
+        if keys:
             raise Fault.BAD_CONFIG(
                 f"the checks {quoted(first.name)} and {quoted(entry.name)} share this baseline, "
                 f"but differ in {', '.join(keys)}.",
@@ -155,7 +157,8 @@ def _old_value(file: str, measure: Measure) -> float | None:
 
 def _require_expected_rows(entries: Sequence[Entry], result: ComputeResult) -> None:
     for entry in entries:
-        if (expected := entry.keywords.get("expect_rows", result.rows)) != result.rows:
+        expected = entry.keywords.get("expect_rows", result.rows)
+        if expected != result.rows:
             raise Fault.BAD_BASELINE(
                 f"it would be of {counted(result.rows, 'row')}, "
                 f"but {quoted(entry.name)} expects {expected:,}.",

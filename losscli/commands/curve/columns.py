@@ -35,7 +35,8 @@ class Metric:
 def x_column(head: Head, given: str | None) -> Column | None:
     if given is not None:
         return select_one([head], given, "--x")
-    if (axis := _wandb_axis(head)) and axis.is_numeric:
+    axis = _wandb_axis(head)
+    if axis and axis.is_numeric:
         return axis
     found = [c for c in head.data if _x_name(c.name) in _X_NAMES and c.is_numeric]
     require_distinct_names(found)
@@ -72,7 +73,8 @@ def zero_filled(head: Head) -> list[Column]:
 
 def _by_default(head: Head, found: Sequence[Metric]) -> list[Metric]:
     named = [each for each in found if each.meaning.is_named_loss]
-    if losses := [each for each in named if not _is_summary(each, head)]:
+    losses = [each for each in named if not _is_summary(each, head)]
+    if losses:
         require_distinct_names([each.column for each in losses])
         return losses
     if named:

@@ -16,7 +16,8 @@ from losscli.core.errors import Fault, listed
 from losscli.core.keywords import NAME, Keyword, Section, flag
 from losscli.core.names import usual_form
 from losscli.core.notes import Note, Remark
-from losscli.output.report import Chart, Report, Result, Series, Table, Text, optional
+from losscli.output.report import Chart, Report, Series, Table, Text, optional
+from losscli.output.result import Result
 from losscli.stats.curves import (
     PLATEAU_GAIN,
     REBOUND,
@@ -195,7 +196,7 @@ def _report(result: CurveResult) -> Report:
     curves = [each.curve.smooth if smooth else each.curve for each in every]
     chart = Chart(
         f"Training curves of {every[0].run if len(runs) == 1 else f'{len(runs)} runs'}"
-        + ", smoothed" * smooth,
+        + (", smoothed" if smooth else ""),
         x_label,
         _y_label(every),
         [Series(label, curve.x, curve.y) for label, curve in zip(labels, curves, strict=True)],

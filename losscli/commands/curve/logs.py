@@ -74,7 +74,8 @@ def read_log(path: str, x: str | None, y: str | None, options: Options) -> Log:
     is_training = np.array([metric.meaning.role == "training" for metric in metrics]) & has_number
     leader = int(np.lexsort((cells.is_point.sum(axis=1), is_training))[-1])
     # A chart against the learning rate does not say what came first.
-    if is_timeline := not Meaning.of(x_name).words & {"lr", "rate"}:
+    is_timeline = not Meaning.of(x_name).words & {"lr", "rate"}
+    if is_timeline:
         rows = np.flatnonzero(cells.is_point[leader])
         cells, order_notes = _in_order(cells, rows, head.file, x_name)
     else:
@@ -117,7 +118,8 @@ def _in_order(cells: Cells, rows: Integers, file: str, name: str) -> tuple[Cells
         times = counted(len(restarts), "time")
         signs.append(f"{name} starts again {times}, and was counted on from where it stopped")
         cells = replace(cells, x=_counted_on(cells.x, rows, restarts))
-    if returns := len(back) - len(restarts):
+    returns = len(back) - len(restarts)
+    if returns:
         signs.append(f"{name} goes back {counted(returns, 'time')}, and every point was kept")
     message = f"{file} was read as one resumed run: {'; '.join(signs)}."
     return cells, [Remark.LOG_RESUMED(message)] if signs else []
@@ -137,7 +139,8 @@ def _counted_on(x: Floats, rows: Integers, restarts: Integers) -> Floats:
 def _doubts(head: Head, curves: dict[Metric, Curve], is_chosen: bool) -> Iterator[Note]:
     for metric, curve in curves.items():
         where = f"{metric.column.title} in {head.file}"
-        if broken := len(curve.y) - len(curve.finite.y):
+        broken = len(curve.y) - len(curve.finite.y)
+        if broken:
             share = f"{broken:,} of its {counted(len(curve.y), 'point')}"
             yield Remark.NOT_FINITE(f"{where} is NaN or infinite at {share}.")
         if is_chosen and not len(curve.y):
@@ -266,7 +269,8 @@ def _numbers(block: Block, field: Field) -> tuple[Floats, Mask]:
             numbers[filled] = arrays.to_numpy(present.cast(pa.float64()))
             return numbers, filled
     for row, text in enumerate(texts.to_pylist()):
-        if (number := number_of(text, decimal)) is None:
+        number = number_of(text, decimal)
+        if number is None:
             hint = "Correct it, or choose other columns with --x and --y. See also --decimal."
             raise Fault.NOT_A_NUMBER(
                 f"{quoted(text)} is not a number.", hint, block.place(field, row)

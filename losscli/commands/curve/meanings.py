@@ -51,7 +51,8 @@ class Meaning:
     def of_download(cls, file: str) -> Self:
         """Read the name of a TensorBoard export, less its run, which may be called anything."""
         name = _COPY.sub("", Path(file).stem.removesuffix(".csv"))
-        if tagged := _TAG.fullmatch(name):
+        tagged = _TAG.fullmatch(name)
+        if tagged:
             return cls.of(tagged[1])
         whole = cls.of(name)
         return whole if whole._is_only_a_metric else cls("")

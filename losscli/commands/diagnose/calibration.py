@@ -61,7 +61,8 @@ class Calibration:
             return "level of the quantile", "share of targets at or below it"
         if has_numbers:
             return "mean prediction", "mean target"
-        if (name := self.judged_class) is None:
+        name = self.judged_class
+        if name is None:
             return "probability of the top class", "share that is right"
         return f"probability of class {name}", f"share of class {name}"
 
@@ -143,7 +144,8 @@ def _without_small_bins(codes: Integers) -> Integers:
     joined, number, rows = [], 0, 0
     for count in np.bincount(codes):
         joined.append(number)
-        if (rows := rows + count) >= min(_FEWEST_IN_BIN, len(codes) // _BINS):
+        rows = rows + count
+        if rows >= min(_FEWEST_IN_BIN, len(codes) // _BINS):
             number, rows = number + 1, 0
     return np.minimum(joined, number - 1)[codes]
 
@@ -157,7 +159,8 @@ def _temperature(held: HeldRows, chances: Inputs) -> Temperature | None:
     inputs, design = chances.take(rows), held.design.take(rows)
     logits = Probabilities(inputs.predictions, inputs.logits).log()
     true = Classes.of(inputs)
-    if (value := best_temperature(logits, true.index, design.weights)) is None:
+    value = best_temperature(logits, true.index, design.weights)
+    if value is None:
         return None
     after, before = -true.pick(log_softmax(logits / value)), -true.pick(logits)
     if not inputs.logits and max(after.max(), before.max()) > -np.log(own.clip):

@@ -80,7 +80,8 @@ def _by_tails(q: float, lower: _Level, upper: _Level, both: Design) -> Promise:
     gaps = np.append(lower.predictions - lower.targets, upper.targets - upper.predictions)
     level, (beyond, reached) = round(1 - 2 * q, 12), np.array([gaps > 0, gaps >= 0], float)
     shares, p = both.weights / both.weights.sum(), 1.0
-    if not (least := both.mean(beyond)) <= q <= both.mean(reached):
+    least = both.mean(beyond)
+    if not least <= q <= both.mean(reached):
         variance = q * (1 - q) * float(shares @ shares)
         p = both.p_of_zero_mean((beyond if least > q else reached) - q, variance)
     return Promise(

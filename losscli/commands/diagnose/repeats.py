@@ -29,7 +29,8 @@ def with_checked_clusters(held: HeldRows, plan: Plan) -> HeldRows:
     """Keep the id's clusters only if they repeat, and each has one target."""
     if plan.options.cluster:
         return held
-    if (codes := held.design.clusters) is not None and (count := codes.max() + 1) < len(codes):
+    codes = held.design.clusters
+    if codes is not None and (count := codes.max() + 1) < len(codes):
         members = np.empty(count, np.intp)
         members[codes] = np.arange(len(codes))
         if plan.matching.join or (held.inputs.targets[members[codes]] == held.inputs.targets).all():

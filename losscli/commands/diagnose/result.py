@@ -22,11 +22,11 @@ from losscli.output.report import (
     Part,
     Picture,
     Report,
-    Result,
     Series,
     Table,
     Text,
 )
+from losscli.output.result import Result
 from losscli.scoring.describe import Read
 
 _TABULATED_CLASSES = 10
@@ -80,9 +80,12 @@ class DiagnoseResult(Result):
 def _findings(result: DiagnoseResult) -> Iterator[Part]:
     untested = " or ".join(result.untested)
     if not result.findings:
-        doubts = [f"there was no test of {untested}"] * bool(untested)
-        doubts += [f"{counted(result.rows, 'row')} can show little"] * (result.rows < _FEW_ROWS)
-        doubt = f", but {', and '.join(doubts)}" * bool(doubts)
+        doubts = []
+        if untested:
+            doubts.append(f"there was no test of {untested}")
+        if result.rows < _FEW_ROWS:
+            doubts.append(f"{counted(result.rows, 'row')} can show little")
+        doubt = f", but {', and '.join(doubts)}" if doubts else ""
         yield Text(f"Nothing stands out{doubt}.", "strong" if doubt else "good")
     for finding in result.findings:
         yield Text(finding.message, "strong")
@@ -119,13 +122,15 @@ def _searched(result: DiagnoseResult) -> Iterator[Text]:
         yield Text("No column was searched for weak slices", "muted")
     else:
         yield Text(f"Searched for weak slices: {listed(result.features)}", "muted")
-    if names := listed(result.skipped, _NAMED_COLUMNS):
+    names = listed(result.skipped, _NAMED_COLUMNS)
+    if names:
         why = "Skipped as a likely id, target, prediction or error"
         yield Text(f"{why}: {names}. To search one, name it in --features.", "muted")
 
 
 def _split(result: DiagnoseResult) -> Iterator[Table]:
-    if split := result.split:
+    split = result.split
+    if split:
         cells = [
             ("uncertainty", split.uncertainty, "the best constant's loss"),
             ("less discrimination", split.discrimination, "saved by telling rows apart"),
@@ -147,10 +152,12 @@ def _calibration(result: DiagnoseResult) -> Iterator[Part]:
         Series("calibrated", ends, ends, is_guide=True),
     ]
     yield Chart("Calibration", *result.axes, series)
-    if (ece := result.scores.get("ece")) is not None:
+    ece = result.scores.get("ece")
+    if ece is not None:
         usual = f"a calibrated model shows about {result.chance_ece:.2g}"
         yield Text(f"ece is {ece:.2g}; on {counted(result.rows, 'row')}, {usual}.")
-    if best := result.temperature:
+    best = result.temperature
+    if best:
         change = "takes cross-entropy from ", best.before, " to ", best.loss, "."
         yield Text((f"The best temperature, {best.value:.3g}, ", *change))
 
@@ -175,7 +182,8 @@ def _concentration(result: DiagnoseResult) -> Iterator[Part]:
     if result.worst:
         title = f"Worst {counted(len(result.worst), 'row')}"
         yield rows_table(title, result.figure, result.worst)
-    if worst := result.concentration:
+    worst = result.concentration
+    if worst:
         figure = "loss" if result.figure in (result.loss.name, result.loss.spec) else result.figure
         yield Text(
             f"The worst 1% of rows ({worst.rows:,}) hold {percent(worst.share)} of the {figure}."

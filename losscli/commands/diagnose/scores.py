@@ -98,7 +98,8 @@ def _score(loss: Loss, inputs: Inputs, held: HeldRows) -> float | None:
 
 
 def confusion_of(held: HeldRows) -> Confusion | None:
-    if (inputs := _decided(held)) is None:
+    inputs = _decided(held)
+    if inputs is None:
         return None
     names, size = inputs.names, len(inputs.names)
     pairs = Classes.of(inputs).index * size + Accuracy(_threshold(held)).predicted(inputs)

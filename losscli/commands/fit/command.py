@@ -82,7 +82,8 @@ def fit(
     2.0
     """
     options = shared.read_options(keywords, target=target, drop_missing=drop_missing)
-    if len(losses := several(loss)) != 1:
+    losses = several(loss)
+    if len(losses) != 1:
         raise Fault.BAD_OPTION("fit takes one loss.", "Run it once for each.")
     with np.errstate(all="ignore"), shared.per_sample_sink(per_sample) as sink:
         norm = LossNorm.of(plugins.loss_of(losses[0]))
@@ -230,7 +231,8 @@ def _write_rows(sink: RowSink, data: Observations, predictions: Floats, outcome:
 
 
 def _near_dependence(problem: Regression, start: Solution, names: Sequence[str]) -> Iterator[Note]:
-    if positions := problem.nearly_dependent(start.triangle):
+    positions = problem.nearly_dependent(start.triangle)
+    if positions:
         involved = listed(quoted(names[i]) for i in positions)
         message = f"These are nearly dependent, so their coefficients are unstable: {involved}."
         yield Remark.NEARLY_DEPENDENT(message)

@@ -65,9 +65,11 @@ def observations(
         parts.append((whole[field], kept + rows_read + 1, ids_of(whole, ids, ",") if ids else None))
         rows_read += block.rows
         progress.advance(rows_read, table.progress)
-    if not (count := sum(len(part[1]) for part in parts)):
+    count = sum(len(part[1]) for part in parts)
+    if not count:
         raise Fault.NO_ROWS("no rows are left to fit.", "", Place(head.file))
-    if dropped := rows_read - count:
+    dropped = rows_read - count
+    if dropped:
         notes.append(dropped_note(dropped))
     cells, rows, texts = zip(*parts, strict=True)
     return Observations(
@@ -90,7 +92,8 @@ def _target(head: Head, names: Names | None, features: Collection[Column]) -> Co
         found = selection.with_usual_name(numeric, TARGETS)
         if sorted(folded(column.name) for column in numeric) == ["x", "y"]:
             found = selection.named(numeric, "y")
-        if len(found := [column for column in found if column not in features]) != 1:
+        found = [column for column in found if column not in features]
+        if len(found) != 1:
             free = [column for column in numeric if column not in features]
             raise selection.undecided(head, "target", "--target", found or free)
     if len(found) > 1 or found[0].parts:

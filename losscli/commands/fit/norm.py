@@ -34,7 +34,8 @@ class LossNorm:
         is_smooth = profile.properties().smooth
         sides = [sign * profile.unit * _PROBES for sign in (-1, 1)]
         slopes = np.stack([profile.slope(r, profile.unit) for r in sides])
-        if reason := _obstacle(profile, np.stack(sides), slopes):
+        reason = _obstacle(profile, np.stack(sides), slopes)
+        if reason:
             raise Fault.BAD_LOSS(
                 f"fit cannot minimise {loss.spec}: {reason}.",
                 "huber, bisquare, mae and mse are some that it can.",
@@ -51,7 +52,8 @@ class LossNorm:
         return is_automatic(self.profile.loss)
 
     def scale(self, residuals: Floats) -> float:
-        if isinstance(loss := self.profile.loss, MEstimator):
+        loss = self.profile.loss
+        if isinstance(loss, MEstimator):
             with plugins.running(loss):
                 return loss.scale_of(residuals)
         return float(np.median(np.abs(residuals), overwrite_input=True)) / NORMAL_MAD

@@ -8,7 +8,8 @@ import numpy as np
 from losscli.commands.parts import SHOWN_OF_MANY
 from losscli.core.errors import counted, listed
 from losscli.core.inputs import Floats
-from losscli.output.report import Cell, Chart, Part, Report, Result, Series, Table, Text
+from losscli.output.report import Cell, Chart, Part, Report, Series, Table, Text
+from losscli.output.result import Result
 
 _LEAST_SQUARES = "least squares"
 _TRACED_TERMS = 3  # as many as fit in 80 columns
@@ -70,7 +71,9 @@ class FitResult(Result):
 
 def _report(result: FitResult) -> Report:
     features = listed(result.features) or "a constant"
-    facts = [counted(result.rows, "row"), *[f"{result.dropped:,} dropped"] * bool(result.dropped)]
+    facts = [counted(result.rows, "row")]
+    if result.dropped:
+        facts.append(f"{result.dropped:,} dropped")
     parts: list[Part] = [
         Text(f"{result.target} on {features} in {result.file}: {', '.join(facts)}", "muted")
     ]

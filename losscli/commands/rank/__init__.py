@@ -1,1 +1,1 @@
-"""`rank`: which of many models is best, and which cannot be told from it?"""
+"""`rank`: which of many models is best, and which are not significantly worse?"""

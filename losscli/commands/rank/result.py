@@ -10,7 +10,8 @@ from losscli.commands.compute import LossResult
 from losscli.commands.contrasts import brief
 from losscli.commands.parts import SHOWN_GROUPS, described, group_name, how_read, more_groups
 from losscli.core.errors import listed
-from losscli.output.report import Cell, Intervals, Part, Report, Result, Table, Text, Tone, written
+from losscli.output.report import Cell, Intervals, Part, Report, Table, Text, Tone, written
+from losscli.output.result import Result
 from losscli.scoring.describe import Columns, Read
 from losscli.stats.paired import ALPHA
 
@@ -106,11 +107,13 @@ def _in_words(result: RankResult) -> Iterator[Text]:
         yield Text(f"{leader.name} is first; {ending}", "strong")
     elif close := [model.name for model in others if model.verdict == "unclear"]:
         names = " and ".join(close) if len(close) == 2 else listed(close, 5)
-        yield Text(f"{leader.name} is best; {names} cannot be told from it.", "strong")
+        verb = "is" if len(close) == 1 else "are"
+        yield Text(f"{leader.name} is best; {names} {verb} not significantly worse.", "strong")
     else:
         rest = f"{others[0].name} is" if len(others) == 1 else "all the others are"
         yield Text(f"{leader.name} is best; {rest} worse.", "strong")
-    if weak := [model.name for model in result.models if model.beats_constant is False]:
+    weak = [model.name for model in result.models if model.beats_constant is False]
+    if weak:
         yield Text(f"No better than a constant: {listed(weak, 5)}.", "bad")
 
 
@@ -167,8 +170,10 @@ def _groups(result: RankResult) -> Iterator[Table]:
             (group_name(group.key), group.rows, *map(group.values.get, names), group.best)
             for group in every[:SHOWN_GROUPS]
         ]
-        more = "The other models are in --format json" * (len(names) < len(result.models))
-        title, caption = f"{result.losses[0].label} by {column}", more_groups(len(every)) or more
+        caption = more_groups(len(every))
+        if not caption and len(names) < len(result.models):
+            caption = "The other models are in --format json"
+        title = f"{result.losses[0].label} by {column}"
         yield Table(title, (column, "rows", *names, "best"), cells, caption or None)
 
 
@@ -176,7 +181,9 @@ def _main(result: RankResult) -> Table:
     """One row a model, one for the constant and, with --by, one for each model in each group."""
     labels = [loss.label for loss in result.losses]
     tests = ["difference", "low", "high", "p", "verdict", "skill"]
-    columns = ["rank", "model", *labels, *tests, "rows", *["column", "key"] * bool(result.groups)]
+    columns = ["rank", "model", *labels, *tests, "rows"]
+    if result.groups:
+        columns += ["column", "key"]
     rows: list[dict[str, Cell]] = []
     for model in result.models:
         low, high = model.interval or (None, None)

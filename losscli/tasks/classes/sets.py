@@ -153,7 +153,7 @@ def _strays(columns: Columns, named: Collection[Column]) -> set[Column]:
         is_record = is_bookkeeping(column) or (has_fractions and _is_count(column, has_names))
         if is_record and not column.has_fractions:
             return True
-        if named and (name.says_score or name.words & MEASUREMENTS):
+        if name.words & MEASUREMENTS or (named and name.says_score):
             return True
         # A class that never occurs has low scores, and is not the only one never to be negative.
         is_apart = _size(column) > _FAR_LARGER * largest or (

@@ -104,7 +104,8 @@ class LevelSet:
 
     def read(self) -> dict[Column, float]:
         """Return every column's level, in rising order."""
-        if (shares := _shares(list(self.numbered.values()))) is None:
+        shares = _shares(list(self.numbered.values()))
+        if shares is None:
             raise Fault.UNCLEAR_COLUMN(
                 f"{listed(column.title for column in self.numbered)} could mean several levels.",
                 "Name the columns with --pred, and each one's level, as in --levels 0.25,0.5,0.75.",
