@@ -219,7 +219,7 @@ def test_the_limit_on_models():
 def test_the_report_leads_with_the_verdict_and_draws_the_intervals(cli):
     WIDE.to_csv("wide.csv", index=False)
     lines = cli("rank -l mae wide.csv -o chart.svg").out.splitlines()
-    assert lines[0] == f"pred_{ORDER[0]} is best; pred_{ORDER[1]} cannot be told from it."
+    assert lines[0] == f"pred_{ORDER[0]} is best; pred_{ORDER[1]} is not significantly worse."
     assert (max(map(len, lines)) <= 80, sum("●" in line for line in lines)) == (True, 3)
     assert "pred_c" in Path("chart.svg").read_text()
 
