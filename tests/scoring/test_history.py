@@ -1,9 +1,13 @@
 """Which rows of a history scale MASE."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import losscli
+from losscli.roles.opening import open_tables
+from losscli.scoring.history import History
+from losscli.tasks.options import Options
 
 DAYS = ["2024-01-01", "2024-01-02", "2024-01-03"]
 PAST = pd.DataFrame({"store": list("aaabbb"), "date": DAYS * 2, "y": [1, 2, 4, 100, 110, 130]})
@@ -21,7 +25,7 @@ def mase(ahead, past, **options):
         PAST,
         PAST.drop(columns="date"),
         PAST.drop(columns="store"),
-        PAST.drop(columns="store").assign(date=["1/1/24", "1/2/24", "1/3/24"] * 2),
+        PAST.drop(columns="store").assign(date=["1/11/23", "1/12/23", "1/13/23"] * 2),
         pd.DataFrame({"store": ["a"] * 1500 + ["b"] * 1500, "y": range(3000)}),
     ],
 )
@@ -56,3 +60,106 @@ def test_a_history_must_end_before_the_forecasts_or_their_cutoff(name):
 def test_no_other_column_stands_in_for_a_history_without_values(past, message):
     with pytest.raises(losscli.InputError, match=message):
         mase(AHEAD, past, series="store")
+
+
+VALUES = np.random.default_rng(0).normal(10, 3, 40).round(2)
+ONE = {"y": [5.0], "pred": [8.0]}
+
+
+def seasonal(past, season=5, ahead=ONE, **options):
+    loss = f"mase:season={season}"
+    return losscli.compute(predictions=ahead, history=past, loss=loss, **options).value
+
+
+def by_hand(values, season=5):
+    return pytest.approx(3 / np.nanmean(np.abs(values[season:] - values[:-season])))
+
+
+def dated(frequency="D", spelling=None, zone=None):
+    times = pd.date_range("2023-03-06", periods=len(VALUES), freq=frequency, tz=zone)
+    return pd.DataFrame({"date": times.strftime(spelling) if spelling else times, "y": VALUES})
+
+
+@pytest.mark.parametrize(
+    ("frequency", "spelling"),
+    [
+        *(("D", x) for x in ("%m/%d/%Y", "%d.%m.%Y", "%m/%d/%y", "%b %d, %Y", "%Y/%m/%d")),
+        *(("MS", x) for x in ("%Y-%m", "%B %Y", "%Y%m")),
+        ("D", "%Y%m%d"),
+        ("12h", "%m/%d/%Y %I:%M %p"),
+    ],
+)
+def test_any_spelling_of_times_puts_the_rows_in_order(frequency, spelling):
+    assert seasonal(dated(frequency, spelling).sample(frac=1, random_state=0)) == by_hand(VALUES)
+
+
+@pytest.mark.parametrize(
+    ("past", "message"),
+    [
+        (dated("MS", "%d/%m/%Y"), "which part is the day"),
+        (dated("D", "%y/%m/%d"), "which part is the day"),
+        (dated("MS", "%b-%y"), "not a time"),
+        (dated().assign(date=lambda x: x.date.mask(x.index == 30)), "time is missing"),
+        (dated().rename(columns={"y": "price"}), "earlier values y"),
+        (pd.DataFrame({"week": [1, 3, 2], "y": VALUES[:3]}), "order of"),
+    ],
+)
+def test_a_history_that_cannot_be_read_surely_is_refused(past, message):
+    with pytest.raises(losscli.InputError, match=message):
+        seasonal(past, 1)
+
+
+def test_the_forecasts_dates_can_show_which_part_is_the_day():
+    past = dated("D", "%m/%d/%Y")[:7][::-1]
+    assert seasonal(past, 1, ONE | {"date": ["03/13/2023"]}) == by_hand(VALUES[:7], 1)
+
+
+def test_a_leak_is_found_whatever_the_spelling():
+    ahead = ONE | {"date": ["2023-04-01"], "made": ["2023-03-01"]}
+    with pytest.raises(losscli.InputError, match="does not end before"):
+        seasonal(dated("D", "%d %b %Y"), 1, ahead)
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Berlin"])
+@pytest.mark.parametrize("frequency", ["D", "B", "h", "W", "ME", "QS"])
+def test_only_a_skipped_step_is_a_gap(frequency, zone):
+    past = dated(frequency, zone=zone)
+    assert seasonal(past) == by_hand(VALUES)
+    with pytest.raises(losscli.InputError, match=r"row 18.*skips a step"):
+        seasonal(past.drop(17))
+
+
+def test_a_gap_after_the_cutoff_does_no_harm():
+    ahead = ONE | {"cutoff": ["2023-03-22"]}
+    assert seasonal(dated().drop(17), ahead=ahead) == by_hand(VALUES[:17])
+
+
+def test_drop_missing_leaves_out_the_differences_that_touch_an_empty_value():
+    values = np.where(np.arange(40) == 17, np.nan, VALUES)
+    assert seasonal(dated().assign(y=values), drop_missing=True) == by_hand(values)
+
+
+def test_a_large_series_does_not_round_a_small_one_away():
+    past = PAST.assign(y=[1e18, 3e18, 2e18, 100, 110, 130])
+    assert mase(AHEAD[1:], past, series="store") == pytest.approx(2)
+
+
+def fingerprint(past):
+    [table], _ = open_tables({"forecasts": AHEAD}, Options())
+    [target] = (column for column in table.head.columns if column.name == "y")
+    return History.of([table.head], target, [1], Options(history=past, series="store")).fingerprint
+
+
+def test_the_fingerprint_ignores_order_format_and_spelling():
+    past = PAST.assign(y=PAST.y / 10)
+    past[::-1].assign(date=lambda x: x.date.str.replace("-", "/")).to_csv("h.csv", index=False)
+    past.astype({"date": "datetime64[s]", "y": "float32"}).to_parquet("h.parquet")
+    assert fingerprint(past) == fingerprint("h.csv") == fingerprint("h.parquet")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"store": list("bbbaaa")}, {"date": DAYS[::-1] * 2}, {"y": [1, 2, 4, 100, 110, 131]}],
+)
+def test_the_fingerprint_follows_names_times_and_values(change):
+    assert fingerprint(PAST.assign(**change)) != fingerprint(PAST)
