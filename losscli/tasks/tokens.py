@@ -3,14 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-import pyarrow as pa
 
 from losscli.core import arrays, kinds
-from losscli.core.arrays import pc
 from losscli.core.errors import Fault, InputError, Place
-from losscli.core.inputs import Floats, Inputs, Integers, Mask
+from losscli.core.inputs import Floats, Inputs, Mask
 from losscli.core.names import TARGETS
 from losscli.core.notes import Note
 from losscli.losses.base import Loss
@@ -24,6 +23,7 @@ from losscli.tables.tokens import completion_of
 from losscli.tables.values import literal_of, tags_of
 from losscli.tasks.base import Positions, Samples, Task, missing_at
 from losscli.tasks.matching import Finder, Query, task_for
+from losscli.tasks.token_padding import Lists, Zeros, padding_at, starts_at_second_token, unmasked
 
 _PADDING = -100
 _UNKNOWN = -9999  # what OpenAI's API returns for a token that is not among the likeliest
@@ -38,6 +38,8 @@ class Tokens(Task):
     text: Field | None  # its bytes, where a loss counts them
     tokens: Field | None  # where they are to be shown
     mask: Field | None  # the attention mask, which shows padding
+    starts_at_second: bool | None  # whether the lists lack the first token of their masks
+    has_true_zeros: bool  # as an API's response has, or as --from says
     companions: tuple[Column, ...]  # which differ between models
 
     @property
@@ -62,7 +64,7 @@ class Tokens(Task):
     def gaps(
         self, block: Block, is_gap: Callable[[str], bool], drops: bool
     ) -> Iterator[tuple[Field, Mask]]:
-        is_missing = arrays.to_numpy(block[self.predictions].is_null()).copy()
+        is_missing = Lists.of(block[self.predictions]).lengths == 0
         if drops:
             positions = self._positions(block)
             gaps = np.flatnonzero(np.isnan(positions.log_probabilities))
@@ -72,48 +74,34 @@ class Tokens(Task):
             yield self.text, np.isnan(block[self.text])
 
     def empty_rows(self, block: Block) -> Mask:
-        is_null = arrays.to_numpy(block[self.predictions].is_null())
-        return np.asarray((self._positions(block).sizes == 0) & ~is_null)
+        has_entries = Lists.of(block[self.predictions]).lengths > 0
+        return np.asarray((self._positions(block).sizes == 0) & has_entries)
 
     def read(self, block: Block) -> "_TokenPositions":
+        return self._positions(block, looks_for_zeros=not self.has_true_zeros)
+
+    def audit(self, seen: Zeros | None, losses: Sequence[Loss]) -> Iterator[Note]:
+        if seen:
+            seen.refuse()
+        return iter(())
+
+    def _positions(self, block: Block, looks_for_zeros: bool = False) -> "_TokenPositions":
+        """Return the entries that are scored: not padding, and not a null in first place."""
+        lists, locate = Lists.of(block[self.predictions]), partial(block.place, self.predictions)
+        is_kept, is_masked = np.ones(len(lists.values), bool), np.zeros(block.rows, bool)
+        sizes, firsts = lists.lengths, np.zeros(block.rows, np.intp)
         if self.mask:
-            _refuse_masked(block, self.predictions, self.mask)
-        return self._positions(block)
-
-    def _positions(self, block: Block) -> "_TokenPositions":
-        lengths, values = _lengths(block[self.predictions]), _flat(block[self.predictions])
-        starts = lengths.cumsum() - lengths
-        lacks_first = lengths > 0
-        lacks_first[lacks_first] = np.isnan(values[starts[lacks_first]])
-        is_scored = np.ones(len(values), bool)
-        is_scored[starts[lacks_first]] = False
-        scored = values[is_scored] if lacks_first.any() else values
-        return _TokenPositions(
-            self, block, lengths - lacks_first, np.flatnonzero(is_scored), scored
-        )
-
-
-def _lengths(lists: pa.Array) -> Integers:
-    lengths = pc.list_value_length(lists).cast("float64")
-    return np.nan_to_num(arrays.filled(lengths)).astype(np.intp)
-
-
-def _flat(lists: pa.Array) -> Floats:
-    return arrays.filled(lists.flatten())
-
-
-def _refuse_masked(block: Block, predictions: Field, mask: Field) -> None:
-    """Refuse a row whose log-probabilities run on where its mask is 0.
-
-    A padded list is as long as the mask or, without the first token, one shorter.
-    """
-    lengths, own = _lengths(block[mask]), _lengths(block[predictions])
-    rows = np.repeat(np.arange(block.rows), lengths)
-    padding = np.bincount(rows[_flat(block[mask]) == 0], minlength=block.rows)
-    is_one_shorter = (own == lengths - 1) & (own != lengths - padding)
-    is_padded = (padding > 0) & ((own == lengths) | is_one_shorter)
-    if is_padded.any():
-        raise _padded(block.place(predictions, arrays.first(is_padded)))
+            mask = Lists.of(block[self.mask])
+            is_kept, is_masked = unmasked(lists, mask, self.starts_at_second, locate)
+            sizes, firsts = lists.count(is_kept), mask.first_where(mask.values != 0)
+            firsts[lists.lengths != mask.lengths] = 0
+        zeros = Zeros.of(lists, is_kept, is_masked, locate) if looks_for_zeros else None
+        lacks_first = np.isnan(lists.entry(firsts))
+        lacks_first[lacks_first] = is_kept[(lists.starts + firsts)[lacks_first]]
+        is_kept[(lists.starts + firsts)[lacks_first]] = False
+        index = np.flatnonzero(is_kept)
+        scored = lists.values if len(index) == len(is_kept) else lists.values[index]
+        return _TokenPositions(self, block, sizes - lacks_first, index, scored, seen=zeros)
 
 
 @dataclass(frozen=True)
@@ -158,14 +146,15 @@ class _TokenPositions(Positions):
         return self.text_bytes() if self.task.text else self.sizes.astype(float)
 
     def names_in(self, row: int) -> Sequence[str]:
-        length = int(_lengths(self.block[self.task.predictions])[row])
+        lists = Lists.of(self.block[self.task.predictions])
+        length = int(lists.lengths[row])
         cell = arrays.text_at(self.block[self.task.tokens], row) if self.task.tokens else ""
         completion = completion_of(cell)
         found = completion.tokens if completion else literal_of(cell)
         if not isinstance(found, list) or len(found) != length:
             found = tags_of(cell) or []
         names = found if len(found) == length else range(1, length + 1)
-        return list(map(str, names))[length - int(self.sizes[row]) :]
+        return [str(names[i]) for i in self.index[self.of_row(row)] - lists.starts[row]]
 
     def _refuse_stand_ins(self) -> None:
         """Refuse the first value that is no real log-probability, if any is."""
@@ -178,17 +167,12 @@ class _TokenPositions(Positions):
         if np.isnan(value):
             raise missing_at(place)
         if value == _PADDING:
-            raise _padded(place)
+            raise padding_at(place)
         if value > 0:
             problem = f"{value:.15g} is above 0, so it is no log-probability."
             raise Fault.OUT_OF_RANGE(problem, "If these are losses, save their negatives.", place)
         problem = f"{_UNKNOWN} is an API's stand-in for an unknown log-probability."
         raise Fault.OUT_OF_RANGE(problem, "Save the true value, or null for a missing one.", place)
-
-
-def _padded(place: Place) -> InputError:
-    problem = "the log-probabilities seem to be padded to one length."
-    return Fault.OUT_OF_RANGE(problem, "Save a list for each row, without its padding.", place)
 
 
 def match(query: Query) -> Task | None:
@@ -219,12 +203,9 @@ def _column(query: Query) -> Column | None:
 
 def _tokens_in(column: Column, query: Query) -> Tokens:
     own, options, head = query.evidence.predictions, query.options, query.evidence.predictions.head
-    is_matrix = column.parts and head.rows > 1 and not np.isnan(column.numbers[:, -1]).any()
-    masks = [mask for mask in named(head.columns, "attention_mask") if mask.parts]
-    if is_matrix:
-        ends_in_zeros = len(column.parts or ()) > 2 and not column.numbers[:, -2:].any(axis=1).all()
-        if ends_in_zeros or any((mask.numbers == 0).any() for mask in masks):
-            raise _padded(Place(head.file, column=column.title))
+    heads = head, query.evidence.targets.head
+    masks = [mask for each in heads for mask in named(each.columns, "attention_mask")]
+    is_beside = masks and masks[0] in head.columns
     if options.ignore_label:
         raise Fault.BAD_OPTION("token log-probabilities have no labels for --ignore-label.")
     counts_bytes = any(each.loss.is_per_byte for each in (query.measure, *query.run_measures))
@@ -244,6 +225,8 @@ def _tokens_in(column: Column, query: Query) -> Tokens:
         text=Field((texts[0],), numeric=True, form=Form.BYTES) if counts_bytes else None,
         tokens=Field.text(tokens[0]) if tokens and options.shows_positions else None,
         mask=Field((masks[0],), numeric=True, form=Form.LOG_PROBABILITIES) if masks else None,
+        starts_at_second=starts_at_second_token(column, masks[0]) if is_beside else None,
+        has_true_zeros=bool(options.from_) or _holds_completions(column),
         companions=tuple(companions),
     )
 

@@ -133,8 +133,11 @@ def test_the_shift_is_asked_for_and_then_scores_the_next_token():
     p = special.softmax(CAUSAL[:, :-1], axis=-1).reshape(-1, 9)
     expected = metrics.log_loss(TOKENS[:, 1:].ravel(), p, labels=range(9))
     assert compute(CAUSAL, TOKENS, shift=True).value == pytest.approx(expected)
-    twice = compute(CAUSAL, np.roll(TOKENS, -1, axis=1), shift=True)
-    assert [note.code for note in twice.notes] == ["shift-doubted"]
+
+
+def test_targets_are_not_shifted_twice():
+    with pytest.raises(losscli.InputError, match="far better without --shift"):
+        compute(CAUSAL, np.roll(TOKENS, -1, axis=1), shift=True)
 
 
 def test_a_shift_that_the_first_rows_cannot_show_must_be_said():
@@ -144,14 +147,33 @@ def test_a_shift_that_the_first_rows_cannot_show_must_be_said():
         compute(logits, labels, ignore_label=-100)
 
 
-def test_padding_that_a_mask_shows_is_not_scored():
-    data = {
-        "logits": CAUSAL,
-        "labels": TOKENS,
-        "attention_mask": 1 * (np.arange(48) % 12 < 9).reshape(4, 12),
-    }
-    with pytest.raises(losscli.InputError, match="attention_mask"):
-        compute(data, None, shift=True)
+MASK = np.array([[1] * 12, [1] * 9 + [0] * 3, [0] * 4 + [1] * 8, [0] + [1] * 11])
+
+
+@pytest.mark.parametrize("pad", [0, -100])
+def test_neither_padding_nor_what_it_predicts_is_scored(pad):
+    data = {"logits": CAUSAL, "labels": np.where(MASK, TOKENS, pad), "attention_mask": MASK}
+    rows = zip(CAUSAL, TOKENS, MASK == 1, strict=True)
+    logits, labels = zip(*((x[real][:-1], y[real][1:]) for x, y, real in rows), strict=True)
+    p = special.softmax(np.concatenate(logits), axis=-1)
+    expected = metrics.log_loss(np.concatenate(labels), p, labels=range(9))
+    assert compute(data, None, shift=True, ignore_label=-100).value == pytest.approx(expected)
+
+
+def test_a_mask_of_steps_holds_for_each_of_their_outputs():
+    data = {"pred": CAUSAL, "y": np.zeros_like(CAUSAL), "attention_mask": MASK}
+    result = losscli.compute(predictions=data, loss="mse")
+    assert result.value == pytest.approx(np.mean(CAUSAL[MASK == 1] ** 2))
+
+
+@pytest.mark.parametrize(
+    ("mask", "ignored"), [(MASK[:, 1:], ()), (MASK, -100)], ids=["shorter", "an encoder's"]
+)
+def test_a_mask_that_is_not_the_targets_is_refused(mask, ignored):
+    labels = np.where(np.arange(12) < 11, TOKENS, ignored or 0)
+    data = {"logits": CAUSAL, "labels": labels, "attention_mask": mask}
+    with pytest.raises(losscli.InputError, match="may not be that of the targets"):
+        compute(data, None, no_shift=True, ignore_label=ignored)
 
 
 def test_shards_may_differ_in_their_length():

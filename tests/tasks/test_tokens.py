@@ -66,6 +66,7 @@ def test_weights_groups_filters_and_shards(cli):
         ([-1, -100], "", "padded"),
         ([-1, None], "", "--drop-missing"),
         (None, "", "--drop-missing"),
+        ([], "", "--drop-missing"),
         ("oops", "", "not a list"),
         ([-1], "-l ce:smoothing=0.1", "needs more than"),
         ([-1], "-l bits-per-byte", "--text"),
@@ -74,6 +75,64 @@ def test_weights_groups_filters_and_shards(cli):
 def test_refusals(cli, second, options, message):
     files = {"d.jsonl": lines({"token_logprobs": [-1, -2]}, {"token_logprobs": second})}
     assert message in cli(f"compute d.jsonl {options}", files).refusal
+
+
+def bare(*lists):
+    return lines(*({"token_logprobs": each} for each in lists))
+
+
+@pytest.mark.parametrize(
+    ("first", "values", "mask"),
+    [
+        ([-2, -2], [-1, -3, 0, 0], [1, 1, 0, 0]),
+        ([-2, -2], [0, 0, -1, -3], [0, 0, 1, 1]),
+        ([-2, -2], [-1, -3, None, -100], [1, 1, 0, 0]),
+        ([-2, -2], [-1, -3], [1, 1, 0]),
+        ([None, -2], [None, -1, -3, -9], [1, 1, 1, 0]),
+        ([None, -2], [None, -9, -9, -1, -3], [0, 0, 1, 1, 1]),
+        ([None, -2], [0, None, -1, -3], [0, 1, 1, 1]),
+        ([None, -2], [None, None, -1, -3], [0, 1, 1, 1]),
+        ([-2], [-1, -3, -9], [1, 1, 1, 0]),
+        ([-2], [-9, -9, -1, -3], [0, 0, 1, 1, 1]),
+    ],
+)
+def test_a_mask_leaves_out_padding_and_what_it_predicts(cli, first, values, mask):
+    rows = [(first, [1, 1]), (values, mask)]
+    files = {"d.jsonl": lines(*({"token_logprobs": x, "attention_mask": m} for x, m in rows))}
+    result = cli("compute d.jsonl -f json", files).json
+    assert (result["losses"][0]["value"], result["positions"]) == (2, first.count(-2) + 2)
+
+
+@pytest.mark.parametrize(("values", "mask"), [([-1, -3], [1, 1, 0]), ([None, -1, -3], [0, 1, 1])])
+def test_a_mask_that_can_be_laid_on_in_two_ways_is_refused(cli, values, mask):
+    files = {"d.jsonl": lines({"token_logprobs": values, "attention_mask": mask})}
+    assert "does not show which" in cli("compute d.jsonl", files).refusal
+
+
+@pytest.mark.parametrize("padded", [[-1, -2, 0, 0, 0], [0, 0, 0, -1, -2], [None, 0, 0, 0, -2]])
+@pytest.mark.parametrize("cut", [1, 2, 3])
+def test_zero_padding_is_refused_wherever_the_shards_are_cut(cli, padded, cut):
+    rows = [[-1], [-1] * 5, padded, [-1, -2]]
+    files = {"parts/1.jsonl": bare(*rows[:cut]), "parts/2.jsonl": bare(*rows[cut:])}
+    assert "padded" in cli("compute parts", files).refusal
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (bare([-4, 0, 0, 0], [-1, -1, -1, -1]), "--from token-logprobs"),
+        (lines(chat([0, -4, 0, 0, 0]), chat([0, -2, -2, -1, -1])), ""),
+        (bare([-4, 0, 0, 0], [-1, -1]), ""),
+        (bare([-2, -2, 0, 0], [0, -2, -1, -1]), ""),
+    ],
+)
+def test_true_zeros_are_scored(cli, text, options):
+    assert cli(f"compute d.jsonl -f value {options}", {"d.jsonl": text}).json == 1
+
+
+def test_a_first_token_that_is_always_0_is_refused(cli):
+    files = {"parts/1.jsonl": bare([0, -1]), "parts/2.jsonl": bare([0, -2, -3])}
+    assert "every row begins with 0" in cli("compute parts", files).refusal
 
 
 def test_a_row_with_a_gap_is_dropped_whole(cli):

@@ -13,7 +13,6 @@ from losscli.core.errors import Fault, Place, listed
 from losscli.core.fixes import Fix
 from losscli.core.inputs import Mask
 from losscli.core.names import PREDICTIONS, SCORES, TARGETS
-from losscli.core.notes import Doubt, Note
 from losscli.roles.assignment import Role, Roles
 from losscli.roles.evidence import Evidence
 from losscli.roles.words import name_of
@@ -21,7 +20,7 @@ from losscli.tables.block import Field, Form
 from losscli.tables.head import ArrayCell, Column
 from losscli.tables.selection import named, undecided, with_usual_name
 from losscli.tables.values import number_of
-from losscli.tasks.arrays.layout import Layout, layout_of, misfit, squeezed
+from losscli.tasks.arrays.layout import Layout, layout_of, misfit, squeezed, unpadded
 from losscli.tasks.arrays.task import Arrays
 from losscli.tasks.base import needs_one_distribution
 from losscli.tasks.classes.scale import PROBABILITIES, RAW, Scale
@@ -31,7 +30,12 @@ from losscli.tasks.options import Options
 _SAMPLED_POSITIONS, _SAMPLED_CELLS, _FEW_POSITIONS = 200, 1 << 20, 8
 # A shift fits far better where its loss is below this share, by this many standard errors.
 _FAR_LESS, _STANDARD_ERRORS = 0.85, 1.5
+_ERRORS_AGAINST_OPTION = 3  # it takes more to refuse a --shift that was asked for
 _GREATEST_LOSS = 100
+_MASKS = (
+    "decoder_attention_mask",
+    "attention_mask",
+)  # beside the first, the second is an encoder's
 
 
 def match(query: Query) -> Arrays | None:
@@ -52,7 +56,8 @@ def match(query: Query) -> Arrays | None:
     first_scores, first_targets = _first_rows(evidence, scores, targets)
     layout = _layout(query, scores, targets, first_scores)
     names = _class_names(options, scores, layout)
-    masks = [c for c in named(evidence.targets.head.columns, "attention_mask") if c.parts]
+    heads = evidence.targets.head, own.head
+    masks = [c for name in _MASKS for head in heads for c in named(head.columns, name)]
     task = Arrays(
         predictions=_as_field([scores]),
         targets=targets,
@@ -70,13 +75,14 @@ def match(query: Query) -> Arrays | None:
     unshifted = layout._replace(is_shifted=False)
     sample = unshifted.scores(first_scores)
     labels = unshifted.targets(first_targets, first_scores, Place(scores.file))
+    is_real = _first_unpadded(evidence, scores, task.mask, labels.shape[:-1])
     if query.kind.has_classes and (layout.axis or query.kind == kinds.MULTILABEL):
-        is_scored = task.is_scored(labels)
+        is_scored = task.is_wanted(labels) & is_real
         if layout.is_shifted:
-            is_scored = np.roll(is_scored, -1, axis=1)
+            is_scored = np.roll(is_scored, -1, axis=1) & is_real
         task = replace(task, scale=_scale(query, scores, sample, is_scored))
     if layout.axis and len(scores.shape) == 3 and not (layout.is_soft or options.no_shift):
-        query.notes.extend(_judge_shift(task, sample, labels, scores))
+        _require_right_shift(task, sample, labels, is_real, scores)
     return task
 
 
@@ -110,7 +116,7 @@ def _target_columns(evidence: Evidence, scores: Column) -> Sequence[Column]:
         column
         for column in targets.head.columns
         if column.shape or column in targets.columns
-        if column is not scores and column.name != "attention_mask"
+        if column is not scores and column.name not in _MASKS
     ]
     true = targets.chosen or with_usual_name(rest, TARGETS) or rest
     is_one_matrix = len(true) == 1 or targets.chosen or not any(column.name for column in true)
@@ -148,6 +154,15 @@ def _first_rows(
     if scores.unfiltered or not pairs.size:
         return left[: len(right)], right[: len(left)]
     return left[pairs[0]], right[pairs[1]]
+
+
+def _first_unpadded(
+    evidence: Evidence, scores: Column, mask: Field | None, positions: tuple[int, ...]
+) -> Mask:
+    """Tell which positions of the first rows are not padding, as far as a mask shows."""
+    first = _first_rows(evidence, scores, mask)[1][: positions[0]] if mask else np.empty(0)
+    is_real = unpadded(first, positions) if len(first) == positions[0] else None
+    return np.ones(positions, bool) if is_real is None else is_real
 
 
 def _layout(query: Query, scores: Column, targets: Field, sample: NDArray[Any]) -> Layout:
@@ -207,19 +222,20 @@ def _scale(query: Query, column: Column, scores: NDArray[Any], is_scored: Mask) 
     return Scale.of(sample, [column], query)
 
 
-def _judge_shift(
-    task: Arrays, scores: NDArray[Any], labels: NDArray[Any], column: Column
-) -> list[Note]:
-    """Compare each position's loss on its own target with that on the next one."""
+def _require_right_shift(
+    task: Arrays, scores: NDArray[Any], labels: NDArray[Any], is_real: Mask, column: Column
+) -> None:
+    """Refuse where the positions fit their own targets or the next far better than those asked."""
     is_shifted = task.layout.is_shifted
     is_class = (labels >= 0) & (labels < scores.shape[-1]) & ~np.isin(labels, task.ignored)
+    is_class &= is_real[..., None]
     rows, steps = np.argwhere(is_class[:, :-1, 0] & is_class[:, 1:, 0])[:_SAMPLED_POSITIONS].T
     place, hint = Place(column.file), "Add --shift for a causal model's logits, or else --no-shift."
     if len(rows) < _FEW_POSITIONS and len(scores) < column.shape[0] and not is_shifted:
         problem = "the first rows have too few targets to show whether they need a shift."
         raise Fault.UNPAIRED(problem, hint, place)
     if len(rows) < 3:
-        return []
+        return
     losses = []
     for row, step in zip(rows, steps, strict=True):
         own = scores[row, step].astype(np.float64)
@@ -229,12 +245,18 @@ def _judge_shift(
     on_own, on_next = np.minimum(losses, _GREATEST_LOSS).T
     asked, other = (on_next, on_own) if is_shifted else (on_own, on_next)
     gains = asked - other
-    is_clear = gains.mean() > _STANDARD_ERRORS * gains.std() / math.sqrt(len(gains))
+    errors = _ERRORS_AGAINST_OPTION if is_shifted else _STANDARD_ERRORS
+    is_clear = gains.mean() > errors * gains.std() / math.sqrt(len(gains))
     if not (is_clear and other.mean() < _FAR_LESS * asked.mean()):
-        return []
+        return
     figures = f"{other.mean():.3g} against {asked.mean():.3g}"
     if is_shifted:
-        return [Doubt.SHIFT_DOUBTED(f"The first rows score far better without --shift: {figures}.")]
+        raise Fault.UNPAIRED(
+            f"the first rows score far better without --shift: {figures}.",
+            "If the targets are already shifted, give --no-shift in its place. If the model only "
+            "repeats its input, save logits[:, :-1] and labels[:, 1:], and give --no-shift.",
+            place,
+        )
     problem = f"the first rows score far better against the next target: {figures}."
     raise Fault.UNPAIRED(problem, hint, place, [Fix.of("--shift")])
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from losscli.core.errors import Fault, InputError, Place, listed
+from losscli.core.inputs import Mask
 
 
 class Layout(NamedTuple):
@@ -33,6 +34,20 @@ class Layout(NamedTuple):
             raise misfit(scores.shape, targets.shape, place)
         shaped = moved.reshape(*positions, moved.shape[-1])
         return shaped[:, 1:] if self.is_shifted else shaped
+
+
+def unpadded(mask: NDArray[Any], positions: tuple[int, ...]) -> Mask | None:
+    """Tell which positions a mask leaves in, or return None if it has another shape.
+
+    A mask of [N, T] holds for all of a step's outputs in [N, T, D].
+    """
+    if mask.shape[1:] == positions[1 : mask.ndim]:
+        shape = mask.shape + (1,) * (len(positions) - mask.ndim)
+    elif squeezed(mask.shape[1:]) == squeezed(positions[1:]):
+        shape = positions
+    else:
+        return None
+    return np.broadcast_to(mask.reshape(shape) != 0, positions)
 
 
 def squeezed(shape: Sequence[int]) -> tuple[int, ...]:

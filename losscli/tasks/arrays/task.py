@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from losscli.core import arrays, kinds
 from losscli.core.arrays import Texts
-from losscli.core.errors import Fault
+from losscli.core.errors import Fault, InputError, Place
 from losscli.core.fixes import Fix
 from losscli.core.inputs import Floats, Inputs, Integers, Mask
 from losscli.core.kinds import Kind
@@ -21,7 +21,7 @@ from losscli.losses.base import Loss
 from losscli.losses.measure import Measure
 from losscli.tables.block import Block, Field
 from losscli.tables.checks import Cells
-from losscli.tasks.arrays.layout import Layout
+from losscli.tasks.arrays.layout import Layout, unpadded
 from losscli.tasks.base import Positions, Task, missing_at
 from losscli.tasks.classes.scale import PROBABILITIES, Scale, SeenScores
 
@@ -87,7 +87,30 @@ class Arrays(Task):
         scores, place = block[self.predictions], block.place(self.predictions, 0)
         return self.layout.scores(scores), self.layout.targets(block[self.targets], scores, place)
 
-    def is_scored(self, targets: NDArray[Any]) -> Mask:
+    def is_scored(self, block: Block) -> Mask:
+        """Tell which positions are neither ignored nor padding, nor predicted from padding."""
+        targets = self.views(block)[1]
+        is_scored = self.is_wanted(targets)
+        if self.mask is None:
+            return is_scored
+        whole = self.layout._replace(is_shifted=False)
+        place = block.place(self.mask, 0)
+        is_wanted = self.is_wanted(
+            whole.targets(block[self.targets], block[self.predictions], place)
+        )
+        is_real = unpadded(block[self.mask], is_wanted.shape)
+        if is_real is None:
+            if not (self.ignored or block[self.mask].all()):
+                raise _unlike_targets("its shape is not the targets'", place)
+            return is_scored
+        # An encoder's mask may have the shape of a decoder's targets, but ends where they do not.
+        is_mixed = _in_each_row(~is_real & is_wanted) & _in_each_row(~is_real & ~is_wanted)
+        if is_mixed.any():
+            place = block.place(self.mask, arrays.first(is_mixed))
+            raise _unlike_targets("some targets under its padding are ignored, and some not", place)
+        return is_scored & (is_real[:, 1:] & is_real[:, :-1] if self.layout.is_shifted else is_real)
+
+    def is_wanted(self, targets: NDArray[Any]) -> Mask:
         """Tell which positions of a view of the targets are not ignored."""
         first = targets[..., 0]
         return ~np.isin(first, self.ignored) if self.ignored else np.ones(first.shape, bool)
@@ -102,12 +125,11 @@ class Arrays(Task):
         if drops:
             scores, targets = self.views(block)
             gaps = np.isnan(scores).any(axis=-1) | np.isnan(targets).any(axis=-1)
-            gaps &= self.is_scored(targets)
-            yield self.predictions, gaps.reshape(block.rows, -1).any(axis=1, keepdims=True)
+            gaps &= self.is_scored(block)
+            yield self.predictions, _in_each_row(gaps)[:, None]
 
     def empty_rows(self, block: Block) -> Mask:
-        is_scored = self.is_scored(self.views(block)[1])
-        return np.asarray(~is_scored.reshape(block.rows, -1).any(axis=1))
+        return ~_in_each_row(self.is_scored(block))
 
     def read(self, block: Block) -> "_ArrayPositions":
         scores, targets = self.views(block)
@@ -116,28 +138,26 @@ class Arrays(Task):
                 f"there are {scores.shape[-1]:,} classes here, but {len(self.names):,} at first."
             )
             raise Fault.WRONG_SHAPE(problem, "", block.place(self.predictions, 0))
-        if self.mask:
-            self._refuse_padding(block, self.mask)
-        is_scored = self.is_scored(targets)
+        is_scored = self.is_scored(block)
         sizes, index = is_scored.reshape(block.rows, -1).sum(axis=1), np.flatnonzero(is_scored)
         return _ArrayPositions(self, block, sizes, index, scores, targets, seen=SeenScores())
 
-    def _refuse_padding(self, block: Block, mask: Field) -> None:
-        """Refuse a target that would be scored, though the attention mask is 0 there."""
-        labels = block[self.targets]
-        if labels.shape != block[mask].shape:
-            return
-        is_padding = (block[mask] == 0) & (labels >= 0) & ~np.isin(labels, self.ignored)
-        if is_padding.any():
-            row = arrays.first(is_padding.reshape(block.rows, -1).any(axis=1))
-            raise Fault.OUT_OF_RANGE(
-                "some targets are padding, as attention_mask is 0 there.",
-                "Set those to -100, and add --ignore-label=-100.",
-                block.place(self.targets, row),
-            )
-
     def audit(self, seen: SeenScores, losses: Sequence[Loss]) -> Iterator[Note]:
         return self.scale.audit(seen) if self.scale else iter(())
+
+
+def _in_each_row(positions: Mask) -> Mask:
+    """Tell which rows have any of these positions."""
+    return np.asarray(positions.reshape(len(positions), -1).any(axis=1))
+
+
+def _unlike_targets(why: str, place: Place) -> InputError:
+    return Fault.WRONG_SHAPE(
+        f"this mask may not be that of the targets: {why}.",
+        "Save the arrays without it. Set the padding among the targets to -100, and add "
+        "--ignore-label=-100.",
+        place,
+    )
 
 
 @dataclass(frozen=True)
