@@ -1,7 +1,7 @@
 """`compare`: is model B better than model A on the same rows, and how surely?"""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Annotated, Any, NamedTuple
 
@@ -125,15 +125,13 @@ def compare(
     models = [Model("a", a), Model("b", b, column_names(pred_b), "--pred-b", shares_file=b is None)]
     request = Request(models, targets, measures(loss), options, scheduler, suffixes=("_a", "_b"))
     with per_sample_sink(per_sample) as sink:
-        require_means(job := Job.of(request))
-        if job.plan.has_positions and not all(grouping.parts for grouping in job.plan.groups):
-            problem = "an interval is over rows, and a row holds positions of several classes."
-            raise Fault.NO_INTERVAL(problem, "rank --by target shows each class's values.")
+        job = Job.of(request)
+        require_intervals(job)
         return comparison.result(*execute(job, comparison.keep, sink))
 
 
-def require_means(job: Job) -> None:
-    """Refuse any measure that has no paired interval."""
+def require_intervals(job: Job) -> None:
+    """Refuse any measure or grouping that has no paired interval."""
     for number, measure in enumerate(job.measures):
         loss = measure.loss
         require_direction(loss)
@@ -143,6 +141,9 @@ def require_means(job: Job) -> None:
                 f"{loss.name} is not a mean over rows here, so it has no paired interval.",
                 f"Compare the models with --loss {mean}.",
             )
+    if job.plan.has_positions and not all(grouping.parts for grouping in job.plan.groups):
+        problem = "an interval is over rows, and a row holds positions of several classes."
+        raise Fault.NO_INTERVAL(problem, "rank --by target shows each class's values.")
 
 
 class Compared(NamedTuple):
@@ -158,7 +159,6 @@ class Comparison:
     a: int
     b: int
     worst: int | None
-    has_groups: bool = True
 
     def keep(self, scored: Scored) -> Compared:
         both = list(zip(scored.of(self.a).values(), scored.of(self.b).values(), strict=True))
@@ -169,9 +169,7 @@ class Comparison:
 
         most = rows_kept(self.worst)
         return Compared(
-            Grouped.each(
-                scored.batch if self.has_groups else replace(scored.batch, groups=()), pairs
-            ),
+            Grouped.each(scored.batch, pairs),
             tuple(Top.of(scored, each, most, above=0) for each in changes),
             tuple(Top.of(scored, -each, most, above=0) for each in changes),
         )
@@ -189,7 +187,7 @@ class Comparison:
         facts = run.rows, run.dropped, run.read, losses, run.filtered, cluster_count(whole)
         return CompareResult(*facts, run.positions, notes=notes)
 
-    def changes(self, run: Run, rows: Sequence[Entry], position: int) -> tuple[Change, ...]:
+    def _changes(self, run: Run, rows: Sequence[Entry], position: int) -> tuple[Change, ...]:
         return tuple(
             Change(
                 *run.identify(r), r.loss(self.a, position), r.loss(self.b, position), run.shown(r)
@@ -199,7 +197,7 @@ class Comparison:
 
     def _loss(self, run: Run, kept: Compared, position: int) -> LossContrast:
         def changes(top: Top) -> tuple[Change, ...]:
-            return self.changes(run, top.finish()[: rows_shown(self.worst, run.rows)], position)
+            return self._changes(run, top.finish()[: rows_shown(self.worst, run.rows)], position)
 
         plan, measure, groups = run.job.plan, run.job.measures[position], []
         for grouping, grouped in zip(plan.groups, kept.pairs[1:], strict=False):

@@ -52,12 +52,13 @@ from losscli.scoring.accumulators import (
     values_of,
 )
 from losscli.scoring.describe import Read, prediction_of
-from losscli.scoring.fingerprint import Fingerprint
+from losscli.scoring.fingerprint import Fingerprint, Fingerprints
 from losscli.scoring.job import Job
 from losscli.scoring.request import Model, Request
 from losscli.scoring.run import Run, execute
 from losscli.scoring.scored import Scored
 from losscli.stats.histogram import Bin
+from losscli.tables.head import Column
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -110,6 +111,7 @@ class ComputeResult(Result):
     filtered: int = 0
     fingerprint: str | None = None  # of the targets
     positions: int | None = None
+    fingerprints: Fingerprints | None = None
 
     @property
     def value(self) -> float:
@@ -148,6 +150,7 @@ def compute(
         job = Job.of(request)
         if detail.levels or detail.histogram:
             job.require_rows("distribution to show")
+        detail = replace(detail, fingerprinted_ids=job.plan.matching.shown_id)
         return detail.result(*execute(job, detail.keep, sink))
 
 
@@ -191,7 +194,7 @@ class Totals(NamedTuple):
         Grouped[tuple[Value | Pooled, ...]], ...
     ]  # of each loss: in all, then by each --by
     distributions: dict[int, Distribution]  # by the position of a loss that has rows
-    fingerprint: Fingerprint
+    fingerprint: Fingerprint | None
 
 
 @dataclass(frozen=True)
@@ -201,6 +204,7 @@ class Detail:
     worst: int | None = None
     levels: tuple[float, ...] = ()
     histogram: bool = False
+    fingerprinted_ids: tuple[Column, ...] | None = None  # None where nothing is to be hashed
 
     @classmethod
     def of(cls, worst: int | None, quantiles: shared.Levels, histogram: bool) -> Self:
@@ -210,6 +214,7 @@ class Detail:
         return cls(worst, levels, histogram)
 
     def keep(self, scored: Scored) -> Totals:
+        ids = self.fingerprinted_ids
         return Totals(
             Grouped.each(scored.batch, partial(values_of, scored, 0)),
             {
@@ -221,7 +226,7 @@ class Detail:
                 )
                 for number, losses in scored.of(0).items()
             },
-            Fingerprint.of(scored),
+            None if ids is None else Fingerprint.of(scored, ids),
         )
 
     @np.errstate(all="ignore")
@@ -231,9 +236,18 @@ class Detail:
             self._with_rows(loss_result(run, totals.values, 0, i, notes), run, totals, i)
             for i in range(len(run.job.measures))
         ]
-        facts = run.rows, run.dropped, run.read
-        more = run.filtered, totals.fingerprint.finish(), run.positions
-        return ComputeResult(*facts, tuple(losses), *more, notes=tuple(notes))
+        fingerprints = totals.fingerprint.finish() if totals.fingerprint else None
+        return ComputeResult(
+            rows=run.rows,
+            dropped=run.dropped,
+            read=run.read,
+            losses=tuple(losses),
+            filtered=run.filtered,
+            fingerprint=fingerprints.targets if fingerprints else None,
+            positions=run.positions,
+            fingerprints=fingerprints,
+            notes=tuple(notes),
+        )
 
     def _with_rows(self, loss: LossResult, run: Run, totals: Totals, position: int) -> LossResult:
         value = totals.values[0].kept[position]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from losscli.core.errors import Fault, counted
+from losscli.core.inputs import Floats
 from losscli.core.names import is_id_name
 from losscli.core.notes import Note, Remark
 from losscli.losses.base import Loss, Reduction
@@ -70,6 +71,29 @@ def require_weight(differences: Differences) -> None:
 @np.errstate(all="ignore")
 def contrasts_within(pair: Pair, sign: int) -> list[Contrast]:
     return contrasts_of(pair.a, pair.b, pair.difference.finish(), sign)
+
+
+def values_within(pair: Pair) -> tuple[Floats, Floats]:
+    """Return A's value in each group, and B's."""
+    return pair.a.finish().mean(axis=1), pair.b.finish().mean(axis=1)
+
+
+@np.errstate(all="ignore")
+def p_worse_than(pair: Pair, limits: Floats, sign: int) -> Floats:
+    """Return for each group the one-sided p that B is worse than a limit at or beyond A's value."""
+    a, b = values_within(pair)
+    # The test is of the rows' mean, so the room up to the limit is put in those units.
+    if pair.a.reduction is Reduction.ROOT:
+        room = limits**2 - a**2
+    elif pair.a.reduction is Reduction.EXPONENTIAL:
+        room = np.log(limits / a)
+    else:
+        room = limits - a
+    p = pair.difference.p_above(sign * room, sign)
+    # Equal differences have no spread, which would make even rounding significant.
+    is_rounding = np.abs(b - limits) <= ROUNDING * np.abs(limits)
+    p = np.where(is_rounding, np.maximum(p, 0.5), p)
+    return np.select([np.isinf(b), np.isinf(a)], [0, 1], p)
 
 
 @np.errstate(all="ignore")

@@ -7,9 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from losscli.core.inputs import Floats, Integers, Mask
-from losscli.scoring.accumulators import UNGROUPED, Accumulator, Entry, Top, Value, merged
-from losscli.scoring.plan import LossKey
-from losscli.scoring.scored import Losses, Scored
+from losscli.scoring.accumulators import Accumulator, Value, merged
+from losscli.scoring.scored import Losses
 from losscli.stats import paired
 from losscli.stats.moments import Groups, Moments
 from losscli.stats.paired import PairedTest
@@ -17,7 +16,6 @@ from losscli.stats.sums import Sums
 
 # Leaving out a row with a smaller share of the weight moves the mean as the usual formula says.
 _HEAVY_SHARE = 1e-4
-TRIMMED_ROWS = 3
 
 
 def change(a: Losses, b: Losses) -> Floats:
@@ -56,6 +54,26 @@ class _HeavyRows(NamedTuple):
         """Keep those that are still heavy. A group's weight only grows, so none returns."""
         kept = np.flatnonzero(self.weights > _HEAVY_SHARE * moments.weight[self.codes, 0])
         return type(self)(self.excesses[kept], self.weights[kept], self.codes[kept])
+
+
+class _Estimate(NamedTuple):
+    """A mean difference for each group, with its standard error and degrees of freedom."""
+
+    mean: Floats
+    error: Floats  # NaN where there is no test
+    freedom: Floats
+
+
+class _Disagreements(NamedTuple):
+    """For each group, the rows whose difference is 1, those where it is -1, and all the rows."""
+
+    ups: Floats
+    downs: Floats
+    rows: Floats
+
+    @property
+    def are_few(self) -> Mask:
+        return self.ups + self.downs < paired.FEW_DISAGREEMENTS
 
 
 @dataclass(frozen=True)
@@ -126,11 +144,38 @@ class Differences(Accumulator[PairedTest]):
         if a > b:
             mean, low, high, p = self.test(b, a, comparisons)
             return PairedTest(0 - mean, 0 - high, 0 - low, p)
-        test = self._test(a, b, paired.ALPHA / comparisons)
+        alpha = paired.ALPHA / comparisons
+        test = paired.t_test(*self._estimate(a, b), alpha)
+        counts = self._disagreements(a, b)
+        if counts:
+            test = test.where(counts.are_few, paired.mcnemar(*counts, alpha))
         return test._replace(p=np.minimum(test.p * comparisons, 1))
 
-    def _test(self, a: int, b: int, alpha: float) -> PairedTest:
-        position = a * (2 * self.models - a - 1) // 2 + b - a - 1
+    def p_above(self, bounds: Floats, sign: int) -> Floats:
+        """Return the one-sided p that the second model less the first, times `sign`, is above."""
+        mean, error, freedom = self._estimate(0, 1)
+        p = paired.t_test_above(sign * mean - bounds, error, freedom)
+        counts = self._disagreements(0, 1)
+        if counts is None:
+            return p
+        ups, downs = (counts.ups, counts.downs) if sign > 0 else (counts.downs, counts.ups)
+        return np.where(counts.are_few, paired.mcnemar_above(ups, downs, counts.rows, bounds), p)
+
+    def _position(self, a: int, b: int) -> int:
+        """Return where a pair of models is among the series of the moments."""
+        return a * (2 * self.models - a - 1) // 2 + b - a - 1
+
+    def _disagreements(self, a: int, b: int) -> _Disagreements | None:
+        """Count the rows that only one model got wrong, where an exact test can use that."""
+        if not self.counts_errors or self.heavy or self.clusters:
+            return None
+        moments = self.weighted.series(self._position(a, b))
+        mean, rows = moments.mean[:, 0], np.where(self.rows > 1, self.rows, np.nan)[:, 0]
+        both, net = np.round(moments.squares[:, 0] + rows * mean**2), np.round(rows * mean)
+        return _Disagreements((both + net) / 2, (both - net) / 2, rows)
+
+    def _estimate(self, a: int, b: int) -> _Estimate:
+        position = self._position(a, b)
         weighted = self.weighted.series(position)
         mean, weight, rows = (x[:, 0] for x in (weighted.mean, weighted.weight, self.rows))
         if self.clusters and (count := self.cluster_counts) is not None:
@@ -138,7 +183,7 @@ class Differences(Accumulator[PairedTest]):
             sums, groups = self.clusters.totals, self.clusters.groups
             pulls = sums[:, 1 + b] - sums[:, 1 + a] - sums[:, 0] * groups.spread(mean)
             moves = self.clusters.by_group((pulls / _rest(groups.spread(weight), sums[:, 0])) ** 2)
-            return paired.t_test(mean, np.sqrt((count - 1) / count * moves), count - 1, alpha)
+            return _Estimate(mean, np.sqrt((count - 1) / count * moves), count - 1)
         rows = np.where((rows > 1) & (weight >= paired.LEAST_WEIGHT), rows, np.nan)
         spread = paired.spread(weighted, (self.square_weighted or self.weighted).series(position))
         error, freedom = np.sqrt(rows / (rows - 1) * spread) / weight, rows - 1
@@ -150,12 +195,7 @@ class Differences(Accumulator[PairedTest]):
             moves = spread / weight**2 + np.bincount(codes, extra, len(rows))
             error = np.where(is_widened, np.sqrt((rows - 1) / rows * moves), error)
             freedom = np.where(is_widened, np.maximum(self.effective_rows - 1, 1), freedom)
-        test = paired.t_test(mean, error, freedom, alpha)
-        if self.counts_errors and not self.heavy:
-            both, net = np.round(spread + rows * mean**2), np.round(rows * mean)
-            exact = paired.mcnemar((both + net) / 2, (both - net) / 2, rows, alpha)
-            return test.where(both < paired.FEW_DISAGREEMENTS, exact)
-        return test
+        return _Estimate(mean, error, freedom)
 
 
 def _rest(total: Floats, own: Floats) -> Floats:
@@ -173,40 +213,3 @@ class Pair(NamedTuple):
     @classmethod
     def of(cls, a: Losses, b: Losses, groups: Groups) -> Self:
         return cls(Value.of(a, groups), Value.of(b, groups), Differences.of([a, b], groups))
-
-
-@dataclass(frozen=True)
-class Trimmed(Accumulator[tuple[Pair, list[Entry]]]):
-    """A pair without the few rows that regressed most, and those rows.
-
-    They are held apart from the start, as taking a huge one out of a sum would leave only rounding.
-    """
-
-    rest: Pair
-    apart: Top
-    keys: tuple[LossKey, LossKey]
-
-    @classmethod
-    def of(cls, scored: Scored, keys: tuple[LossKey, LossKey]) -> Self:
-        a, b = (scored.losses[key] for key in keys)
-        changes = np.where(a.weights is None or a.weights > 0, worsening(a, b), 0)
-        apart = Top.of(scored, changes, TRIMMED_ROWS, above=0)
-        rest = np.flatnonzero(~np.isin(scored.batch.rows, [entry.row for entry in apart.entries]))
-        return cls(Pair.of(a.take(rest), b.take(rest), UNGROUPED), apart, keys)
-
-    @classmethod
-    def merge(cls, parts: Sequence[Self], groups: Groups) -> Self:
-        first, apart = parts[0], merged([part.apart for part in parts])
-        rows = {entry.row for entry in apart.entries}
-        back = [entry for part in parts for entry in part.apart.entries if entry.row not in rows]
-        pairs = [_pair_of(entry, first.keys) for entry in back]
-        rest = merged([*(part.rest for part in parts), *pairs])
-        return cls(rest, apart, first.keys)
-
-    def finish(self) -> tuple[Pair, list[Entry]]:
-        return self.rest, self.apart.finish()
-
-
-def _pair_of(entry: Entry, keys: tuple[LossKey, LossKey]) -> Pair:
-    a, b = (entry.losses[key].take(np.array([entry.position])) for key in keys)
-    return Pair.of(a, b, UNGROUPED)

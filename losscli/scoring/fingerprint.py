@@ -1,64 +1,132 @@
-"""A short text that tells one set of targets from another, whatever their order or format.
+"""Short texts that tell one test set from another, whatever its order, format or spelling.
 
-Baselines store it, so the same targets must give the same text in every release.
+Baselines store them, so the same rows must give the same texts in every release.
 """
 
 import math
 import zlib
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
 
 from losscli.core import arrays, kinds
-from losscli.core.arrays import Texts
-from losscli.core.hashing import Hashes, mixed
+from losscli.core.arrays import Texts, pc
+from losscli.core.hashing import Hashes, hashes_of, mixed
 from losscli.core.inputs import Floats
 from losscli.core.names import label_key
 from losscli.scoring.accumulators import Accumulator
 from losscli.scoring.scored import Scored
+from losscli.tables.block import Field
+from losscli.tables.head import Column
+from losscli.tables.spelling import respelled
 from losscli.tasks.base import Positions
 
 _CACHED_CELLS = 1 << 15  # hashed at a time, so that the passes over them stay in the cache
+_ONE = np.uint64(1)
 
 
 @dataclass(frozen=True)
-class Fingerprint(Accumulator[str]):
-    """For each target column, the sum of its cells' hashes, modulo 2^64."""
+class Fingerprints:
+    """What a test set is known by. They are apart so that a refusal can say what changed."""
 
-    sums: Hashes
+    targets: str
+    weights: str | None = None  # of each row's weight and target together
+    ids: tuple[str, ...] = ()  # for each id column, of each row's id, weight and target together
+    history: str | None = None
+
+
+@dataclass(frozen=True)
+class Fingerprint(Accumulator[Fingerprints]):
+    """For each target column, sums of its cells' hashes, modulo 2^64.
+
+    Multiplying a cell's hash by that of its row's weight or id ties the two together.
+    """
+
+    targets: Hashes
+    weights: Hashes | None
+    ids: tuple[Hashes, ...]
+    id_extremes: tuple[list[int], ...]  # of each id column's hashes, to tell whether it varies
 
     @classmethod
-    def of(cls, scored: Scored) -> Self:
-        """Hash a batch's targets: as numbers if any loss takes them so, and else as labels."""
+    def of(cls, scored: Scored, id_columns: Sequence[Column] = ()) -> Self:
+        """Hash a batch's targets alone, with its weights, and with each of these ids too."""
         batch = scored.batch
-        first = batch.samples[0, 0]
-        if isinstance(first, Positions):
-            return cls.of_numbers(first.truth()[:, None])
-        numeric = [i for i, each in enumerate(scored.measures) if each.loss.kind == kinds.NUMBERS]
-        if batch.labels is not None and not numeric:
-            return cls(_sum_of_labels(batch.labels))
-        targets = batch.inputs[0, numeric[0] if numeric else 0].targets
-        return cls.of_numbers(targets.reshape(len(batch.rows), -1))
+        block = batch.samples[0, 0].block
+        ids = [hashes_of(_spelled_alike(block[Field.text(each)], each)) for each in id_columns]
+        extremes = tuple([int(each.min()), int(each.max())] for each in ids)
+        # An odd factor loses none of the bits of what it multiplies.
+        factors = [each | _ONE for each in ids]
+        if batch.weights is None:
+            targets, *with_ids = _sums(scored, factors)
+            return cls(targets, None, tuple(with_ids), extremes)
+        weights = mixed(_hashed(_bits(batch.weights))) | _ONE
+        targets, weighted, *with_ids = _sums(scored, [weights, *(x * weights for x in factors)])
+        return cls(targets, weighted, tuple(with_ids), extremes)
 
-    @classmethod
-    def of_numbers(cls, targets: Floats) -> Self:
-        step = max(_CACHED_CELLS // targets.shape[1], 1)
-        parts = (targets[start : start + step] for start in range(0, len(targets), step))
-        return cls(np.sum([_hashed(_bits(part)).sum(axis=0) for part in parts], axis=0))
-
-    def finish(self) -> str:
-        """The columns come in the order of the predictions', so that must not count either."""
-        return f"{int(_hashed(self.sums.copy()).sum()):016x}"
+    def finish(self) -> Fingerprints:
+        """An id with one value, such as a run's, tells no row from another and is left out."""
+        each = zip(self.ids, self.id_extremes, strict=True)
+        ids = sorted(_text(sums) for sums, extremes in each if min(extremes) < max(extremes))
+        weights = None if self.weights is None else _text(self.weights)
+        return Fingerprints(_text(self.targets), weights, tuple(ids))
 
 
-def _sum_of_labels(labels: Texts) -> Hashes:
-    codes, distinct = arrays.encode(labels)
-    hashes = _hashed(np.array(list(map(_code, distinct.to_pylist())), np.uint64))
-    total: Hashes = (hashes * np.bincount(codes).astype(np.uint64)).sum(keepdims=True)
-    return total
+def _text(sums: Hashes) -> str:
+    """Join the columns' sums. They come in the predictions' order, so that must not count."""
+    return f"{int(_hashed(sums.copy()).sum()):016x}"
+
+
+def _sums(scored: Scored, factors: Sequence[Hashes]) -> list[Hashes]:
+    """Sum the targets' hashes as they are, and then times each of these factors of the rows.
+
+    The targets are hashed as numbers if any loss takes them so, and else as labels.
+    """
+    batch = scored.batch
+    first = batch.samples[0, 0]
+    if isinstance(first, Positions):
+        truth = first.truth()
+        if len(truth) > len(batch.rows):
+            cells = first.counts * (len(truth) // len(first.index))
+            factors = [each.repeat(cells) for each in factors]
+        return _sums_of_numbers(truth[:, None], factors)
+    numeric = [i for i, each in enumerate(scored.measures) if each.loss.kind == kinds.NUMBERS]
+    if batch.labels is not None and not numeric:
+        codes, distinct = arrays.encode(batch.labels)
+        hashes = _hashed(np.array(list(map(_code, distinct.to_pylist())), np.uint64))
+        return _column_sums(hashes[codes][:, None], factors)
+    targets = batch.inputs[0, numeric[0] if numeric else 0].targets
+    return _sums_of_numbers(targets.reshape(len(batch.rows), -1), factors)
+
+
+def _sums_of_numbers(targets: Floats, factors: Sequence[Hashes]) -> list[Hashes]:
+    step = max(_CACHED_CELLS // targets.shape[1], 1)
+    slices = (slice(start, start + step) for start in range(0, len(targets), step))
+    parts = [_column_sums(_hashed(_bits(targets[s])), [x[s] for x in factors]) for s in slices]
+    return list(np.sum(parts, axis=0))
+
+
+def _column_sums(hashes: Hashes, factors: Sequence[Hashes]) -> list[Hashes]:
+    return [hashes.sum(axis=0), *(np.einsum("r,rc->c", each, hashes) for each in factors)]
+
+
+def _spelled_alike(ids: Texts, column: Column) -> Texts:
+    """Spell ids as a typed format would, so that 7.0 is 7, and a date is the same as its midnight.
+
+    Plain whole numbers and plain dates have one spelling, which spares most files the work.
+    """
+    offsets = arrays.offsets(ids)
+    characters = np.frombuffer(ids.buffers()[2], np.uint8)[offsets[0] : offsets[-1]]
+    if column.holds_dates and (characters == ord(":")).any():
+        return respelled(ids, pa.timestamp("us"))
+    if column.is_numeric and characters.min(initial=ord("0")) < ord("0"):  # a point, or a sign
+        has_mark = pc.match_substring_regex(ids, "[.,+]")
+        return pc.if_else(has_mark, respelled(ids, pa.float64(), column.decimal), ids)
+    return ids
 
 
 @lru_cache(maxsize=1 << 16)
@@ -79,5 +147,5 @@ def _bits(numbers: Floats) -> Hashes:
 
 
 def _hashed(codes: Hashes) -> Hashes:
-    codes += np.uint64(1)  # or a target of 0 would add nothing
+    codes += _ONE  # or a target of 0 would add nothing
     return mixed(mixed(codes))

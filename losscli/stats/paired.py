@@ -59,3 +59,30 @@ def mcnemar(ups: Floats, downs: Floats, rows: Floats, alpha: float) -> PairedTes
     high = np.where(downs > 0, betaincinv(ups + 1, downs, 1 - tail), 1)
     low, high = ((2 * share - 1) * (ups + downs) / rows + 0.0 for share in (low, high))
     return PairedTest((ups - downs) / rows, low, high, p)
+
+
+def t_test_above(excess: Floats, error: Floats, freedom: Floats) -> Floats:
+    """Return the one-sided p that a mean is above a bound, given its `excess` over that."""
+    from scipy.special import stdtr
+
+    t = np.where((excess == 0) & ~np.isnan(error), 0, excess / error)
+    return np.asarray(stdtr(freedom, -t))
+
+
+def mcnemar_above(ups: Floats, downs: Floats, rows: Floats, bound: Floats) -> Floats:
+    """Return the exact one-sided p that the mean difference is above a bound of 0 or more.
+
+    It is the level at which the interval of `mcnemar` would end at that bound.
+    """
+    from scipy.special import betainc
+
+    share = np.minimum((1 + bound * rows / (ups + downs)) / 2, 1)
+    return np.where(ups > 0, betainc(ups, downs + 1, share), 1)
+
+
+def holm(p: Floats) -> Floats:
+    """Adjust the p-values of several tests by Holm's step-down rule."""
+    order = np.argsort(p, kind="stable")
+    adjusted = np.empty(len(p))
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    return np.minimum(adjusted, 1)

@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import huber
@@ -67,10 +68,27 @@ def test_a_perfect_baseline_has_no_k_to_anchor_a_tolerance():
         losscli.check(predictions=[1e-9, 1e-9, 1000], tolerance=0.01, **common)
 
 
-@pytest.mark.parametrize(("options", "rows"), [("", 30), ("--expect-rows 60", 120)])
-def test_other_rows_get_a_note(check, options, rows):
-    notes = check(f"-l mae {options}", edited(rows=rows)).json["notes"]
-    assert [note["code"] for note in notes] == ["baseline-rows"]
+@pytest.mark.parametrize("rows", [30, 120])
+@pytest.mark.parametrize("is_expected", [False, True])
+def test_another_count_of_rows_is_refused(check, rows, is_expected):
+    options = f"--expect-rows {rows}" if is_expected else ""
+    refusal = check(f"-l mae {options}", edited(rows=rows)).refusal
+    assert f"it scored {rows} rows, but this run 60" in refusal
+    assert "--update-baselines" in refusal
+
+
+@pytest.mark.parametrize("rows", [30, 120])
+def test_expecting_a_new_count_accepts_a_test_set_of_that_size(check, rows):
+    outcome = check("-l mae --expect-rows 60", edited(rows=rows))
+    assert (outcome.code, [note["code"] for note in outcome.json["notes"]]) == (
+        0,
+        ["baseline-rows"],
+    )
+
+
+def test_a_baseline_without_a_fingerprint_is_held_to_its_target_column(check):
+    saved = STORED.replace('"target"\n', '"price"\n')
+    assert "it scored price, but this run target" in check("-l mae", saved).refusal
 
 
 @pytest.mark.parametrize("loss", ["mse", "huber:k=1", "huber:scale=std"])
@@ -116,7 +134,7 @@ def test_an_unusable_file_is_refused_by_name(check, baseline, message):
     ("predictions", "options", "message"),
     [
         ("u\n1.5\n2.5\n", "--weight w", "it scored u, v"),
-        ("u,v\n1.5,2.5\n2.5,NA\n", "--weight w --drop-missing", "--expect-rows 1"),
+        ("u,v\n1.5,2.5\n2.5,NA\n", "--weight w --drop-missing", "2 rows, but this run 1"),
         ("u,v\n1.5,2.5\n2.5,3.5\n", "--weight @4", "other weights"),
     ],
 )
@@ -132,18 +150,100 @@ def test_a_file_that_powershell_wrote(check, encoding):
     assert check("-l mae", STORED.encode(encoding)).json["gates"] == check("-l mae").json["gates"]
 
 
+LABELS = "prob,label,second,age\n0.8,yes,no,1\n0.3,no,yes,2\n0.4,no,no,3\n"
+
+
 @pytest.mark.parametrize(
-    ("change", "names"),
+    ("change", "message"),
     [
-        ("--positive no", ["positive class", '"yes"', '"no"']),
-        ("--from logits", ["scale", '"probabilities"', '"logits"']),
-        ("--target second", ["target column", '"label"', '"second"']),
-        ("", []),
+        ("--positive no", 'positive class was "yes", but this run\'s is "no"'),
+        ("--target second", "it scored label, but this run second"),
+        ("--where age>0", 'its --where was none, but this run\'s is "age>0"'),
     ],
 )
-def test_another_reading_is_named(cli, change, names):
-    files = {"d.csv": "prob,label,second\n0.8,yes,yes\n0.3,no,yes\n0.4,no,no\n"}
-    assert cli("compute -l bce d.csv -o saved.json", files).code == 0
-    notes = cli(f"check -l bce d.csv --baseline saved.json {change} -f json").json["notes"]
-    found = [note["message"] for note in notes if note["code"] == "baseline-reading"]
-    assert [all(name in message for name in names) for message in found] == [True] * bool(names)
+def test_other_settings_are_refused(cli, change, message):
+    assert cli("compute -l bce d.csv -o saved.json", {"d.csv": LABELS}).code == 0
+    assert message in cli(f"check d.csv --baseline saved.json {change}").refusal
+
+
+def test_the_spaces_in_a_filter_do_not_count(cli):
+    assert cli("compute -l bce d.csv --where age>0 -o saved.json", {"d.csv": LABELS}).code == 0
+    assert cli("check d.csv --baseline saved.json --where 'age > 0'").code == 0
+
+
+ROWS = "id,y,w,pred\n1,10,1,11\n2,20,3,21\n"
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("1,10,1,10\n2,21,3,21\n", "other targets than"),
+        ("1,10,3,10\n2,20,1,20\n", "other weights"),
+        ("3,10,1,10\n4,20,3,20\n", "other ids"),
+        ("2,10,1,10\n1,20,3,20\n", "other targets for these ids"),
+    ],
+)
+@pytest.mark.parametrize("options", ["", "--expect-rows 2"])
+def test_another_test_set_of_the_same_size_is_refused(cli, rows, message, options):
+    files = {"old.csv": ROWS, "new.csv": f"id,y,w,pred\n{rows}"}
+    assert cli("compute -l mae old.csv --weight w -o b.json", files).code == 0
+    assert message in cli(f"check new.csv --weight w --baseline b.json {options}").refusal
+
+
+@pytest.mark.parametrize(
+    ("table", "weight"),
+    [
+        ("pred,w,y,id\n20.5,3.0,2e1,2.0\n10.5,1.0,10.0,1.0\n", "w"),
+        ("row_id,target,size,pred\n1,10,1,10.5\n2,20,3,20.5\n", "size"),
+        ("y,w,pred\n10,1,10.5\n20,3,20.5\n", "w"),
+    ],
+    ids=["order and spelling", "renamed columns", "no ids"],
+)
+def test_the_same_test_set_in_another_form_passes(cli, table, weight):
+    files = {"old.csv": ROWS, "new.csv": table}
+    assert cli("compute -l mae old.csv --weight w -o b.json", files).code == 0
+    assert cli(f"check new.csv --weight {weight} --baseline b.json --strict").code == 0
+
+
+def test_tokens_pass_a_baseline_that_also_has_a_loss_per_byte():
+    rows = {"text": ["abc", "defgh"], "token_logprobs": [[-1.0], [-2.0, -1.0]]}
+    saved = losscli.compute(predictions=rows, loss=["ce", "bits-per-byte"]).to_dict()
+    assert losscli.check(predictions=rows, loss="ce", baseline=saved)
+
+
+@pytest.mark.parametrize("files", [{}, {"b.json": ""}], ids=["absent", "empty"])
+def test_a_missing_baseline_says_how_to_save_one(cli, files):
+    refusal = cli("check d.csv -l mae --baseline b.json", files | {"d.csv": ROWS}).refusal
+    assert "--update-baselines" in refusal
+
+
+def test_one_check_saves_a_baseline_that_quotes_no_data(cli):
+    table = "id,y,pred,team\nann,91250,110,amber\nann,200,190,amber\ncy,,310,blue\n"
+    command = "check d.csv -l mae --by team --max-group 1e5 --drop-missing --baseline b.json"
+    assert cli(f"{command} --update-baselines", {"d.csv": table}).code == 0
+    saved = Path("b.json").read_text()
+    assert json.loads(saved)["losses"][0]["value"] == (91140 + 10) / 2
+    assert not [word for word in ("ann", "91250", "amber", "blue") if word in saved]
+    assert cli(command).code == 0
+
+
+def test_python_saves_a_baseline_of_arrays():
+    data = {"predictions": np.array([1.0, 5]), "targets": np.array([1.0, 2]), "loss": "mae"}
+    [update] = losscli.check(**data, baseline=Path("b.json"), update_baselines=True).baselines
+    assert (update.check, update.old, update.new) == (None, None, 1.5)
+    assert losscli.check(**data, baseline="b.json")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("", "--baseline FILE"),
+        ("--baseline -", "--baseline FILE"),
+        ("--baseline d.csv", "it is an input"),
+        ("--baseline b.json --expect-rows 3", "the check expects 3"),
+    ],
+)
+def test_one_check_saves_no_wrong_baseline(cli, options, message):
+    refusal = cli(f"check d.csv -l mae --update-baselines {options}", {"d.csv": ROWS}).refusal
+    assert (message in refusal, Path("b.json").exists()) == (True, False)
+    assert Path("d.csv").read_text() == ROWS

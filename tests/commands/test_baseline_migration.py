@@ -32,6 +32,7 @@ def save(cli):
 
     def run(arguments):
         document = cli(f"compute {arguments} -f json", FILES).json
+        del document["fingerprints"]
         read = document["read"]
         for columns in (*read["predictions"], *read["targets"]):
             del columns["scale"], columns["positive"]
@@ -54,43 +55,32 @@ def test_the_same_reading_passes_without_a_note(cli, save, arguments):
     assert (outcome.code, outcome.json["notes"]) == (0, [])
 
 
-OTHER_READINGS = {
-    "logits for probabilities": (
-        "-l ce one.csv",
-        "-l ce logit.csv",
-        'scale was "probabilities", but this run\'s is "logits"',
-    ),
-    "probabilities for logits": (
-        "-l ce logit.csv",
-        "-l ce one.csv",
-        'scale was "logits", but this run\'s is "probabilities"',
-    ),
-    "probabilities for a confidence": (
-        CONFIDENCE,
-        "-l ce one.csv",
-        'scale was "confidence", but this run\'s is "probabilities"',
-    ),
-    "another positive class": (
-        "-l ce one.csv",
-        "-l ce one.csv --positive no",
-        'positive class was "yes", but this run\'s is "no"',
-    ),
-    "a positive class that is no longer given": (
-        "-l ce one.csv --positive no",
-        "-l ce one.csv",
-        'positive class was "no", but this run\'s is "yes"',
-    ),
-}
-
-
-@pytest.mark.parametrize(("saved", "now", "words"), OTHER_READINGS.values(), ids=OTHER_READINGS)
-def test_another_reading_gets_a_note(cli, save, saved, now, words):
+@pytest.mark.parametrize(
+    ("saved", "now"),
+    [
+        ("-l ce one.csv", "-l ce logit.csv"),
+        ("-l ce logit.csv", "-l ce one.csv"),
+        (CONFIDENCE, "-l ce one.csv"),
+    ],
+)
+def test_another_scale_is_judged(cli, save, saved, now):
     save(saved)
-    [note] = cli(f"check {now} --baseline old.json -f json").json["notes"]
-    assert (note["code"], words in note["message"]) == ("baseline-reading", True)
+    assert cli(f"check {now} --baseline old.json --strict -f json").json["notes"] == []
 
 
-@pytest.mark.parametrize(("saved", "now", "words"), OTHER_READINGS.values(), ids=OTHER_READINGS)
-def test_another_reading_is_refused_under_strict(cli, save, saved, now, words):
-    save(saved)
-    assert words in cli(f"check {now} --baseline old.json --strict").refusal
+@pytest.mark.parametrize(
+    ("saved", "now", "words"),
+    [
+        ("", "--positive no", 'positive class was "yes", but this run\'s is "no"'),
+        (" --positive no", "", 'positive class was "no", but this run\'s is "yes"'),
+    ],
+)
+def test_another_positive_class_is_refused(cli, save, saved, now, words):
+    save(f"-l ce one.csv{saved}")
+    assert words in cli(f"check one.csv {now} --baseline old.json").refusal
+
+
+def test_other_targets_are_refused(cli, save):
+    save("-l mse numbers.csv")
+    files = {"other.csv": "y,pred\n1.5,2\n4,4.5\n"}
+    assert "other targets" in cli("check other.csv --baseline old.json", files).refusal

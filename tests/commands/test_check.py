@@ -72,6 +72,11 @@ def test_limits_go_to_the_loss_that_they_name(check):
         ("-l mae --max mse=1", "not a --loss"),
         ("-l huber:k=1 -l huber:k=2 --max huber=1", "must say which"),
         ("-l mae --max-group 1", "--by"),
+        ("-l mae --by g --max 9", "--max-group, --min-per-group or --against"),
+        ("-l mae --min 1", "Use --max."),
+        ("-l mae -l mse --min mae=1 --max mse=99", "Use --max."),
+        ("-l mae --by g --max 9 --min-per-group 1", "Use --max-group."),
+        ("-l mae --min 5 --max 4", "--min is above --max"),
         ("-l mae --by g --max-group 1 --min-rows 4", "nothing to judge"),
         ("-l mae --max 9 --tolerance 1%", "--baseline and --against"),
         ("-l mae --against d.csv --tolerance=-1", "negative"),
@@ -94,28 +99,10 @@ def test_missing_rows_cannot_pass_by_accident(check):
     assert (count["passed"], count["detail"]) == (False, "1 row dropped")
 
 
-@pytest.mark.parametrize("gate", ["--max 1e308", "--expect-rows 2", "--against d.csv"])
+@pytest.mark.parametrize("gate", ["--max 1e308", "--expect-rows 2", "--against old.csv"])
 def test_an_infinite_loss_fails_whatever_the_gate(check, gate):
-    assert check(f"-l ce:clip=0 {gate}", {"d.csv": "pred,target\n0,1\n0.4,0\n"}).code == 1
-
-
-@pytest.mark.parametrize(
-    ("new", "tolerance", "passed"),
-    [
-        ([2.0, 3.1, 3.9, 5.0], None, False),
-        ([2.0, 3.1, 3.9, 5.0], 0.9, False),
-        ([2.0, 3.1, 3.9, 5.0], 1, True),
-        ([2.0, 3.1, 3.9, 5.0], "39%", False),
-        ([2.0, 3.1, 3.9, 5.0], "40%", True),
-        ([4.0, 0.1, 6.9, 3.0], None, True),  # as much worse, but it may be noise
-        ([1.0, 2.0, 3.0, 4.0], None, True),
-        ([0.5, 1.0, 2.0, 3.0], None, True),
-    ],
-)
-def test_against_fails_only_what_is_surely_worse(new, tolerance, passed):
-    old = {"against": [1.0, 2.0, 3.0, 4.0], "tolerance": tolerance}
-    result = losscli.check(predictions=new, targets=[0.0] * 4, loss="mae", **old)
-    assert (bool(result), bool(result.gates[0].regressed)) == (passed, not passed)
+    files = dict.fromkeys(["d.csv", "old.csv"], "pred,target\n0,1\n0.4,0\n")
+    assert check(f"-l ce:clip=0 {gate}", files).code == 1
 
 
 def test_a_group_that_lost_every_row_is_named(check):
@@ -125,26 +112,41 @@ def test_a_group_that_lost_every_row_is_named(check):
     assert notes["group-dropped"] == 'Every row was dropped from 1 group of "g": "b".'
 
 
-def test_against_takes_k_from_the_old_model():
-    result = losscli.check(
-        predictions=[50, 60, 70], against=[1, 2, 3], targets=[0] * 3, loss="huber"
-    )
-    assert result.losses[0].params["k"] == pytest.approx(1.345 * 2 / 0.6744897501960817)
-    assert not result
-
-
-def test_against_an_infinite_loss_passes():
-    assert losscli.check(predictions=[0.4, 0.2], against=[0, 0.1], targets=[1, 0], loss="ce:clip=0")
-
-
-def test_against_needs_two_rows():
-    with pytest.raises(losscli.InputError, match="at least 2 rows"):
-        losscli.check(predictions=[9.0], against=[1.0], targets=[0.0], loss="mae")
-
-
 def test_reports_are_written_when_a_gate_fails(cli):
     outcome = cli("check d.csv -l mae --max 2 -o r.json -o r.md -o r.xml", FILES)
     assert (outcome.code, outcome.out.splitlines()[0]) == (1, "Failed 1 of 1 gate.")
     assert json.loads(Path("r.json").read_text())["passed"] is False
     assert "| mae max | 3 | 2 | -1 | FAIL |" in Path("r.md").read_text()
     assert "<failure" in Path("r.xml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("band", "passed"),
+    [
+        ("--max 4 --min 2", [True, True]),
+        ("--max 5 --min 4", [True, False]),
+        ("--max 2 --min 1", [False, True]),
+        ("--by g --max-group 6 --min-per-group 3", [True, False]),
+    ],
+)
+def test_a_ceiling_and_a_floor_are_a_band(check, band, passed):
+    assert [gate["passed"] for gate in check(f"-l mae {band}").json["gates"]] == passed
+
+
+def test_a_score_above_its_band_suggests_a_leak():
+    result = losscli.check(predictions=[0.1, 0.9], targets=[0, 1], loss="auc", min=0.7, max=0.95)
+    assert (result.passed, "leaked" in result.gates[0].detail) == (False, True)
+
+
+@pytest.mark.parametrize("update", ["", "--baseline b.json --update-baselines"])
+@pytest.mark.parametrize("predictions", ["id,pred\na,1\nb,2\n", "id,pred\na,1\nb,2\nc,\n"])
+def test_no_hint_leaves_out_rows_that_lack_a_prediction(check, predictions, update):
+    files = {"d.csv": predictions, "t.csv": "id,y\na,1.5\nb,2.5\nc,30\n"}
+    refusal = check(f"t.csv -l mae --max 5 {update}", files).refusal
+    assert "Predict every row" in refusal
+    assert not any(option in refusal for option in ("--subset", "--drop-missing"))
+
+
+def test_a_hint_may_drop_rows_that_lack_a_target(check):
+    files = {"d.csv": FILES["d.csv"].replace("16,10", "16,")}
+    assert "Try: --drop-missing" in check("-l mae --max 5", files).refusal

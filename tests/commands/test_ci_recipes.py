@@ -29,7 +29,7 @@ def _repository(_isolated, blocks):
     [config] = blocks("toml")
     assert config == Path("samples/losscli.toml").read_text()
     Path("losscli.toml").write_text(config)
-    for name in ("new_model.csv", "prices.csv", "baseline.json"):
+    for name in ("new_model.csv", "old_model.csv", "prices.csv", "baseline.json"):
         shutil.copy(Path("samples", name), name)
 
 
@@ -37,10 +37,10 @@ def test_github_actions(blocks):
     steps = yaml.safe_load(blocks("yaml")[0])["jobs"]["loss"]["steps"]
     script = [step.get("run", "") for step in steps]
     assert run(script) == 0
-    assert Path("summary").read_text().startswith("**Passed 2 checks.**")
+    assert Path("summary").read_text().startswith("**Passed 3 checks.**")
     Path("new_model.csv").unlink()
     assert run(script) == 2
-    assert Path("summary").read_text().startswith("**Could not judge 2 of 2 checks.**")
+    assert Path("summary").read_text().startswith("**Could not judge 3 of 3 checks.**")
 
 
 def test_gitlab_keeps_its_reports_when_the_model_is_worse(cli, blocks):
@@ -49,4 +49,4 @@ def test_gitlab_keeps_its_reports_when_the_model_is_worse(cli, blocks):
     shutil.copy("samples/old_model.csv", "new_model.csv")
     assert run(job["script"]) == 1
     assert JUnitXml.fromfile(job["artifacts"]["reports"]["junit"]).failures == 3
-    assert "Failed 2 of 2 checks" in Path(*job["artifacts"]["paths"]).read_text()
+    assert "Failed 2 of 3 checks" in Path(*job["artifacts"]["paths"]).read_text()

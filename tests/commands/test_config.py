@@ -240,10 +240,16 @@ def test_what_a_plugin_imports_is_registered_for_each_check(cli, monkeypatch):
     assert cli("check", files).code == 0
 
 
-@pytest.mark.parametrize("run", ["check --strict", "check --strict --update-baselines"])
-@pytest.mark.parametrize("data", ['y,"ridge ""é"""\n1,2\n2,5\n', DATA + "3,\n4,4\n5,5\n"])
-def test_the_keys_that_a_refusal_prints_can_be_pasted(cli, run, data):
-    files = checks("max = 9" + "\nbaseline = 'b.json'" * ("update" in run)) | {"p.csv": data}
+@pytest.mark.parametrize(
+    ("gate", "run", "data"),
+    [
+        ("max = 9", "check --strict", 'y,"ridge ""é"""\n1,2\n2,5\n'),
+        ("baseline = 'b.json'", "check --strict --update-baselines", "y,ridge\n1,2\n2,5\n"),
+        ("max = 9", "check", DATA + ",3\n4,4\n5,5\n"),
+    ],
+)
+def test_the_keys_that_a_refusal_prints_can_be_pasted(cli, gate, run, data):
+    files = checks(gate) | {"p.csv": data}
     keys = cli(run, files).refusal.partition("Try, in this check:")[2]
     assert cli(run, {"losscli.toml": files["losscli.toml"] + keys}).code == 0
 
@@ -285,3 +291,60 @@ def test_a_file_that_says_min_group_still_opens(cli):
     rows = "g,y,pred\na,1,2\na,1,2\nb,1,9\n"
     assert cli("check", {"losscli.toml": check, "p.csv": rows}).code == 1
     assert cli("check", {"losscli.toml": check + "min-group = 2"}).code == 0
+
+
+BOTH = "predictions = 'p.csv'\nloss = ['mae', 'mse']\nmax = { mae = 10, mse = 20 }"
+
+
+@pytest.mark.parametrize(
+    ("defaults", "body", "limits"),
+    [
+        (BOTH, "max = { mse = 4 }", {"mae max": 10, "mse max": 4}),
+        (BOTH, "max = { l1 = 30 }", {"mae max": 30, "mse max": 20}),
+        (BOTH, "loss = 'mse'", {"mse max": 20}),
+        (BOTH, "loss = 'mse'\nmax = 30", {"mse max": 30}),
+        (BOTH, "max = []\nmax-row = 'mae=3'", {"mae max-row": 3}),
+        (BOTH, "min = { mae = 1 }", {"mae max": 10, "mse max": 20, "mae min": 1}),
+        (
+            "predictions = 'p.csv'\nloss = 'mae'\nmax = 10",
+            "loss = ['mae', 'mse']\nmax = { mse = 4 }",
+            {"mae max": 10, "mse max": 4},
+        ),
+    ],
+)
+def test_limits_merge_with_the_defaults_by_loss(cli, defaults, body, limits):
+    [check] = cli("check -f json", checks(body, defaults=defaults)).json["checks"]
+    assert sorted((gate["name"], gate["limit"]) for gate in check["gates"]) == sorted(
+        limits.items()
+    )
+
+
+def test_a_default_limit_on_no_loss_of_the_file_is_refused(cli):
+    files = checks("", defaults=BOTH.replace("mse = 20", "rmse = 20"))
+    assert "names rmse, which is not a --loss" in cli("check", files).refusal
+
+
+def test_a_count_of_rows_is_no_gate_on_a_loss(cli):
+    assert "no gate on mae" in cli("check", checks("expect-rows = 2")).refusal
+
+
+@pytest.mark.parametrize(("second", "code"), [("max-group = 9", 0), ("max = 9", 2)])
+def test_a_default_by_needs_one_check_that_judges_groups(cli, second, code):
+    files = checks("max = 9", second, defaults="predictions = 'p.csv'\nloss = 'mae'\nby = 'g'")
+    assert cli("check --strict", files | {"p.csv": "g,y,pred\na,1,2\na,2,5\n"}).code == code
+
+
+def test_a_full_disk_leaves_every_baseline_as_it_was(cli):
+    resource = pytest.importorskip("resource")
+    files = checks("loss = ['mae', 'mse', 'rmse']\nbaseline = 'b.json'", "baseline = 'c.json'")
+    assert cli("check --update-baselines", files).code == 0
+    before = [Path(name).read_bytes() for name in ("b.json", "c.json")]
+    Path("p.csv").write_text("y,pred\n1,3\n2,6\n")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (sum(map(len, before)) // 2, limits[1]))
+    try:
+        with pytest.raises(losscli.InputError, match=r"b\.json: it cannot be written"):
+            losscli.check(update_baselines=True)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [Path(name).read_bytes() for name in ("b.json", "c.json")] == before

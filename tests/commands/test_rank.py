@@ -254,7 +254,7 @@ def test_uneven_weighted_clusters_are_each_left_out_within_each_group(shards):
 
 
 def test_against_counts_clusters_and_not_rows():
-    table = {"y": [0] * 60, "pred": [1.9] * 40 + [0.5] * 20, "user_id": np.arange(60) // 20}
+    table = {"y": [0] * 60, "pred": [1.1] * 40 + [0.9] * 20, "user_id": np.arange(60) // 20}
     common = {"predictions": table, "against": [1.0] * 60, "loss": "mae"}
     by_row = losscli.check(**common)
     assert (by_row.passed, losscli.check(**common, cluster="user_id").passed) == (False, True)

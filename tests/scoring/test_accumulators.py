@@ -14,7 +14,7 @@ from losscli.scoring import accumulators
 from losscli.scoring.accumulators import Accumulator, ExactQuantiles, Grouped, Value, merged
 from losscli.scoring.batch import Batch
 from losscli.scoring.constant import Targets, best_constant
-from losscli.scoring.differences import Differences, Trimmed
+from losscli.scoring.differences import Differences
 from losscli.scoring.fingerprint import Fingerprint
 from losscli.scoring.job import Job
 from losscli.scoring.probe import SAMPLED_ROWS, Probe
@@ -70,7 +70,6 @@ MAKERS = {
     accumulators.Pooled: lambda part, losses: Grouped.each(part.batch, partial(pooled, losses))[1],
     Differences: by_group(differences),
     Targets: lambda part, _: Targets.within(part.batch, (0, 0)),
-    Trimmed: lambda part, _: Trimmed.of(part, ((0, 0), (1, 0))),
     accumulators.Extremes: lambda _, losses: accumulators.Extremes.of(losses.rows),
     ExactQuantiles: lambda _, losses: ExactQuantiles.of(losses.rows, [0.1, 0.5]),
     accumulators.Histogram: lambda _, losses: accumulators.Histogram.of(losses.rows),
@@ -94,10 +93,7 @@ def numbers(total):
         return best_constant(registry.parse("mae"), *total.finish()).value
     result = total.finish()
     if isinstance(total, Fingerprint):
-        return list(bytes.fromhex(result))
-    if isinstance(total, Trimmed):
-        rest, apart = result
-        return np.hstack([*rest.difference.finish(), *rest.b.finish(), [e.row for e in apart]])
+        return list(bytes.fromhex(result.targets + result.weights))
     if isinstance(total, accumulators.Top):
         return [(entry.row, entry.loss(0, 0)) for entry in result]
     if isinstance(total, accumulators.Histogram):

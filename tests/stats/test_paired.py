@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 from statsmodels.stats.contingency_tables import mcnemar
+from statsmodels.stats.multitest import multipletests
 
 import losscli
+from losscli.stats.paired import holm
 
 
 def compare(a, b, loss="mae", y=0.0, **columns):
@@ -84,29 +86,20 @@ def test_equal_classifiers_get_few_false_verdicts(rows):
     assert share_with_a_verdict(a, b, loss="zero-one", y=0) <= 0.055
 
 
-def against(new, old, loss="mae", **options):
-    zeros = np.zeros(len(new))
-    return losscli.check(predictions=new, against=old, targets=zeros, loss=loss, **options)
-
-
-@pytest.mark.parametrize("blunder", [1e3, 1e30])
-def test_a_blunder_does_not_hide_a_model_that_is_worse_on_every_row(blunder):
-    rng = np.random.default_rng(3)
-    old = rng.uniform(1, 2, 40)
-    new = old + rng.uniform(0.1, 0.3, 40)
-    new[[6, 17, 30]] = blunder, 3.5, 3.2
-    assert stats.ttest_rel(new, old).pvalue > 0.05
-    [gate] = against(new, old, worst=0).gates
-    low, high = stats.ttest_rel(*np.delete([new, old], [6, 17, 30], 1)).confidence_interval()
-    assert (gate.passed, {each.row for each in gate.regressed}) == (False, {7, 18, 31})
-    assert f"{low:+.3g} to {high:+.3g} without" in gate.detail
-    assert against(new, old, tolerance=0.3)
+def test_holm_agrees_with_statsmodels():
+    p = np.random.default_rng(3).uniform(size=12).round(1) ** 3
+    assert holm(p) == pytest.approx(multipletests(p, method="holm")[1])
 
 
 @pytest.mark.parametrize("tail", ["normal", "exponential", "lognormal"])
-def test_equal_models_seldom_fail_against_each_other(tail):
-    experiments = getattr(np.random.default_rng(4), tail)(size=(150, 2, 40))
-    assert np.mean([not against(new, old, "mse") for new, old in experiments]) <= 0.05
+def test_the_groups_of_equal_models_seldom_fail_against_each_other(tail):
+    def passes(new, old):
+        table = {"y": np.zeros(200), "pred": new, "site": np.arange(200) % 5}
+        result = losscli.check(predictions=table, against=old, loss="mse", by="site", worst=0)
+        return result.gates[1].passed
+
+    experiments = getattr(np.random.default_rng(4), tail)(size=(100, 2, 200))
+    assert np.mean([passes(new, old) for new, old in experiments]) >= 0.95
 
 
 def test_a_weight_that_drowns_all_the_others_gives_no_verdict():

@@ -2,29 +2,28 @@
 
 import json
 import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from losscli.commands.compute import ComputeResult
-from losscli.core import kinds
-from losscli.core.errors import Fault, InputError, Place, counted, listed, quoted
-from losscli.core.names import folded, label_key
-from losscli.core.notes import Doubt, Note
+from losscli.core.errors import Fault, InputError, Place, listed
 from losscli.losses import registry
 from losscli.losses.base import Loss
 from losscli.losses.measure import Measure
 from losscli.losses.numeric import is_automatic
 from losscli.output.result import SCHEMA
-from losscli.scoring.describe import Read
+from losscli.scoring.fingerprint import Fingerprints
 from losscli.tables.json_values import parse_json
 from losscli.tables.options import check_document_size
 from losscli.tables.stream import Stream
 
-_HOW = "Save one with: losscli compute ... --output baseline.json"
+_HOW = "Save one: run this check with --update-baselines, on the predictions of the model in use."
+SAVE_AGAIN = (
+    "save the baseline again: run this check with --update-baselines, "
+    "on the predictions of the model in use."
+)
 # Release 0.1.0 did not save `is_plugin`. Any other name in its baselines was a plug-in's.
 _BUILT_INTO_FIRST_RELEASE = frozenset({
     "andrews", "binary-cross-entropy", "bisquare", "brier", "cauchy", "cross-entropy", "focal",
@@ -34,24 +33,61 @@ _BUILT_INTO_FIRST_RELEASE = frozenset({
 
 
 @dataclass(frozen=True)
+class Settings:
+    """What a value depends on, besides the model and the rows."""
+
+    where: tuple[str, ...]
+    weight: str | None
+    class_weight: Mapping[str, float]
+    targets: tuple[str, ...]  # the names of their columns
+    outputs: tuple[str, ...]  # those of them that hold numbers
+    scored_classes: tuple[str, ...]  # that a lone score column speaks of
+    levels: tuple[float, ...]
+
+    @classmethod
+    def of(cls, read: Mapping[str, Any]) -> "Settings":
+        """Take them from the `read` of a result's JSON, of any release."""
+        targets = read.get("targets") or ()
+        names = [(str(name), each["read_as"]) for each in targets for name in each["columns"]]
+        classes = (_scored_class(each, read) for each in read.get("predictions") or ())
+        return cls(
+            where=tuple(map(str, read.get("where") or ())),
+            weight=str(read["weight"]) if read.get("weight") else None,
+            class_weight={str(k): float(w) for k, w in (read.get("class_weight") or {}).items()},
+            targets=tuple(dict.fromkeys(name for name, _ in names)),
+            outputs=tuple(dict.fromkeys(name for name, form in names if form == "numbers")),
+            scored_classes=tuple(dict.fromkeys(str(x) for x in classes if x is not None)),
+            levels=tuple(map(float, read.get("levels") or ())),
+        )
+
+
+def _scored_class(columns: Mapping[str, Any], read: Mapping[str, Any]) -> Any:
+    if "positive" in columns:
+        return columns["positive"]
+    # Releases 0.1.0 and 0.2.0 said only in words that there was one, and listed it second.
+    return read["classes"][1] if "class" in columns["read_as"] else None
+
+
+@dataclass(frozen=True)
 class Baseline:
-    """`measures` are the run's own, with the saved parameters; `values` has one for each."""
+    """`measures` are the run's own, with the saved parameters. The next three have one for each."""
 
     file: str
-    rows: int
     measures: Sequence[Measure]
     values: Sequence[float]
-    read: Mapping[str, Any]
-    positives: Sequence[str | None]
-    fingerprint: str | None  # of the targets; release 0.1.0 saved none
-    positions: int | None
     params: Sequence[Mapping[str, Any]]
+    positives: Sequence[str | None]
+    rows: int
+    positions: int | None
+    settings: Settings
+    fingerprints: Fingerprints | None  # 0.1.0 saved none, and 0.2.0 only that of the targets
+    counts_bytes: bool  # so its rows of tokens were fingerprinted by the lengths of their texts
 
 
 def load_baseline(source: str | Mapping[str, Any], measures: Sequence[Measure]) -> Baseline:
-    """Without `measures`, the run takes those of the baseline."""
+    """Read a baseline for these measures or, without any, for its own."""
     file = source if isinstance(source, str) else "the baseline"
-    document = _loaded(Stream(source)) if isinstance(source, str) else source
+    document = _loaded(source) if isinstance(source, str) else source
     place = Place(file)
     if not isinstance(document, Mapping) or type(document.get("schema")) is not int:
         raise Fault.BAD_BASELINE(
@@ -59,7 +95,7 @@ def load_baseline(source: str | Mapping[str, Any], measures: Sequence[Measure]) 
         )
     if document["schema"] > SCHEMA:
         problem = f"it has schema {document['schema']}, newer than this losscli's {SCHEMA}."
-        raise Fault.BAD_BASELINE(problem, "Upgrade losscli, or save the baseline again.", place)
+        raise Fault.BAD_BASELINE(problem, f"Upgrade losscli, or delete it and {SAVE_AGAIN}", place)
     if document["schema"] < 1 or document.get("command") != "compute":
         raise Fault.BAD_BASELINE("this is not a result of losscli compute.", _HOW, place)
     measures = measures or _own_measures(document, place)
@@ -68,30 +104,34 @@ def load_baseline(source: str | Mapping[str, Any], measures: Sequence[Measure]) 
         resolved = [
             _with_params(m, entry["params"]) for m, entry in zip(measures, saved, strict=True)
         ]
-        values = [_value(entry, place) for entry in saved]
-        read = _with_settings(document.get("read") or {})
-        positives = [entry.get("positive") for entry in saved]
-        rows, fingerprint = int(document["rows"]), document.get("fingerprint")
-        if not isinstance(fingerprint, str | None):
-            raise TypeError("its fingerprint is not text")
-        positions = document.get("positions") and int(document["positions"])
-        params = [entry["params"] for entry in saved]
         return Baseline(
-            file, rows, resolved, values, read, positives, fingerprint, positions, params
+            file=file,
+            measures=resolved,
+            values=[_value(entry, place) for entry in saved],
+            params=[entry["params"] for entry in saved],
+            positives=[entry.get("positive") and str(entry["positive"]) for entry in saved],
+            rows=int(document["rows"]),
+            positions=document.get("positions") and int(document["positions"]),
+            settings=Settings.of(document.get("read") or {}),
+            fingerprints=_fingerprints(document),
+            counts_bytes=any(_is_per_byte(entry["name"]) for entry in document["losses"]),
         )
 
 
-def _with_settings(read: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Migrate a baseline of 0.1.0 or 0.2.0, whose scale and positive class are only in words."""
+def _fingerprints(document: Mapping[str, Any]) -> Fingerprints | None:
+    if document.get("fingerprint") is None:
+        return None
+    more = document.get("fingerprints") or {}
+    targets, ids = document["fingerprint"], more.get("ids", [])
+    weights, history = more.get("weights"), more.get("history")
+    texts = (targets, weights, history, *ids)
+    if isinstance(ids, str) or not all(isinstance(each, str | None) for each in texts):
+        raise TypeError("a fingerprint is not text")
+    return Fingerprints(targets, weights, tuple(ids), history)
 
-    def migrated(columns: Mapping[str, Any]) -> Mapping[str, Any]:
-        words = str(columns["read_as"])
-        scale = re.search(r"^(logits|probabilities|scores)|confidence", words)
-        positive = read["classes"][1] if "class" in words else None
-        return {"scale": scale and scale[0], "positive": positive, **columns}
 
-    predictions = read.get("predictions") or ()
-    return {**read, "predictions": [x if "scale" in x else migrated(x) for x in predictions]}
+def _is_per_byte(name: str) -> bool:
+    return registry.is_known(name) and registry.find(name).is_per_byte
 
 
 def _own_measures(document: Mapping[str, Any], place: Place) -> list[Measure]:
@@ -106,11 +146,16 @@ def _own_measures(document: Mapping[str, Any], place: Place) -> list[Measure]:
         raise Fault.BAD_BASELINE(error.problem, hint, place) from error
 
 
-def _loaded(stream: Stream) -> Any:
-    """JSON may be in UTF-16, as PowerShell's `>` writes it."""
+def _loaded(file: str) -> Any:
+    """Parse a file of JSON. It may be in UTF-16, as PowerShell's `>` writes it."""
+    if file != "-" and not Path(file).exists():
+        raise Fault.UNREADABLE("there is no such baseline.", _HOW, Place(file))
+    stream = Stream(file)
     path = Path(stream.seekable_path)
     check_document_size(path.stat().st_size, stream.name)
     data = path.read_bytes()
+    if not data:
+        raise Fault.BAD_BASELINE("the baseline is empty.", _HOW, Place(stream.name))
     with _reading(Place(stream.name)):
         text = data.decode(json.detect_encoding(data))
     return parse_json(text.encode(), stream.name)
@@ -144,7 +189,7 @@ def _saved(
             return entry
     raise Fault.BAD_BASELINE(
         f"it was made with {listed(entry['spec'] for entry in entries)}, not {measure.spec}.",
-        "Use the same --loss, or save the baseline again.",
+        f"Use the same --loss, or {SAVE_AGAIN}",
         place,
     )
 
@@ -157,7 +202,7 @@ def _require_same_origin(loss: Loss, entry: Mapping[str, Any], place: Place) -> 
         origins = {True: "a plug-in's", False: "the built-in one"}
         raise Fault.BAD_BASELINE(
             f"its {loss.name} was {origins[was_plugin]}, but this run's is {origins[is_plugin]}.",
-            "Save the baseline again.",
+            f"Use the same one, or {SAVE_AGAIN}",
             place,
         )
 
@@ -179,94 +224,3 @@ def _value(entry: Mapping[str, Any], place: Place) -> float:
     if type(value) not in (int, float) or math.isnan(value):
         raise TypeError(f"the value of {entry['name']} is not a number")
     return float(value)
-
-
-def require_same_reading(baseline: Baseline, read: Read) -> None:
-    """Refuse a run that weighs its rows otherwise than the baseline did, or has other outputs."""
-
-    def by_key(weights: Mapping[str, float]) -> dict[str, float]:
-        return {label_key(label): weight for label, weight in weights.items() if weight != 1}
-
-    place = Place(baseline.file)
-    with _reading(place):
-        saved, classes = baseline.read.get("weight"), baseline.read.get("class_weight") or {}
-        is_same = folded(saved or "") == folded(read.weight or "")
-        if not is_same or by_key(classes) != by_key(read.class_weight):
-            pairs = ",".join(f"{label}={weight:g}" for label, weight in classes.items())
-            given = {"--weight": saved, "--class-weight": pairs}
-            used = [f"{option} {value}" for option, value in given.items() if value]
-            raise Fault.BAD_BASELINE(
-                f"it was made with other weights: {' '.join(used) or 'none'}.",
-                "Weigh the rows in the same way, or save the baseline again.",
-                place,
-            )
-        _require_same_levels(baseline, read, place)
-        targets = baseline.read.get("targets") or []
-        before = {
-            name for each in targets if each["read_as"] == "numbers" for name in each["columns"]
-        }
-        now = {name for each in read.targets if each.read_as == "numbers" for name in each.columns}
-        if now and before and len(now) != len(before):
-            problem = f"it scored {listed(sorted(before))}, but this run {listed(sorted(now))}."
-            raise Fault.BAD_BASELINE(
-                problem, "Score the same outputs, or save the baseline again.", place
-            )
-
-
-def _require_same_levels(baseline: Baseline, read: Read, place: Place) -> None:
-    """Refuse quantiles at other levels. An interval's level is a parameter, and so is reused."""
-    for measure, params in zip(baseline.measures, baseline.params, strict=True):
-        takes_levels = measure.is_of_one_quantile or measure.loss.kind == kinds.QUANTILES
-        if not takes_levels or "level" in params:
-            continue
-        before = [params["q"]] if "q" in params else list(baseline.read.get("levels") or ())
-        now = [measure.stated_level] if measure.written else list(read.levels or [0.5])
-        if before != now:
-            was, current = (listed(map("{:g}".format, each), 30) for each in (before, now))
-            raise Fault.BAD_BASELINE(
-                f"its {measure.loss.name} is at the levels {was}, but this run's at {current}.",
-                "Score the same levels, or save the baseline again.",
-                place,
-            )
-
-
-def other_targets(baseline: Baseline, result: ComputeResult) -> Iterator[Note]:
-    if baseline.rows != result.rows:
-        rows = counted(baseline.rows, "row")
-        yield Doubt.BASELINE_ROWS(f"The baseline scored {rows}, and this run {result.rows:,}.")
-    if baseline.fingerprint not in (None, result.fingerprint):
-        message = f"This run has other targets than {baseline.file} was made with"
-        yield Doubt.BASELINE_TARGETS(f"{message}, so their values may not be comparable.")
-
-
-def other_readings(baseline: Baseline, result: ComputeResult) -> Iterator[Note]:
-    """Note what was read otherwise. That may be right, as logits in place of probabilities are."""
-    with _reading(Place(baseline.file)):
-        saved = _conventions(baseline.read, baseline.positives)
-        where = [str(text) for text in baseline.read.get("where") or ()]
-    if set(where) != set(result.read.where):
-        was, current = (listed(map(quoted, each)) or "none" for each in (where, result.read.where))
-        yield Doubt.BASELINE_READING(
-            f"The baseline's --where was {was}, but this run's is {current}."
-        )
-    positives = [loss.positive for loss in result.losses]
-    for what, now in _conventions(asdict(result.read), positives).items():
-        before = saved[what]
-        if before and not set(map(label_key, now)) <= set(map(label_key, before)):
-            was, current = (listed(map(quoted, dict.fromkeys(each))) for each in (before, now))
-            message = f"The baseline's {what} was {was}, but this run's is {current}."
-            yield Doubt.BASELINE_READING(message)
-
-
-def _conventions(read: Mapping[str, Any], positives: Sequence[str | None]) -> dict[str, list[str]]:
-    """Return the settings that a run should share with its baseline, by their names in a note."""
-    predictions = read["predictions"]
-    of_columns = [str(each["positive"]) for each in predictions if each["positive"] is not None]
-    return {
-        "positive class": of_columns or [str(each) for each in positives if each],
-        # With one score column, `read_as` would repeat the positive class.
-        "scale": [
-            str(each["read_as" if each["positive"] is None else "scale"]) for each in predictions
-        ],
-        "target column": [str(n) for each in read.get("targets") or () for n in each["columns"]],
-    }

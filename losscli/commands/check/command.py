@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, overload
 
 from losscli.commands import shared
 from losscli.commands.check.baseline import load_baseline
-from losscli.commands.check.gates import Limits, limits_on
+from losscli.commands.check.gates import Limits, band_limits, row_limits
 from losscli.commands.check.judging import judge
 from losscli.commands.check.options import CheckOptions
 from losscli.commands.check.result import CheckResult
@@ -42,6 +42,10 @@ _CheckKeywords = Annotated[Any, keywords_of(CheckOptions) | shared.INPUT_OPTIONS
 
 
 @overload
+def check(
+    *, predictions: Any, update_baselines: Literal[True], **keywords: Any
+) -> "UpdateResult": ...
+@overload
 def check(*, predictions: Any, **keywords: Any) -> CheckResult: ...
 @overload
 def check(
@@ -74,7 +78,7 @@ def check(
         Keyword(_NAMES, "NAME", "Run just this check of the file.", Section.CHECKS),
     ] = (),
     update_baselines: Annotated[
-        bool, flag("Write each check's baseline from today's predictions.", Section.CHECKS)
+        bool, flag("Judge nothing, and save each baseline from these predictions.", Section.CHECKS)
     ] = False,
     **keywords: _CheckKeywords,
 ) -> "CheckResult | SuiteResult | UpdateResult":
@@ -95,28 +99,33 @@ def check(
                 "Give the predictions. The checks of a file take their options from it.",
             )
         return _check_file(config, several(only), update_baselines, strict)
-    if config is not None or only or update_baselines:
+    if config is not None or only:
         raise Fault.BAD_OPTION(
-            "--config, --only and --update-baselines are for the checks of a file.",
-            "Leave out PREDS. For one baseline, use: losscli compute ... --output baseline.json",
+            "--config and --only are for the checks of a file.", "Leave out PREDS."
         )
+    if update_baselines:
+        from losscli.commands.check.update import update_one
+
+        keywords = {"predictions": predictions, **keywords}
+        return update_one(keywords, inputs_among(check, {**keywords, "baseline": None}))
     return _check_one(predictions, keywords)
 
 
 def _check_one(predictions: Any, keywords: dict[str, Any]) -> CheckResult:
     """Judge one model's predictions by the gates among the keywords."""
     asked = build(CheckOptions, keywords)
-    min_rows = keywords.pop("min_rows", 1)  # small groups go unjudged, but are still reported
+    min_rows = keywords.pop("min_rows", None)  # small groups go unjudged, but are still reported
     options = read_options(keywords, cluster=asked.cluster)
     measures = shared.measures(asked.loss, has_default=asked.baseline is not None)
     saved = None if asked.baseline is None else load_baseline(asked.baseline, measures)
     if saved and not measures:
         measures = shared.measures([measure.spec for measure in saved.measures])
     limits = Limits(
-        values=limits_on(measures, asked.max, "--max") + limits_on(measures, asked.min, "--min"),
-        rows=limits_on(measures, asked.max_row, "--max-row"),
-        groups=limits_on(measures, asked.max_group, "--max-group")
-        + limits_on(measures, asked.min_per_group, "--min-per-group"),
+        values=band_limits(measures, asked.max, asked.min, ("--max", "--min")),
+        rows=row_limits(measures, asked.max_row),
+        groups=band_limits(
+            measures, asked.max_group, asked.min_per_group, ("--max-group", "--min-per-group")
+        ),
         min_rows=min_rows,
         expect_rows=asked.expect_rows,
         tolerance=asked.tolerance,

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from losscli.commands.check.defaults import with_defaults
 from losscli.commands.check.options import CheckOptions
 from losscli.core.errors import Fault, InputError, Place, listed, quoted, shortened, suggestion
 from losscli.core.fixes import Fix
@@ -68,19 +69,19 @@ def load_config(path: Path, keywords: Mapping[str, Keyword]) -> list[Entry]:
     shared = _keywords(defaults, keywords, path, f"[{prefix}defaults]")
     if not tables:
         raise Fault.BAD_CONFIG(f"it has no [[{prefix}check]], so nothing to judge.", layout, place)
-    entries: dict[str, Entry] = {}
+    checks: dict[str, dict[str, Any]] = {}
     for number, table in enumerate(tables, 1):
         name = table.pop("name", f"check {number}")
         if not (isinstance(name, str) and name.strip()):
             raise Fault.BAD_CONFIG(f"check {number} needs text for its name.", "", place)
-        if name in entries:
+        if name in checks:
             raise Fault.BAD_CONFIG(f"two checks are called {quoted(name)}.", "Rename one.", place)
-        given = shared | _keywords(table, keywords, path, f"check {quoted(name)}")
-        if "predictions" not in given:
+        checks[name] = _keywords(table, keywords, path, f"check {quoted(name)}")
+        if "predictions" not in shared | checks[name]:
             hint = 'Add predictions = "FILE" to it, or to the defaults.'
             raise Fault.BAD_CONFIG(f"check {quoted(name)} has no predictions.", hint, place)
-        entries[name] = Entry(name, given, keywords)
-    return list(entries.values())
+    completed = with_defaults(list(checks.values()), shared)
+    return [Entry(name, given, keywords) for name, given in zip(checks, completed, strict=True)]
 
 
 def chosen(entries: Sequence[Entry], only: Sequence[str]) -> list[Entry]:

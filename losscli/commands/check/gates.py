@@ -3,17 +3,15 @@
 import math
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
-from losscli.commands.compare import Change, LossContrast
+from losscli.commands.compare import Change
 from losscli.commands.compute import ComputeResult, LossResult
-from losscli.commands.contrasts import ROUNDING, Contrast
+from losscli.commands.contrasts import ROUNDING
 from losscli.commands.parts import Group, Row
 from losscli.core.errors import Fault, counted, listed, quoted
-from losscli.core.keywords import (
-    several,
-)
+from losscli.core.keywords import several
 from losscli.losses import registry
 from losscli.losses.base import spelled
 from losscli.losses.measure import Measure
@@ -58,7 +56,7 @@ class Limits:
     values: Sequence[Limit] = ()
     rows: Sequence[Limit] = ()
     groups: Sequence[Limit] = ()
-    min_rows: int = 1
+    min_rows: int | None = None  # each kind of gate on groups has its own default
     expect_rows: int | None = None
     tolerance: Tolerance | None = None
 
@@ -83,23 +81,46 @@ def limits_on(measures: Sequence[Measure], given: Sequence[NamedLimit], option: 
         Limit(_position(name, measures, option, spelled(value)), value, sign)
         for name, value in given
     ]
-    for limit in limits:
-        _require_direction(measures[limit.position], option)
     return list(dict.fromkeys(limits))
 
 
-def _require_direction(measure: Measure, option: str) -> None:
-    """A ceiling on accuracy would fail the good models, and pass the bad."""
-    if option == "--max-row" and isinstance(measure.loss, Metric):
-        raise measure.loss.lacks_rows("figure for a row")
-    if measure.loss.ideal_is_between and option != "--max-row":
-        return
-    if option.startswith("--min") != (is_high := measure.loss.higher_is_better):
-        other = ("--max", "--min")[is_high]
-        other = ("--max-group", "--min-per-group")[is_high] if "group" in option else other
-        wanted = "high" if is_high else "low"
-        problem = f"{measure.label} should be {wanted}, so {option} cannot limit it."
-        raise Fault.BAD_GATE(problem, f"Use {other}.")
+def row_limits(measures: Sequence[Measure], given: Sequence[NamedLimit]) -> list[Limit]:
+    """Return the limits of --max-row, which only a loss with a figure for each row can take."""
+    limits = limits_on(measures, given, "--max-row")
+    for measure in (measures[limit.position] for limit in limits):
+        if isinstance(measure.loss, Metric):
+            raise measure.loss.lacks_rows("figure for a row")
+        if measure.loss.higher_is_better:
+            problem = f"{measure.label} should be high, so --max-row cannot limit it."
+            raise Fault.BAD_GATE(problem, "Use --min.")
+    return limits
+
+
+def band_limits(
+    measures: Sequence[Measure],
+    ceilings: Sequence[NamedLimit],
+    floors: Sequence[NamedLimit],
+    options: tuple[str, str],
+) -> list[Limit]:
+    """Return the limits of two `options`: one that gives ceilings, and one that gives floors.
+
+    A limit on the good side needs its partner, as alone it would pass the worst of models.
+    """
+    option_of = {1: options[0], -1: options[1]}
+    limits = limits_on(measures, ceilings, options[0]) + limits_on(measures, floors, options[1])
+    for position, value, sign in limits:
+        measure = measures[position]
+        partners = [x.value for x in limits if x.position == position and x.sign != sign]
+        if any(sign * partner > sign * value for partner in partners):
+            problem = f"no {measure.label} can pass, as {options[1]} is above {options[0]}."
+            raise Fault.BAD_GATE(problem, "Swap them.")
+        if sign != measure.sign and not (partners or measure.loss.ideal_is_between):
+            wanted = "high" if measure.loss.higher_is_better else "low"
+            raise Fault.BAD_GATE(
+                f"{measure.label} should be {wanted}, so {option_of[sign]} alone cannot limit it.",
+                f"Use {option_of[-sign]}. The two together are a band.",
+            )
+    return limits
 
 
 def _number(text: str, option: str) -> float:
@@ -153,34 +174,40 @@ def with_rounding(limit: float) -> float:
     return limit + ROUNDING * abs(limit)
 
 
-def _sign(loss: LossResult | LossContrast) -> int:
+def _sign(loss: LossResult) -> int:
     return -1 if loss.higher_is_better else 1
 
 
-def _passes(value: float, limit: float, sign: int = 1) -> bool:
+def passes(value: float, limit: float, sign: int = 1) -> bool:
+    """Tell whether a value is within a ceiling or, with a `sign` of -1, a floor."""
     return math.isfinite(value) and sign * value <= with_rounding(sign * limit)
 
 
-def _gate(
+def gate_of(
     name: str, value: float, limit: float, sign: int, detail: str = "", **culprits: Any
 ) -> Gate:
+    """Judge a value by a limit. The `culprits` are kept only if it fails."""
     margin = -math.inf if math.isinf(value) else sign * (limit - value)
-    if _passes(value, limit, sign):
+    if passes(value, limit, sign):
         return Gate(name, value, limit, max(0.0, margin), True, detail)
     return Gate(name, value, limit, margin, False, detail, **culprits)
 
 
 def value_gate(loss: LossResult, limit: float, sign: int, name: str = "", detail: str = "") -> Gate:
     name = f"{loss.label} {name or ('max' if sign > 0 else 'min')}"
-    return _gate(name, loss.value, limit, sign, detail, figure=loss.per_sample, rows=loss.worst)
+    is_good_side = loss.higher_is_better is not None and sign != _sign(loss)
+    if is_good_side and not passes(loss.value, limit, sign):
+        detail = "this is too good for the band. Look for a target that leaked into the features"
+        return gate_of(name, loss.value, limit, sign, detail if math.isfinite(loss.value) else "")
+    return gate_of(name, loss.value, limit, sign, detail, figure=loss.per_sample, rows=loss.worst)
 
 
 def row_gate(loss: LossResult, limit: float, count: int) -> Gate:
     assert loss.max is not None
-    above = tuple(row for row in loss.worst if not _passes(row.loss, limit))
+    above = tuple(row for row in loss.worst if not passes(row.loss, limit))
     figure = "" if loss.per_sample == loss.label else f" in {loss.per_sample}"
     detail = f"{counted(count, 'row')} over the limit{figure}" if count or figure else ""
-    return _gate(
+    return gate_of(
         f"{loss.label} max-row", loss.max, limit, 1, detail, figure=loss.per_sample, rows=above
     )
 
@@ -194,7 +221,7 @@ def group_gate(loss: LossResult, limit: float, sign: int, min_rows: int) -> Gate
         least = counted(min_rows, "row")
         problem = f"--{option} has nothing to judge: no group with any weight has {least}."
         raise Fault.BAD_GATE(problem, "Lower --min-rows.")
-    failed = tuple(g for g in judged if g.value is None or not _passes(g.value, limit, sign))
+    failed = tuple(g for g in judged if g.value is None or not passes(g.value, limit, sign))
     lacking = [quoted(group.key) for group in judged if group.value is None]
     detail = f"{len(failed) - len(lacking):,} of {counted(len(judged), 'group')} {beyond} the limit"
     if lacking:
@@ -208,41 +235,12 @@ def group_gate(loss: LossResult, limit: float, sign: int, min_rows: int) -> Gate
     )
     if worst is None or lacking:
         return Gate(name, worst, limit, None, False, detail, loss.label, groups=failed)
-    return _gate(name, worst, limit, sign, detail, figure=loss.label, groups=failed)
+    return gate_of(name, worst, limit, sign, detail, figure=loss.label, groups=failed)
 
 
 def baseline_gate(loss: LossResult, saved: float, file: str, tolerance: Tolerance) -> Gate:
     limit = tolerance.limit(saved, _sign(loss))
     return value_gate(loss, limit, _sign(loss), "baseline", f"{file} has {saved:.6g}")
-
-
-def paired_gate(
-    contrast: LossContrast, trimmed: Contrast, apart: Sequence[Change], tolerance: Tolerance
-) -> Gate:
-    """Fail only where the new model is over the limit, and is worse beyond doubt.
-
-    A blunder widens the interval as much as it raises the mean, so `trimmed` lacks those `apart`.
-    """
-    name, old, new = f"{contrast.label} against", contrast.a, contrast.b
-    assert old is not None and new is not None  # a run without weight was refused  # noqa: PT018
-    sign = _sign(contrast)
-    limit = tolerance.limit(old, sign)
-    if contrast.interval is None:
-        if math.isfinite(old) and math.isfinite(new):
-            problem = "--against cannot judge: an interval needs at least 2 rows, and 2 clusters."
-            raise Fault.BAD_GATE(problem, "Use --max or --baseline.")
-        return _gate(name, new, limit, sign, "a loss is infinite", regressed=contrast.regressed)
-    low, high = contrast.interval
-    detail = f"was {old:.6g}; 95% interval of the change {low:+.3g} to {high:+.3g}"
-    gate = _gate(name, new, limit, sign, detail, regressed=contrast.regressed)
-    if gate.passed or contrast.verdict == "worse":
-        return gate
-    is_over = not _passes(trimmed.b or 0, tolerance.limit(trimmed.a or 0, sign), sign)
-    if is_over and trimmed.verdict == "worse" and trimmed.interval:
-        rows, (low, high) = listed(str(each.row) for each in apart), trimmed.interval
-        detail += f", but {low:+.3g} to {high:+.3g} without the most regressed rows ({rows})"
-        return replace(gate, detail=detail, regressed=max(gate.regressed, tuple(apart), key=len))
-    return Gate(name, new, gate.limit, gate.margin, True, f"{detail}, so it may be noise")
 
 
 def count_gate(result: ComputeResult, expected: int) -> Gate:

@@ -4,33 +4,28 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from losscli.commands.check import gates
-from losscli.commands.check.baseline import (
-    Baseline,
-    other_readings,
-    other_targets,
-    require_same_reading,
-)
-from losscli.commands.check.gates import Limits, Tolerance, with_rounding
+from losscli.commands.check import against, gates
+from losscli.commands.check.baseline import Baseline
+from losscli.commands.check.comparable import require_comparable
+from losscli.commands.check.gates import Gate, Limits, Tolerance, with_rounding
 from losscli.commands.check.result import CheckResult
-from losscli.commands.compare import Compared, Comparison, require_means
+from losscli.commands.check.unpredicted import without_leaving_out
+from losscli.commands.compare import Compared, CompareResult, Comparison, require_intervals
 from losscli.commands.compute import ComputeResult, Detail, LossResult, Totals
-from losscli.commands.contrasts import contrasts_within, require_direction
-from losscli.core.errors import Fault, InputError, Place, counted
-from losscli.core.notes import Doubt, Note, idle_option
+from losscli.commands.contrasts import require_direction
+from losscli.core.errors import Fault, InputError
+from losscli.core.notes import Doubt, Note, Remark, idle_option
 from losscli.losses.numeric import is_automatic
-from losscli.scoring.differences import Trimmed
 from losscli.scoring.fold import RowSink
 from losscli.scoring.job import Job
 from losscli.scoring.request import Request
-from losscli.scoring.run import execute
+from losscli.scoring.run import Run, execute
 from losscli.scoring.scored import Scored
 
 
 class _Kept(NamedTuple):
     totals: Totals
     differences: Compared | None
-    trimmed: tuple[Trimmed, ...]  # for each loss, if there is an old model
     rows_above: tuple[int, ...]  # each of the limits on rows
 
 
@@ -41,92 +36,107 @@ def judge(
     worst: int | None,
     sink: RowSink | None,
 ) -> CheckResult:
-    detail = Detail(worst)
-    comparison = Comparison(1, 0, worst, has_groups=False) if len(request.models) > 1 else None
+    """Score a request, and judge every gate on it."""
+    has_old_model = len(request.models) > 1
+    comparison = Comparison(against.OLD, against.NEW, worst) if has_old_model else None
     has_reference = bool(comparison or baseline)
     _refuse_idle(limits, has_reference, request)
-    for measure in request.measures if baseline else ():
-        require_direction(measure.loss)
-    job = Job.of(replace(request, measures=baseline.measures) if baseline else request)
-    if comparison:
-        require_means(job)
+    job = _job(request, baseline)
+    detail = Detail(worst, fingerprinted_ids=job.plan.matching.shown_id if baseline else ())
 
     def keep(scored: Scored) -> _Kept:
         above = (scored.of(0)[i].rows > with_rounding(limit) for i, limit, _ in limits.rows)
         differences = comparison.keep(scored) if comparison else None
-        compared = range(len(request.measures) if comparison else 0)
-        trimmed = tuple(Trimmed.of(scored, ((1, i), (0, i))) for i in compared)
-        counts = tuple(int(rows.sum()) for rows in above)
-        return _Kept(detail.keep(scored), differences, trimmed, counts)
+        return _Kept(detail.keep(scored), differences, tuple(int(rows.sum()) for rows in above))
 
-    run, kept = execute(job, keep, sink)
-    result, tolerance = detail.result(run, kept.totals), limits.tolerance or Tolerance()
-    losses, notes, clusters = result.losses, result.notes, None
-    if baseline:
-        _require_comparable(baseline, result, limits)
-    for position, loss in enumerate(losses):
+    with without_leaving_out(job.plan):
+        run, kept = execute(job, keep, sink)
+    result = detail.result(run, kept.totals)
+    notes, clusters = list(result.notes), None
+    for position, loss in enumerate(result.losses):
         if _is_unanchored(position, request, limits, baseline):
             raise _automatic_limit(loss)
-    judged = [gates.value_gate(losses[i], limit, sign) for i, limit, sign in limits.values]
-    for (i, limit, _), count in zip(limits.rows, kept.rows_above, strict=True):
-        judged.append(gates.row_gate(losses[i], limit, count))
-    judged += [
-        gates.group_gate(losses[i], limit, sign, limits.min_rows)
-        for i, limit, sign in limits.groups
-    ]
+    judged = list(_fixed_gates(result, limits, kept))
     if baseline:
-        for loss, saved in zip(losses, baseline.values, strict=True):
+        notes += require_comparable(baseline, result, job.plan, limits.expect_rows)
+        tolerance = limits.tolerance or Tolerance()
+        for loss, saved in zip(result.losses, baseline.values, strict=True):
             judged.append(gates.baseline_gate(loss, saved, baseline.file, tolerance))
     if comparison and kept.differences:
         compared = comparison.result(run, kept.differences)
-        notes = tuple(dict.fromkeys([*notes, *compared.notes]))
+        notes += compared.notes
         clusters = compared.clusters
-        for i, (rest, apart) in enumerate(trimmed.finish() for trimmed in kept.trimmed):
-            changes, [trimmed] = (
-                comparison.changes(run, apart, i),
-                contrasts_within(rest, job.measures[i].sign),
-            )
-            judged.append(gates.paired_gate(compared.losses[i], trimmed, changes, tolerance))
+        judged += _against_gates(run, compared, kept.differences, limits, notes)
     if limits.expect_rows is not None:
         judged.append(gates.count_gate(result, limits.expect_rows))
     if all(gate.passed for gate in judged):
-        judged += gates.infinity_gates(losses)
-    passed = all(gate.passed for gate in judged)
-    notes = (*notes, *_remarks(result, limits, baseline, has_reference))
-    facts = run.rows, run.dropped, run.read, losses, run.filtered, clusters, result.fingerprint
-    return CheckResult(passed, tuple(judged), *facts, run.positions, notes=notes)
+        judged += gates.infinity_gates(result.losses)
+    notes += _remarks(result, limits, request, has_reference)
+    return CheckResult(
+        passed=all(gate.passed for gate in judged),
+        gates=tuple(judged),
+        rows=run.rows,
+        dropped=run.dropped,
+        read=run.read,
+        losses=result.losses,
+        filtered=run.filtered,
+        clusters=clusters,
+        fingerprint=result.fingerprint,
+        positions=run.positions,
+        notes=tuple(dict.fromkeys(notes)),
+    )
 
 
-def _require_comparable(baseline: Baseline, result: ComputeResult, limits: Limits) -> None:
-    require_same_reading(baseline, result.read)
-    has_tokens = not result.read.targets and result.rows == baseline.rows
-    by_token = [each.label for each in baseline.measures if not each.loss.is_per_byte]
-    if has_tokens and by_token and baseline.positions not in (None, result.positions):
-        raise Fault.BAD_BASELINE(
-            f"it scored {baseline.positions:,} tokens, but this run {result.positions:,} "
-            f"on as many rows. With another tokenizer, {by_token[0]} cannot be compared.",
-            "Use --loss bits-per-byte, or save the baseline again.",
-            Place(baseline.file),
-        )
-    if result.rows < baseline.rows and limits.expect_rows is None:
-        raise Fault.BAD_BASELINE(
-            f"it scored {counted(baseline.rows, 'row')}, but this run only {result.rows:,}.",
-            f"If that is as it should be, add --expect-rows {result.rows}.",
-            Place(baseline.file),
-        )
+def _job(request: Request, baseline: Baseline | None) -> Job:
+    """Open the files, and refuse what the baseline or the old model cannot be compared on."""
+    if baseline:
+        for measure in request.measures:
+            require_direction(measure.loss)
+        request = replace(request, measures=baseline.measures)
+    with without_leaving_out():
+        job = Job.of(request)
+    if len(request.models) > 1:
+        require_intervals(job)
+        against.require_two_models(job)
+    return job
+
+
+def _fixed_gates(result: ComputeResult, limits: Limits, kept: _Kept) -> Iterator[Gate]:
+    losses = result.losses
+    for position, limit, sign in limits.values:
+        yield gates.value_gate(losses[position], limit, sign)
+    for (position, limit, _), count in zip(limits.rows, kept.rows_above, strict=True):
+        yield gates.row_gate(losses[position], limit, count)
+    for position, limit, sign in limits.groups:
+        yield gates.group_gate(losses[position], limit, sign, limits.min_rows or 1)
+
+
+def _against_gates(
+    run: Run, compared: CompareResult, kept: Compared, limits: Limits, notes: list[Note]
+) -> Iterator[Gate]:
+    """Judge each loss against the old model, in all and by group, and note unjudged groups."""
+    min_rows = against.DEFAULT_MIN_ROWS if limits.min_rows is None else limits.min_rows
+    for position, contrast in enumerate(compared.losses):
+        yield against.overall_gate(contrast, run.job.measures[position].loss, limits.tolerance)
+        changes = against.group_changes(run, kept, position, limits.tolerance or Tolerance())
+        gate = against.groups_gate(contrast.label, changes, min_rows)
+        if gate:
+            yield gate
+        elif changes and not limits.groups:
+            notes.append(idle_option("--by", "no group could be judged. See --min-rows"))
+        unjudged = against.unjudged(changes, min_rows)
+        if unjudged:
+            notes.append(Remark.SMALL_GROUPS(f"Under --against, some groups were {unjudged}."))
 
 
 def _remarks(
-    result: ComputeResult, limits: Limits, baseline: Baseline | None, has_reference: bool
+    result: ComputeResult, limits: Limits, request: Request, has_reference: bool
 ) -> Iterator[Note]:
-    if baseline:
-        yield from other_targets(baseline, result)
-        yield from other_readings(baseline, result)
     idle = [loss.label for number, loss in enumerate(result.losses) if number not in limits.limited]
     if idle and not has_reference:
         yield Doubt.NO_GATE(f"No limit was given for {', '.join(idle)}.")
-    if limits.min_rows > 1 and not limits.groups:
-        yield idle_option("--min-rows", "it applies to --max-group and --min-per-group")
+    if limits.min_rows is not None and limits.min_rows > 1 and not request.options.by:
+        yield idle_option("--min-rows", "it applies to the groups of --by")
 
 
 def _is_unanchored(
@@ -149,6 +159,11 @@ def _refuse_idle(limits: Limits, has_reference: bool, request: Request) -> None:
         )
     if limits.groups and not request.options.by:
         raise Fault.BAD_GATE("a limit on groups has none to judge.", "Name their column with --by.")
+    if request.options.by and not limits.groups and len(request.models) == 1:
+        raise Fault.BAD_GATE(
+            "no gate judges the groups of --by.",
+            "Add --max-group, --min-per-group or --against, or leave out --by.",
+        )
     if request.options.cluster and len(request.models) == 1:
         raise Fault.BAD_GATE("--cluster applies to --against, which is not given.")
     if limits.tolerance and not has_reference:

@@ -40,9 +40,11 @@ class CheckOptions:
         shared.specs("NAME or NAME:KEY=VALUE,... By default, the baseline's."), ()
     )
     max: Sequence[NamedLimit] = _limit(
-        "--max", "Limit on the value; NAME=LIMIT with several losses."
+        "--max", "The most that the value may be; NAME=LIMIT with several losses."
     )
-    min: Sequence[NamedLimit] = _limit("--min", "The least that a score may be.")
+    min: Sequence[NamedLimit] = _limit(
+        "--min", "The least that a score may be. With --max, a band on any loss."
+    )
     max_row: Sequence[NamedLimit] = _limit("--max-row", "Limit on every row.")
     max_group: Sequence[NamedLimit] = _limit("--max-group", "Limit on every --by group.")
     min_per_group: Sequence[NamedLimit] = _limit(
@@ -55,13 +57,15 @@ class CheckOptions:
         Keyword(
             _SAVED,
             "FILE",
-            "Fail if worse than this saved compute JSON.",
+            "Fail if worse than this, which --update-baselines saves.",
             Section.GATES,
             is_input=True,
         )
     )
     against: Any = option(
-        shared.table("OLD", "Fail if surely worse than this model.", Section.GATES)
+        shared.table(
+            "OLD", "Fail if worse than this model, in all or in a --by group.", Section.GATES
+        )
     )
     pred_b: Names | None = option(
         shared.columns("The old model's columns, where they differ from the new.")
@@ -78,3 +82,7 @@ class CheckOptions:
     worst: int | None = option(shared.WORST)
     per_sample: shared.FilePath | None = option(shared.PER_SAMPLE)
     scheduler: str | None = option(shared.SCHEDULER)
+
+
+GROUP_LIMITS = ("max_group", "min_per_group")
+LIMITS = ("max", "min", "max_row", *GROUP_LIMITS)  # the keywords that name their losses

@@ -3,10 +3,19 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from losscli.commands.check.against import GroupChange
 from losscli.commands.check.gates import Gate
 from losscli.commands.compare import changes_table
 from losscli.commands.compute import LossResult
-from losscli.commands.parts import groups_tables, how_read, rows_table
+from losscli.commands.contrasts import brief
+from losscli.commands.parts import (
+    SHOWN_GROUPS,
+    group_name,
+    groups_tables,
+    how_read,
+    more_groups,
+    rows_table,
+)
 from losscli.core.errors import counted
 from losscli.output.report import Case, Cell, Part, Report, Table, Text, Tone
 from losscli.output.result import Result
@@ -80,6 +89,9 @@ def _message(gate: Gate) -> tuple[str | float, ...]:
 
 
 def _culprits(gate: Gate) -> list[Table]:
+    changes = [group for group in gate.groups if isinstance(group, GroupChange)]
+    if changes:
+        return [_regressed_groups(gate.figure, changes)]
     tables = list(groups_tables({gate.figure: gate.groups}))
     if gate.rows:
         tables.append(rows_table(f"{gate.name}: rows to look at", gate.figure, gate.rows))
@@ -87,3 +99,12 @@ def _culprits(gate: Gate) -> list[Table]:
         title = f"{gate.name}: most regressed"
         tables.append(changes_table(title, ("old", "new"), gate.regressed))
     return tables
+
+
+def _regressed_groups(label: str, changes: Sequence[GroupChange]) -> Table:
+    cells = [
+        (each.column, group_name(each.key), each.rows, each.old, each.value, brief(each.p))
+        for each in changes[:SHOWN_GROUPS]
+    ]
+    columns = ("by", "group", "rows", "old", "new", "Holm's p")
+    return Table(f"Groups where {label} regressed", columns, cells, more_groups(len(changes)))

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from losscli.commands.check.config import Entry, as_keys
+from losscli.commands.check.options import LIMITS
 from losscli.commands.check.result import GATE_COLUMNS, CheckResult, details, gate_cells, tone_of
-from losscli.core.errors import Fault, InputError, Place, counted, quoted
-from losscli.core.keywords import several
+from losscli.core.errors import Fault, InputError, Place, counted, listed, quoted
+from losscli.core.keywords import several, texts
 from losscli.core.notes import Note
 from losscli.losses import plugins
 from losscli.output.files import require_safe_outputs
@@ -81,6 +82,7 @@ def run_checks(
     for entry in entries:
         keywords = dict(entry.keywords)
         try:
+            _require_gate(keywords)
             rows = several(keywords.get("per_sample"))
             if rows:
                 require_safe_outputs([*written, *rows], inputs, is_rerun=True)
@@ -92,6 +94,16 @@ def run_checks(
     if any(outcome.error for outcome in outcomes):
         raise refusal(outcomes)
     return _result(outcomes)
+
+
+def _require_gate(keywords: Mapping[str, Any]) -> None:
+    """Refuse a check that any model would pass. A count of rows says nothing of the model."""
+    has_limit = any(keywords.get(key) not in (None, [], {}) for key in LIMITS)
+    if not (has_limit or "baseline" in keywords or "against" in keywords):
+        raise Fault.BAD_GATE(
+            f"there is no gate on {listed(texts(keywords.get('loss'))) or 'any loss'}.",
+            "Add max, min, max-row, max-group, min-per-group, baseline or against.",
+        )
 
 
 def unreadable(entry: Entry, error: InputError | OSError) -> Outcome:

@@ -3,15 +3,17 @@
 import json
 import math
 import os
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from losscli.commands.check.baseline import load_baseline
 from losscli.commands.check.config import Entry
 from losscli.commands.check.suite import named_notes, refusal, unreadable
+from losscli.commands.check.unpredicted import without_leaving_out
 from losscli.commands.compute import ComputeResult, compute
 from losscli.commands.verbs import declared
 from losscli.core.errors import Fault, InputError, Place, counted, quoted
@@ -27,12 +29,13 @@ from losscli.tables.options import check_document_size
 
 # These change no value, so checks that share a baseline may differ in them.
 _INCIDENTAL = frozenset({"by", "sort", "min_rows", "show", "strict", "scheduler"})
+_OF_COMPUTE = declared(compute).keys() - {"loss", "plugin", "worst", "per_sample"}
 NOT_WRITTEN = "No baseline was written."
 
 
 @dataclass(frozen=True)
 class Update:
-    check: str
+    check: str | None  # None for a single check, which has no name
     file: str
     loss: str
     old: float | None  # None where the file lacked this loss, or could not be read
@@ -51,7 +54,12 @@ class UpdateResult(Result):
         cells = [(each.check, each.file, each.loss, each.old, each.new) for each in self.baselines]
         table = Table(None, ("check", "baseline", "loss", "old", "new"), cells)
         files = counted(len({each.file for each in self.baselines}), "baseline")
-        return Report(self, [Text(f"Wrote {files}.", "strong"), table], table)
+        shown = (
+            table
+            if self.baselines[0].check
+            else Table(None, table.columns[1:], [row[1:] for row in cells])
+        )
+        return Report(self, [Text(f"Wrote {files}.", "strong"), shown], table)
 
 
 def writers(entries: Sequence[Entry]) -> list[Entry]:
@@ -72,34 +80,66 @@ def writers(entries: Sequence[Entry]) -> list[Entry]:
     return list(found.values())
 
 
+def update_one(keywords: Mapping[str, Any], inputs: Sequence[Any]) -> UpdateResult:
+    """Save the baseline of a single check, which reads these `inputs`."""
+    file = keywords.get("baseline")
+    if file is None or file == "-" or isinstance(file, Mapping):
+        raise Fault.BAD_OPTION(
+            "--update-baselines needs a file to write.", "Name it with --baseline FILE."
+        )
+    entry = Entry("", {**keywords, "baseline": os.fspath(file)}, {})
+    updates, result = _update(entry, [entry], inputs)
+    return UpdateResult(tuple(updates), notes=result.notes)
+
+
 def update_baselines(
     writing: Sequence[Entry], every: Sequence[Entry], inputs: Sequence[Any]
 ) -> UpdateResult:
-    """A baseline gets the losses of `every` check that uses it, so that none of them breaks."""
+    """Save the baselines of some checks. Each gets the losses of `every` check that uses it."""
+    users = defaultdict(list)
+    for entry in (entry for entry in every if "baseline" in entry.keywords):
+        users[_file_of(entry)].append(entry)
+    # A baseline can clash with a plain file only by being it, so it need not be held to them all.
+    names = dict.fromkeys(os.fspath(source) for source in inputs if source is not None)
+    plain = {Path(os.path.realpath(name)): name for name in names if Path(name).is_file()}
+    others = [name for name in names if not Path(name).is_file()]
     updates: list[Update] = []
     notes: list[Note] = []
     errors = []
     for entry in writing:
-        file = entry.keywords["baseline"]
-        users = [e for e in every if "baseline" in e.keywords and _file_of(e) == _file_of(entry)]
+        file = _file_of(entry)
         try:
-            require_safe_outputs([file], inputs, is_rerun=True)
-            _require_replaceable(file)
-            with plugins.confined(list(dict.fromkeys(x for e in users for x in _plugins(e)))):
-                measures = _measures(file, users)
-                result = compute(**_scoring(entry), loss=[m.spec for m in measures], worst=0)
-                updates += (
-                    Update(entry.name, file, loss.label, _old_value(file, measure), loss.value)
-                    for measure, loss in zip(measures, result.losses, strict=True)
-                )
-            _require_expected_rows([e for e in users if not _differences(entry, e)], result)
-            _save(file, result)
-            notes += named_notes(entry.name, result)
+            own, result = _update(entry, users[file], [plain.get(file), *others])
         except (InputError, OSError) as error:
             errors.append(unreadable(entry, error))
+        else:
+            updates += own
+            notes += named_notes(entry.name, result)
     if errors:
         raise refusal(errors, NOT_WRITTEN)
     return UpdateResult(tuple(updates), notes=tuple(notes))
+
+
+def _update(
+    entry: Entry, users: Sequence[Entry], inputs: Sequence[Any]
+) -> tuple[list[Update], ComputeResult]:
+    """Stage one check's baseline, for all its `users`."""
+    file = entry.keywords["baseline"]
+    require_safe_outputs([file], inputs, is_rerun=True)
+    _require_replaceable(file)
+    with plugins.confined(list(dict.fromkeys(x for user in users for x in _plugins(user)))):
+        measures = _measures(file, users)
+        with without_leaving_out():
+            result = compute(**_scoring(entry), loss=[m.spec for m in measures], worst=0)
+        old = [_old_value(file, each) for each in Measure.each_of([x.spec for x in result.losses])]
+    alike = [user for user in users if user is entry or not _differences(entry, user)]
+    _require_expected_rows(alike, result)
+    _save(file, result)
+    updates = [
+        Update(entry.name or None, file, loss.label, value, loss.value)
+        for loss, value in zip(result.losses, old, strict=True)
+    ]
+    return updates, result
 
 
 def _file_of(entry: Entry) -> Path:
@@ -112,8 +152,7 @@ def _plugins(entry: Entry) -> tuple[str, ...]:
 
 def _scoring(entry: Entry) -> dict[str, Any]:
     """Return the keywords that `compute` has too, but for the losses and the rows to show."""
-    known = declared(compute).keys() - {"loss", "plugin", "worst", "per_sample"}
-    return {name: value for name, value in entry.keywords.items() if name in known}
+    return {name: value for name, value in entry.keywords.items() if name in _OF_COMPUTE}
 
 
 def _differences(first: Entry, second: Entry) -> list[str]:
@@ -124,7 +163,9 @@ def _differences(first: Entry, second: Entry) -> list[str]:
 def _require_replaceable(file: str) -> None:
     """A slip in the path must not cost the user a file, nor a newer losscli its baseline."""
     path, problem = Path(file), "it is not a baseline that losscli saved"
-    if not (path.is_file() and path.stat().st_size):
+    if path.exists() and not path.is_file():
+        raise Fault.UNWRITABLE("a baseline must be a plain file.", "Name another.", Place(file))
+    if not (path.exists() and path.stat().st_size):
         return
     with suppress(ValueError, LookupError, TypeError, RecursionError):
         check_document_size(path.stat().st_size, file)
@@ -159,17 +200,25 @@ def _require_expected_rows(entries: Sequence[Entry], result: ComputeResult) -> N
     for entry in entries:
         expected = entry.keywords.get("expect_rows", result.rows)
         if expected != result.rows:
+            check = quoted(entry.name) if entry.name else "the check"
             raise Fault.BAD_BASELINE(
-                f"it would be of {counted(result.rows, 'row')}, "
-                f"but {quoted(entry.name)} expects {expected:,}.",
+                f"it would be of {counted(result.rows, 'row')}, but {check} expects {expected:,}.",
                 "Restore the rows or, if they are as they should be, change expect-rows.",
                 Place(entry.keywords["baseline"]),
             )
 
 
 def _save(file: str, result: ComputeResult) -> None:
+    """Stage a result without its groups or its notes, which may quote the data."""
     for loss in (loss for loss in result.losses if not math.isfinite(loss.value)):
         problem = f"{loss.label} is infinite, so any model would pass against it."
         raise Fault.BAD_BASELINE(problem, "Save a baseline with a finite loss.", Place(file))
-    with staged(file) as draft:
-        draft.write(as_text(result._report(), "json", DEFAULT_PRECISION).encode())
+    losses = tuple(replace(loss, groups=()) for loss in result.losses)
+    text = as_text(replace(result, losses=losses, notes=())._report(), "json", DEFAULT_PRECISION)
+    try:
+        # Closing the draft now shows a full disk before any baseline is replaced.
+        with staged(file) as draft, draft:
+            draft.write(text.encode())
+    except OSError as error:
+        problem = f"it cannot be written: {error.strerror or error}."
+        raise Fault.UNWRITABLE(problem, "", Place(file)) from error
