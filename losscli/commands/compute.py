@@ -237,6 +237,8 @@ class Detail:
             for i in range(len(run.job.measures))
         ]
         fingerprints = totals.fingerprint.finish() if totals.fingerprint else None
+        if fingerprints and run.job.plan.history:
+            fingerprints = replace(fingerprints, history=run.job.plan.history.fingerprint)
         return ComputeResult(
             rows=run.rows,
             dropped=run.dropped,

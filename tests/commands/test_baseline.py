@@ -205,6 +205,14 @@ def test_the_same_test_set_in_another_form_passes(cli, table, weight):
     assert cli(f"check new.csv --weight {weight} --baseline b.json --strict").code == 0
 
 
+def test_another_history_is_refused():
+    forecast = {"predictions": [52.0, 53.0], "targets": [50.0, 51.0], "loss": "mase"}
+    saved = losscli.compute(**forecast, history=[1.0, 2.0, 3.0]).to_dict()
+    assert losscli.check(**forecast, history=[1, 2, 3], baseline=saved)
+    with pytest.raises(losscli.InputError, match="another history"):
+        losscli.check(**forecast, history=[10.0, 20.0, 30.0], baseline=saved)
+
+
 def test_tokens_pass_a_baseline_that_also_has_a_loss_per_byte():
     rows = {"text": ["abc", "defgh"], "token_logprobs": [[-1.0], [-2.0, -1.0]]}
     saved = losscli.compute(predictions=rows, loss=["ce", "bits-per-byte"]).to_dict()

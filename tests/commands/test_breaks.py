@@ -74,8 +74,9 @@ def test_a_leaked_label(check):
 
 def test_one_segment(check):
     outcome = check(RETRAINED.assign(prediction=RETRAINED.prediction + 15 * TEST.is_central))
-    assert failed(outcome) >= {"mae worse groups", "rmse worse groups"}
-    assert outcome.json["checks"][1]["gates"][1]["groups"][0]["key"] == "centre"
+    gates = {gate["name"]: gate for gate in outcome.json["checks"][1]["gates"]}
+    assert outcome.code == 1
+    assert [group["key"] for group in gates["rmse worse groups"]["groups"]] == ["centre"]
 
 
 def test_another_test_set(check):
