@@ -2,7 +2,6 @@
 
 import re
 import zipfile
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice, product
@@ -10,8 +9,7 @@ from posixpath import join
 from typing import IO, TypeAlias
 from xml.etree import ElementTree
 
-from losscli.core.errors import Fault, Place, listed, quoted
-from losscli.core.notes import Doubt, Note
+from losscli.core.errors import Fault, Place, quoted
 
 Cell: TypeAlias = tuple[int, int]  # a row and a column, from 0
 
@@ -22,14 +20,11 @@ _DIMENSION = re.compile(rb'dimension ref="\w+:(\w+)"')
 _SUSPECT = re.compile(rb"""t=["']e["']|[<:]f[ >/]""")
 
 ERROR = "an error such as #REF! counts as missing"
-UNCALCULATED = (
-    "a formula that was never calculated counts as missing; open the workbook and save it"
-)
+UNCALCULATED = "a formula was never calculated"
+STORES_ZERO = "a formula stores 0, which in this workbook may mean that it was never calculated"
 
 
-def unusable_cells(
-    archive: zipfile.ZipFile, sheet: str, file: str, notes: list[Note]
-) -> dict[Cell, str]:
+def unusable_cells(archive: zipfile.ZipFile, sheet: str, file: str) -> dict[Cell, str]:
     """Say why each cell that seems to hold a value does not. Refuse a sheet that is mostly void."""
     book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
     part = _part_of(archive, book, sheet)
@@ -40,17 +35,20 @@ def unusable_cells(
         for cell, element in _cells(xml):
             survey.add(cell, element)
     survey.require_compact(sheet, file)
-    settings = book.find("{*}calcPr")
-    if settings is not None and settings.get("fullCalcOnLoad") in ("1", "true"):
+    if _awaits_calculation(book):
         # XlsxWriter stores 0 for every formula, unless it is told the result.
-        for column in survey.zeros.keys() - survey.calculated:
-            survey.unusable |= dict.fromkeys(survey.zeros[column], UNCALCULATED)
-        doubtful = sorted(c for i in survey.calculated for c in survey.zeros.get(i, ()))
-        if doubtful:
-            cells = listed(map(_name, doubtful), 3)
-            message = f"Formulas in {file} that store 0 may never have been calculated: {cells}."
-            notes.append(Doubt.FORMULA_ZERO(f"{message} If they are in use, open it and save it."))
+        return survey.unusable | dict.fromkeys(survey.zeros, STORES_ZERO)
     return survey.unusable
+
+
+def _awaits_calculation(book: ElementTree.Element) -> bool:
+    """Tell whether a workbook says that it was saved without calculating its formulas."""
+    settings = book.find("{*}calcPr")
+    if settings is None:
+        return False
+    is_deferred = settings.get("fullCalcOnLoad") in ("1", "true")
+    is_manual = settings.get("calcMode") == "manual"
+    return is_deferred or (is_manual and settings.get("calcOnSave") in ("0", "false"))
 
 
 def _part_of(archive: zipfile.ZipFile, book: ElementTree.Element, sheet: str) -> str:
@@ -88,8 +86,7 @@ class _Survey:
     lowest: Cell = (0, 0)
     rightmost: Cell = (0, 0)
     unusable: dict[Cell, str] = field(default_factory=dict)
-    zeros: defaultdict[int, list[Cell]] = field(default_factory=lambda: defaultdict(list))
-    calculated: set[int] = field(default_factory=set)  # columns where a formula is not 0
+    zeros: list[Cell] = field(default_factory=list)  # formulas that store 0
 
     def add(self, cell: Cell, element: ElementTree.Element) -> None:
         parts = {child.tag.rpartition("}")[2]: child for child in element}
@@ -107,9 +104,7 @@ class _Survey:
             is_array = parts["f"].get("t") == "array"
             last = _cell(parts["f"].attrib["ref"].rpartition(":")[2]) if is_array else cell
             rows, columns = range(cell[0], last[0] + 1), range(cell[1], last[1] + 1)
-            self.zeros[cell[1]] += islice(product(rows, columns), _ANY_GRID)
-        elif "f" in parts:
-            self.calculated.add(cell[1])
+            self.zeros += islice(product(rows, columns), _ANY_GRID)
 
     def require_compact(self, sheet: str, file: str) -> None:
         grid = (self.lowest[0] + 1) * (self.rightmost[1] + 1)

@@ -6,19 +6,20 @@ import zipfile
 import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import dropwhile
 from typing import Any, TypeAlias
 
 from losscli.core.errors import Fault, InputError, Place, listed, needs_extra, quoted
-from losscli.core.names import folded
-from losscli.core.notes import Note
-from losscli.tables.block import Block, Field
+from losscli.core.names import folded, is_id_name
+from losscli.tables.block import Field
 from losscli.tables.delimited import Delimited
 from losscli.tables.head import HEAD_ROWS, Column, Head
 from losscli.tables.options import FileOptions, check_document_size
-from losscli.tables.sheet_xml import Cell, unusable_cells
+from losscli.tables.sheet_xml import ERROR, Cell, unusable_cells
 from losscli.tables.spelling import UNUSABLE, float_text, type_of
 from losscli.tables.stream import Stream, TextStream
+from losscli.tables.table import BlockMaker
 from losscli.tables.values import text_of
 
 Cells: TypeAlias = list[list[Any]]
@@ -36,8 +37,7 @@ def read_workbook(stream: Stream, options: FileOptions) -> Delimited:
             with io.FileIO(stream.seekable_path) as file:
                 workbook = CalamineWorkbook.from_filelike(file)
             names = _wanted(workbook.sheet_names, options.sheet, stream.name)
-            notes: dict[str, list[Note]] = {name: [] for name in names}
-            unusable = {n: unusable_cells(archive, n, stream.name, notes[n]) for n in names}
+            unusable = {n: unusable_cells(archive, n, stream.name) for n in names}
         sheets = {n: workbook.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in names}
     except InputError:
         raise
@@ -46,9 +46,7 @@ def read_workbook(stream: Stream, options: FileOptions) -> Delimited:
         raise Fault.MALFORMED(problem, "", Place(stream.name)) from error
     name = _only_table(sheets, stream.name)
     as_written = FileOptions(delimiter="\t", decimal=options.decimal, skip=options.skip)
-    sheet = _Sheet(stream.name, name, sheets[name], unusable[name], as_written)
-    sheet.notes = notes[name]
-    return sheet
+    return _Sheet(stream.name, name, sheets[name], unusable[name], as_written)
 
 
 class _Sheet(Delimited):
@@ -72,14 +70,42 @@ class _Sheet(Delimited):
             if cell != ""
         )
         type = type_of(dropwhile(lambda cell: isinstance(cell, str), cells))
-        return replace(column, type=type, why_missing=self._causes.get(column.position, ""))
+        return replace(
+            column,
+            type=type,
+            why_missing=self._causes.get(column.position, ""),
+            is_unread=column.position in self._uncalculated,  # so that only its use is refused
+        )
 
-    def blocks(self, fields: Sequence[Field]) -> Iterator[Block]:
+    @cached_property
+    def _uncalculated(self) -> dict[int, int]:
+        """The first row of the table in each column that has a formula without its result."""
+        first_rows: dict[int, int] = {}
+        for (row, column), why in sorted(self._unusable.items()):
+            if why != ERROR and row + 1 >= self._first_line:
+                first_rows.setdefault(column, row)
+        return first_rows
+
+    def block_makers(self, fields: Sequence[Field]) -> Iterator[BlockMaker]:
         """A formula that was dragged past the data, in a column that is not in use, adds no row."""
         if self._unusable:
+            for field in filter(_holds_numbers, fields):
+                self._require_calculated(field.columns)
             used = {position for field in fields for position in field.positions}
             self._stream = self._as_text(self._stream.name, used)
-        return super().blocks(fields)
+        return super().block_makers(fields)
+
+    def _require_calculated(self, columns: Sequence[Column]) -> None:
+        """Refuse a formula without its result. Its row has a value, so it may not be dropped."""
+        for column in columns:
+            row = self._uncalculated.get(column.position)
+            if row is not None:
+                raise Fault.MISSING_VALUE(
+                    f"{self._unusable[row, column.position]}.",
+                    "Open the workbook in a spreadsheet, calculate it and save it, or write "
+                    "values in place of the formulas.",
+                    Place(self._stream.name, row + 1, column.title, unit="row"),
+                )
 
     def _as_text(self, file: str, marked: Collection[int]) -> TextStream:
         """Unusable cells are missing values in the `marked` columns, and empty elsewhere."""
@@ -93,6 +119,14 @@ class _Sheet(Delimited):
         text = io.StringIO()
         csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
         return TextStream(file, text.getvalue())
+
+
+def _holds_numbers(field: Field) -> bool:
+    """Tell numbers and numbered classes from text and ids, which may be read only to name rows."""
+    return field.numeric or any(
+        column.present and column.is_numeric and not is_id_name(column.name)
+        for column in field.columns
+    )
 
 
 def _wanted(names: list[str], sheet: str | None, file: str) -> list[str]:

@@ -15,12 +15,11 @@ def save(rows, change=None):
 
 
 @pytest.mark.parametrize("position", [1, 3, 4])
-@pytest.mark.parametrize(("cell", "cause"), [("#REF!", "an error"), ("=1+1", "never calculated")])
-def test_a_row_without_usable_cells_is_missing(cli, cell, cause, position):
-    save([*ROWS[:position], [cell, cell], *ROWS[position:]])
+def test_a_row_of_errors_is_missing(cli, position):
+    save([*ROWS[:position], ["#REF!", "#REF!"], *ROWS[position:]])
     refusal = cli("compute -l mae w.xlsx").refusal
     assert f'row {position + 1}, column "pred"' in refusal
-    assert cause in refusal
+    assert "an error" in refusal
     report = cli("compute -l mae w.xlsx --drop-missing -f json").json
     assert (report["losses"][0]["value"], report["dropped"]) == (0.5, 1)
 
@@ -42,7 +41,7 @@ def formulas(results):
 def test_xlsxwriters_zeros_are_no_results(cli):
     formulas([0, 0, 0])
     assert 'row 2, column "pred"' in cli("compute -l mae w.xlsx").refusal
-    formulas([0, 1, 2])
+    formulas([2, 3, 4])
     assert cli("compute -l mae w.xlsx -f value").json == 1
 
 
@@ -73,15 +72,31 @@ def test_a_feature_is_not_offered_in_place_of_an_unusable_column(cli, cell, caus
 def test_an_unusable_cell_is_no_group_and_no_id(cli, cell, cause, arguments):
     save([["g", "y", "pred"], ["<NA>", 1, 1.5], [cell, 2, 2.5], ["c", 3, 3.5]])
     refusal = cli(f"compute -l mae w.xlsx {arguments}").refusal
-    assert 'row 3, column "g": the value is missing' in refusal
+    assert 'row 3, column "g": ' in refusal
     assert cause in refusal
     assert cli("compute -l mae w.xlsx -f value").json == 0.5
 
 
-def test_a_zero_among_given_results_gets_a_note(cli):
+@pytest.mark.parametrize(
+    "options", ["-l mae", "-l mae --drop-missing", "-l accuracy --drop-missing"]
+)
+def test_a_zero_among_given_results_is_refused(cli, options):
     formulas([3, 0, 4])
-    outcome = cli("compute -l mae w.xlsx -f value")
-    assert outcome.json == pytest.approx(5 / 3)
-    assert "may never have been calculated: B3." in outcome.err
-    formulas([2, 3, 4])
-    assert not cli("compute -l mae w.xlsx -f value").err
+    refusal = cli(f"compute w.xlsx {options}").refusal
+    assert 'row 3, column "pred": a formula stores 0' in refusal
+    assert "--drop-missing" not in refusal
+
+
+def test_a_formula_without_a_result_is_not_dropped(cli):
+    save([*ROWS, [4, "=1+1"]])
+    assert "never calculated" in cli("compute -l mae w.xlsx --drop-missing").refusal
+
+
+def test_a_formula_in_an_unused_column_does_not_stop_a_filter(cli):
+    save([[*ROWS[0], "ratio"], *([*row, "=1+1"] for row in ROWS[1:])])
+    assert cli("compute -l mae w.xlsx --where 'y>1' -f value").json == 0.5
+
+
+def test_a_formula_above_the_table_is_no_part_of_it(cli):
+    save([["=TODAY()"], [], *ROWS])
+    assert cli("compute -l mae w.xlsx --skip 2 -f value").json == 0.5
