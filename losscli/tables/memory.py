@@ -11,7 +11,7 @@ import pyarrow as pa
 from losscli.core.errors import Fault
 from losscli.tables.cells import Raw
 from losscli.tables.json_document import Rows, document_table
-from losscli.tables.npy import NamedArrays, Stored, array_table
+from losscli.tables.ndarrays import Stored, array_table, named_table
 from losscli.tables.table import Columns, Table
 
 
@@ -22,25 +22,19 @@ def memory_table(data: Any, name: str) -> Table:
     if pandas and isinstance(data, pandas.DataFrame):
         return _frame_table(data, name, "DataFrame")
     if isinstance(data, Mapping) and any(getattr(each, "ndim", 0) > 2 for each in data.values()):
-        with _converting(name):
-            arrays = {str(key): np.asarray(data[key]) for key in data}
-        return NamedArrays(
-            name, "dict", {key: Stored.of(each.view) for key, each in arrays.items()}
-        )
+        return named_table(name, "dict", {str(key): _stored(data[key], name) for key in data})
     if isinstance(data, Mapping):
         with _converting(name):
             document = {str(key): _plain(data[key]) for key in data}
         return document_table(document, name, "dict")
-    if isinstance(data, np.ma.MaskedArray):
+    if isinstance(data, np.ma.MaskedArray) and data.ndim in (1, 2):
         return Rows(name, "array", data.tolist())
     if hasattr(data, "columns"):
         raise Fault.UNREADABLE(
             f"{name} is a kind of table that losscli cannot read.", "Use to_pandas()."
         )
     if hasattr(data, "__array__"):
-        with _converting(name):
-            array = np.asarray(data)
-        return array_table(name, "array", Stored.of(lambda: array))
+        return array_table(name, "array", _stored(data, name))
     if isinstance(data, Iterable) and not isinstance(data, set | frozenset | bytes):
         rows = list(data)
         with _converting(name):
@@ -50,6 +44,18 @@ def memory_table(data: Any, name: str) -> Table:
         f"{name} cannot be of type {type(data).__name__}.",
         "Give a path, a list, a dict, a numpy array or a pandas object.",
     )
+
+
+def _stored(values: Any, name: str) -> Stored:
+    """Convert values to an array, and refuse a mask, which the conversion would drop."""
+    parts = values if isinstance(values, list | tuple) else [values]
+    if any(map(np.ma.is_masked, parts)):
+        raise Fault.MISSING_VALUE(
+            f"{name} has masked values, which are not read in or beside arrays of three axes.",
+            "To leave positions out, give labels.filled(-100) with ignore_label=-100.",
+        )
+    with _converting(name):
+        return Stored.of(np.asarray(values))
 
 
 @contextmanager

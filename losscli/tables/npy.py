@@ -1,232 +1,151 @@
-"""numpy arrays, in `.npy` and `.npz` files and in memory."""
+"""numpy's `.npy` and `.npz` files, which are read a few rows at a time and never unpickled."""
 
+import io
 import math
 import warnings
 import zlib
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
+from lzma import LZMAError
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any, NamedTuple, Self
-from zipfile import BadZipFile, ZipFile
+from typing import IO, Any, NamedTuple
+from zipfile import BadZipFile, ZipFile, ZipInfo
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from losscli.core.errors import Fault, InputError, Place, listed, quoted
-from losscli.core.notes import Doubt
-from losscli.tables.cells import Raw
-from losscli.tables.head import ArrayCell, Column, Head, head_rows
+from losscli.core.errors import Fault, InputError, Place
+from losscli.tables.ndarrays import Stored, array_table, named_table
 from losscli.tables.options import MAX_COLUMNS
 from losscli.tables.stream import Stream
-from losscli.tables.table import ColumnarTable, Table
+from losscli.tables.table import Table
 
 _HEADER_BYTES = 32 * MAX_COLUMNS  # a structured array's header lists its fields
-_BAD_HEADER = ValueError, SyntaxError, TypeError, OverflowError, TokenError
-_WIDE = 2000
-_SAMPLED_CELLS = 4_000_000
+# For each version of the format, the bytes that hold the header's length, and its encoding.
+_VERSIONS = {(1, 0): (2, "latin-1"), (2, 0): (4, "latin-1"), (3, 0): (4, "utf-8")}
+_BAD_HEADER = ValueError, SyntaxError, TypeError, LookupError, OverflowError, TokenError
+_BAD_ZIP = BadZipFile, EOFError, OSError, RuntimeError, LZMAError, zlib.error
+_ZIP_ENTRY = b"PK\x01\x02"
+_ZIP_END, _ZIP_END_BYTES = b"PK\x05\x06", 22
+_SAVE_ONCE = "Join the batches with np.concatenate and save once, or save each in its own file."
 
 
-class Stored(NamedTuple):
-    """An array that can be read a few rows at a time."""
-
+class _Header(NamedTuple):
     shape: tuple[int, ...]
+    is_by_column: bool
     dtype: np.dtype[Any]
-    pieces: Callable[[int], Iterator[NDArray[Any]]]
 
-    @classmethod
-    def of(cls, load: Callable[[], NDArray[Any]]) -> Self:
-        """`load` is called for each piece, as the pages of a mapped file count as memory."""
-        array = load()
-        rows = len(array) if array.ndim else 0
-        return cls(
-            array.shape, array.dtype, lambda n: (load()[i : i + n] for i in range(0, rows, n))
-        )
-
-    @property
-    def axes(self) -> tuple[int, ...]:
-        """Those of one row, less any of length 1."""
-        return tuple(length for length in self.shape[1:] if length != 1)
-
-
-class NamedArrays(ColumnarTable):
-    """A column for each array. A row of one with more axes is a vector, or holds positions."""
-
-    def __init__(self, file: str, format: str, arrays: Mapping[str, Stored]) -> None:
-        lengths = Counter(each.shape[0] for each in arrays.values() if each.shape)
-        [(rows, count)] = lengths.most_common(1) or [(0, 0)]
-        if 2 * count <= lengths.total():
-            found = listed(f"{name} has the shape {each.shape}" for name, each in arrays.items())
-            problem = f"the arrays differ in length: {found}." if lengths else "it has no rows."
-            raise Fault.WRONG_SHAPE(problem, "The first axis of each is the rows.", Place(file))
-        kept = {name: each for name, each in arrays.items() if each.shape[:1] == (rows,)}
-        others = listed(name for name in arrays if name not in kept and arrays[name].shape)
-        if others:
-            self.notes = [Doubt.OTHER_LENGTH(f"Left out {others} in {file}: not {rows:,} rows.")]
-        self._arrays = list(kept.values())
-        super().__init__(file, format, list(kept), rows)
-
-    @cached_property
-    def head(self) -> Head:
-        head, size = super().head, max(math.prod(each.shape[1:]) for each in self._arrays)
-        widths = (each.axes[0] if len(each.axes) == 1 else 1 for each in self._arrays)
-        rows = min(head_rows(sum(widths)), head.rows or self._rows)
-
-        def column(plain: Column, array: Stored) -> Column:
-            if not _is_numeric(array):
-                return replace(plain, cells=plain.cells[:rows])
-            first: NDArray[Any]
-            if len(array.axes) == 1:
-                first = next(array.pieces(rows), np.empty(0)).reshape(rows, *array.axes)
-                return replace(plain, cells=list(map(ArrayCell.of, first)), is_unread=False)
-            first = next(array.pieces(max(1, min(rows, _SAMPLED_CELLS // size))), np.empty(0))
-            cells = [
-                *(ArrayCell.of(first[i]) for i in range(len(first))),
-                *[""] * (rows - len(first)),
-            ]
-            return replace(plain, cells=cells, shape=array.shape)
-
-        return replace(head, columns=tuple(map(column, head.columns, self._arrays)))
-
-    @property
-    def _sampled(self) -> Sequence[int]:
-        return [i for i, each in enumerate(self._arrays) if not _is_numeric(each)]
-
-    def _pieces(self, positions: Sequence[int], size: int) -> Iterator[Mapping[int, Raw]]:
-        arrays = [self._arrays[i] for i in positions]
-        for pieces in zip(*(each.pieces(size) for each in arrays), strict=True):
-            yield {
-                i: piece if len(each.axes) > 1 else _column(np.array(piece).reshape(-1, *each.axes))
-                for i, each, piece in zip(positions, arrays, pieces, strict=True)
-            }
-
-
-def _is_numeric(array: Stored) -> bool:
-    """Tell whether each row is several numbers."""
-    return bool(array.axes) and array.dtype.kind in "biuf"
-
-
-def array_table(file: str, format: str, array: Stored) -> Table:
-    is_odd = len(array.axes) > 1 and not _is_numeric(array)
-    if not array.shape or is_odd or (array.dtype.names and len(array.shape) > 1):
-        raise Fault.WRONG_SHAPE(
-            f"the array has the shape {array.shape} and the type {array.dtype}.",
-            "Its first axis is the rows, and with more than two it must hold numbers.",
-            Place(file),
-        )
-    return (
-        NamedArrays(file, format, {"": array})
-        if len(array.axes) > 1
-        else Matrix(file, format, array)
-    )
-
-
-class Matrix(ColumnarTable):
-    """A vector, a matrix or a structured array."""
-
-    def __init__(self, file: str, format: str, array: Stored) -> None:
-        self._array, width = array, math.prod(array.axes)
-        super().__init__(file, format, array.dtype.names or [""] * width, array.shape[0])
-
-    def as_vectors(self) -> Table:
-        is_wide = len(self._names) > _WIDE and _is_numeric(self._array) and self._rows
-        return NamedArrays(self._file, self._format, {"": self._array}) if is_wide else self
-
-    def _pieces(self, positions: Sequence[int], size: int) -> Iterator[Mapping[int, Raw]]:
-        for rows in self._array.pieces(size):
-            names = rows.dtype.names
-            if names:
-                yield {i: _column(np.array(rows[names[i]])) for i in positions}
-            else:
-                matrix = np.array(rows, order="F").reshape(len(rows), len(self._names))
-                yield {i: _column(matrix[:, i]) for i in positions}
-
-
-def _column(values: NDArray[Any]) -> Raw:
-    if values.ndim > 1:
-        return values if values.dtype.kind in "biuf" and values.ndim == 2 else list(values)
-    if values.dtype.kind == "M":  # as a list, nanoseconds would be bare integers
-        unit, _ = np.datetime_data(values.dtype)
-        return pa.array(values.astype("M8[ns]" if unit == "ns" else "M8[us]"))
-    return values
+    def stored(self, pieces: Callable[[int], Iterator[NDArray[Any]]]) -> Stored:
+        return Stored(self.shape, self.dtype, pieces, is_pickled=self.dtype.hasobject)
 
 
 def read_npy(stream: Stream) -> Table:
-    return array_table(stream.name, "numpy array", Stored.of(partial(_mapped, stream)))
+    """Open a file of one array."""
+    path = Path(stream.seekable_path)
+    with _reading(stream, ".npy"), path.open("rb") as file:
+        header = _read_header(file, path.stat().st_size, stream.name)
+        start = file.tell()
+    shape, is_by_column, dtype = header
+
+    def pieces(size: int) -> Iterator[NDArray[Any]]:
+        for first in range(0, shape[0], size):
+            # Each piece is mapped afresh, as the pages of a mapped file count as memory.
+            with _reading(stream, ".npy"):
+                whole = np.memmap(path, dtype, "r", start, shape, "F" if is_by_column else "C")
+            yield whole[first : first + size]
+        stream.require_unchanged()
+
+    return array_table(stream.name, "numpy array", header.stored(pieces))
 
 
 def read_npz(stream: Stream) -> Table:
+    """Open an archive of named arrays."""
+    arrays = {}
     with _archive(stream) as archive:
-        names = [name for name in archive.namelist() if name.endswith(".npy")]
-    arrays = {name.removesuffix(".npy"): _member(stream, name) for name in names}
+        _require_saved_once(archive, stream)
+        for member in archive.infolist():
+            with archive.open(member) as file:  # which refuses a member whose name is damaged
+                if member.filename.endswith(".npy"):
+                    header = _read_header(file, member.file_size, stream.name)
+                    pieces = partial(_pieces_of_member, stream, member)
+                    name = member.filename.removesuffix(".npy")
+                    arrays[name] = header.stored(pieces)
     if list(arrays) == ["arr_0"]:  # np.savez's name for an array that has none
         return array_table(stream.name, "numpy archive", arrays["arr_0"])
-    return NamedArrays(stream.name, "numpy archive", arrays)
+    return named_table(stream.name, "numpy archive", arrays)
+
+
+@contextmanager
+def _reading(stream: Stream, suffix: str) -> Iterator[None]:
+    """Refuse a file that turns out to be damaged, or that has changed since it was opened."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (*_BAD_HEADER, *_BAD_ZIP) as error:
+        stream.require_unchanged()
+        problem = f"this is not a whole {suffix} file: it is truncated or corrupt."
+        raise Fault.UNREADABLE(problem, "", Place(stream.name)) from error
+    stream.require_unchanged()
 
 
 @contextmanager
 def _archive(stream: Stream) -> Iterator[ZipFile]:
-    try:
-        with ZipFile(stream.seekable_path) as archive:
-            yield archive
-    except InputError:
-        raise
-    except (BadZipFile, EOFError, zlib.error, RuntimeError, *_BAD_HEADER) as error:
-        problem = "this is not a whole .npz file: it is truncated or corrupt."
-        raise Fault.UNREADABLE(problem, "", Place(stream.name)) from error
+    with _reading(stream, ".npz"), ZipFile(stream.seekable_path) as archive:
+        yield archive
 
 
-def _member(stream: Stream, name: str) -> Stored:
-    with _archive(stream) as archive, archive.open(name) as file:
-        is_first = np.lib.format.read_magic(file) == (1, 0)
-        read = (
-            np.lib.format.read_array_header_1_0 if is_first else np.lib.format.read_array_header_2_0
-        )
-        (shape, is_by_column, dtype), start = read(file), file.tell()
-    if dtype.hasobject:
-        raise _pickled(Place(stream.name, column=quoted(name.removesuffix(".npy"))))
-
-    def pieces(size: int) -> Iterator[NDArray[Any]]:
-        with _archive(stream) as archive, archive.open(name) as file:
-            file.seek(start)
-            if is_by_column:  # so that no row is whole before the end
-                whole = np.frombuffer(file.read(), dtype).reshape(shape, order="F")
-                yield from (whole[i : i + size] for i in range(0, len(whole), size))
-                return
-            for first in range(0, shape[0], size):
-                part = min(size, shape[0] - first), *shape[1:]
-                yield np.frombuffer(file.read(math.prod(part) * dtype.itemsize), dtype).reshape(
-                    part
-                )
-
-    return Stored(shape, dtype, pieces)
+def _require_saved_once(archive: ZipFile, stream: Stream) -> None:
+    """Refuse an archive that has arrays which zipfile would pass over."""
+    members = archive.infolist()
+    if any(_ZIP_ENTRY in member.extra + member.comment for member in members):
+        raise BadZipFile("an entry with a damaged length has swallowed the next")
+    with Path(stream.seekable_path).open("rb") as file:
+        file.seek(-_ZIP_END_BYTES - len(archive.comment), io.SEEK_END)
+        if not file.read().startswith(_ZIP_END):
+            raise BadZipFile("more data follows the archive")
+    follows_another = min((member.header_offset for member in members), default=0) > 0
+    if follows_another or len(set(archive.namelist())) < len(members):
+        problem = "it was saved more than once, as when np.savez is called twice on one file."
+        raise Fault.MALFORMED(problem, _SAVE_ONCE, Place(stream.name))
 
 
-def _pickled(place: Place) -> InputError:
-    problem = "the array holds Python objects, and losscli never unpickles."
-    return Fault.UNREADABLE(problem, "Save it as array.astype(float) or array.astype(str).", place)
+def _pieces_of_member(stream: Stream, member: ZipInfo, size: int) -> Iterator[NDArray[Any]]:
+    """Read a member from its first byte to its last, as a seek would turn off its checksum."""
+    with _archive(stream) as archive, archive.open(member) as file:
+        shape, is_by_column, dtype = _read_header(file, member.file_size, stream.name)
+        if is_by_column:  # so that no row is whole before the end
+            whole = np.frombuffer(file.read(), dtype).reshape(shape, order="F")
+            yield from (whole[first : first + size] for first in range(0, len(whole), size))
+            return
+        for first in range(0, shape[0], size):
+            part = min(size, shape[0] - first), *shape[1:]
+            data = file.read(math.prod(part) * dtype.itemsize)
+            yield np.frombuffer(data, dtype).reshape(part)
 
 
-def _mapped(stream: Stream) -> NDArray[Any]:
-    path = stream.seekable_path
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            array: np.memmap[Any, Any] = np.lib.format.open_memmap(
-                path, mode="r", max_header_size=_HEADER_BYTES
-            )
-    except _BAD_HEADER as error:
-        if "Python objects" in str(error):
-            raise _pickled(Place(stream.name)) from error
-        problem = "this is not a whole .npy file: it is truncated or corrupt."
-        raise Fault.UNREADABLE(problem, "", Place(stream.name)) from error
-    if array.offset + array.nbytes < Path(path).stat().st_size:
+def _read_header(file: IO[bytes], file_size: int, name: str) -> _Header:
+    """Read up to an array's values, and require them to fill the rest of the file."""
+    length_bytes, encoding = _VERSIONS[np.lib.format.read_magic(file)]
+    length = int.from_bytes(file.read(length_bytes), "little")
+    # numpy has no public reader of version 3, but escapes make any header one of version 2.
+    text = file.read(min(length, _HEADER_BYTES)).decode(encoding)
+    escaped = text.encode("ascii", "backslashreplace")
+    as_second = io.BytesIO(len(escaped).to_bytes(4, "little") + escaped)
+    with warnings.catch_warnings(action="ignore"):  # about files that Python 2 wrote
+        header = _Header(*np.lib.format.read_array_header_2_0(as_second, len(escaped)))
+    if header.dtype.hasobject:  # a pickle follows, of any length
+        return header
+    end = file.tell() + math.prod(header.shape) * header.dtype.itemsize
+    is_counted = all(type(axis) is int and axis >= 0 for axis in header.shape)
+    if end > file_size or not is_counted or header.dtype.subdtype:
+        raise ValueError("the header does not describe what follows it")
+    if end < file_size:
         raise Fault.MALFORMED(
-            "more data follows the array, as when np.save is called twice on one file.",
-            "Save one array, as np.concatenate(batches) gives.",
-            Place(stream.name),
+            "more data follows the array: it is corrupt, or np.save was called twice on one file.",
+            _SAVE_ONCE,
+            Place(name),
         )
-    return array
+    return header

@@ -62,16 +62,17 @@ class Parquet(ThreadedTable, ColumnarTable):
                 [batch] = table.combine_chunks().to_batches()
             return self._block(fields, self._piece(batch, positions, start), start)
 
-        self._rows_read = 0
+        start = 0
         for groups, rows in _runs(self._metadata, size // 2):
-            start = self._rows_read
             if rows <= size and can_join:
-                self._rows_read += rows
                 yield partial(decoded, groups, start)
+                start += rows
+                self._rows_read = start
                 continue
             for piece in self._pieces(positions, size, groups, start):
-                yield partial(self._block, fields, piece, self._rows_read)
-                self._rows_read += len(piece[positions[0]])
+                yield partial(self._block, fields, piece, start)
+                start += len(piece[positions[0]])
+                self._rows_read = start
 
     def _pieces(
         self, positions: Sequence[int], size: int, groups: range | None = None, start: int = 0
@@ -103,7 +104,9 @@ class Parquet(ThreadedTable, ColumnarTable):
                 page_checksum_verification=True,
             ) as file:
                 yield file
+            self._stream.require_unchanged()
         except (pa.ArrowException, OSError, UnicodeError) as error:
+            self._stream.require_unchanged()
             raise Fault.MALFORMED(
                 "this is not a whole Parquet file: it is truncated or corrupt.",
                 str(error).partition("\n")[0],

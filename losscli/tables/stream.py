@@ -37,6 +37,21 @@ class Stream:
                 self._pipe = _Pipe(open(sys.stdin.fileno(), "rb", closefd=False))  # noqa: SIM115
             elif not self._path.is_file():
                 self._pipe = _Pipe(self._path.open("rb"))
+            self._opened_version = self._version()
+
+    def require_unchanged(self) -> None:
+        """Refuse a file that was replaced or rewritten, for formats that open it for each part."""
+        with self._explaining():
+            version = self._version()
+        if version != self._opened_version:
+            hint = "Run this again once the file has been written."
+            raise Fault.UNREADABLE("it changed while it was being read.", hint, Place(self.name))
+
+    def _version(self) -> tuple[int, ...]:
+        if self._pipe:
+            return ()
+        status = self._path.stat()
+        return status.st_ino, status.st_size, status.st_mtime_ns
 
     def keep(self) -> None:
         self._keeps = True

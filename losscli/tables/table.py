@@ -119,7 +119,7 @@ class ColumnarTable(Table):
     def __init__(self, file: str, format: str, names: Sequence[str], rows: int) -> None:
         check_width(len(names), file)
         self._file, self._format, self._names, self._rows = file, format, names, rows
-        self._rows_read = 0
+        self._rows_read = 0  # for progress alone, as passes may overlap
 
     @abstractmethod
     def _pieces(self, positions: Sequence[int], size: int) -> Iterator[Mapping[int, Raw]]:
@@ -156,11 +156,11 @@ class ColumnarTable(Table):
         return column
 
     def blocks(self, fields: Sequence[Field]) -> Iterator[Block]:
-        positions, self._rows_read = positions_in(fields), 0
+        positions, start = positions_in(fields), 0
         for piece in self._pieces(positions, block_rows(fields)):
-            start = self._rows_read
-            self._rows_read += len(piece[positions[0]])
             yield self._block(fields, piece, start)
+            start += len(piece[positions[0]])
+            self._rows_read = start
 
     def _block(self, fields: Sequence[Field], piece: Mapping[int, Raw], start: int) -> Block:
         locate = locator(self._file, range(start + 1, self._rows + 1), "row")
