@@ -1,6 +1,7 @@
 """The files that a folder or a glob stands for, and what their paths say about their rows."""
 
 import glob
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -19,6 +20,12 @@ class Shard(NamedTuple):
     name: str  # as typed, for messages
     path: str  # absolute, for workers with another working folder
     keys: Mapping[str, str]  # of the key=value folders that it lies in
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it is a file of zero bytes."""
+        path = Path(self.path)
+        return path.is_file() and not path.stat().st_size
 
 
 def find_shards(path: str) -> list[Shard] | None:
@@ -50,6 +57,29 @@ def matches(pattern: str) -> list[str]:
     return sorted(name for name in found if not _is_hidden(name, pattern))
 
 
+def folders_of(path: str) -> list[Path]:
+    """List the folders that a folder or a glob reaches into, even those without a shard."""
+    if Path(path).is_dir():
+        root, patterns = Path(path), [str(Path(glob.escape(path), "**"))]
+    else:
+        parts = Path(path).parts
+        root = Path(*takewhile(lambda part: glob.escape(part) == part, parts))
+        patterns = [str(Path(*parts[:end])) for end in range(len(root.parts) + 1, len(parts))]
+        if parts[-1] == "**":
+            patterns.append(path)
+    within = (Path(name) for pattern in patterns for name in matches(pattern + os.sep))
+    above = list(with_keyed_parents(root.resolve()))[1:]
+    return list(dict.fromkeys([root, *within, *above]))
+
+
+def with_keyed_parents(folder: Path) -> Iterator[Path]:
+    """Yield a folder and, if it is a key=value folder, those above it up to its table's own."""
+    yield folder
+    while _KEYED.fullmatch(folder.name):
+        folder = folder.parent
+        yield folder
+
+
 def _files_in(folder: Path, typed: str) -> Iterator[str]:
     """Files beside key=value folders may hold the same rows again, so those are refused too."""
     entries = sorted(entry for entry in folder.iterdir() if entry.name[0] not in "_.")
@@ -71,10 +101,8 @@ def _is_hidden(name: str, pattern: str) -> bool:
 
 
 def _refuse_delta_table(folder: Path, typed: str) -> None:
-    while not (folder / "_delta_log").is_dir():
-        if not _KEYED.fullmatch(folder.name):
-            return
-        folder = folder.parent
+    if not any((each / "_delta_log").is_dir() for each in with_keyed_parents(folder)):
+        return
     raise Fault.UNREADABLE(
         "this is a Delta table, whose folder also holds the files that were replaced or deleted.",
         'Export it, as with deltalake.DeltaTable(path).to_pandas().to_parquet("table.parquet").',

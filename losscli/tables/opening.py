@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from losscli.core.errors import Fault, Place
+from losscli.tables.completeness import require_complete
 from losscli.tables.cutter import BLOCK_BYTES, HEAD_BYTES
 from losscli.tables.delimited import Delimited
 from losscli.tables.folders import find_shards
@@ -42,6 +43,7 @@ def open_table(source: Any, options: FileOptions, name: str = "data") -> Table:
     path = os.fspath(source)
     shards = find_shards(path)
     if shards is not None:
+        require_complete(path, shards)
         return Shards.of(path, shards, options, open_file)
     return open_file(path, options)
 

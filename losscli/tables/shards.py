@@ -9,9 +9,8 @@ from typing import Self, TypeAlias
 import pyarrow as pa
 
 from losscli.core import arrays
-from losscli.core.errors import Fault, InputError, Place, counted, listed
+from losscli.core.errors import Fault, InputError, Place, listed
 from losscli.core.names import folded
-from losscli.core.notes import Note, Remark
 from losscli.tables.block import Block, Field
 from losscli.tables.cells import build_block
 from losscli.tables.delimited import Delimited
@@ -32,14 +31,13 @@ class Shards(ThreadedTable):
     _model: Head  # of that shard
     _options: FileOptions
     _open: Opener
-    notes: Sequence[Note] = ()
     _keeps_places: bool = False
     _done: int = field(default=0, init=False)
 
     @classmethod
     def of(cls, name: str, shards: Sequence[Shard], options: FileOptions, opener: Opener) -> Self:
         first, best = shards[0], None
-        for shard in shards:
+        for shard in [each for each in shards if not each.is_empty] or shards:
             table = opener(shard.path, options, shard.name)
             if best is None or table.head.rows > best.head.rows:
                 first, best = shard, table
@@ -50,7 +48,7 @@ class Shards(ThreadedTable):
             decimal = best.head.columns[0].decimal
             options = replace(options, delimiter=best.delimiter, decimal=decimal)
         model = replace(best.head, file=name)
-        return cls(shards, first, model, options, opener, list(_zero_bytes(shards)))
+        return cls(shards, first, model, options, opener)
 
     @cached_property
     def head(self) -> Head:
@@ -83,7 +81,7 @@ class Shards(ThreadedTable):
         if not (_has_records(self._model) and self._model.header):
             return ()
         keys: dict[str, str] = {}
-        for table in map(self._opened, self.shards):
+        for table in (self._opened(shard) for shard in self.shards if not shard.is_empty):
             for key in (*(column.name for column in table.head.data), *table.later_keys()):
                 keys.setdefault(folded(key), key)
         known = set(_names(self._model))
@@ -131,6 +129,8 @@ class Shards(ThreadedTable):
         last: dict[str, tuple[Table, dict[Field, Field]]] = {}  # by suffix, which picks the format
         for done, shard in enumerate(self.shards):
             self._done, suffix = done, Path(shard.path).suffix
+            if shard.is_empty:
+                continue
             table, own = last.get(suffix, (None, {}))
             table = table and table.twin_at(shard.path, shard.name)
             if not table:
@@ -187,15 +187,6 @@ class Shards(ThreadedTable):
 def _has_records(head: Head) -> bool:
     """Records may omit a field."""
     return head.format.startswith("JSON")
-
-
-def _zero_bytes(shards: Sequence[Shard]) -> Iterator[Note]:
-    paths = {shard.name: Path(shard.path) for shard in shards}
-    if empty := [
-        name for name, path in paths.items() if path.is_file() and not path.stat().st_size
-    ]:
-        skipped = f"Skipped {counted(len(empty), 'shard')} of zero bytes: {listed(empty, 3)}."
-        yield Remark.EMPTY_SHARD(f"{skipped} Did a job fail?")
 
 
 def _of_folders(fields: Sequence[Field], shard: Shard, beside: Block) -> Block:

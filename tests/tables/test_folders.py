@@ -134,12 +134,6 @@ def test_a_named_index_can_be_the_target_or_a_group():
     assert [group.value for group in loss.groups] == [0.5] * 3
 
 
-def test_a_shard_of_zero_bytes_gets_a_note(cli):
-    outcome = cli("compute -l mae s -f value", {"s/a.csv": "y,pred\n1,3\n", "s/b.csv": ""})
-    assert outcome.json == 2
-    assert "zero bytes: s/b.csv" in outcome.err
-
-
 def test_position_is_not_offered_where_a_folders_key_disagrees(cli):
     files = {"p/fold=0/0.csv": "pred\n1\n3\n", "p/fold=1/0.csv": "pred\n2\n4\n"}
     files["t.csv"] = "fold,y\n0,1\n1,2\n0,3\n1,4\n"

@@ -50,8 +50,9 @@ def test_a_folder_within_is_not_passed_over(cli):
 
 
 @pytest.mark.parametrize("pattern", ["_s/*/*", "_s/**/*.csv", "_[rs]/*/*", "./_s/../_s/*/0.csv"])
-def test_a_failed_jobs_leftovers_are_no_shards(cli, pattern):
+def test_a_finished_jobs_leftovers_are_no_shards(cli, pattern):
     files = {"_s/day=1/0.csv": "y,pred\n0,2\n", "_s/_temporary/0.csv": "y,pred\n0,9\n"}
+    files["_s/_SUCCESS"] = ""
     assert cli(f"compute -l mse '{pattern}' -f value", files).json == 4
 
 
