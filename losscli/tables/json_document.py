@@ -8,13 +8,13 @@ from typing import Any
 
 from losscli.core.errors import Fault, InputError, Place, listed
 from losscli.core.names import USUAL, usual_form
-from losscli.core.notes import Doubt
 from losscli.tables.block import Block, Field, locator
 from losscli.tables.cells import Raw
 from losscli.tables.cutter import BLOCK_BYTES
 from losscli.tables.head import Column, Head
 from losscli.tables.json_values import RowShape, columns_of_records, parse_document
 from losscli.tables.options import RECORDS_START, check_document_size
+from losscli.tables.role_names import suggest_both_roles
 from losscli.tables.stream import Stream
 from losscli.tables.table import ColumnarTable, Columns, Table
 
@@ -204,9 +204,10 @@ class Nested(Rows):
         table = self._with_columns(names)
         if table:
             return table
-        if len(self._shape.names) > self._rows:
+        is_outer, is_inner = map(suggest_both_roles, (self._parts[0], self._shape.names))
+        if is_outer == is_inner:
             raise self._unclear()
-        return self._assumed()
+        return (_by_row if is_inner else _by_column)(*self._parts)
 
     def beside(self, rows: range, known: Collection[str], names: Collection[str]) -> Table:
         """Settle it by a file without ids: the rows that it may have, and its names and labels."""
@@ -221,7 +222,7 @@ class Nested(Rows):
             return table
         if len(outer) == len(inner) > 1:  # otherwise a wrong choice shows in the count of rows
             raise self._unclear()
-        return self._assumed()
+        return self
 
     def _with_columns(self, names: Collection[str]) -> Table | None:
         """Take the level that has most of these names or globs as the columns, if just one has."""
@@ -238,12 +239,6 @@ class Nested(Rows):
         problem = f"the rows could be the outer keys ({outer}) or the inner ones ({inner})."
         hint = f"Name the columns with --pred COLUMNS, or s{_ORIENT[1:]}"
         return Fault.MALFORMED(problem, hint, Place(self._file))
-
-    def _assumed(self) -> Table:
-        outer = listed(self._parts[0], 2)
-        message = f"The outer keys of {self._file} ({outer}) were read as rows. If they are columns"
-        self.notes = [Doubt.ROWS_ASSUMED(f"{message}, s{_ORIENT[1:]}")]
-        return self
 
 
 def _mostly_in(keys: Collection[str], others: Collection[str]) -> bool:

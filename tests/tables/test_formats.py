@@ -223,12 +223,19 @@ def test_pandas_default_json_with_a_text_index(cli):
         assert (report["rows"], report["losses"][0]["value"]) == (4, 0.5)
 
 
-def test_outer_keys_that_nothing_shows_to_be_rows_get_a_note(cli):
+def test_outer_keys_that_nothing_shows_to_be_rows_are_refused(cli):
     by_name(u=[1.5] * 4, v=[2.5] * 4).to_json("p.json", orient="index")
     by_name(u=[1] * 4, v=[2] * 4).to_json("t.json", orient="index")
-    outcome = cli("compute -l mae p.json t.json -f value")
-    assert outcome.json == 0.5
-    assert "read as rows" in outcome.err
+    assert "--pred" in cli("compute -l mae p.json t.json").refusal
+    assert cli("compute -l mae p.json t.json --pred u,v -f value").json == 0.5
+
+
+@pytest.mark.parametrize("orient", ["columns", "index"])
+def test_names_for_both_roles_show_which_keys_are_the_columns(cli, orient):
+    frame = by_name(true_price=[1, 2, 3, 4], pred_price=[1.5, 2.5, 3.5, 4.5])
+    frame.to_json("p.json", orient=orient)
+    report = cli("compute -l mae p.json -f json").json
+    assert (report["rows"], report["losses"][0]["value"]) == (4, 0.5)
 
 
 def keyed(rows, columns):
