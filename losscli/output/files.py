@@ -14,6 +14,8 @@ from typing import IO, Any
 from losscli.core.errors import Fault, InputError, Place
 from losscli.tables.folders import find_shards, matches
 
+_STDOUT, _STDERR = 1, 2
+
 _held: ContextVar[ExitStack] = ContextVar("held")
 _promised: ContextVar[tuple[str, ...]] = ContextVar("promised", default=())
 
@@ -39,6 +41,7 @@ def require_safe_outputs(
     if not paths:
         return
     names = [os.fspath(source) for source in inputs if isinstance(source, str | os.PathLike)]
+    names = [name for name in names if "\0" not in name]  # which the command refuses in its turn
     files = {name: _shards(name) for name in names}
     read = {_identity(file) for name in names for file in files[name] or [name]} - {None}
     folders = {
@@ -49,6 +52,8 @@ def require_safe_outputs(
     }
     for position, path in enumerate(paths):
         place = Place(str(path))
+        if "\0" in str(path):
+            raise Fault.UNWRITABLE("a file's name cannot hold a NUL character.", "", place)
         try:
             with suppress(FileNotFoundError, NotADirectoryError):
                 path.stat()
@@ -59,7 +64,8 @@ def require_safe_outputs(
             raise Fault.UNWRITABLE(
                 "it is an input, so it cannot be an output too.", "Choose another name.", place
             )
-        if path.resolve() in [earlier.resolve() for earlier in paths[:position]]:
+        is_repeated = path.resolve() in [earlier.resolve() for earlier in paths[:position]]
+        if is_repeated and _descriptor(str(path)) is None:
             raise Fault.UNWRITABLE("it is named as an output twice.", "Choose another name.", place)
         is_matched = is_rerun and any(_would_match(path, name) for name in names)
         if (is_matched or path.parent.resolve() in folders) and not path.name.startswith(
@@ -119,19 +125,64 @@ def staged(name: str) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def _staging(name: str) -> Iterator[IO[bytes]]:
-    path = Path(name)
     try:
-        if name == "-" or (path.exists() and not path.is_file()):
-            # A pipe cannot be taken back, so its reader gets nothing until all is well.
-            with tempfile.TemporaryFile() as spool:
-                yield spool
-                spool.seek(0)
-                with tolerating_closed_stdout() if name == "-" else path.open("wb") as target:
-                    shutil.copyfileobj(spool, target)
-        else:
-            yield from _replacing(path.resolve())
+        if _is_replaceable(name):
+            yield from _replacing(Path(name).resolve())
+            return
+        # What is added to a pipe or a log cannot be taken back, so it waits until all is well.
+        with tempfile.TemporaryFile() as spool:
+            yield spool
+            spool.seek(0)
+            with _appending(name) as target:
+                shutil.copyfileobj(spool, target)
     except OSError as error:
         raise _unwritable(name, error) from error
+
+
+def _is_replaceable(name: str) -> bool:
+    """Tell whether an output is a file of its own, and not a stream that others write to."""
+    if name == "-" or _descriptor(name) is not None or _is_step_summary(name):
+        return False
+    return Path(name).is_file() or not Path(name).exists()
+
+
+def _descriptor(name: str) -> int | None:
+    """Return the open descriptor that a path leads to, as /dev/stdout and /dev/fd/3 do."""
+    path = Path(name)
+    if not path.exists():
+        return None
+    if path.parent.resolve() == Path("/dev/fd").resolve() and path.name.isdigit():
+        return int(path.name)
+    for descriptor in _STDOUT, _STDERR:
+        with suppress(OSError):  # it is closed
+            if os.path.samestat(path.stat(), os.fstat(descriptor)):
+                return descriptor
+    return None
+
+
+def _is_step_summary(name: str) -> bool:
+    """Tell whether this is the file that all the commands of a GitHub Actions step add to."""
+    summary = os.environ.get("GITHUB_STEP_SUMMARY")
+    return summary is not None and Path(name).resolve() == Path(summary).resolve()
+
+
+@contextmanager
+def _appending(name: str) -> Iterator[IO[bytes]]:
+    if name == "-":
+        with tolerating_closed_stdout() as stdout:
+            yield stdout
+        return
+    descriptor = _descriptor(name)
+    if descriptor is None:
+        with Path(name).open("ab") as file:
+            if _is_step_summary(name) and Path(name).stat().st_size:
+                file.write(b"\n")  # or Markdown would go on with the paragraph or table above
+            yield file
+        return
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        stream.flush()
+    with suppress(BrokenPipeError), open(descriptor, "wb", closefd=False) as file:
+        yield file
 
 
 def _unwritable(name: str, error: OSError) -> InputError:

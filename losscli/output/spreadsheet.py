@@ -20,9 +20,14 @@ def render(report: Report, precision: int) -> str:
 
 
 def as_csv(rows: Iterable[Iterable[Cell]]) -> str:
+    return "".join(map(_line, rows))
+
+
+def _line(row: Iterable[Cell]) -> str:
+    # The writer quotes only the line breaks that its own terminator has, so it is given both.
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in rows)
-    return text.getvalue()
+    csv.writer(text, lineterminator="\r\n").writerow(map(_inert, row))
+    return text.getvalue().removesuffix("\r\n") + "\n"
 
 
 def _inert(cell: Cell) -> Cell:
