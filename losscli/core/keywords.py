@@ -3,11 +3,14 @@
 Python's keywords, the command line and a file of checks are all made from that declaration.
 """
 
+import errno
 import os
+import sys
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from enum import Enum
 from numbers import Real
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,6 +18,8 @@ import numpy as np
 from losscli.core.errors import Fault, quoted, shortened
 
 Declared = TypeVar("Declared")
+
+_MOST = 10**15  # of anything that is counted: exact as a float, and far from overflowing an index
 
 
 class Section(Enum):
@@ -64,11 +69,39 @@ class Keyword:
 
     def check(self, name: str, value: Any) -> None:
         """Refuse a value that this keyword does not take."""
+        is_data = self.form is DATA  # whose entries are rows, and not the option's
+        for item in [value] if is_data else _entries(value):
+            _require_ordinary(option_name(name), item)
+            if self.names_files and isinstance(item, str | os.PathLike):
+                _require_file_name(option_name(name), item)
         if not self.form.has_type(value):
             problem = f"{name} takes {self.form.description}, not {shortened(repr(value), 60)}."
             raise Fault.BAD_OPTION(problem, self.help)
         if not self.form.is_valid(value):
             raise Fault.BAD_OPTION(f"{option_name(name)} takes {self.form.description}.")
+
+
+def _entries(value: Any) -> Iterable[Any]:
+    """Return what an option's value lists or maps, or else the value itself."""
+    if isinstance(value, Mapping):
+        return [*value, *value.values()]
+    return value if _is_list(value) and isinstance(value, Collection) else [value]
+
+
+def _require_ordinary(option: str, value: Any) -> None:
+    """Refuse a value that no option takes, and on which the system or numpy would fail."""
+    if isinstance(value, str | os.PathLike) and "\0" in str(value):
+        raise Fault.BAD_OPTION(f"{option} cannot hold a NUL character.")
+    if isinstance(value, int) and abs(value) > sys.float_info.max:
+        raise Fault.BAD_OPTION(f"{option} is beyond the range of numbers.")
+
+
+def _require_file_name(option: str, path: str | os.PathLike[str]) -> None:
+    try:
+        Path(path).stat()
+    except OSError as error:  # any other fault is for whoever opens the file to report
+        if error.errno == errno.ENAMETOOLONG:
+            raise Fault.BAD_OPTION(f"{option} is too long for a file's name.") from None
 
 
 def option(keyword: Keyword, default: Any = None) -> Any:
@@ -151,8 +184,8 @@ def whole(least: int) -> Form:
     def is_whole(value: Any) -> bool:
         return isinstance(value, Real) and not isinstance(value, bool) and value % 1 == 0
 
-    description = f"a whole number from {least}"
-    return Form(description, is_whole, lambda value: value >= least, tidy=int, parse=int)
+    description = f"a whole number from {least} to 1e15"
+    return Form(description, is_whole, lambda value: least <= value <= _MOST, tidy=int, parse=int)
 
 
 def one_or_more(form: Form, repeats: bool = False) -> Form:

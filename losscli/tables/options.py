@@ -47,7 +47,7 @@ class FileOptions:
             raise Fault.BAD_OPTION('--decimal takes "." or ",".')
         try:
             io.TextIOWrapper(io.BytesIO(), self.encoding or "utf-8")
-        except LookupError:
+        except (LookupError, ValueError):
             raise Fault.BAD_OPTION(
                 f"--encoding {quoted(str(self.encoding))} is not a text encoding.",
                 "Usual ones are cp1252, utf-16 and shift-jis.",

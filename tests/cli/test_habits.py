@@ -74,6 +74,15 @@ def test_other_shells_get_the_whole_word(cli, monkeypatch, shell, word):
     assert "pinball:q=" in cli("").out.replace("\\:", ":")
 
 
+def test_fish_keeps_the_commas_of_a_list(cli, monkeypatch):
+    monkeypatch.setenv("_LOSSCLI_COMPLETE", "fish_source")
+    assert "string split --max 1 ," in cli("").out
+    monkeypatch.setenv("_LOSSCLI_COMPLETE", "fish_complete")
+    monkeypatch.setenv("COMP_WORDS", "losscli compute p.csv --by y,p")
+    monkeypatch.setenv("COMP_CWORD", "y,p")
+    assert cli("", {"p.csv": "y,pred\n1,2\n"}).out == "plain,y,pred\n"
+
+
 def test_the_reading_is_said_once(cli):
     np.save("p.npy", np.arange(9.0).reshape(3, 3))
     out = cli("compute -l hinge -l ce p.npy y.csv --worst 1", {"y.csv": "y\n0\n1\n2\n"}).out
