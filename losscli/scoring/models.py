@@ -24,6 +24,7 @@ from losscli.roles.score_sets import sum_to_one
 from losscli.roles.vetoes import is_bookkeeping
 from losscli.roles.words import ASIDES, BOUNDS, name_of
 from losscli.rows.filters import condition_of
+from losscli.scoring.doubtful_models import is_model_too
 from losscli.scoring.request import Model
 from losscli.stats.agreement import correlation
 from losscli.tables.filtered import Filtered, Sieve
@@ -48,6 +49,11 @@ from losscli.tasks.options import Options
 MAX_MODELS = 200
 _FORECAST_KEYS = ("unique_id", "ds", "y", "cutoff")  # the last is only in cross-validation
 _FORECAST_BOUND = re.compile(r"-(lo|hi)-|_(lower|upper)$")
+# What neuralforecast saves beside a model `X`: `X-scale`, or `X_ql0.9`.
+_FORECAST_PART = re.compile(
+    r"(.+?)(?:_ql0?\.\d+|-(?:median|loc|scale|df|mu|log_mu|std|sigma|lambda|rate|logits|probs"
+    r"|total_count|weight)(?:-\d+)?)"
+)
 _FAINT_RISE = 0.1  # the correlation with the target that even a weak model has
 _OUTPUTS = (
     BOUNDS | PREDICTIONS | SCORES - {"logit"} | TARGETS | {"err", "error", "residual", "true"}
@@ -243,7 +249,12 @@ def _free_columns(head: Head, targets: Head, options: Options) -> list[Column]:
         taken |= {*select(head, options.target, "--target")}
     free = [column for column in head.data if column not in taken and not is_id_name(column.name)]
     spreads = {column for each in forecasts_in(free, ()) for column in each.spreads}
-    return [column for column in free if column not in spreads]
+    return [column for column in free if column not in spreads or _may_be_var_model(column)]
+
+
+def _may_be_var_model(column: Column) -> bool:
+    """Tell whether a name such as `pred_var` may be a vector autoregression's, beside a mean's."""
+    return name_of(column.name).subject == {"var"}
 
 
 def _by_name(head: Head, targets: Head, options: Options, notes: list[Note]) -> list[Column]:
@@ -253,8 +264,8 @@ def _by_name(head: Head, targets: Head, options: Options, notes: list[Note]) -> 
         if _model_columns(head):
             raise _undecided(head, [])
         keys = {column for key in _FORECAST_KEYS for column in named(head.columns, key)}
-        numeric = (c for c in free if c not in keys and (c.is_numeric or not c.present))
-        return [column for column in numeric if not _FORECAST_BOUND.search(column.name)]
+        numeric = [c for c in free if c not in keys and (c.is_numeric or not c.present)]
+        return _points_of_table(numeric)
     families: dict[str, dict[Column, list[str]]] = {}
     for column in free:
         for affix, rest in _affixes(column.name):
@@ -262,7 +273,8 @@ def _by_name(head: Head, targets: Head, options: Options, notes: list[Note]) -> 
     subjects = {name_of(c.name).subject for c in targets.data if not _affixes(c.name)}
     choices = {}
     for family in families.values():
-        models = tuple(c for c, rest in family.items() if _names_a_model(rest, subjects))
+        sure = [c for c, rest in family.items() if _names_a_model(rest, subjects)]
+        models = tuple(c for c, rest in family.items() if c in sure or is_model_too(c, rest, sure))
         if len(models) > 1 and not _are_classes(models, targets.data):
             choices[models] = family
     if len(choices) > 1:
@@ -275,6 +287,20 @@ def _by_name(head: Head, targets: Head, options: Options, notes: list[Note]) -> 
     if unranked:
         notes.append(Doubt.NOT_A_MODEL(f"Did not rank {unranked}; --pred names the models."))
     return list(models)
+
+
+def _points_of_table(columns: Sequence[Column]) -> list[Column]:
+    """Return a forecast table's models. One that has no point forecast is ranked by its median."""
+    points = {column.name for column in columns}
+
+    def is_part(column: Column) -> bool:
+        part = _FORECAST_PART.fullmatch(column.name)
+        return bool(part and points & {part[1], f"{part[1]}-median"} - {column.name})
+
+    found = [c for c in columns if not (is_part(c) or _FORECAST_BOUND.search(c.name))]
+    spreads = {column for each in forecasts_in(found, ()) for column in each.spreads}
+    sure = [column for column in found if column not in spreads]
+    return [c for c in found if c in sure or is_model_too(c, ["var"], sure)]
 
 
 def _affixes(name: str) -> list[tuple[str, list[str]]]:

@@ -82,7 +82,91 @@ def test_a_level_in_the_targets_name_is_what_was_measured():
 def test_a_written_q_takes_its_column_whatever_else_is_asked(others):
     result = compute(table({"q0.1": LOW, "pred": PRED, "q0.9": HIGH}), ["pinball:q=0.9", *others])
     assert result.losses[0].value == pytest.approx(pinball(HIGH, 0.9))
-    assert "level-named" in [note.code for note in result.notes]
+
+
+def test_a_quantile_on_the_wrong_side_of_the_prediction_does_not_displace_it():
+    data = table({"pred": HIGH, "p90": PRED})
+    assert "Try: --pred pred" in refusal(compute, data, "pinball:q=0.9")
+
+
+@pytest.mark.parametrize("name", ["Net_ql0.9", ("sales", 0.9), ("sales", 0.8, "upper")])
+def test_the_levels_of_neuralforecast_and_sktime(name):
+    result = compute(pd.DataFrame({name: HIGH}), "pinball", targets=Y)
+    assert result.value == pytest.approx(pinball(HIGH, 0.9))
+
+
+def test_float32_levels_pair_with_each_other():
+    levels = np.float32(LEVELS)
+    data = long().astype({"quantile": "float32"})
+    assert compute(data, "wis", levels="quantile").value == pytest.approx(WIS, rel=1e-12)
+    data = table({f"q{q}": x for q, x in zip(levels.tolist(), (LOW, PRED, HIGH), strict=True)})
+    assert compute(data, "wis").value == pytest.approx(WIS, rel=1e-12)
+
+
+@pytest.mark.parametrize("rows", [50, 500])
+def test_a_forecast_may_be_there_twice_only_if_a_column_tells_them_apart(shards, rows):
+    data = pd.concat([long(), long()[::40]], ignore_index=True)
+    shards("parts", data.to_csv(), rows)
+    assert "here twice" in refusal(compute, "parts", "pinball", levels="quantile")
+    told_apart = data.assign(cutoff=[1] * 120 + [2] * 3)
+    assert compute(told_apart, "wis", levels="quantile").rows == 123
+
+
+@pytest.mark.parametrize(("name", "unit"), [("q", 1), ("level", 1), ("percentile", 100)])
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_levels_that_only_the_whole_file_shows_are_not_pooled(name, unit, shuffled):
+    y = np.random.default_rng(1).normal(size=2000)
+    levels = np.repeat(LEVELS, 2000)
+    data = pd.DataFrame({name: unit * levels, "y": [*y] * 3, "pred": 3.2 * (levels - 0.5)})[1:]
+    data = data.sample(frac=1, random_state=0) if shuffled else data
+    assert "several levels" in refusal(compute, data, "mae")
+
+
+def test_levels_are_not_pooled_against_targets_in_another_file():
+    data = long()
+    assert "several levels" in refusal(compute, data[["quantile", "pred"]], "mae", targets=data.y)
+
+
+def test_means_and_medians_are_not_pooled():
+    kinds = np.repeat(["mean", "median"], 40)
+    data = pd.DataFrame({"output_type": kinds, "y": [*Y, *Y], "pred": [*OTHER, *PRED]})
+    assert "Try: --where output_type=median" in refusal(compute, data, "mae")
+    result = compute(data, "mae", where="output_type=median")
+    assert result.value == pytest.approx(mean_absolute_error(Y, PRED))
+
+
+def ranked(columns):
+    return {model.name for model in losscli.rank(models=table(columns), loss="mae").models}
+
+
+def test_a_distributions_parameters_are_not_ranked():
+    parts = {f"A-{part}": PRED + 0.1 for part in ("median", "loc", "scale", "df")}
+    others = {"B-median": OTHER, "B-scale": OTHER / 9, "A-tuned": OTHER + 1}
+    data = {"unique_id": "s", "ds": range(40), "A": PRED, **parts, **others}
+    assert ranked(data) == {"A", "B-median", "A-tuned"}
+
+
+@pytest.mark.parametrize("name", ["pred_var", "pred_max"])
+def test_a_model_that_is_named_like_a_spread_is_ranked(name):
+    assert ranked({"pred_a": PRED, "pred_b": OTHER, name: Y + 0.1}) == {"pred_a", "pred_b", name}
+
+
+def test_a_var_model_is_not_the_variance_of_a_mean_model():
+    models = {"Mean": PRED, "Naive": OTHER, "VAR": Y + 0.1}
+    assert ranked({"unique_id": "s", "ds": range(40), **models}) == set(models)
+
+
+def test_a_column_that_behaves_as_a_model_is_not_passed_over_for_its_name():
+    models = {"pred_a": PRED, "pred_b": OTHER}
+    assert ranked(models | {"pred_low": LOW}) == set(models)
+    assert "could be a model" in refusal(ranked, models | {"pred_low": Y + 0.1})
+
+
+def test_a_variance_is_not_ranked_and_a_maximum_is_asked_about():
+    models = {"pred_a": PRED + 100, "pred_b": OTHER + 100}
+    assert ranked(models | {"pred_var": FLAGS[0] + 0.5}) == set(models)
+    highest = np.maximum(*models.values())
+    assert "could be a model" in refusal(ranked, models | {"pred_max": highest})
 
 
 def test_penalties_are_not_levels():

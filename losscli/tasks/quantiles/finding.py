@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from losscli.core import kinds
-from losscli.core.errors import Fault, Place, listed
+from losscli.core.errors import Fault, InputError, Place, listed
 from losscli.core.names import is_id_name
-from losscli.core.notes import Doubt, Remark
+from losscli.core.notes import Remark
 from losscli.roles.assignment import Assignment
 from losscli.roles.evidence import Evidence
 from losscli.tables.block import Field
@@ -17,11 +17,11 @@ from losscli.tables.head import Column
 from losscli.tables.selection import choosing, named, select_one
 from losscli.tasks import points
 from losscli.tasks.base import Task
-from losscli.tasks.forecasts import Forecast
+from losscli.tasks.forecasts import Forecast, rise_together
 from losscli.tasks.matching import Finder, Query
 from losscli.tasks.options import typed_levels
 from losscli.tasks.point_forecasts import are_outputs, is_named_point
-from losscli.tasks.quantiles.levels import LevelSet, level_sets
+from losscli.tasks.quantiles.levels import LevelSet, as_meant, level_sets
 from losscli.tasks.quantiles.long_tables import at_one_level, likely_level_column
 from losscli.tasks.quantiles.task import LongQuantiles, Quantiles
 
@@ -86,7 +86,7 @@ def forecasts(columns: Sequence[Column], targets: Sequence[Column]) -> list[Fore
 def _given_levels(query: Query) -> tuple[list[float], Column | None]:
     """Return the numbers that --levels gives, or else the column that it names."""
     text = query.options.levels
-    typed = typed_levels(text)
+    typed = as_meant(np.array(typed_levels(text))).tolist()
     if typed or not text:
         return typed, None
     return [], select_one([query.evidence.predictions.head], text, "--levels")
@@ -143,24 +143,36 @@ def _has_levels(query: Query) -> bool:
 
 def _displace(query: Query, found: Sequence[LevelSet], predictions: Sequence[Column]) -> bool:
     """Tell whether quantiles take the place of the columns that are named as predictions."""
-    stated, own = query.measure.stated_level, query.evidence.predictions
+    stated = query.measure.stated_level
     if stated is not None:
         held = [c for each in found for c, level in each.read().items() if level == stated]
-        if held and held[0] not in predictions:
-            taken = f"Took {held[0].title} for q={stated:g}, and not {predictions[0].title}."
-            fix = choosing(own.option, held[:1])
-            query.notes.append(Doubt.LEVEL_NAMED(f"{taken} {own.option} chooses another.", fix))
+        if held and held[0] not in predictions and not _is_beside(held[0], predictions[0], found):
+            raise _point_or_quantiles(query, predictions[0], held[:1])
         return bool(held)
     found = [each for each in found if each.bounds]
     if found and not any(each.encloses(column) for each in found for column in predictions):
-        raise Fault.UNCLEAR_COLUMN(
-            f"the prediction could be {predictions[0].title}, or the quantiles "
-            f"{listed(column.title for column in found[0].columns)}.",
-            f"Say which with {own.option}.",
-            Place(own.head.file),
-            [choosing(own.option, each) for each in (predictions[:1], found[0].columns)],
-        )
+        raise _point_or_quantiles(query, predictions[0], found[0].columns)
     return bool(found)
+
+
+def _is_beside(quantile: Column, point: Column, sets: Sequence[LevelSet]) -> bool:
+    """Tell whether a column lies where the point forecast of a quantile's model would."""
+    [own] = (each for each in sets if quantile in each.columns)
+    level = own.read()[quantile]
+    if point.parts or level == 0.5:
+        return own.encloses(point)
+    return rise_together(point, quantile) if level > 0.5 else rise_together(quantile, point)
+
+
+def _point_or_quantiles(query: Query, point: Column, quantiles: Sequence[Column]) -> InputError:
+    own = query.evidence.predictions
+    return Fault.UNCLEAR_COLUMN(
+        f"the prediction could be {point.title}, or the quantiles "
+        f"{listed(column.title for column in quantiles)}.",
+        f"Say which with {own.option}.",
+        Place(own.head.file),
+        [choosing(own.option, each) for each in ([point], quantiles)],
+    )
 
 
 def _long_table(query: Query, level: Column) -> LongQuantiles:
@@ -171,7 +183,20 @@ def _long_table(query: Query, level: Column) -> LongQuantiles:
         if is_id_name(column.name) and column is not level
         if len(set(zip(column.cells, level.cells, strict=True))) > len(set(column.cells))
     )
-    return LongQuantiles.of(found, names=("",), level=Field.numbers(level), ids=ids)
+    used = {level, *found.predictions.columns, *found.targets.columns}
+    keys = tuple(
+        Field.text(column)
+        for column in query.evidence.predictions.head.columns
+        if column not in used and _describes_forecast(column)
+    )
+    return LongQuantiles.of(found, names=("",), level=Field.numbers(level), ids=ids, keys=keys)
+
+
+def _describes_forecast(column: Column) -> bool:
+    """Tell a place, a date or a fold from a row's index and another model's predictions."""
+    is_row_label = (column.is_index or column.is_keys) and column.is_numeric
+    is_strange = column.is_unread or column.parts or column.shape
+    return not (is_row_label or is_strange or is_named_point(column))
 
 
 def _with_typed_levels(query: Query, typed: Sequence[float]) -> Quantiles:

@@ -18,7 +18,7 @@ from losscli.tasks.forecasts import rise_together
 _SIDE = re.compile(r"(.+)-(lo|hi)-(\d\d?(?:\.\d+)?)")
 _LEVEL = re.compile(
     r"(?P<prefix>.*?)[-_. ]?(?:"
-    r"(?<![a-z])(?:q|p|quantile|percentile)[-_ =]?(?P<marked>0_\d+|\d*\.?\d+)"
+    r"(?<![a-z])(?:ql?|p|quantile|percentile)[-_ =]?(?P<marked>0_\d+|\d*\.?\d+)"
     r"|(?<![\d.])(?P<percent>\d*\.?\d+) ?%"
     r"|(?<![a-z\d.])(?P<share>0?\.\d+|1\.0+)"
     r"|(?<![a-z])(?P<median>median))",
@@ -32,6 +32,19 @@ _END_AND_WIDTH = re.compile(
     r"[-_. ]?(?P<width>[5-9]\d(?:\.\d+)?)%?",
     re.IGNORECASE,
 )
+# sktime's columns as Python prints them: ('sales', 0.9), and ('sales', 0.8, 'lower').
+_TUPLE = re.compile(
+    r"\((?P<prefix>.+?), (?:np\.float\d+\()?(?P<share>0\.\d+)\)?(?:, .(?P<end>lower|upper).)?\)"
+)
+_USUAL_DIGITS, _FLOAT32_ERROR = 5, 2e-7
+
+
+def as_meant(levels: Floats | float) -> Floats:
+    """Undo what storing levels as float32 did to them, so that 0.1 still pairs with 0.9."""
+    short = np.round(levels, _USUAL_DIGITS)
+    return np.where(
+        (np.abs(levels - short) < _FLOAT32_ERROR) & (short > 0) & (short < 1), short, levels
+    )
 
 
 @dataclass
@@ -114,6 +127,7 @@ class LevelSet:
         levels = self.levels | dict(zip(self.numbered, shares, strict=True))
         if self.point and 0.5 not in levels.values():
             levels[self.point] = 0.5
+        levels = {column: float(as_meant(level)) for column, level in levels.items()}
         return dict(sorted(levels.items(), key=lambda pair: pair[1]))
 
 
@@ -152,7 +166,13 @@ def level_sets(columns: Sequence[Column]) -> dict[str, LevelSet]:
     taken = {column for _, levels in intervals for column in levels}
     for name, column in plain.items():
         side, level = _SIDE.fullmatch(name), _LEVEL.fullmatch(name)
-        if side:
+        pair = _TUPLE.fullmatch(name)
+        if pair:
+            share = float(pair["share"])
+            if pair["end"]:
+                share = _end(str(100 * share), is_lower=pair["end"] == "lower")
+            found.setdefault(pair["prefix"].strip("'\""), LevelSet()).levels[column] = share
+        elif side:
             forecast = found.setdefault(side[1], LevelSet())
             forecast.point = plain.get(side[1])
             forecast.levels[column] = _end(side[3], is_lower=side[2] == "lo")

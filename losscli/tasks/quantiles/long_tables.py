@@ -1,30 +1,40 @@
 """A long table of quantiles, in which one column gives each row's level."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from losscli.core.errors import Fault, InputError, Place
+from losscli.core import arrays
+from losscli.core.errors import Fault, InputError, Place, listed, quoted
 from losscli.core.fixes import Fix
-from losscli.core.names import is_id_name, usual_form
-from losscli.core.notes import Doubt, Note
+from losscli.core.hashing import mixed
+from losscli.core.inputs import Inputs
+from losscli.core.names import is_id_name, is_missing, usual_form
+from losscli.core.notes import Note
 from losscli.losses.base import Loss
 from losscli.losses.measure import Measure
 from losscli.tables.block import Block, Field
-from losscli.tables.checks import distinct_labels
 from losscli.tables.head import Column, Head
+from losscli.tables.selection import named
 from losscli.tables.values import number_of
 from losscli.tasks import points
 from losscli.tasks.base import PlainRows
 from losscli.tasks.matching import Query
 from losscli.tasks.points import Points
+from losscli.tasks.quantiles.levels import as_meant
 
-_SURE_NAMES = {"output_type_id", "quantile", "quantile_level", "quantile_levels", "quantiles"}
+_CERTAIN_NAMES = {"output_type_id", "quantile_level", "quantile_levels"}  # which no feature has
+_SURE_NAMES = {*_CERTAIN_NAMES, "quantile", "quantiles"}
 _LIKELY_NAMES = {*_SURE_NAMES, "q", "tau"}
 _FAINT_NAMES = {"level", "levels", "percentile"}
+_MOST_LEVELS = 100
+# Predictions are quantiles if the share of targets below them is this near to the lowest and the
+# highest level, and rises between those by so many standard errors.
+_NEAR_LEVEL, _STANDARD_ERRORS = 0.3, 4
 
 
 def likely_level_column(
@@ -33,13 +43,21 @@ def likely_level_column(
     """Return the column that seems to give each row's level, by its name and its values."""
     found = (
         column
-        for column in head.data
-        if usual_form(column.name) in _LIKELY_NAMES | _FAINT_NAMES
-        and column not in (*targets, *chosen)
-        if column.has_fractions and column.is_probability and len(column.classes) < 100
+        for column in _named_as_levels(head, [*targets, *chosen])
+        if column.has_fractions and column.is_probability
         if usual_form(column.name) in _LIKELY_NAMES or repeats_targets(column, head, targets)
     )
     return next(found, None)
+
+
+def _named_as_levels(head: Head, taken: Sequence[Column]) -> list[Column]:
+    return [
+        column
+        for column in (*head.data, *head.folders)
+        if usual_form(column.name) in _LIKELY_NAMES | _FAINT_NAMES and column not in taken
+        if usual_form(column.name) in _CERTAIN_NAMES
+        or (column.is_numeric and not column.parts and len(column.classes) < _MOST_LEVELS)
+    ]
 
 
 def _has_sure_name(column: Column) -> bool:
@@ -73,24 +91,27 @@ def repeats_targets(level: Column, head: Head, targets: Sequence[Column]) -> boo
 
 def at_one_level(query: Query, given: Column | None) -> Points | None:
     """Match a point loss to one level of a long table. `given` is the column of --levels."""
-    evidence, own = query.evidence, query.evidence.predictions
-    if given:
-        if set(given.numbers[:, 0]) != {0.5}:
-            raise _several_levels(given, 0.5)
-        found = points.match(replace(query, evidence=evidence.without([given])))
-        return OneLevel(**vars(found), level=Field.text(given), wanted=_wanted_level(query))
-    column = likely_level_column(own.head, evidence.named_targets, own.chosen)
-    if column is None:
+    evidence, own, wanted = query.evidence, query.evidence.predictions, _wanted_level(query)
+    if given and set(as_meant(given.numbers[:, 0])) != {0.5}:
+        raise _several_levels(given, 0.5)
+    likely = None if given else likely_level_column(own.head, evidence.named_targets, own.chosen)
+    if likely and repeats_targets(likely, own.head, evidence.named_targets):
+        raise _several_levels(likely, wanted)
+    levels = [given] if given else _named_as_levels(own.head, own.chosen)
+    kinds = named(own.head.columns, "output_type")
+    if not (levels or kinds):
         return None
-    if repeats_targets(column, own.head, evidence.named_targets):
-        raise _several_levels(column, _wanted_level(query))
-    if len(set(column.labels)) > 1:
-        message = f"Every row was scored, whatever its {column.title}."
-        query.notes.append(Doubt.LEVELS_IGNORED(message))
-    elif _has_sure_name(column):
-        found = points.match(query)
-        return OneLevel(**vars(found), level=Field.text(column), wanted=_wanted_level(query))
-    return None
+    certain = [c for c in levels if c is given or usual_form(c.name) in _CERTAIN_NAMES]
+    found = points.match(replace(query, evidence=evidence.without(certain)))
+    if likely and _has_sure_name(likely) and len(set(likely.labels)) == 1:
+        certain.append(likely)
+    return OneLevel(
+        **vars(found),
+        kinds=tuple(kinds),
+        level_columns=tuple(column for column in levels if column not in found.spoken_for),
+        certain=tuple(certain),
+        wanted=wanted,
+    )
 
 
 def _wanted_level(query: Query) -> float | None:
@@ -101,42 +122,105 @@ def _wanted_level(query: Query) -> float | None:
 
 
 def _several_levels(column: Column, wanted: float | None, is_met: bool = False) -> InputError:
-    is_held = wanted is not None and (is_met or wanted in column.numbers)
+    is_held = wanted is not None and (is_met or wanted in as_meant(column.numbers))
     return Fault.BAD_LOSS(
         f"this loss is for one forecast a target, but {column.title} has several levels.",
-        "Choose one with --where (a point forecast is 0.5), or score all with --loss pinball.",
+        "Choose one with --where (a point forecast is 0.5), or score all with --loss pinball. "
+        "If the column is a feature, give it another name.",
         Place(column.file),
         [Fix.of("--where", f"{column.option}={wanted}")] if is_held else [],
     )
 
 
+class _Rows(NamedTuple):
+    """Totals of the rows that have one value in a column."""
+
+    rows: int
+    below: int  # whose target is below their prediction
+    hashes: int  # of their targets
+
+
 @dataclass(frozen=True, kw_only=True)
 class OneLevel(Points):
-    """Rows that begin at one level. A table that is sorted by level shows the others later."""
+    """Points beside columns that may show them to be of several levels, as all rows will tell."""
 
-    level: Field
+    kinds: tuple[Column, ...]  # hubverse's, which says whether a row is a mean or a median
+    level_columns: tuple[Column, ...]
+    certain: tuple[Column, ...]  # those of them that cannot be features
     wanted: float | None
 
     @property
     def fields(self) -> list[Field]:
-        return [*super().fields, self.level]
+        return [*super().fields, *map(Field.text, (*self.kinds, *self.level_columns))]
+
+    @property
+    def spoken_for(self) -> list[Column]:
+        return [*self.predictions.columns, *self.targets.columns, *self.certain]
 
     def options_used(self, measure: Measure) -> set[str]:
-        return {"levels"}
+        return {"levels"} if self.certain else set()
 
     def is_missing(self, label: str) -> bool:
         return False
 
     def read(self, block: Block) -> PlainRows:
-        levels: Counter[str] = Counter()
-        distinct_labels(block, self.level, levels)
         rows = super().read(block)
-        return replace(rows, seen=(rows.seen, levels))
+        kinds = tuple(Counter(block[Field.text(c)].unique().to_pylist()) for c in self.kinds)
+        levels = tuple(_by_level(block, column, rows.inputs) for column in self.level_columns)
+        return replace(rows, seen=(rows.seen, kinds, levels))
 
     def audit(self, seen: Any, losses: Sequence[Loss]) -> Iterator[Note]:
-        of_points, texts = seen
-        [column] = self.level.columns
-        levels = {str(number_of(text, column.decimal)) for text in texts}
-        if len(levels) > 1:
-            raise _several_levels(column, self.wanted, is_met=str(self.wanted) in levels)
+        of_points, kinds, levels = seen
+        for column, found in zip(self.kinds, kinds, strict=True):
+            if len(found) > 1:
+                raise Fault.BAD_LOSS(
+                    f"this loss is for one forecast a target, but {column.title} has several "
+                    f"kinds: {listed(map(quoted, sorted(found)))}.",
+                    "Choose one with --where.",
+                    Place(column.file),
+                    [
+                        Fix.of("--where", f"{column.option}={kind}")
+                        for kind in ("median", "mean")
+                        if kind in found and self.wanted == 0.5
+                    ],
+                )
+        for column, totals in zip(self.level_columns, levels, strict=True):
+            if len(totals) > 1 and (column in self.certain or _are_quantiles(column, totals)):
+                raise _several_levels(column, self.wanted, is_met=self.wanted in totals)
         return super().audit(of_points, losses)
+
+
+def _by_level(block: Block, column: Column, inputs: Inputs) -> dict[float | str, _Rows]:
+    """Total the rows by their level, or by their text where that is no number."""
+    codes, texts = arrays.encode(block[Field.text(column)])
+    levels: dict[float | str, int] = {}
+    keys = (_level_in(text, column) for text in texts.to_pylist())
+    codes = np.array([levels.setdefault(key, len(levels)) for key in keys])[codes]
+    targets = inputs.targets[:, 0]
+    hashes = mixed(mixed((targets + 0.0).view(np.uint64))) >> np.uint64(40)  # so sums are exact
+    columns = (None, targets < inputs.predictions[:, 0], hashes)
+    totals = np.array([np.bincount(codes, each) for each in columns], np.int64)
+    return dict(zip(levels, map(_Rows._make, totals.T.tolist()), strict=True))
+
+
+def _level_in(text: str, column: Column) -> float | str:
+    if is_missing(text):
+        return ""
+    number = number_of(text, column.decimal)
+    return text if number is None else float(as_meant(number))
+
+
+def _are_quantiles(column: Column, totals: dict[float | str, _Rows]) -> bool:
+    """Tell levels from a feature: they share their targets, or have that share of them below."""
+    levels = sorted(level for level in totals if isinstance(level, float))
+    if len(levels) < 2 or levels[0] <= 0 or levels[-1] >= 100:
+        return False
+    low, high = totals[levels[0]], totals[levels[-1]]
+    rise = high.below / high.rows - low.below / low.rows
+    has_same_targets = low.rows == high.rows and low.hashes == high.hashes
+    if has_same_targets and (_has_sure_name(column) or rise > _NEAR_LEVEL) and low.rows > 1:
+        return True
+    unit = 1 if levels[-1] < 1 else 100
+    misses = (totals[x].below / totals[x].rows - x / unit for x in (levels[0], levels[-1]))
+    error = math.sqrt(1 / low.rows + 1 / high.rows) / 2  # at most
+    return max(map(abs, misses)) < _NEAR_LEVEL and rise > _STANDARD_ERRORS * error

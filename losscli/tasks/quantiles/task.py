@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from losscli.core.errors import Fault, Place, counted, listed
-from losscli.core.hashing import hashes_of, mixed
-from losscli.core.inputs import Inputs, Integers
+from losscli.core.errors import Fault, InputError, Place, counted, listed
+from losscli.core.hashing import Hashes, hashes_of, mixed, repeated
+from losscli.core.inputs import Floats, Inputs, Integers
 from losscli.core.notes import Doubt, Note, Remark
 from losscli.losses.base import Loss
 from losscli.losses.forecasts import (
@@ -27,6 +27,7 @@ from losscli.tables.block import Block, Field
 from losscli.tables.checks import Cells, finite_numbers
 from losscli.tables.head import Column
 from losscli.tasks.base import PlainRows, Samples, Task
+from losscli.tasks.quantiles.levels import as_meant
 
 _ROUNDING = 1e-9
 
@@ -101,6 +102,7 @@ class _ByLevel:
     rows: Counter[float]
     predictions: Counter[float]
     hashes: Counter[float]  # of the targets and ids; levels whose totals differ had other ones
+    identities: list[Hashes]  # of each row's keys, target and level
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,10 +112,11 @@ class LongQuantiles(Task):
     targets: Field
     level: Field
     ids: tuple[Field, ...]  # that a forecast's rows share
+    keys: tuple[Field, ...]  # all that can tell two forecasts apart
 
     @property
     def fields(self) -> list[Field]:
-        return [*super().fields, self.level, *self.ids]
+        return [*super().fields, self.level, *self.ids, *self.keys]
 
     @property
     def spoken_for(self) -> list[Column]:
@@ -150,11 +153,38 @@ class LongQuantiles(Task):
         levels = Cells.of(block, self.level)
         is_outside = (levels.values <= 0) | (levels.values >= 1)
         levels.refuse(is_outside, "the level {} is not between 0 and 1.", "Write 0.9 for 90%.")
-        inputs = Inputs(predictions, targets, self.names, levels=levels.values)
-        return _LevelRows(self, block, inputs, self.level, seen=self._totals(block))
+        inputs = Inputs(predictions, targets, self.names, levels=as_meant(levels.values))
+        assert inputs.levels is not None
+        seen = self._totals(block, inputs.levels[:, 0].round(12))
+        return _LevelRows(self, block, inputs, self.level, seen=seen)
 
-    def _totals(self, block: Block) -> _ByLevel:
-        levels, codes = np.unique(block[self.level][:, 0].round(12), return_inverse=True)
+    def _identities(self, block: Block, levels: Floats) -> list[Hashes]:
+        """Hash what tells each row from the others, and refuse a repeat within the block.
+
+        Without any key, two forecasts that have the same target may well be different ones.
+        """
+        if not self.keys:
+            return []
+        hashes = np.zeros(block.rows, np.uint64)
+        numbers = (each.view(np.uint64) for each in (levels, block[self.targets][:, 0] + 0.0))
+        for part in (*numbers, *(hashes_of(block[key]) for key in self.keys)):
+            hashes = mixed(mixed(hashes ^ part))
+        repeats = repeated([hashes])
+        if len(repeats):
+            first = hashes[np.isin(hashes, repeats)][0]
+            raise self._twice(block.place(self.level, int(np.flatnonzero(hashes == first)[1])))
+        return [hashes]
+
+    def _twice(self, place: Place) -> InputError:
+        keys = listed(key.columns[0].title for key in self.keys)
+        return Fault.DUPLICATE_ID(
+            f"a forecast is here twice: two rows have the same level, target and {keys}.",
+            "Delete the duplicates, or save a column that tells them apart, such as a cutoff.",
+            place,
+        )
+
+    def _totals(self, block: Block, row_levels: Floats) -> _ByLevel:
+        levels, codes = np.unique(row_levels, return_inverse=True)
         hashes = mixed((block[self.targets][:, 0] + 0.0).view(np.uint64))
         for each in self.ids:
             hashes = mixed(hashes ^ hashes_of(block[each]))
@@ -167,10 +197,15 @@ class LongQuantiles(Task):
 
         prediction_sums = np.bincount(codes, block[self.predictions][:, 0])
         return _ByLevel(
-            by_level(np.bincount(codes)), by_level(prediction_sums), by_level(hash_sums)
+            by_level(np.bincount(codes)),
+            by_level(prediction_sums),
+            by_level(hash_sums),
+            self._identities(block, row_levels),
         )
 
     def audit(self, seen: _ByLevel, losses: Sequence[Loss]) -> Iterator[Note]:
+        if seen.identities and len(repeated(seen.identities)):
+            raise self._twice(Place(self.file))
         for loss in losses:
             if isinstance(loss, QuantileLoss):
                 loss.for_levels(seen.rows)
