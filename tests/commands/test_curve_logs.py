@@ -35,9 +35,7 @@ def test_keras_history_counts_rows_from_one(read):
     assert read(gzip.compress(json.dumps(by_column).encode()), "frame.json.gz") == expected
 
 
-@pytest.mark.parametrize(
-    ("epochs", "validated"), [(6, [3, 6]), (10, [3, 6, 9]), (10, [2, 5, 7, 10]), (4, [4])]
-)
+@pytest.mark.parametrize(("epochs", "validated"), [(6, [3, 6]), (10, [3, 6, 9])])
 def test_keras_validation_freq_is_spread_over_the_epochs(read, epochs, validated):
     for best, epoch in enumerate(validated):
         values = [1 if index == best else 2 for index in range(len(validated))]
@@ -45,6 +43,33 @@ def test_keras_validation_freq_is_spread_over_the_epochs(read, epochs, validated
         series, notes = read(json.dumps(history), "history.json")
         assert series[1] == ("val_loss", len(validated), values[-1], 1, epoch)
         assert notes == ["validation-spread"]
+
+
+@pytest.mark.parametrize("count", [2, 4])
+def test_validations_that_show_no_one_frequency_keep_their_own_count(cli, count):
+    history = {"loss": [*range(10, 0, -1)], "val_loss": [*range(count, 0, -1)]}
+    [_, series] = cli("curve h.json -f json", {"h.json": json.dumps(history)}).json["series"]
+    assert (series["best"], series["best_at"], series["x"]) == (1, count, "validation")
+
+
+def export(values):
+    return "\n".join(["Wall time,Step,Value", *(f"17.5,{i},{x}" for i, x in enumerate(values))])
+
+
+@pytest.mark.parametrize("values", [[0.5, 0.6, 0.7, 0.9], [0.3, 0.2, 0.7, 0.9], [50, 49, 70, 90]])
+def test_an_unnamed_series_that_rises_is_not_said_to_diverge(cli, values):
+    assert "it rises" in cli("curve run1.csv", {"run1.csv": export(values)}).refusal
+
+
+def test_acc_in_the_name_of_a_run_makes_no_score(cli, read):
+    falling = export([2, 1.5, 1])
+    assert read(falling, "grad_acc_4.csv")[0] == [("Value", 3, 1, 1, 2)]
+    assert "may not stand for accuracy" in cli("curve acc4.csv", {"acc4.csv": falling}).refusal
+
+
+def test_two_runs_in_one_log_are_not_one_resumed_run(cli):
+    log = "epoch,loss\n" + "1,5\n2,4\n3,3\n4,2\n" * 2
+    assert "several runs" in cli("curve log.csv", {"log.csv": log}).refusal
 
 
 def test_keras_history_that_never_validated(read):
@@ -149,7 +174,7 @@ def test_a_tensorboard_run_is_judged_whatever_it_is_called(cli, name):
     ],
 )
 def test_the_name_says_which_end_is_best(read, name, best, notes):
-    [series], found = read(f"epoch,loss,{name}\n1,3,0.4\n2,2,0.9\n3,1,0.5\n", options=f"--y {name}")
+    [series], found = read(f"epoch,loss,{name}\n1,3,0.5\n2,2,0.9\n3,1,0.4\n", options=f"--y {name}")
     assert (series[3], found) == (best, notes)
 
 

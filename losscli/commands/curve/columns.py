@@ -29,7 +29,7 @@ class Metric:
     run: str  # empty unless the file holds several
     name: str
     meaning: Meaning
-    has_own_counter: bool = False  # its x counts validation batches
+    has_own_counter: bool = False  # its x counts validations or their batches
 
 
 def x_column(head: Head, given: str | None) -> Column | None:
@@ -115,8 +115,9 @@ def _x_name(name: str) -> str:
 def _metric(column: Column, has_runs: bool) -> Metric:
     run, _, name = column.option.rpartition(_WANDB_RUN) if has_runs else ("", "", column.option)
     # TensorBoard calls every column Value, and puts the run and the tag in the file's name.
-    meaning = Meaning.of_download(column.file) if name == "Value" else Meaning.of(name)
-    return Metric(column, run, name, meaning)
+    if name == "Value":
+        return Metric(column, run, name, Meaning.of_download(column.file))
+    return Metric(column, run, name, Meaning.of(name.rpartition(_WANDB_RUN)[2]))
 
 
 def _is_summary(metric: Metric, head: Head) -> bool:

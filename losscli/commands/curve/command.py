@@ -36,6 +36,7 @@ _WORDING = {
         f"{{}} is best there and ends over {REBOUND:.0%} higher, while training loss fell.",
     ),
 }
+_OWN_COUNTER = "validation"
 Run: TypeAlias = Mapping[Metric, Curve]
 
 
@@ -132,6 +133,8 @@ def _summary(run: str, metric: Metric, curve: Curve, x_name: str) -> CurveSummar
     finite = np.flatnonzero(np.isfinite(curve.y))
     best = finite[(np.argmax if metric.meaning.role == "score" else np.argmin)(curve.y[finite])]
     last, at = optional(curve.y[-1]), _position(curve.x[best])
+    if metric.has_own_counter:
+        x_name = _OWN_COUNTER
     return CurveSummary(
         run, metric.name, len(curve.y), last, float(curve.y[best]), at, x_name, curve
     )
@@ -229,7 +232,7 @@ def _y_label(every: Sequence[CurveSummary]) -> str:
 
 
 def _verdicts(result: CurveResult, runs: Mapping[str, str]) -> Iterator[Text]:
-    axes = {each.run: each.x for each in result.series}
+    axes = {each.run: each.x for each in result.series if each.x != _OWN_COUNTER}
     for run, short in runs.items():
         findings = [finding for finding in result.findings if finding.run == run]
         for finding in findings:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import pyarrow as pa
 
 from losscli.commands.curve import columns
 from losscli.commands.curve.columns import Metric
+from losscli.commands.curve.directions import require_direction
 from losscli.commands.curve.meanings import Meaning
 from losscli.core import arrays
 from losscli.core.arrays import pc
@@ -18,7 +20,7 @@ from losscli.core.errors import Fault, InputError, Place, counted, listed, quote
 from losscli.core.inputs import Floats, Integers, Mask
 from losscli.core.notes import Note, Remark
 from losscli.roles.opening import open_tables
-from losscli.stats.curves import Curve
+from losscli.stats.curves import REBOUND, Curve
 from losscli.tables.block import Block, Field
 from losscli.tables.head import Column, Head
 from losscli.tables.json_document import document_table, whole_text
@@ -32,6 +34,7 @@ from losscli.tasks.options import Options
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 _HISTORY_KEYS = ("log_history", "history")
 _ALL_NAN = "If it is all NaN, the run diverged at once."
+_LAST_POINTS, _BEYOND_NOISE = 5, 10  # to tell where a run stopped, and that it had moved by then
 
 
 @dataclass(frozen=True)
@@ -54,14 +57,17 @@ class Cells:
 
 
 def read_log(path: str, x: str | None, y: str | None, options: Options) -> Log:
-    table, notes = _open(path, options)
+    table, notes, undated = _open(path, options)
     table = table.with_keys(table.later_keys())
     head = with_late_rows(table)
     if not head.rows:
         raise Fault.NO_ROWS("this log has no rows.", "", Place(head.file))
     along = columns.x_column(head, x)
     x_name = along.option if along else "row"
-    metrics = columns.metrics(head, y, along)
+    metrics = [
+        replace(metric, has_own_counter=True) if metric.name in undated else metric
+        for metric in columns.metrics(head, y, along)
+    ]
     used = [metric.column for metric in metrics]
     cells = _read_points(table, head, along, used)
     has_number = np.array([np.isfinite(values).any() for values in cells.values])
@@ -76,8 +82,7 @@ def read_log(path: str, x: str | None, y: str | None, options: Options) -> Log:
     # A chart against the learning rate does not say what came first.
     is_timeline = not Meaning.of(x_name).words & {"lr", "rate"}
     if is_timeline:
-        rows = np.flatnonzero(cells.is_point[leader])
-        cells, order_notes = _in_order(cells, rows, head.file, x_name)
+        cells, order_notes = _in_order(cells, leader, head.file, x_name)
     else:
         order_notes = [Remark.NOT_JUDGED(f"{x_name} is no clock, so {head.file} is not judged.")]
     curves = {
@@ -86,6 +91,8 @@ def read_log(path: str, x: str | None, y: str | None, options: Options) -> Log:
     }
     notes += [*order_notes, *_doubts(head, curves, is_chosen=y is not None)]
     kept = {metric: curves[metric] for metric, has in zip(metrics, has_number, strict=True) if has}
+    for metric, curve in kept.items() if is_timeline else ():
+        require_direction(metric, curve)
     return Log(head.file, x_name, kept, notes, is_timeline)
 
 
@@ -101,8 +108,9 @@ def _read_points(table: Table, head: Head, x: Column | None, used: Sequence[Colu
     return replace(cells, values=cells.values[: len(used)], is_point=cells.is_point[: len(used)])
 
 
-def _in_order(cells: Cells, rows: Integers, file: str, name: str) -> tuple[Cells, list[Note]]:
-    """Deal with an x that goes backwards along `rows`, keeping every point."""
+def _in_order(cells: Cells, leader: int, file: str, name: str) -> tuple[Cells, list[Note]]:
+    """Deal with an x that goes backwards along the `leader`'s points, keeping every one."""
+    rows = np.flatnonzero(cells.is_point[leader])
     x = cells.x[rows]
     back = np.flatnonzero(np.diff(x) < 0)
     if 3 * len(back) >= len(x) and len(np.unique(x)) == len(x):
@@ -111,6 +119,7 @@ def _in_order(cells: Cells, rows: Integers, file: str, name: str) -> tuple[Cells
         note = Remark.LOG_SORTED(f"The rows of {file} were put in order of {name}.")
         return replace(cells, x=cells.x[order], values=values, is_point=is_point), [note]
     restarts = back[x[back + 1] <= x[0]]
+    _require_one_run(Curve(x, cells.values[leader, rows]), restarts, file, name)
     signs = []
     if cells.repeated_headers:
         signs.append(f"its header is repeated {counted(cells.repeated_headers, 'time')}")
@@ -123,6 +132,21 @@ def _in_order(cells: Cells, rows: Integers, file: str, name: str) -> tuple[Cells
         signs.append(f"{name} goes back {counted(returns, 'time')}, and every point was kept")
     message = f"{file} was read as one resumed run: {'; '.join(signs)}."
     return cells, [Remark.LOG_RESUMED(message)] if signs else []
+
+
+def _require_one_run(curve: Curve, restarts: Integers, file: str, name: str) -> None:
+    """Refuse a log whose values go back to their beginning where x does, as a new run's would."""
+    for start, end in pairwise([0, *(restarts + 1).tolist()]):
+        stretch = Curve(curve.x[start:end], curve.y[start:end])
+        latest = np.median(stretch.y[-min(_LAST_POINTS, (end - start + 1) // 2) :])
+        first, after = curve.y[0], curve.y[end]
+        has_moved = abs(first - latest) > max(_BEYOND_NOISE * stretch.noise, REBOUND * abs(first))
+        if has_moved and abs(after - first) < abs(after - latest):
+            raise Fault.MALFORMED(
+                f"{name} starts again and so do the values, as if the log held several runs.",
+                f"Save each run as a file of its own. If it is one run, count {name} on.",
+                Place(file),
+            )
 
 
 def _counted_on(x: Floats, rows: Integers, restarts: Integers) -> Floats:
@@ -149,12 +173,15 @@ def _doubts(head: Head, curves: dict[Metric, Curve], is_chosen: bool) -> Iterato
     for name in dict.fromkeys(each.name for each in drawn if each.meaning.is_assumed_loss):
         yield Remark.LOSS_ASSUMED(f"{name} in {head.file} was read as a loss: lowest is best.")
     for name in dict.fromkeys(each.name for each in drawn if each.has_own_counter):
-        counter = "is logged by validation batch, not by training step"
+        counter = "is counted by validation, not by training step"
         yield Remark.OWN_COUNTER(f"{name} in {head.file} {counter}, so it is not judged.")
 
 
-def _open(path: str, options: Options) -> tuple[Table, list[Note]]:
-    """JSON records are sparse, so a key may first appear in any of them."""
+def _open(path: str, options: Options) -> tuple[Table, list[Note], list[str]]:
+    """Return a log's table, notes, and the validation series that do not show their epochs.
+
+    JSON records are sparse, so a key may first appear in any of them.
+    """
     if options.input_format:
         is_json = options.input_format in ("json", "jsonl")
     else:
@@ -163,7 +190,7 @@ def _open(path: str, options: Options) -> tuple[Table, list[Note]]:
         )
     if not is_json:
         [table], notes = open_tables({path: path}, options)
-        return table, notes
+        return table, notes, []
     stream = Stream(path, options.encoding)
     document = _parsed(stream)
     if isinstance(document, dict):
@@ -173,36 +200,38 @@ def _open(path: str, options: Options) -> tuple[Table, list[Note]]:
     ):
         document = [document]  # the summary alone, as in train_results.json
     if isinstance(document, dict):
-        history, notes = _spread_validations(document, stream.name)
-        return document_table(history, stream.name, "JSON"), notes
+        history, notes, undated = _spread_validations(document, stream.name)
+        return document_table(history, stream.name, "JSON"), notes, undated
     if not (isinstance(document, list) and all(isinstance(row, dict) for row in document)):
-        return document_table(document, stream.name, "JSON"), []
+        return document_table(document, stream.name, "JSON"), [], []
     keys = {key: None for record in document for key in record}
     by_key = [(key, [record.get(key) for record in document]) for key in keys]
-    return Columns(stream.name, "records", by_key), []
+    return Columns(stream.name, "records", by_key), [], []
 
 
-def _spread_validations(history: dict[str, Any], file: str) -> tuple[dict[str, Any], list[Note]]:
-    """Keras' `validation_freq` leaves the `val_*` lists short, with no record of their epochs."""
+def _spread_validations(
+    history: dict[str, Any], file: str
+) -> tuple[dict[str, Any], list[Note], list[str]]:
+    """Put the `val_*` lists that Keras' `validation_freq` leaves short at their epochs.
+
+    The history does not record the frequency. Unless just one fits, a list keeps its own count.
+    """
     lists = {key: value for key, value in history.items() if isinstance(value, list)}
     epochs = max((len(lists[key]) for key in lists if not key.startswith("val_")), default=0)
     short = [key for key in lists if key.startswith("val_") and len(lists[key]) < epochs]
-    spread, notes = {}, []
+    spread, notes, undated = {}, [], []
     for key in short:
-        by_epoch = dict(zip(_evenly(len(lists[key]), epochs), lists[key], strict=True))
-        spread[key] = [by_epoch.get(epoch) for epoch in range(1, epochs + 1)]
-        if by_epoch:
-            found = f"{file} has {counted(len(by_epoch), 'validation')} in {epochs:,} epochs"
-            guess = f"Spread evenly, they were put at {listed(map(str, by_epoch), 4)}."
-            notes.append(Remark.VALIDATION_SPREAD(f"{found}, and does not say when. {guess}"))
-    return history | spread, list(dict.fromkeys(notes))
-
-
-def _evenly(count: int, epochs: int) -> list[int]:
-    """Return `count` epochs, from 1: every nth, if some n gives that many."""
-    is_regular = count and epochs // (epochs // count) == count
-    last = epochs - epochs % count if is_regular else epochs
-    return [number * last // count for number in range(1, count + 1)]
+        count = len(lists[key])
+        frequencies = [n for n in range(2, epochs + 1) if epochs // n == count]
+        every = frequencies[0] if len(frequencies) == 1 else 1
+        spread[key] = [None] * epochs
+        spread[key][every - 1 : every * count : every] = lists[key]
+        if every == 1:
+            undated.append(key)
+        else:
+            found = f"{file} has {counted(count, 'validation')} in {epochs:,} epochs"
+            notes.append(Remark.VALIDATION_SPREAD(f"{found}, which is one in every {every}."))
+    return history | spread, list(dict.fromkeys(notes)), undated
 
 
 def _parsed(stream: Stream) -> Any:

@@ -35,6 +35,9 @@ _FLIPPED = re.compile(
 )  # scikit-learn's
 _SETTING = re.compile(r"\b(lr|norm|rate|runtime|scale|time|timestamp|weight)\b")
 
+_ACC = re.compile(r"\bacc\d*\b")
+_ACCUMULATION = re.compile(r"\bgrad(ient)? acc\d*\b")
+
 _TAG = re.compile(r".*(?:-tag-|,tag_)(.*)")  # TensorBoard's run-RUN-tag-TAG, and its older form
 _COPY = re.compile(r" ?\(\d+\)$")  # a browser's mark on a second download
 
@@ -45,7 +48,8 @@ class Meaning:
 
     @classmethod
     def of(cls, name: str) -> Self:
-        return cls(re.sub(r"[\W_]+", " ", usual_form(name)).strip())
+        text = re.sub(r"[\W_]+", " ", usual_form(name)).strip()
+        return cls(_ACCUMULATION.sub("accumulation", text))
 
     @classmethod
     def of_download(cls, file: str) -> Self:
@@ -73,6 +77,13 @@ class Meaning:
     def is_assumed_loss(self) -> bool:
         is_known = self.is_named_loss or _ERROR.search(self.text)
         return not is_known and self.role in ("training", "validation")
+
+    @property
+    def is_assumed_score(self) -> bool:
+        """Whether only `acc` makes it a score, in what may be a run's name, as `acc_4` may."""
+        is_plain = self._is_only_a_metric and self.words & (_VALIDATION | {"train", "training"})
+        has_other_score = _SCORE.search(_ACC.sub("", self.text)) or _FLIPPED.search(self.text)
+        return self.role == "score" and not (is_plain or has_other_score)
 
     @property
     def role(self) -> Role:
