@@ -35,7 +35,7 @@ class Lists(NamedTuple):
         lengths = np.nan_to_num(counts).astype(np.intp)
         return cls(arrays.filled(lists.flatten()), lengths, lengths.cumsum() - lengths)
 
-    def count(self, is_counted: Mask) -> Integers:
+    def totals(self, is_counted: Mask) -> Integers:
         """Count the true entries of each row."""
         totals = np.append(0, is_counted.cumsum())
         return np.asarray(totals[self.starts + self.lengths] - totals[self.starts])
@@ -75,7 +75,7 @@ def unmasked(
     was predicted from padding is left out too.
     """
     is_token = mask.values != 0
-    tokens, has_null_first = mask.count(is_token), np.isnan(lists.entry(0))
+    tokens, has_null_first = mask.totals(is_token), np.isnan(lists.entry(0))
     is_whole = lists.lengths == mask.lengths
     is_shifted = lists.lengths == mask.lengths - 1
     # Beside one pad, a list without the pad is as long as one without the first token.

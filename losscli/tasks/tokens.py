@@ -89,11 +89,11 @@ class Tokens(Task):
         """Return the entries that are scored: not padding, and not a null in first place."""
         lists, locate = Lists.of(block[self.predictions]), partial(block.place, self.predictions)
         is_kept, is_masked = np.ones(len(lists.values), bool), np.zeros(block.rows, bool)
-        sizes, firsts = lists.lengths, np.zeros(block.rows, np.intp)
+        sizes, firsts = lists.lengths, np.zeros_like(lists.lengths)
         if self.mask:
             mask = Lists.of(block[self.mask])
             is_kept, is_masked = unmasked(lists, mask, self.starts_at_second, locate)
-            sizes, firsts = lists.count(is_kept), mask.first_where(mask.values != 0)
+            sizes, firsts = lists.totals(is_kept), mask.first_where(mask.values != 0)
             firsts[lists.lengths != mask.lengths] = 0
         zeros = Zeros.of(lists, is_kept, is_masked, locate) if looks_for_zeros else None
         lacks_first = np.isnan(lists.entry(firsts))
