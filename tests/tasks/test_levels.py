@@ -95,6 +95,12 @@ def test_the_levels_of_neuralforecast_and_sktime(name):
     assert result.value == pytest.approx(pinball(HIGH, 0.9))
 
 
+def test_wis_needs_one_weight_for_a_forecast():
+    options = {"levels": "quantile", "weight": "w"}
+    assert compute(long().assign(w=2), "wis", **options).value == pytest.approx(WIS)
+    assert "--weight must be" in refusal(compute, long().assign(w=range(120)), "wis", **options)
+
+
 def test_float32_levels_pair_with_each_other():
     levels = np.float32(LEVELS)
     data = long().astype({"quantile": "float32"})

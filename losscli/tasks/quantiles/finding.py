@@ -183,6 +183,12 @@ def _long_table(query: Query, level: Column) -> LongQuantiles:
         if is_id_name(column.name) and column is not level
         if len(set(zip(column.cells, level.cells, strict=True))) > len(set(column.cells))
     )
+    heads, weight = (
+        (query.evidence.predictions.head, query.evidence.targets.head),
+        query.options.weight,
+    )
+    if weight:  # which wis needs to be the same at every level
+        ids += (Field.text(select_one(heads, weight, "--weight")),)
     used = {level, *found.predictions.columns, *found.targets.columns}
     keys = tuple(
         Field.text(column)

@@ -231,7 +231,8 @@ def _require_every_level(seen: _ByLevel) -> None:
             raise Fault.BAD_LOSS(
                 f"wis needs every level for each forecast, but {level:g} ({own}) is not given "
                 f"for the same ones as 0.5 ({of_median}).",
-                "Add what is lacking, leave those forecasts out with --where, or use pinball.",
+                "Add what is lacking, leave those forecasts out with --where, or use pinball. "
+                "Any --weight must be the same on all of a forecast's rows.",
             )
 
 
