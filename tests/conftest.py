@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 from losscli import cli as command_line
 from losscli.losses import registry
@@ -18,6 +18,7 @@ settings.register_profile(
     "seeded",
     derandomize=True,
     database=None,
+    phases=[Phase.explicit, Phase.generate],  # shrinking a failure can take many minutes
     deadline=None,
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )

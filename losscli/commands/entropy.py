@@ -36,8 +36,7 @@ from losscli.output.report import Part, Report, Table, Text
 from losscli.output.result import Result
 from losscli.roles.opening import open_tables
 from losscli.roles.score_sets import SUM_TOLERANCE
-from losscli.rows.ids import totals_column
-from losscli.rows.totals import without_totals
+from losscli.rows.summaries import SummaryTest, WithoutSummaries
 from losscli.scoring.accumulators import MAX_GROUPS
 from losscli.scoring.describe import Read
 from losscli.scoring.job import Job
@@ -166,9 +165,8 @@ def _of_labels(source: Any, base: str, options: Options) -> EntropyResult:
     field, ignored = Field.text(columns[0]), set(map(label_key, options.ignore_label))
     counts: Counter[str] = Counter()
     dropped = 0
-    totals = totals_column(table.head, (), columns)
-    blocks = table.blocks([field, *map(Field.text, filter(None, [totals]))])
-    for block in without_totals(blocks, totals, notes):
+    data = WithoutSummaries(table, SummaryTest.of(table.head, (), [field]))
+    for block in data.blocks([field]):
         for label, rows in (entry.values() for entry in pc.value_counts(block[field]).to_pylist()):
             is_gap = (
                 is_missing(label)
@@ -186,6 +184,7 @@ def _of_labels(source: Any, base: str, options: Options) -> EntropyResult:
                 counts[label if label_key(label) == label.casefold() else label_key(label)] += rows
         if len(counts) > MAX_GROUPS:
             raise Fault.OVER_LIMIT(f"there are more labels than the limit of {MAX_GROUPS:,}.")
+    notes += data.found.notes()
     total = counts.total()
     if not total:
         raise Fault.NO_ROWS("no rows are left to count.", "", Place(table.head.file))

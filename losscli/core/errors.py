@@ -11,6 +11,7 @@ from losscli.core.fixes import Fix
 
 # Control characters, the marks that reorder or break a line, and what no encoding can hold.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_SLIP = 0.75  # the likeness of a word to one with a slip, as tset has to test
 
 
 @dataclass(frozen=True)
@@ -158,6 +159,16 @@ def suggestion(word: str, choices: Iterable[str], likeness: float = 0.6) -> str:
     by_folded = {choice.casefold(): choice for choice in choices}
     nearest = get_close_matches(word.casefold(), by_folded, 1, likeness)
     return f" Did you mean {quoted(by_folded[nearest[0]])}?" if nearest else ""
+
+
+def misspelt(word: str, choices: Iterable[str]) -> str | None:
+    """Return the choice that a word is most likely a slip for. Other digits are another value."""
+    from difflib import get_close_matches
+
+    digits = re.findall(r"\d+", word)
+    by_folded = {x.casefold(): x for x in choices if re.findall(r"\d+", x) == digits}
+    nearest = get_close_matches(word.casefold(), by_folded, 1, _SLIP)
+    return by_folded[nearest[0]] if nearest else None
 
 
 def printable(text: str) -> str:

@@ -12,6 +12,8 @@ from losscli.core.inputs import Integers
 
 Hashes: TypeAlias = NDArray[np.uint64]
 
+NO_HASHES: Hashes = np.empty(0, np.uint64)
+
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _LONG = 256  # bytes, beyond which one call a text is quicker than a pass for each word
 _BYTE_MASKS = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)

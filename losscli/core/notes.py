@@ -25,7 +25,6 @@ class Remark(Enum):
     # Which rows were scored
     DROPPED_ABSENT = "dropped-absent"
     DROPPED_MISSING = "dropped-missing"
-    DUPLICATE_ID = "duplicate-id"
     EMPTY_SHARD = "empty-shard"
     GROUP_DROPPED = "group-dropped"
     IGNORED_LABEL = "ignored-label"
@@ -52,7 +51,6 @@ class Remark(Enum):
     AUTOMATIC_K = "automatic-k"
     CLIPPED = "clipped"
     DEFAULT_LOSS = "default-loss"
-    FOCAL_ALPHA = "focal-alpha"
     NO_SCORE = "no-score"
     PER_SAMPLE = "per-sample"
     PER_SAMPLE_FIGURE = "per-sample-figure"
@@ -105,14 +103,9 @@ class Doubt(Enum):
     """
 
     # An unproven reading
-    AVERAGE_ROW = "average-row", ""
     COLUMN_ASSUMED = "column-assumed", _RENAME
     COLUMNS_BY_POSITION = "columns-by-position", _RENAME
-    COPY_DIFFERS = "copy-differs", ""
     FORMULA_ZERO = "formula-zero", ""
-    HEADER_ASSUMED = "header-assumed", ""
-    INDEX_DIFFERS = "index-differs", ""
-    INNER_TOTAL = "inner-total", ""
     LABELS_AS_POSITIONS = "labels-as-positions", ""
     LEVEL_NAMED = "level-named", _RENAME
     LEVEL_OVERRIDDEN = "level-overridden", "Leave q out, or give the column's level with --levels."
@@ -120,9 +113,7 @@ class Doubt(Enum):
     NOT_A_MODEL = "not-a-model", "Name the models with --pred."
     OTHER_LENGTH = "other-length", ""
     POINT_FORECAST = "point-forecast", _RENAME
-    POSITIVE_DOUBTED = "positive-doubted", ""
     ROWS_ASSUMED = "rows-assumed", ""
-    SAME_AS_TARGETS = "same-as-targets", ""
     SHIFT_DOUBTED = "shift-doubted", ""
     UNUSED_CLASS = "unused-class", _RENAME
 
@@ -156,8 +147,6 @@ def refuse_doubts(notes: Sequence[Note], stated: Sequence[str]) -> None:
     if not doubted:
         return
     fix = Fix.agreed(note.fix for note, _ in doubted).without(stated)
-    if any(doubt is Doubt.SAME_AS_TARGETS for _, doubt in doubted):
-        fix = NO_FIX  # naming the columns would only confirm a loss of 0
     messages = [note.message for note, _ in doubted]
     advice = [doubt.advice for note, doubt in doubted if doubt.advice and not (fix and note.fix)]
     hint = " ".join(dict.fromkeys([*messages, *advice]))

@@ -106,3 +106,14 @@ def log_softmax(logits: Floats) -> Floats:
         ties = is_top.sum(axis=1) - 1
     shifted -= np.log1p(others.sum(axis=1) + ties)[:, None]
     return shifted
+
+
+def log_odds(logits: Floats) -> Floats:
+    """Return ln(p / (1 - p)) of each class, which keeps the order of p however near 1 it is."""
+    logs = log_softmax(logits)
+    rows, top = np.arange(len(logits)), logits.argmax(axis=1)
+    odds: Floats = logs - np.log1p(-np.exp(logs))
+    others = logits.copy()
+    others[rows, top] = -np.inf
+    odds[rows, top] = logits[rows, top] - np.logaddexp.reduce(others, axis=1)
+    return odds

@@ -318,7 +318,14 @@ class Focal(_Logarithmic):
     )
 
     def evaluate(self, inputs: Inputs) -> Floats:
-        if self.balance != "none" and (columns := inputs.predictions.shape[1]) > 1:
+        columns = inputs.predictions.shape[1]
+        if self.balance == "none" and self.alpha != 1 and columns == 1:
+            raise Fault.BAD_LOSS(
+                "on one score column, focal's alpha would scale both classes alike.",
+                "The paper weighs positives by alpha and negatives by 1 - alpha: for that, write "
+                f"balance={self.alpha:g}. For a plain factor, leave alpha out and multiply.",
+            )
+        if self.balance != "none" and columns > 1:
             raise Fault.BAD_LOSS(
                 f"focal's balance needs one score column, the positive class's, but got {columns}.",
                 "Of two classes' probabilities, name that column with --pred. Or weigh classes "
@@ -333,21 +340,12 @@ class Focal(_Logarithmic):
             return losses
         return losses * np.where(target.index == 1, self.balance, 1 - self.balance)
 
-    def caveats(self, inputs: Inputs) -> Mapping[Note, int]:
-        rows, columns = inputs.predictions.shape
-        is_mistakable = columns == 1 and self.alpha != 1 and self.balance == "none"
-        message = (
-            "alpha scaled both classes alike. The paper weighs positives by alpha and negatives "
-            "by 1 - alpha: for that, use balance= instead."
-        )
-        return {**super().caveats(inputs), Remark.FOCAL_ALPHA(message): rows * is_mistakable}
-
     def working(self, sample: Inputs, predicted: Probabilities, target: Classes) -> Iterator[Step]:
         true = int(target.index[0])
         log, reason = self._log_of(predicted.log()[0, true], sample.logits)
         doubt = derived(-np.expm1(predicted.log(self.clip)[0, true]))
         working = f"-{given(self.alpha)} * {doubt}^{given(self.gamma)} * {log}"
-        plain = float(replace(self, balance="none").evaluate(sample)[0])
+        plain = float(replace(self, balance="none").per_sample(predicted, target)[0])
         rule = f"-alpha * (1 - p)^gamma * ln(p), where 1 - p = {doubt}"
         yield Step("loss", [Term(sample.names[true], plain, working, reason)], rule)
         if self.balance != "none":

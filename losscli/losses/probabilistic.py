@@ -8,7 +8,7 @@ from losscli.core import kinds
 from losscli.core.inputs import Floats, Inputs
 from losscli.losses.base import Domain, param
 from losscli.losses.categorical import HARD_TARGETS
-from losscli.losses.distributions import Classes, Probabilities
+from losscli.losses.distributions import Classes, Probabilities, log_odds
 from losscli.losses.metric import Figures, Metric
 from losscli.losses.registry import register
 from losscli.stats.moments import Groups
@@ -39,7 +39,7 @@ class _OfRanks(_OfProbabilities):
     def summarise(self, inputs: Inputs, weights: Floats | None, groups: Groups) -> Rows:
         scores, true = inputs.predictions, Classes.of(inputs).index
         if scores.shape[1] > 1 and inputs.logits:
-            scores = Probabilities(scores, True).log()  # which does not round to ties at 1
+            scores = log_odds(scores)  # as probabilities, and even their logarithms, round to ties
         if len(inputs.names) == 2:
             positive = self.positive(inputs)
             scores, true = scores[:, [min(positive, scores.shape[1] - 1)]], true != positive

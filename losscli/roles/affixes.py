@@ -73,7 +73,7 @@ def stems(names: Sequence[str]) -> list[str]:
 
 def has_names(names: Sequence[str]) -> bool:
     """Tell whether columns have names of their own, and not none or pandas' 0, 1, 2..."""
-    return all(names) and list(names) != [str(position) for position in range(len(names))]
+    return all(names) and set(names) != set(map(str, range(len(names))))
 
 
 def match_names(left: Sequence[str], right: Sequence[str]) -> dict[int, int]:

@@ -1,21 +1,19 @@
 """Give one model's columns their roles: first the targets, and then the predictions."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 from losscli.core.errors import Fault, Place, listed
-from losscli.core.names import PREDICTIONS, TARGETS, USUAL, folded, usual_form
+from losscli.core.names import PREDICTIONS, SCORES, TARGETS, USUAL, folded, usual_form
 from losscli.core.notes import Doubt, Note
 from losscli.roles.claims import Basis, Claim
 from losscli.roles.evidence import Candidates, Evidence
 from losscli.roles.predictions import PredictionSearch, Shapes, find_predictions
 from losscli.roles.targets import find_targets
 from losscli.roles.words import name_of
-from losscli.rows.alignment import Relation
 from losscli.tables.block import Field
 from losscli.tables.cells import require_whole_vector
-from losscli.tables.head import Column
 from losscli.tables.selection import choosing, require_distinct_names, with_usual_name
 
 
@@ -27,6 +25,7 @@ class Role(NamedTuple):
     is_stated: bool = False  # by that option
     is_evident: bool = True  # by an option or a name, or as the file has nothing else
     is_guessed: bool = False  # it is merely left over, or has a word beside another subject
+    is_named: bool = True  # by an option, or by a name that is one of this role's
     is_settled: bool = True  # no column that begins after the first rows could change it
 
 
@@ -92,7 +91,6 @@ def assign(
         roles = Roles(_role(predicted, own, "prediction", notes), target)
         if _are_namesakes(predicted, true):
             roles = roles._replace(prediction=roles.prediction._replace(is_guessed=False))
-            notes += [] if roles.are_stated else _same_as_targets(predicted.columns, evidence)
         elif predicted.basis <= Basis.WORD and _is_sole_named_column(true, targets):
             roles = roles._replace(target=target._replace(is_guessed=True))
     predictions = Field.numbers(*predicted.columns)
@@ -107,8 +105,7 @@ def _role(claim: Claim, candidates: Candidates, name: str, notes: list[Note]) ->
     is_alone = len(candidates.columns) == len(claim.columns)
     is_guessed = claim.basis is Basis.LEFTOVER and _has_own_name(claim)
     is_guessed |= claim.basis <= Basis.WORD and _has_own_subject(claim)
-    has_usual_prediction = usual_form(claim.columns[0].name) in PREDICTIONS
-    if claim.basis is Basis.LEFTOVER and not (is_alone or has_usual_prediction):
+    if claim.basis <= Basis.WORD and not (is_alone or _has_usual_name(name, claim)):
         taken = f"Took {listed(c.title for c in claim.columns)} in {candidates.head.file}"
         message = f"{taken} as the {name}; {candidates.option} chooses another."
         notes.append(Doubt.COLUMN_ASSUMED(message, choosing(candidates.option, claim.columns)))
@@ -118,8 +115,25 @@ def _role(claim: Claim, candidates: Candidates, name: str, notes: list[Note]) ->
         is_stated=bool(candidates.asked),
         is_evident=bool(candidates.chosen) or is_alone or (is_usual and claim.basis >= Basis.NAME),
         is_guessed=is_guessed,
+        is_named=bool(candidates.chosen) or _is_named_as(name, claim, candidates),
         is_settled=(is_usual or bool(candidates.chosen)) and not _may_change(claim, candidates),
     )
+
+
+def _has_usual_name(role: str, claim: Claim) -> bool:
+    usual = TARGETS if role == "target" else PREDICTIONS | SCORES
+    return all(usual_form(column.name) in usual for column in claim.columns)
+
+
+def _is_named_as(role: str, claim: Claim, candidates: Candidates) -> bool:
+    """Tell whether the columns' own names, or their partners', say which role they have."""
+    names = [name_of(column.name) for column in claim.columns]
+    if _has_usual_name(role, claim) or candidates.head.is_in_memory:
+        return True
+    if role == "prediction":
+        return all(name.hints_at_prediction or name.says_score for name in names)
+    is_worded = all(name.says_target for name in names)
+    return is_worded or (claim.basis >= Basis.NAME and not any(n.says_prediction for n in names))
 
 
 def _has_own_name(claim: Claim) -> bool:
@@ -148,23 +162,10 @@ def _may_change(claim: Claim, candidates: Candidates) -> bool:
     return has_pattern or any(not column.present for column in (*claim.columns, *rivals))
 
 
-def _twins(predicted: Sequence[Column], true: Sequence[Column]) -> list[Column | None]:
-    """Return each prediction's namesake among the targets. Without a name, it is its own."""
-    by_name = {folded(c.name) or (c.file, c.position): c for c in true}
-    return [by_name.get(folded(c.name) or (c.file, c.position)) for c in predicted]
-
-
 def _are_namesakes(predicted: Claim, true: Claim) -> bool:
-    return all(_twins(predicted.columns, true.columns))
+    """Tell whether each prediction has a target's name. One without a name is its own namesake."""
 
+    def names_of(claim: Claim) -> set[object]:
+        return {folded(c.name) or (c.file, c.position) for c in claim.columns}
 
-def _same_as_targets(predicted: Sequence[Column], evidence: Evidence) -> Iterator[Note]:
-    """Note the targets' file, or a copy of it, given as the predictions."""
-    own = evidence.predictions
-    pairs = zip(predicted, _twins(predicted, evidence.targets.chosen), strict=True)
-    if all(b and evidence.alignment.relation(a, b) is Relation.SAME for a, b in pairs):
-        yield Doubt.SAME_AS_TARGETS(
-            f"The predictions, {listed((c.title for c in predicted), 3)} in {own.head.file}, are "
-            "the targets by name and on all first rows. Is it the right file? If the model is "
-            f"that good, name the columns with {own.option} and --target."
-        )
+    return names_of(predicted) <= names_of(true)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from losscli.core.errors import Fault, InputError, Place, listed, quoted, suggestion
+from losscli.core.errors import Fault, InputError, Place, listed, misspelt, quoted, suggestion
 from losscli.core.fixes import Fix
 from losscli.core.names import (
     NEGATIVES,
@@ -144,6 +144,10 @@ class TwoClasses:
         if len({label_key(label) for label in seen if not self.index(label)}) > 1:
             raise _too_many(list(seen), self.positive, place)
         if not self.is_conventional and not any(map(self.index, seen)):
+            nearest = misspelt(self.positive, seen)
+            if nearest:
+                problem = f"no label is the positive class, {quoted(self.positive)}."
+                raise Fault.UNKNOWN_CLASS(problem, f"Did you mean {quoted(nearest)}?", place)
             yield Remark.UNUSED_CLASS(f"No label is the positive class, {quoted(self.positive)}.")
 
 
@@ -184,12 +188,21 @@ def find_positive(
     return TwoClasses(stated, others[0] if others else None, is_conventional and stated == usual)
 
 
-def rival_positive(
+def refuse_other_positive(
     score: Column, target: Column, two: TwoClasses, favoured: str | None
-) -> str | None:
-    """Return the other class, if the column is named after that one or clearly rises with it."""
-    found = _named_after(score, target, two.names) or favoured
-    return found if found and two.index(found) == 0 else None
+) -> None:
+    """Refuse a --positive where the column is named after the other class, or rises with that."""
+    named = _named_after(score, target, two.names)
+    rival = named or (None if two.is_conventional else favoured)  # a model may simply be bad
+    if rival and two.index(rival) == 0:
+        why = "is named after" if named else "rises with"
+        raise Fault.UNCLEAR_CLASS(
+            f"--positive says that the scores are of class {two.positive}, but {score.title} {why} "
+            f"{rival}.",
+            "Name the class that they are of; precision, recall and f1 show both classes. If they "
+            f"are of {two.positive} all the same, give that with --classes instead.",
+            Place(score.file),
+        )
 
 
 def _named_after(score: Column, target: Column, labels: Sequence[str]) -> str | None:

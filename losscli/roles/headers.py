@@ -1,25 +1,32 @@
 """Whether a file's first line holds names or data, judged with the other files' help."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from pathlib import PurePath
 from typing import NamedTuple
 
-from losscli.core.errors import Fault, Place, quoted
-from losscli.core.names import BOOLEANS, USUAL, is_id_name, label_key, usual_form
-from losscli.core.notes import Doubt, Note
+from losscli.core.errors import Fault, InputError, Place, quoted
+from losscli.core.names import BOOLEANS, USUAL, folded, is_id_name, label_key, usual_form
 from losscli.roles.affixes import splits
+from losscli.roles.options import RoleOptions
+from losscli.roles.words import name_of
 from losscli.tables.head import MIN_HEAD_ROWS, Column, Head, is_meant_as_number
 
 _HINT = "Say which files start with a header: --header both, pred, target or none."
+_WORDS_OF_A_NAME = 3
+_RARE = 0.02  # of the rows. Where fewer have a label of their own, so will hardly the first
 _ANSWERS = frozenset({*BOOLEANS, "y", "n"})
 
 
 class Verdict(NamedTuple):
+    """Whether a file has a header. A guess is safe beside a sure one, as the rows are counted."""
+
     header: bool
-    note: Note | None = None
+    doubt: InputError | None = None  # to raise if every file's verdict is a guess
 
 
-def decide_header(head: Head, others: Sequence[Head], classes: Collection[str] = ()) -> Verdict:
+def decide_header(head: Head, others: Sequence[Head], options: RoleOptions) -> Verdict:
     """Judge a file's first line by the lines below it, and by the files that go with it."""
     if head.header is not None:
         return Verdict(head.header)
@@ -37,7 +44,7 @@ def decide_header(head: Head, others: Sequence[Head], classes: Collection[str] =
         return Verdict(False)
     if _is_repeated_header([head, *others]):
         return Verdict(True)
-    return _among_text(head, others, classes)
+    return _among_text(head, others, options)
 
 
 def _first_line(head: Head) -> list[str]:
@@ -93,11 +100,13 @@ def _lone_zero(head: Head, others: Sequence[Head]) -> Verdict:
     is_from_pandas = any(other.header is None and _has_default_names(other) for other in others)
     if is_from_pandas or (body.present and (body.parts or not body.is_numeric)):
         return Verdict(True)
+    problem = "the first line, 0, could be a value or the name that pandas gives a column."
+    doubt = Fault.UNCLEAR_HEADER(problem, _HINT, Place(head.file))
     if body.has_fractions:
-        problem = "the first line, 0, could be a value or the name that pandas gives a column."
-        raise Fault.UNCLEAR_HEADER(problem, _HINT, Place(head.file))
-    message = f"The 0 that starts {head.file} was read as data. If it is a name, use --header."
-    return Verdict(False, Doubt.HEADER_ASSUMED(message))
+        raise doubt
+    suffixes = {suffix.lower() for suffix in PurePath(column.file).suffixes}
+    may_be_from_pandas = not suffixes or not suffixes.isdisjoint({".csv", ".tsv"})
+    return Verdict(False, doubt if may_be_from_pandas else None)
 
 
 def _is_repeated_header(heads: Sequence[Head]) -> bool:
@@ -112,9 +121,9 @@ def _is_repeated_header(heads: Sequence[Head]) -> bool:
     return len(columns) > 1 and len(found) > 1 and is_together and (is_usual or is_unlike_a_row)
 
 
-def _among_text(head: Head, others: Sequence[Head], classes: Collection[str]) -> Verdict:
+def _among_text(head: Head, others: Sequence[Head], options: RoleOptions) -> Verdict:
     """With no number to go by, a first line is data if it holds a class or a value seen again."""
-    known = {label_key(name) for name in classes}
+    known = {label_key(name) for name in options.classes or ()}
     for other in others:
         has_names = other.header if other.header is not None else _has_names(other)
         for column in other.columns:
@@ -127,11 +136,24 @@ def _among_text(head: Head, others: Sequence[Head], classes: Collection[str]) ->
     columns = [column for column in head.columns if not column.is_empty]
     if any(label_key(c.cells[0]) in known or c.cells[0] in c.cells[1:] for c in columns):
         return Verdict(False)
-    if not columns or any(label_key(cell) in known for c in columns for cell in c.cells[1:]):
+    asked = {folded(name) for name in options.column_names}
+    if not columns or any(_is_named(column, asked) for column in columns):
         return Verdict(True)
-    first = quoted(", ".join(_first_line(head)))
-    message = f"The first line of {head.file}, {first}, was read as a header. See --header."
-    return Verdict(True, Doubt.HEADER_ASSUMED(message))
+    problem = f"the first line, {quoted(', '.join(_first_line(head)))}, could be names or data."
+    return Verdict(True, Fault.UNCLEAR_HEADER(problem, _HINT, Place(head.file)))
+
+
+def _is_named(column: Column, asked: Collection[str]) -> bool:
+    """Tell whether a first cell is a name: by an option, by a word, or as it is unlike the rest."""
+    first, *rest = column.cells
+    name, counts = name_of(first), Counter(rest)
+    is_worded = name.hints_at_prediction or name.hints_at_target
+    if folded(first) in asked or (is_worded and len(name.words) <= _WORDS_OF_A_NAME):
+        return True
+    if rest and all(cell[:1] in "{[" for cell in rest) and first.isidentifier():
+        return True
+    singles = sum(count == 1 for count in counts.values())
+    return singles < len(counts) and singles <= max(1, _RARE * len(rest))
 
 
 def _is_text(column: Column) -> bool:

@@ -5,12 +5,14 @@ from itertools import product
 from typing import NamedTuple
 
 from losscli.core.errors import listed
+from losscli.core.names import TARGETS
 from losscli.roles.affixes import match_names
 from losscli.roles.claims import Columns
 from losscli.roles.evidence import FEW_ROWS, MANY_ROWS, Fit, share_classes
 from losscli.roles.target_search import TargetSearch
 from losscli.roles.words import name_of
 from losscli.tables.head import Column, Head
+from losscli.tables.selection import with_usual_name
 
 _SOME_AGREEMENT = 0.3  # of a model's decisions with the real target
 
@@ -24,7 +26,8 @@ class Objection(NamedTuple):
 
 def objection_to(search: TargetSearch, column: Column) -> Objection | None:
     """Return the first reason to doubt that a column is the target."""
-    found = (each(search, column) for each in (_is_another_models, _is_derived, _is_feature))
+    tests = _is_a_prediction, _is_another_models, _is_derived, _is_feature
+    found = (each(search, column) for each in tests)
     return next(filter(None, found), None)
 
 
@@ -45,6 +48,18 @@ def offers(search: TargetSearch) -> list[Columns]:
     worded = [c for c in search.worded if search.fit(c) >= least and not search.veto(c)]
     by_errors = [each.other for each in search.errors]
     return [[column] for column in dict.fromkeys([*by_errors, *followed, *worded])]
+
+
+def _is_a_prediction(search: TargetSearch, column: Column) -> Objection | None:
+    """Object to a column with a prediction's name, where the model's own file has a target."""
+    evidence = search.evidence
+    usual = with_usual_name(evidence.predictions.head.data, TARGETS)
+    if evidence.is_one_file or not usual or not evidence.is_named_prediction(column):
+        return None
+    return Objection(
+        f"it is named as a prediction, and {usual[0].file} has {usual[0].title} (for two models, "
+        "use losscli compare)"
+    )
 
 
 def _is_another_models(search: TargetSearch, column: Column) -> Objection | None:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from losscli.core.errors import Fault, InputError
-from losscli.core.fixes import NO_FIX, Fix
 from losscli.core.names import (
     TARGETS,
     usual_form,
@@ -19,14 +18,6 @@ from losscli.roles.options import RoleOptions
 from losscli.tables.head import Head, head_rows
 from losscli.tables.opening import open_table
 from losscli.tables.table import Table
-
-# By whether the predictions have a header, and whether the targets have.
-_HEADER_WORDS = {
-    (True, True): "both",
-    (True, False): "pred",
-    (False, True): "target",
-    (False, False): "none",
-}
 
 
 def open_tables(
@@ -51,26 +42,18 @@ def open_tables(
         if options.header is None:
             # Two models' files may well start alike; only the targets are evidence for them.
             others = heads[:-1] if position == len(heads) - 1 else heads[-1:]
-            verdicts.append(
-                decide_header(head, others if has_target_file else [], options.classes or ())
-            )
+            verdicts.append(decide_header(head, others if has_target_file else [], options))
         else:
             is_targets = (
                 position == len(heads) - 1 if has_target_file else options.header == "target"
             )
             verdicts.append(Verdict(options.header in ("both", "target" if is_targets else "pred")))
+    doubts = [verdict.doubt for verdict in verdicts if verdict.doubt]
+    if len(doubts) == len(verdicts):
+        raise doubts[0]
     settled = [table.with_header(v.header) for table, v in zip(tables, verdicts, strict=True)]
     notes += [note for table in tables for note in table.notes]
-    fix = _stating(verdicts, has_target_file)
-    notes += [replace(verdict.note, fix=fix) for verdict in verdicts if verdict.note]
     return settled, [*notes, *_idle_file_options(heads, options)]
-
-
-def _stating(verdicts: Sequence[Verdict], has_target_file: bool) -> Fix:
-    """Return the --header that gives these verdicts, unless the models' files differ."""
-    of_models = verdicts[:-1] if has_target_file else verdicts
-    words = {_HEADER_WORDS[each.header, verdicts[-1].header] for each in of_models}
-    return Fix.of("--header", words.pop()) if len(words) == 1 else NO_FIX
 
 
 def _opened(sources: Mapping[str, Any], options: RoleOptions) -> list[Table]:
@@ -78,7 +61,7 @@ def _opened(sources: Mapping[str, Any], options: RoleOptions) -> list[Table]:
     skips = dict.fromkeys(sources, options.skip)
     if options.skip and len(sources) > 1:
         misfits = [name for name, source in sources.items() if _is_misfit(source, options)]
-        skips = {name: options.skip * (name in misfits or not misfits) for name in sources}
+        skips = {name: options.skip if name in misfits or not misfits else 0 for name in sources}
     return [open_table(s, replace(options, skip=skips[name]), name) for name, s in sources.items()]
 
 
@@ -98,8 +81,7 @@ def _keyed(table: Table, tables: Sequence[Table], options: RoleOptions) -> Table
     """Settle which keys of a JSON object are its rows: another file's ids, or not the columns."""
     if not table.may_be_keyed:
         return table
-    asked = filter(None, (options.pred, options.target))
-    names = [n for each in asked for n in (each.split(",") if isinstance(each, str) else each)]
+    names = options.column_names
     heads = [other.head for other in tables if not other.may_be_keyed]
     if not heads:
         return table.standing_alone(names)
@@ -134,8 +116,8 @@ def _names_and_labels(head: Head) -> set[str]:
 
 
 def _idle_file_options(heads: list[Head], options: RoleOptions) -> Iterator[Note]:
-    formats = {head.format.split()[0].rstrip(",") for head in heads}
-    typed = {"Parquet", "numpy", "array", "list", "dict", "DataFrame", "Series"}
+    formats = {head.format.split()[0].rstrip(",") for head in heads if not head.is_in_memory}
+    typed = {"Parquet", "numpy"}
     delimited = formats - typed - {"JSON"}
     for option, given, users in (
         ("--sheet", options.sheet, formats & {"sheet"}),

@@ -53,6 +53,12 @@ class RoleOptions(RowOptions):
     )
 
     @property
+    def column_names(self) -> list[str]:
+        """The names that the options on roles give."""
+        given = filter(None, (self.pred, self.target, self.id))
+        return [name for names in given for name in comma_separated(names)]
+
+    @property
     def selects_by_position(self) -> bool:
         """Whether any option may name a column by its position, as `@2` does."""
         values = (

@@ -207,9 +207,9 @@ def _only_one_left(search: PredictionSearch, shapes: Shapes) -> Iterator[Claim]:
         return  # the copy of the labels may be a perfect model's, and the rest features
     numeric = [column for column in spare if column.is_numeric]
     takes_any_column = evidence.kind in (kinds.NUMBERS, kinds.LABELS)
-    if with_usual_name(search.free if takes_any_column else [], PREDICTIONS) or (
-        len(numeric) > 1 and with_usual_name(numeric, PREDICTIONS)
-    ):
+    if takes_any_column and with_usual_name(search.free, PREDICTIONS):
+        return
+    if len(numeric) > 1 and with_usual_name(numeric, PREDICTIONS):
         return
     able = shapes.plausible if len(numeric) > 1 else shapes.singles
     serving = [c for c in able if c in spare and (c.is_numeric or evidence.fit([c]))]

@@ -1,20 +1,21 @@
-"""Evidence that paired rows belong together, from what both files hold."""
+"""Refuse paired rows whose files disagree on what they both hold."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from losscli.core import arrays
 from losscli.core.arrays import pc
-from losscli.core.errors import Fault, Place, quoted
-from losscli.core.fixes import Fix
-from losscli.core.hashing import hashes_of
+from losscli.core.errors import Fault, InputError, Place, quoted
+from losscli.core.fixes import NO_FIX, Fix
+from losscli.core.inputs import Integers
 from losscli.core.names import is_missing, label_key
-from losscli.core.notes import Doubt, Note
+from losscli.rows.cross_checks import CrossCheck, Rule
 from losscli.rows.matching import Matching
 from losscli.tables.block import Block, Field
-from losscli.tables.selection import choosing
+from losscli.tables.cells import numbers_in
+from losscli.tables.head import Column, Head
+from losscli.tables.selection import choosing, named
 from losscli.tables.spelling import UNUSABLE
 
 _HOW = "Pair rows on what identifies them with --id COLUMN, or by position with --by-order."
@@ -22,27 +23,26 @@ _REGROUPED = (
     "Folders regroup the rows, so save a column that identifies them in both inputs, "
     "and name it with --id COLUMN."
 )
+_OTHER_IDS = (
+    "Do the ids mean the same rows in both files? If they do, and only the targets were "
+    "corrected, name both with --id and --target."
+)
 _SAME_ROWS = (
     "The models must be scored on the same rows; --id pairs them by a column. "
     "If these are predictions, name them with --pred or, for compare's B, --pred-b."
 )
 
 
-def check_agreement(matching: Matching, block: Block, balances: Counter[int]) -> None:
+def check_agreement(matching: Matching, block: Block) -> None:
+    """Refuse the first row of a block on which two columns that must agree do not."""
     with_usable_keys(matching, block)
-    for number, check in enumerate(matching.cross_checks):
-        left, right = Field.text(check.first), Field.text(check.second)
-        if not check.is_weak:
-            found = _difference(block, left, right)
-            if found:
-                problem = f"the rows may not belong together: {found[0]}."
-                raise Fault.UNPAIRED(problem, _how(matching), found[1], _as_id(matching))
-        elif not block[left].equals(block[right]):
-            # The sums of the hashes cancel in the end only if both hold the same values.
-            sums = [int(hashes_of(block[field]).sum()) for field in (left, right)]
-            balances[number] += sums[0] - sums[1]
+    for check in matching.cross_checks:
+        if check.rule in (Rule.SAME, Rule.ROUNDED):
+            row = _first_difference(check, block)
+            if row is not None:
+                raise _disagreement(matching, check, block, row)
     for left, right in matching.repeated_targets:
-        found = _difference(block, left, right)
+        found = _other_target(block, left, right)
         if found:
             raise Fault.UNPAIRED(f"the targets differ: {found[0]}.", _SAME_ROWS, found[1])
 
@@ -63,53 +63,89 @@ def with_usable_keys(matching: Matching, block: Block) -> Block:
     return block
 
 
-def audit_agreement(matching: Matching, balances: Counter[int]) -> Iterator[Note]:
-    for number, balance in balances.items():
-        first, second = matching.cross_checks[number].first, matching.cross_checks[number].second
-        is_index = any(column.is_index or column.is_keys for column in (first, second))
-        subject = "the index" if is_index else f"column {first.title}"
-        if balance % 2**64 == 0:
-            problem = f"{subject} holds the same values as in {second.file}, in another order."
-            raise Fault.UNPAIRED(problem, _how(matching), Place(first.file))
-        files = f"{first.file} and {second.file}"
-        message = f"Rows were paired by position, though {subject} differs between {files}."
-        doubt = Doubt.INDEX_DIFFERS if is_index else Doubt.COPY_DIFFERS
-        yield doubt(message, Fix.of("--by-order"))
-
-
-def _how(matching: Matching) -> str:
-    """Regrouped rows that disagree with the other input are surely not in its order."""
+def how_to_pair(matching: Matching) -> str:
+    """Return the advice on rows that disagree. Regrouped ones are surely not in the same order."""
     return _REGROUPED if any(head.regrouped_by for head in matching.heads) else _HOW
 
 
-def _as_id(matching: Matching) -> list[Fix]:
-    """Offer a column whose values tell the first rows apart, and occur in both files."""
-    for check in matching.cross_checks:
-        first, second = check.first, check.second
-        are_distinct = all(len(set(each.cells)) == len(each.cells) for each in (first, second))
-        if matching.options.id or check.is_weak or not are_distinct:
-            continue
-        if first.name == second.name:
-            return [choosing("--id", [first])]
-        if set(first.cells) == set(second.cells):
-            return [Fix.of("--id", f"{first.option}={second.option}")]
-    return []
+def difference_at(block: Block, left: Field, right: Field, row: int) -> tuple[str, Place]:
+    """Say how two texts differ on a row, and where the first is."""
+    first, second = (quoted(arrays.text_at(block[each], row)) for each in (left, right))
+    return f"{first} here, but {second} in {block.place(right, row)}", block.place(left, row)
 
 
-def _difference(block: Block, left: Field, right: Field) -> tuple[str, Place] | None:
-    """Say how and where two fields first differ, if they do."""
-    a, b = block[left], block[right]
-    if left.numeric:
-        if a.shape != b.shape:
-            return "they have another length here", block.place(right, 0)
-        a, b = a.reshape(block.rows, -1), b.reshape(block.rows, -1)
-        differs = ~np.isclose(a, b, rtol=1e-12, atol=0, equal_nan=True)
-        cells = ((row, f"{a[row, i]:.15g}", f"{b[row, i]:.15g}") for row, i in np.argwhere(differs))
-    else:
-        rows = np.flatnonzero(arrays.to_numpy(pc.not_equal(a, b))).tolist()
-        cells = ((row, arrays.text_at(a, row), arrays.text_at(b, row)) for row in rows)
-    for row, first, second in cells:
-        if label_key(first) != label_key(second) and not (is_missing(first) and is_missing(second)):
-            there = block.place(right, row)
-            return f"{quoted(first)} here, but {quoted(second)} in {there}", block.place(left, row)
+def _disagreement(matching: Matching, check: CrossCheck, block: Block, row: int) -> InputError:
+    difference, place = difference_at(block, Field.text(check.first), Field.text(check.second), row)
+    problem = f"the rows may not belong together: {difference}."
+    if matching.join and check.rule is Rule.ROUNDED:
+        return Fault.UNPAIRED(problem, _OTHER_IDS, place)
+    return Fault.UNPAIRED(problem, how_to_pair(matching), place, [_as_id(matching)])
+
+
+def _first_difference(check: CrossCheck, block: Block) -> int | None:
+    left, right = Field.text(check.first), Field.text(check.second)
+    rows = _unequal_rows(block, left, right)
+    may_lack = check.rule is Rule.ROUNDED
+    if len(rows) and check.first.is_numeric and may_lack:
+        a, b = (numbers_in(block[x], x.columns[0])[rows] for x in (left, right))
+        own, other = check.precisions
+        rows = rows[~(own.rounds(b, a) | other.rounds(a, b))]
+    return _first_unlike(block, left, right, rows.tolist(), may_lack)
+
+
+def _unequal_rows(block: Block, left: Field, right: Field) -> Integers:
+    return np.flatnonzero(arrays.to_numpy(pc.not_equal(block[left], block[right])))
+
+
+def _first_unlike(
+    block: Block, left: Field, right: Field, rows: Iterable[int], may_lack: bool = False
+) -> int | None:
+    """Return the first of these rows whose two texts are not two spellings of one value."""
+    for row in rows:
+        first, second = arrays.text_at(block[left], row), arrays.text_at(block[right], row)
+        missing = is_missing(first) + is_missing(second)
+        if label_key(first) != label_key(second) and missing < (1 if may_lack else 2):
+            return row
     return None
+
+
+def _other_target(block: Block, left: Field, right: Field) -> tuple[str, Place] | None:
+    """Say how and where two models' targets first differ, if they do."""
+    if not left.numeric:
+        row = _first_unlike(block, left, right, _unequal_rows(block, left, right).tolist())
+        return None if row is None else difference_at(block, left, right, row)
+    if block[left].shape != block[right].shape:
+        return "they have another length here", block.place(right, 0)
+    a, b = block[left].reshape(block.rows, -1), block[right].reshape(block.rows, -1)
+    for row, i in np.argwhere(~np.isclose(a, b, rtol=1e-12, atol=0, equal_nan=True))[:1]:
+        here, there = block.place(left, row), block.place(right, row)
+        return f'"{a[row, i]:.15g}" here, but "{b[row, i]:.15g}" in {there}', here
+    return None
+
+
+def _as_id(matching: Matching) -> Fix:
+    """Offer a column whose values tell the first rows apart, and that every file has."""
+    if matching.options.id:
+        return NO_FIX
+    *models, last = matching.heads
+    for check in matching.cross_checks:
+        own = check.first
+        are_alike = all(_are_distinct(named(head.columns, own.name) or [own]) for head in models)
+        is_in_all = len(models) == 1 or all(named(head.columns, own.name) for head in models)
+        if check.rule is not Rule.SAME or not (are_alike and is_in_all):
+            continue
+        if _are_distinct(named(last.columns, own.name)):
+            return choosing("--id", [own])
+        twins = _with_same_values(last, own)
+        if twins:
+            return Fix.of("--id", f"{own.option}={twins[0].option}")
+    return NO_FIX
+
+
+def _are_distinct(columns: Sequence[Column]) -> bool:
+    return len(columns) == 1 and len(set(columns[0].cells)) == len(columns[0].cells)
+
+
+def _with_same_values(head: Head, column: Column) -> list[Column]:
+    alike = [each for each in head.columns if set(each.cells) == set(column.cells)]
+    return [each for each in alike if not each.is_index and _are_distinct([each])]

@@ -1,18 +1,21 @@
 """From the texts of --where to what is asked of each file's rows. They are never evaluated."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from losscli.core.errors import Fault, InputError, Place, listed, quoted
+from losscli.core.errors import Fault, InputError, Place, listed, misspelt, quoted, suggestion
 from losscli.core.names import IDS, USUAL, usual_form
+from losscli.core.notes import Doubt, Note
 from losscli.rows.alignment import Alignment, Relation
 from losscli.rows.ids import Ids, types_to_take
 from losscli.tables.conditions import Condition
 from losscli.tables.filtered import Sieve
 from losscli.tables.head import Column, Head
 from losscli.tables.selection import matching, named, no_such_column, select_plain
+from losscli.tables.table import Table
 
+_MOST_VALUES = 10_000  # that a misspelt one is held against
 _OPERATOR = re.compile(r"[<>!=]=|[<>=]")
 
 
@@ -72,9 +75,50 @@ def nothing_left(conditions: Sequence[Condition], lacks_partners: bool) -> Input
         return Fault.UNPAIRED(
             problem, "Check that the files are as long, or share those ids.", place
         )
-    error = Fault.NO_ROWS(f"no row meets {where}.", "", place)
+    slips = [
+        suggestion(value, each.column.present).strip()
+        for each in conditions
+        for value in each.choices
+        if value not in each.column.cells
+    ]
+    error = Fault.NO_ROWS(f"no row meets {where}.", " ".join(filter(None, slips)), place)
     error.details = [
         f"The first rows of {c.title} hold: {listed(dict.fromkeys(c.present)) or 'nothing'}."
         for c in dict.fromkeys(each.column for each in conditions)
     ]
     return error
+
+
+def unmet_values(
+    sieves: Sequence[Sieve], tables: Sequence[Table], met: Collection[tuple[str, str]]
+) -> Iterator[Note]:
+    """Refuse a value of --where that no row holds, unless it is left out and simply absent."""
+    for sieve, table in zip(sieves, tables, strict=False):
+        for condition in sieve.conditions:
+            unmet = [each for each in condition.choices if (condition.text, each) not in met]
+            held = _values_in(table, condition) if unmet else []
+            for value in unmet:
+                yield _unmet_value(value, condition, held)
+
+
+def _unmet_value(value: str, condition: Condition, held: Sequence[str]) -> Note:
+    column = condition.column
+    nearest = misspelt(value, [each for each in held if each not in condition.choices])
+    if not nearest and condition.operator == "!=":
+        return Doubt.UNMATCHED_VALUE(f"No row of {column.title} holds {quoted(value)}.")
+    hint = f"Did you mean {quoted(nearest)}?" if nearest else f"It holds: {listed(held)}."
+    raise Fault.BAD_OPTION(
+        f"no row holds {quoted(value)}, which --where names.",
+        f"{hint} Correct it, or leave it out.",
+        Place(column.file, column=column.title),
+    )
+
+
+def _values_in(table: Table, condition: Condition) -> list[str]:
+    """Return the first distinct values of a condition's column."""
+    values: dict[str, None] = {}
+    for block in table.blocks([condition.field]):
+        values |= dict.fromkeys(block[condition.field].unique()[:_MOST_VALUES].to_pylist())
+        if len(values) >= _MOST_VALUES:
+            break
+    return list(values)

@@ -13,7 +13,6 @@ from losscli.core.errors import Fault, InputError, Place, counted, listed, quote
 from losscli.core.fixes import Fix
 from losscli.core.hashing import Hashes, hashes_of, repeated
 from losscli.core.inputs import Integers
-from losscli.rows.totals import is_total
 from losscli.tables.block import SEPARATOR, Block, Field, ids_of
 from losscli.tables.head import Column
 from losscli.tables.table import Table, blocks_of
@@ -86,8 +85,17 @@ class Keyed(NamedTuple):
         return blocks_of(self.table, list(map(Field.text, self.columns)), self.types)
 
 
-def duplicate(file: Keyed, suspects: Hashes) -> InputError | None:
-    """Read the ids with these hashes again, and say where one first occurs twice, if one does."""
+class Repeat(NamedTuple):
+    """The first row whose id an earlier row has."""
+
+    id: str
+    place: Place
+    earlier: str  # where that row is
+    rows: int  # that repeat an earlier one, in all
+
+
+def first_repeat(file: Keyed, suspects: Hashes, shown: Sequence[Column] = ()) -> Repeat | None:
+    """Read the ids with these hashes again, and find the first that occurs twice, if one does."""
     parts, blocks = [], []
     for block in file.blocks():
         hashes = hashes_of(ids_of(block, file.columns))
@@ -103,12 +111,24 @@ def duplicate(file: Keyed, suspects: Hashes) -> InputError | None:
     whole, field = Block.concatenate(blocks), Field.text(file.columns[0])
     first = replace(whole.place(field, int(codes[again])), column=None)
     place = whole.place(field, again)
-    earlier = f"{first.unit} {first.line}" if first.file == place.file else str(first)
+    return Repeat(
+        id=_shown(ids_of(whole.take(np.array([again])), shown or file.columns), 0),
+        place=place,
+        earlier=f"{first.unit} {first.line}" if first.file == place.file else str(first),
+        rows=len(ids) - len(distinct),
+    )
+
+
+def duplicate(file: Keyed, suspects: Hashes) -> InputError | None:
+    """Return the refusal of an id that rows pair on, if one with these hashes occurs twice."""
+    repeat = first_repeat(file, suspects)
+    if repeat is None:
+        return None
     return Fault.DUPLICATE_ID(
-        f"duplicate id {_shown(ids, again)}, as on {earlier}; "
-        f"{counted(len(ids) - len(distinct), 'row')} in all repeat an id.",
+        f"duplicate id {repeat.id}, as on {repeat.earlier}; "
+        f"{counted(repeat.rows, 'row')} in all repeat an id.",
         f"Name columns that are unique together with --id{_or_by_order(file)}.",
-        place,
+        repeat.place,
     )
 
 
@@ -147,8 +167,7 @@ def _or_by_order(*files: Keyed) -> str:
 
 
 def _absent(ids: pa.Array, others: pa.Array) -> pa.Array:
-    absent = ids.filter(pc.invert(pc.is_in(ids, value_set=others)))
-    return absent[:-1] if len(absent) and is_total(absent[-1].as_py()) else absent
+    return ids.filter(pc.invert(pc.is_in(ids, value_set=others)))
 
 
 def _shown(ids: pa.Array, row: int) -> str:

@@ -75,9 +75,9 @@ class RowOptions(FileOptions):
     )
     repeat_ids: bool = option(
         flag(
-            "Let many rows of predictions pair with one target.",
-            Section.FORECASTS,
-            why_idle="it is for files that pair on an id",
+            "Count every row, even where it repeats another's id.",
+            Section.ROWS,
+            why_idle="the files pair by position",
         ),
         False,
     )

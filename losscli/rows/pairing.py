@@ -1,7 +1,7 @@
 """Put the rows of several files side by side, by position or by id, in the first file's order."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,12 +14,13 @@ from losscli.core.arrays import pc
 from losscli.core.errors import Fault, Place, counted
 from losscli.core.fixes import Fix
 from losscli.core.hashing import Hashes, hashes_of, repeated
-from losscli.core.notes import Note, Remark
 from losscli.core.parallel import ordered_map
 from losscli.rows.agreement import with_usable_keys
+from losscli.rows.cross_checks import Rule
 from losscli.rows.id_index import MAY_REPEAT, IdIndex, Keyed, duplicate, unmatched
 from losscli.rows.matching import Matching
-from losscli.rows.totals import without_totals
+from losscli.rows.shuffles import Comparison
+from losscli.rows.summaries import Summaries
 from losscli.tables.block import ID_HASHES, ROW_NUMBERS, Block, Field, ids_of
 from losscli.tables.filtered import filtered, holding, sifted
 from losscli.tables.head import Column
@@ -31,12 +32,13 @@ from losscli.tables.table import Table, blocks_of
 class Pairing:
     """What pairing found along the way."""
 
-    notes: list[Note] = field(default_factory=list)
+    summaries: Summaries = field(default_factory=Summaries)
     is_shuffled: bool = False
     unused: list[Hashes] = field(default_factory=list)  # targets that --subset left out
     filtered: int = 0  # rows of the first file that --where left out
     met: Counter[tuple[str, str]] = field(default_factory=Counter)  # a condition, and its value
     absent: list[Hashes] = field(default_factory=list)  # ids that only some of the files have
+    comparisons: list[tuple[int, Comparison]] = field(default_factory=list)  # by their check
     one_to_one: list[int] = field(default_factory=list)  # rows of each join that proved no repeats
 
     @property
@@ -51,72 +53,104 @@ def paired(
 
     Under --where, blocks have `ROW_NUMBERS`, and may be empty.
     """
-    conditions = [each for sieve in matching.sieves for each in sieve.conditions]
-    if not matching.sieves:
-        yield from _paired(matching, tables, fields, pairing)
-    elif matching.join:
-        views = filtered(tables, matching.sieves)
-        yield from _paired(matching, views, [[ROW_NUMBERS, *fields[0]], *fields[1:]], pairing)
-        pairing.filtered = views[0].left_out
+    if matching.join:
+        yield from _on_ids(matching, tables, fields, pairing)
+    elif matching.sieves:
+        yield from _sifted_pairs(matching, tables, fields, pairing)
     else:
-        read = [sieve.to_read(own) for sieve, own in zip(matching.sieves, fields, strict=True)]
-        start = 0
-        for block in _paired(matching, tables, read, pairing):
-            kept = sifted(block, holding(conditions, block), [ROW_NUMBERS, *chain(*fields)], start)
-            start += block.rows
-            pairing.filtered += block.rows - kept.rows
-            yield kept
-    pairing.met.update((each.text, value) for each in conditions for value in each.met)
+        yield from _in_order(matching, tables, fields, pairing)
+    pairing.met.update((each.text, value) for each in matching.conditions for value in each.met)
 
 
-def _paired(
+def _on_ids(
     matching: Matching, tables: Sequence[Table], fields: Sequence[Sequence[Field]], pairing: Pairing
 ) -> Iterator[Block]:
-    sharded = [table for table in tables if isinstance(table, Shards) and table.head.shard_order]
-    if len(sharded) > 1 and matching.join is None:
-        # In name order, a row that falls in another shard would meet the wrong partner.
-        each = ([table.only(i) for table in sharded] for i in range(len(sharded[0].shards)))
-        return chain.from_iterable(_paired(matching, shards, fields, pairing) for shards in each)
-    streams = [
-        without_totals(
-            blocks_of(table, fields[file], matching.types), matching.totals[file], pairing.notes
-        )
-        for file, table in enumerate(tables)
-    ]
-    if matching.join:  # or such ids would be taken for duplicates
-        streams = [map(partial(with_usable_keys, matching), own) for own in streams]
-    blocks = streams[0]
-    for file in range(1, len(tables)):
-        left, right = _Cursor(blocks), _Cursor(streams[file])
-        if matching.join is None:
-            blocks = _by_position(left, right, tables[0].head.file, tables[file].head.file)
+    """Filter each file, and join the rest on their ids."""
+    assert matching.join is not None
+    options, data = matching.options, matching.without_summaries(tables)
+    views = filtered(data, matching.sieves) if matching.sieves else []
+    if views:
+        fields = [[ROW_NUMBERS, *fields[0]], *fields[1:]]
+    first, *others = (
+        Keyed(table, ids, matching.types)
+        for table, ids in zip(views or data, matching.join.columns, strict=True)
+    )
+    # A workbook's unusable ids are refused first, or they would be taken for duplicates.
+    blocks, *streams = (
+        map(partial(with_usable_keys, matching), _blocks(matching, file.table, own))
+        for file, own in zip([first, *others], fields, strict=True)
+    )
+    joined: Iterator[Block] = blocks
+    absent = pairing.absent if options.drops_absent else None
+    for file, (other, stream) in enumerate(zip(others, streams, strict=True), 1):
+        sides = _Cursor(joined), _Cursor(stream), first, other
+        if file == matching.target_file:
+            spare = pairing.unused if options.subset else absent
+            joined = _by_id(*sides, pairing, None, spare, options.repeat_ids)
+        elif options.repeat_ids:
+            joined = _in_step(*sides)
         else:
-            first, other = (
-                Keyed(tables[i], matching.join.columns[i], matching.types) for i in (0, file)
-            )
-            absent = pairing.absent if matching.options.drops_absent else None
-            is_targets = file == matching.target_file
-            spare = pairing.unused if matching.options.subset and is_targets else absent
-            if matching.options.repeat_ids and not is_targets:
-                blocks = _in_step(left, right, first, other)
-                continue
-            blocks = _by_id(
-                left,
-                right,
-                first,
-                other,
-                pairing,
-                None if is_targets else absent,
-                spare,
-                matching.options.repeat_ids,
-            )
-    return blocks
+            joined = _by_id(*sides, pairing, absent, absent, may_repeat=False)
+    yield from joined
+    pairing.filtered = views[0].left_out if views else 0
+    pairing.summaries.add(each.found for each in data)
 
 
-def audit_ids(
+def _sifted_pairs(
+    matching: Matching, tables: Sequence[Table], fields: Sequence[Sequence[Field]], pairing: Pairing
+) -> Iterator[Block]:
+    """Pair the files by position, and then filter the pairs."""
+    read = [sieve.to_read(own) for sieve, own in zip(matching.sieves, fields, strict=True)]
+    wanted, start = [ROW_NUMBERS, *chain(*fields)], 0
+    for block in _in_order(matching, tables, read, pairing):
+        kept = sifted(block, holding(matching.conditions, block), wanted, start)
+        start += block.rows
+        pairing.filtered += block.rows - kept.rows
+        yield kept
+
+
+def _in_order(
+    matching: Matching, tables: Sequence[Table], fields: Sequence[Sequence[Field]], pairing: Pairing
+) -> Iterator[Block]:
+    """Pair the files by position, and compare the columns that only their whole can judge."""
+    loose = [
+        (number, check)
+        for number, check in enumerate(matching.cross_checks)
+        if check.rule in (Rule.INDEX, Rule.UNSHUFFLED)
+    ]
+    for files in _in_turn(tables):
+        data = matching.without_summaries(files)
+        blocks, *streams = map(partial(_blocks, matching), data, fields)
+        for other, stream in zip(files[1:], streams, strict=True):
+            names = files[0].head.file, other.head.file
+            blocks = _by_position(_Cursor(blocks), _Cursor(stream), *names)
+        for block in blocks:
+            pairing.comparisons += [(i, Comparison.of(check, block)) for i, check in loose]
+            yield block
+        pairing.summaries.add(each.found for each in data)
+
+
+def _in_turn(tables: Sequence[Table]) -> Iterable[Sequence[Table]]:
+    """Return the files whole or, where their shards' order is unclear, one shard of each at a time.
+
+    In name order, a row that falls in another shard would meet the wrong partner.
+    """
+    sharded = [table for table in tables if isinstance(table, Shards) and table.head.shard_order]
+    if len(sharded) < 2:
+        return [tables]
+    return ([table.only(i) for table in sharded] for i in range(len(sharded[0].shards)))
+
+
+def _blocks(matching: Matching, table: Table, fields: Sequence[Field]) -> Iterator[Block]:
+    return (block for block in blocks_of(table, fields, matching.types) if block.rows)
+
+
+def refuse_repeated_ids(
     matching: Matching, tables: Sequence[Table], hashes: Sequence[Hashes], pairing: Pairing
-) -> Iterator[Note]:
-    """Refuse a repeated id that rows were paired on, and note one in a file that stands alone."""
+) -> None:
+    """Refuse a repeated id that rows were paired on, or a repeated row of one file."""
+    if matching.identity and hashes:
+        matching.identity.refuse_repeats(matching.rows_in_use(tables)[0], hashes)
     ids = matching.unique
     if not (ids and hashes) or (ids.may_repeat and not pairing.is_shuffled):
         return
@@ -128,17 +162,14 @@ def audit_ids(
     suspects = repeated([*hashes, *unused])
     if not len(suspects):
         return
-    views = filtered(tables, matching.sieves) if matching.sieves else tables
+    views = matching.rows_in_use(tables)
     for table, columns in zip(views, ids.columns, strict=True):
         error = duplicate(Keyed(table, columns, matching.types), suspects)
         if error:
-            if matching.join is None:
-                yield Remark.DUPLICATE_ID(f"{error.place}: {error.problem} Each was counted.")
-                return
+            if table is views[0]:
+                error.hint += MAY_REPEAT
             is_in_order = not any(head.shard_order or head.regrouped_by for head in matching.heads)
-            is_offered = is_in_order and not (pairing.is_shuffled or matching.options.id)
-            error.hint += MAY_REPEAT * (table is views[0])
-            if is_offered:
+            if is_in_order and not (pairing.is_shuffled or matching.options.id):
                 error.offer([Fix.of("--by-order")])
             raise error
 

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from losscli.core.errors import Fault
-from losscli.core.fixes import Fix
 from losscli.core.names import is_id_name
-from losscli.core.notes import Doubt, Note, Remark
+from losscli.core.notes import Note, Remark
+
+_HOW = "Align them with reindex, or pair them by position with by_order=True."
 
 
 def aligned(sources: Mapping[str, Any], by_order: bool, notes: list[Note]) -> Mapping[str, Any]:
@@ -25,19 +26,17 @@ def aligned(sources: Mapping[str, Any], by_order: bool, notes: list[Note]) -> Ma
     indexed = [column for column in columns if isinstance(column, pd.Series | pd.DataFrame)]
     others = [x for x in indexed[1:] if not (by_order or x.index.equals(indexed[0].index))]
     permuted = [each for each in others if _is_permutation(indexed[0].index, each.index)]
-    if dicts and len(permuted) < len(others):
-        notes.append(
-            Doubt.INDEX_DIFFERS(
-                "Series were paired by position, as their indexes differ.", Fix.of("--by-order")
-            )
-        )
+    kept = [x for x in (*indexed[:1], *others) if not any(x is each for each in permuted)]
+    labelled = [each.index for each in kept if not _is_fresh(each.index)]
+    if dicts and any(not index.equals(labelled[0]) for index in labelled):
+        raise Fault.UNPAIRED("the indexes differ, so the rows may not belong together.", _HOW)
     are_series = all(isinstance(column, pd.Series) for column in columns)
     if not permuted or not (are_series or dicts):
         return sources  # pairing checks the indexes of whole tables
     if not are_series or any(_is_renumbered(indexed[0], each) for each in permuted):
         raise Fault.UNPAIRED(
             "an index holds the same values in another order, but the rows may pair by position.",
-            "Align them with reindex, or pair them by position with by_order=True.",
+            _HOW,
         )
     notes.append(Remark.INDEX_ALIGNED("Series were aligned on their index."))
 
@@ -47,6 +46,11 @@ def aligned(sources: Mapping[str, Any], by_order: bool, notes: list[Note]) -> Ma
         return source.reindex(indexed[0].index) if any(source is x for x in permuted) else source
 
     return {name: in_order(source) for name, source in sources.items()}
+
+
+def _is_fresh(index: Any) -> bool:
+    """Tell whether an index merely counts the rows, from 0 or from 1."""
+    return any(index.equals(pd.RangeIndex(start, start + len(index))) for start in (0, 1))
 
 
 def _is_permutation(first: Any, other: Any) -> bool:

@@ -82,11 +82,13 @@ def make_batch(plan: Plan, first_row: int, block: Block, tally: Tally) -> Batch 
     """Return the rows of a block that count, or None if none are left."""
     matching = plan.matching
     tally.rows_read = block.rows
-    if ID_HASHES in block.cells and matching.unique:
+    if matching.identity:
+        tally.id_hashes = [matching.identity.hashes(block)]
+    elif ID_HASHES in block.cells and matching.unique:
         tally.id_hashes = [block[ID_HASHES]]
     elif matching.unique:
         tally.id_hashes = [hashes_of(ids_of(block, matching.unique.columns[0]))]
-    check_agreement(matching, block, tally.balances)
+    check_agreement(matching, block)
     if matching.sieves:
         rows = block[ROW_NUMBERS][:, 0] + first_row
     else:
@@ -138,7 +140,7 @@ def _read(plan: Plan, block: Block, tally: Tally) -> dict[LossKey, Samples]:
 
 def _left_out(plan: Plan, block: Block, tally: Tally) -> Mask:
     """Return the rows that are ignored or, with --drop-missing, lack a value."""
-    is_ignored, is_dropped = _ignored(plan, block), np.zeros(block.rows, bool)
+    is_ignored, is_dropped = _ignored(plan, block, tally), np.zeros(block.rows, bool)
     for cells, gaps in _gaps(plan, block):
         gaps = gaps & ~is_ignored[:, None]
         if not plan.options.drop_missing:
@@ -154,7 +156,7 @@ def _left_out(plan: Plan, block: Block, tally: Tally) -> Mask:
     return is_ignored | is_dropped
 
 
-def _ignored(plan: Plan, block: Block) -> Mask:
+def _ignored(plan: Plan, block: Block, tally: Tally) -> Mask:
     """Return the rows that have nothing to score: by their label, or as no position is left."""
     if plan.has_positions:
         empty = [task.empty_rows(block) for task in plan.distinct_tasks.values()]
@@ -163,6 +165,8 @@ def _ignored(plan: Plan, block: Block) -> Mask:
     if not keys:
         return np.zeros(block.rows, bool)
     labels = _require_one_class(plan, block, _labels(plan, block), "--ignore-label")
+    if plan.main.shows_labels:
+        tally.labels.update(labels.unique().to_pylist())
     return by_label(labels, lambda label: not keys.isdisjoint(_spellings(label, plan.main)))
 
 

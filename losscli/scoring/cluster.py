@@ -9,8 +9,11 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from losscli.core import progress
-from losscli.core.errors import Fault, InputError, counted, needs_extra
+from losscli.core.errors import Fault, InputError, Place, counted, needs_extra
+from losscli.core.hashing import NO_HASHES, repeated
 from losscli.losses import plugins
 from losscli.losses.numeric import is_automatic
 from losscli.scoring.accumulators import Kept
@@ -37,13 +40,16 @@ def fold_on_cluster(
     for module in plugins.loaded_files():
         cloudpickle.register_pickle_by_value(module)
     payload = cloudpickle.dumps((job, keep))
-    starts = [0]
+    starts, absent = [0], []
 
     def results(tasks: list[Any]) -> Iterator[Summary[Kept]]:
         while tasks:
             part = tasks.pop(0).result()
             if isinstance(part, InputError):
                 raise part
+            if len(starts) > 1 and part.pairing.summaries.doubted:
+                raise _may_be_summary(part.pairing.summaries.doubted[0])
+            absent.append(np.unique(np.concatenate([NO_HASHES, *part.pairing.absent])))
             starts.append(starts[-1] + part.tally.rows_read + part.pairing.filtered)
             progress.advance(starts[-1], 1 - len(tasks) / count)
             yield part
@@ -59,7 +65,7 @@ def fold_on_cluster(
             client.wait_for_workers(1, timeout=WORKER_SECONDS)
             shared = client.submit(bytes, payload, pure=False)
             tasks = [client.submit(_fold_shard, shared, i, pure=False) for i in range(count)]
-            return combined(results(tasks)), starts
+            total = combined(results(tasks))
     except InputError:
         raise
     except (
@@ -74,6 +80,20 @@ def fold_on_cluster(
             f"the cluster at {address} failed: {cause}",
             "Check that the scheduler answers there, and has workers with losscli installed.",
         ) from error
+    if len(repeated(absent)):
+        raise Fault.UNPAIRED(
+            "some ids have their partner in another shard, which a cluster cannot pair.",
+            "Run without --scheduler, or save the same ids in the same shard of each input.",
+        )
+    return total, starts
+
+
+def _may_be_summary(place: Place) -> InputError:
+    return Fault.MALFORMED(
+        "this row may be a summary of earlier shards, which a cluster cannot check.",
+        "Delete it if it is one, or run without --scheduler.",
+        place,
+    )
 
 
 def _require_answer(address: str) -> None:

@@ -10,6 +10,8 @@ from losscli.core.inputs import Floats, Inputs
 from losscli.losses import plugins, registry
 from losscli.losses.base import Loss
 from losscli.losses.measure import Measure
+from losscli.scoring.absence import Presence
+from losscli.scoring.accumulators import merged
 from losscli.scoring.batch import Batch
 from losscli.scoring.plan import LossKey
 from losscli.scoring.scored import Losses, Scored
@@ -24,13 +26,17 @@ def score(measures: Sequence[Measure], batch: Batch, tally: Tally) -> Scored:
         model, measure = key[0], measures[key[1]]
         if model:
             samples.require_like(batch.samples[0, key[1]], measure)
-        parts = []
+        parts, shown = [], []
         for chunk, inputs in samples.chunks():
+            if samples.task.targets:
+                shown.append(Presence.of(inputs))
             _require_suitable(measure, inputs, samples, chunk.start)
             if measure.has_rows:
                 parts.append(_evaluated(measure.loss, inputs, samples, chunk.start))
                 for note, count in measure.loss.caveats(inputs).items():
                     tally.caveats[model, measure.label, note] += count
+        if shown:
+            tally.presence[key] = merged(shown)
         if parts:
             outputs = parts[0] if len(parts) == 1 else np.concatenate(parts)
             losses[key] = _by_row(measure.loss, outputs, batch, key)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from losscli.core.errors import Fault
+from losscli.core.errors import Fault, listed
 from losscli.core.keywords import keywords_of, option_name
 from losscli.core.notes import Note, idle_option
 from losscli.scoring.plan import Plan
@@ -18,6 +18,8 @@ def idle_options(plan: Plan, aggregates: bool) -> Iterator[Note]:
             "--normalize has nothing to rescale here.",
             "It is for several columns of class probabilities, under a loss such as cross-entropy.",
         )
+    if not any(measure.loss.kind.has_classes for measure in plan.measures):
+        _refuse_options_on_classes(plan)
     if options.shift and "shift" not in used:
         raise Fault.BAD_OPTION("--shift is for class scores along one sequence, as in [N, T, C].")
     for name, keyword in keywords_of(options).items():
@@ -27,6 +29,19 @@ def idle_options(plan: Plan, aggregates: bool) -> Iterator[Note]:
             yield idle_option(option_name(name), keyword.why_idle)
 
 
+def _refuse_options_on_classes(plan: Plan) -> None:
+    """Refuse an option that speaks of class scores, which a loss on numbers would take as given."""
+    options = plan.options
+    is_of_scores = options.from_ in ("logits", "probs", "confidence")
+    if is_of_scores or options.positive is not None:
+        option = f"--from {options.from_}" if is_of_scores else "--positive"
+        labels = listed(measure.label for measure in plan.measures)
+        raise Fault.BAD_OPTION(
+            f"{option} is for class scores, but {labels} would take the numbers as they are.",
+            "Use a loss on classes, such as brier or cross-entropy, or leave the option out.",
+        )
+
+
 def _options_used(plan: Plan, aggregates: bool) -> set[str]:
     """Return those that the tasks used, and those that any run can use in the right setting."""
     used: set[str] = set()
@@ -34,7 +49,7 @@ def _options_used(plan: Plan, aggregates: bool) -> set[str]:
         used |= task.options_used(plan.measures[number])
     if len(plan.heads) > 1:
         used |= {"by_order"}
-    if plan.matching.join:
+    if plan.matching.join or len(plan.heads) == 1:
         used |= {"repeat_ids"}
     if plan.history:
         used |= {"history", "series"}

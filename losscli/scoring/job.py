@@ -40,7 +40,7 @@ class Job:
         """Plan from tables that are already open. `notes` are those of opening them."""
         tables, plan = plan_tables(tables, request)
         plan = _with_history(plan)
-        if plan.matching.unique:
+        if plan.matching.unique or plan.matching.identity:
             for table in tables:
                 table.keep()  # to name a bad id, should there be one
         every = [*notes, *idle_options(plan, request.aggregates), *plan.notes]

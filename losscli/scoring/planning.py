@@ -12,21 +12,20 @@ import numpy as np
 from losscli.core import kinds
 from losscli.core.errors import Fault, InputError, Place
 from losscli.core.kinds import Kind
-from losscli.core.names import TARGETS, label_key
+from losscli.core.names import label_key
 from losscli.core.notes import Note, Remark
 from losscli.losses.measure import Measure
 from losscli.roles.evidence import Evidence
 from losscli.roles.targets import find_targets
 from losscli.rows.groupings import Grouping
-from losscli.rows.ids import Ids, find_cross_checks, is_unique_id, own_id, totals_column
-from losscli.rows.matching import Matching
 from losscli.scoring.files import Files, FirstRows, keeping_places
 from losscli.scoring.plan import LossKey, Plan, source_of
 from losscli.scoring.request import Request
+from losscli.scoring.row_checks import matching_of
 from losscli.tables.block import Field
 from losscli.tables.head import Head
 from losscli.tables.late import with_late_rows
-from losscli.tables.selection import matching, select_among, with_usual_name
+from losscli.tables.selection import select_among
 from losscli.tables.table import Table
 from losscli.tasks.base import Task
 from losscli.tasks.matching import Query, task_for
@@ -64,7 +63,7 @@ def _plan(heads: Sequence[Head], rows: FirstRows) -> Plan:
     tasks = _tasks(files, replace(request, measures=measures), notes)
     settled = [_settled(measure, i, tasks, request, notes) for i, measure in enumerate(measures)]
     return Plan(
-        matching=_matching(files, rows, list(tasks.values())),
+        matching=matching_of(files, rows.sieves, list(tasks.values())),
         options=options,
         models=request.models,
         measures=settled,
@@ -187,51 +186,6 @@ def _settled(
                 place,
             )
     return replace(measure, loss=next((x for x in losses if x is not measure.loss), measure.loss))
-
-
-def _matching(files: Files, rows: FirstRows, tasks: Sequence[Task]) -> Matching:
-    """Decide what identifies a row, and which spare columns show that rows are paired rightly."""
-    heads, options, join = files.heads, files.options, files.join
-    later = () if files.target_file else heads[1:]
-    repeated = [pair for head in later for pair in _repeated_targets(tasks, head)]
-    used = {column for task in tasks for column in task.spoken_for}
-    used |= {column for _, twin in repeated for column in twin.columns}
-    own_ids = files.ids.columns if files.ids else [own_id(head, used) for head in heads]
-    shown_id = next(filter(None, own_ids), ())
-    labels = [t.targets.columns[0] for t in tasks if t.targets and len(t.targets.names) == 1]
-    checks = () if options.by_order else find_cross_checks(heads, used, join, labels[:1])
-    if options.repeat_ids and join:  # the models then pair by their order
-        checks += find_cross_checks(heads[: files.target_file or None], used, None, ())
-    unique = join
-    if len(heads) == 1 and is_unique_id(heads[0], shown_id, bool(options.id)):
-        unique = None if tasks[0].repeats_targets else Ids((shown_id,))
-    return Matching(
-        heads=tuple(heads),
-        target_file=files.target_file,
-        options=options,
-        join=join,
-        unique=None if options.repeat_ids else unique,
-        shown_id=shown_id,
-        cross_checks=checks,
-        repeated_targets=tuple(repeated),
-        totals=tuple(totals_column(h, own, used) for h, own in zip(heads, own_ids, strict=True)),
-        sieves=rows.sieves,
-        group_keys=tuple(files.group_keys),
-    )
-
-
-def _repeated_targets(tasks: Sequence[Task], later: Head) -> list[tuple[Field, Field]]:
-    """Find the first model's targets again in a later model's file."""
-    predictions = {column for task in tasks for each in task.predicted for column in each.columns}
-    usual = with_usual_name(later.data, TARGETS)
-    pairs = []
-    for targets in filter(None, dict.fromkeys(task.targets for task in tasks)):
-        twins = [matching(later, column.option) for column in targets.columns]
-        if twins == [[]] and len(usual) == 1:
-            twins = [usual]
-        if all(twin and twin[0] not in predictions for twin in twins):
-            pairs.append((targets, replace(targets, columns=tuple(twin[0] for twin in twins))))
-    return pairs
 
 
 def _by_class(grouping: Grouping, task: Task) -> Grouping:

@@ -7,10 +7,9 @@ from typing import Self
 import numpy as np
 
 from losscli.core import kinds
-from losscli.core.errors import Fault, InputError, listed
+from losscli.core.errors import Fault, InputError, Place, listed
 from losscli.core.hashing import mixed
 from losscli.core.inputs import Floats, Inputs, Integers, joined
-from losscli.core.names import label_key
 from losscli.core.notes import Note, Remark
 from losscli.losses import registry
 from losscli.losses.base import Loss
@@ -28,6 +27,7 @@ from losscli.tasks.base import Task
 SAMPLED_ROWS = 2000
 _SAMPLED_CELLS = 120_000
 _PRIME = 31
+_ABOVE_ANY_SHUFFLED = 1 << 62
 _ROUNDING = 1e-9
 _ADVICE = "Check how rows pair, and name other columns with --pred and --target if need be."
 
@@ -42,7 +42,6 @@ class Probe(Accumulator[Mapping[LossKey, Inputs]]):
     weights: Floats
     inputs: Mapping[LossKey, Inputs]  # of each distinct task, unless they are too wide to keep
     with_loss: set[LossKey]  # on any row, sampled or not
-    with_labels: set[LossKey]  # any target that is not -1
 
     @classmethod
     def of(cls, scored: Scored, keys: Collection[LossKey]) -> Self:
@@ -60,9 +59,6 @@ class Probe(Accumulator[Mapping[LossKey, Inputs]]):
             weights=np.ones(len(rows)) if batch.weights is None else batch.weights[rows],
             inputs={key: x for key, x in kept.items() if size >= MANY_ROWS and x.can_be_joined},
             with_loss={key for key, losses in scored.losses.items() if _has_loss(losses, rows)},
-            with_labels={
-                key for key in every if not (_are_hidden(kept[key]) and _are_hidden(every[key]))
-            },
         )
 
     @classmethod
@@ -77,7 +73,6 @@ class Probe(Accumulator[Mapping[LossKey, Inputs]]):
             weights=np.concatenate([part.weights for part in parts])[rows],
             inputs={key: joined([part.inputs[key] for part in parts]).take(rows) for key in keys},
             with_loss={key for part in parts for key in part.with_loss},
-            with_labels={key for part in parts for key in part.with_labels},
         )
 
     def finish(self) -> Mapping[LossKey, Inputs]:
@@ -95,8 +90,9 @@ def _first_by_priority(numbers: Integers, count: int) -> tuple[Integers, Integer
     rows = np.arange(-int(numbers[0]) % _PRIME, len(numbers), _PRIME)
     if len(rows) < count or numbers[-1] - numbers[0] >= len(numbers):
         rows = np.arange(len(numbers))
-    spread = mixed(numbers[rows].astype(np.uint64)) >> np.uint64(2)
-    priority = spread.view(np.int64) | (numbers[rows] % _PRIME == 0) << 62
+    shuffled = (mixed(numbers[rows].astype(np.uint64)) >> np.uint64(2)).view(np.int64)
+    is_multiple = numbers[rows] % _PRIME == 0
+    priority = shuffled + is_multiple * _ABOVE_ANY_SHUFFLED
     chosen = _highest(priority, count)
     return rows[chosen], priority[chosen]
 
@@ -109,14 +105,6 @@ def _has_loss(losses: Losses, likely_rows: Integers) -> bool:
     return bool(losses.take(likely_rows).badness.any() or losses.badness.any())
 
 
-def _are_hidden(inputs: Inputs) -> bool:
-    """Tell whether every target is -1."""
-    if inputs.predictions.ndim == 1:
-        return all(label_key(inputs.names[code]) == "-1" for code in np.unique(inputs.targets))
-    is_negative_class = len(inputs.names) == 2 and label_key(inputs.names[0]) == "-1"
-    return bool((inputs.targets == (0 if is_negative_class else -1)).all())
-
-
 @np.errstate(all="ignore")
 def examine(job: Job, probe: Probe) -> list[Note]:
     """Refuse a reading that a rival fits clearly better, and note a suspicious score."""
@@ -125,10 +113,6 @@ def examine(job: Job, probe: Probe) -> list[Note]:
     for key, task in job.plan.distinct_tasks.items():
         if task.targets is None:
             continue
-        if key not in probe.with_labels:
-            notes.append(
-                Remark.HIDDEN_LABELS("Every target is -1, as a test split's hidden labels are.")
-            )
         sample = samples.get(key)
         if sample is not None and len(sample.targets):
             guard(task.rivals(sample))
@@ -143,6 +127,10 @@ def _beside_constant(job: Job, probe: Probe, key: LossKey, sample: Inputs | None
     sharing = [each for each, first in job.plan.first_use.items() if first == key]
     judged = next((each for each in sharing if _ranks_rows(job.measures[each[1]].loss)), None)
     loss = job.measures[judged[1]].loss if judged else _stand_in(job.measures[key[1]].loss, sample)
+    if loss is None and sample is not None and sample.levels is not None:
+        # No constant is best for a coverage, so the interval's middle stands in for it.
+        middles = sample.predictions.mean(axis=1, keepdims=True)
+        loss, sample = registry.parse("mae"), Inputs(middles, sample.targets, ("",))
     if loss is None:
         return
     subject = _subject(task, loss)
@@ -180,8 +168,9 @@ def _stand_in(loss: Loss, sample: Inputs | None) -> Loss | None:
 
 def _varies(sample: Inputs, probe: Probe) -> bool:
     """Tell whether enough targets differ. A sample short of a rare class flatters the constant."""
-    ordered = np.sort(sample.targets, axis=0)
-    middle = ordered[len(ordered) // 2 :][:1]
+    if not len(sample.targets):
+        return False
+    middle = np.sort(sample.targets, axis=0)[len(sample.targets) // 2]
     return bool((sample.targets != middle).sum() >= (MANY_ROWS if probe.rows > probe.size else 1))
 
 
@@ -201,4 +190,5 @@ def _not_a_role(task: Task, subject: str) -> InputError:
         f"no usual name shows the {' or the '.join(guessed)}, and the guess may be wrong.",
         f"{subject} far worse than a constant does. Say which with "
         f"{' and '.join(guessed.values())}, even if it is that one.",
+        Place(task.file),
     )

@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from losscli.core import arrays
-from losscli.core.errors import Fault, InputError, Place, counted, listed, quoted
-from losscli.core.notes import Doubt, Note, Remark
+from losscli.core.errors import Fault, InputError, Place, counted, listed
+from losscli.core.notes import Note, Remark
 from losscli.losses.numeric import is_automatic
-from losscli.rows.pairing import audit_ids
-from losscli.scoring.accumulators import Entry, Kept
+from losscli.rows.filters import unmet_values
+from losscli.rows.matching import Matching
+from losscli.rows.pairing import Pairing, refuse_repeated_ids
+from losscli.scoring.accumulators import Entry, Kept, merged
 from losscli.scoring.describe import Cell, Read, describe, target_of
 from losscli.scoring.fold import SHARD_STRIDE, RowSink, Summary, fold, resolve
 from losscli.scoring.job import Job
@@ -68,12 +70,14 @@ def _execute(job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None) -> 
 
         summary, starts = fold_on_cluster(job, keep, job.request.scheduler)
     plan, tally, pairing = job.plan, summary.tally, summary.pairing
-    notes = [*job.notes, *audit_ids(plan.matching, job.tables, tally.id_hashes, pairing)]
+    _refuse_shuffles(plan.matching, pairing)
+    notes = [*job.notes, *unmet_values(plan.matching.sieves, job.tables, pairing.met)]
     if summary.kept is None:
         raise _no_rows(job, summary)
     if not tally.has_weight:
         raise Fault.NO_ROWS("the weights sum to 0, so there is no mean.", "Give some row a weight.")
     notes += [*audit(plan, tally), *_remarks(job, summary)]
+    refuse_repeated_ids(plan.matching, job.tables, tally.id_hashes, pairing)
     notes += examine(job, summary.probe) if summary.probe else []
     notes += _per_sample_notes(job) if sink else []
     absent, left_out = pairing.absent_count, tally.missing + tally.ignored
@@ -90,6 +94,14 @@ def _execute(job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None) -> 
         shard_starts=starts,
     )
     return run, summary.kept
+
+
+def _refuse_shuffles(matching: Matching, pairing: Pairing) -> None:
+    for number, check in enumerate(matching.cross_checks):
+        parts = [each for own, each in pairing.comparisons if own == number]
+        refusal = merged(parts).refusal(check, matching) if parts else None
+        if refusal:
+            raise refusal
 
 
 def _no_rows(job: Job, summary: Summary[Kept]) -> InputError:
@@ -114,12 +126,7 @@ def without_rows(job: Job) -> Iterator[Note]:
 
 
 def _remarks(job: Job, summary: Summary[Kept]) -> Iterator[Note]:
-    yield from summary.pairing.notes
-    for condition in (each for sieve in job.plan.matching.sieves for each in sieve.conditions):
-        unmet = (c for c in condition.choices if (condition.text, c) not in summary.pairing.met)
-        values = listed(map(quoted, unmet))
-        if values:
-            yield Doubt.UNMATCHED_VALUE(f"No row of {condition.column.title} holds {values}.")
+    yield from summary.pairing.summaries.notes()
     unused = sum(map(len, summary.pairing.unused))
     if unused:
         yield Remark.SUBSET(f"Left out {counted(unused, 'target')} without a prediction.")

@@ -1,19 +1,19 @@
 """What is met on the way through the rows, and can be judged only once every row is in."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 import pyarrow as pa
 
 from losscli.core.arrays import Texts, pc
-from losscli.core.errors import Fault, counted, listed, quoted, suggestion
+from losscli.core.errors import Fault, counted, listed, misspelt, quoted, suggestion
 from losscli.core.hashing import Hashes
 from losscli.core.names import label_key
 from losscli.core.notes import Note, Remark
-from losscli.rows.agreement import audit_agreement
 from losscli.rows.groupings import NO_KEY
+from losscli.scoring.absence import Presence
 from losscli.scoring.plan import LossKey, Plan
 from losscli.tables.checks import dropped_note
 
@@ -46,7 +46,8 @@ class Tally:
     has_weight: bool = False
     id_hashes: list[Hashes] = field(default_factory=list)
     seen: dict[LossKey, Any] = field(default_factory=dict)  # by each distinct task, for its audit
-    balances: Counter[int] = field(default_factory=Counter)  # by weak cross-check
+    labels: Counter[str] = field(default_factory=Counter)  # where --ignore-label may be misspelt
+    presence: dict[LossKey, Presence] = field(default_factory=dict)
     weighed_classes: Counter[str] = field(default_factory=Counter)
     caveats: Counter[tuple[int, str, Note]] = field(default_factory=Counter)  # by model and loss
     dropped_keys: tuple[Keys, ...] | None = None
@@ -55,10 +56,11 @@ class Tally:
 
 def audit(plan: Plan, tally: Tally) -> Iterator[Note]:
     """Refuse or remark on what only the whole of the files shows."""
-    yield from audit_agreement(plan.matching, tally.balances)
     for first, task in plan.distinct_tasks.items():
         losses = [plan.measures[key[1]].loss for key in plan.tasks if plan.first_use[key] == first]
         yield from task.audit(tally.seen[first], losses)
+    for key, presence in tally.presence.items():
+        yield from presence.audit(plan.tasks[key], bool(plan.options.where))
     if tally.missing:
         yield dropped_note(tally.missing)
         yield from _lost_groups(plan, tally)
@@ -66,11 +68,28 @@ def audit(plan: Plan, tally: Tally) -> Iterator[Note]:
     if plan.has_positions and tally.ignored:
         yield Remark.NO_POSITIONS(f"Dropped {ignored} with no position to score.")
     elif plan.options.ignore_label and not plan.has_positions:
+        _refuse_misspelt_labels(plan, tally.labels)
         yield Remark.IGNORED_LABEL(
             f"Ignored {ignored} labelled {listed(plan.options.ignore_label)}."
         )
     if plan.options.class_weight:
         _require_known_classes(plan, plan.options.class_weight, tally)
+
+
+def _refuse_misspelt_labels(plan: Plan, labels: Collection[str]) -> None:
+    """Refuse an --ignore-label that never occurs, where one that is much like it does."""
+    ignored = set(map(label_key, plan.options.ignore_label))
+    names = {*labels, *filter(None, map(plan.main.class_of, labels))}
+    met = set(map(label_key, [*names, *plan.main.classes]))
+    scored = sorted(name for name in names if label_key(name) not in ignored)
+    for label in plan.options.ignore_label:
+        is_word = label_key(label) not in met and any(map(str.isalpha, label))
+        nearest = misspelt(label, scored) if is_word else None
+        if nearest:
+            raise Fault.UNKNOWN_CLASS(
+                f"no target is {quoted(label)}, which --ignore-label names.",
+                f"Did you mean {quoted(nearest)}? Correct it, or leave it out.",
+            )
 
 
 def _require_known_classes(plan: Plan, weighed: Iterable[str], tally: Tally) -> None:

@@ -31,23 +31,25 @@ def _fine_edges() -> Floats:
     rounded = [
         float(f"{digits}e{power}") for power in range(-325, 308) for digits in range(10, 100)
     ]
-    return np.unique([-np.inf, *rounded])  # which run from 0 to infinity
+    return np.unique([*rounded, *(0 - each for each in rounded)])  # 0 and infinity among them
 
 
 def fine_counts(values: Floats) -> Counter[float]:
     """Count values by the lower edge of their fine bin."""
     edges = _fine_edges()
-    counts = np.bincount(np.searchsorted(edges, values, side="right") - 1)
+    counts = np.bincount(np.searchsorted(edges, values.clip(edges[1]), side="right") - 1)
     filled = np.flatnonzero(counts)
     return Counter(dict(zip(edges[filled].tolist(), counts[filled].tolist(), strict=True)))
 
 
 def bins(counts: Counter[float]) -> list[Bin]:
     """Choose even bins, or growing ones where most rows would share the first even one."""
-    positive = {edge: rows for edge, rows in counts.items() if 0 < edge < math.inf}
-    found = [Bin(-math.inf, 0, counts[-math.inf]), Bin(0, 0, counts[0])]
-    found = [each for each in found if each.rows]
-    if positive:
+    finite = {edge: rows for edge, rows in counts.items() if edge < math.inf}
+    positive = {edge: rows for edge, rows in finite.items() if edge > 0}
+    found = [Bin(0, 0, counts[0])] if counts[0] else []
+    if min(finite, default=0) < 0:  # as a log-likelihood may be
+        found = _binned(finite, _even_edges(min(finite), max(finite)))
+    elif positive:
         low, high = min(positive), max(*positive, _LOWEST_TOP)
         chosen = _binned(positive, _even_edges(low, high))
         if chosen[0].low == 0 and chosen[0].rows > 0.6 * sum(positive.values()):
@@ -62,10 +64,12 @@ def _binned(counts: dict[float, int], edges: list[float]) -> list[Bin]:
 
 
 def _even_edges(low: float, high: float) -> list[float]:
-    digits, _, exponent = f"{high:.1e}".partition("e")
-    power, top = int(exponent) - 1, int(digits.replace(".", ""))
-    bottom = max(n for n in range(top + 1) if float(f"{n}e{power}") <= low)
-    step = next(step for step in (1, 2, 5, 10) if top // step - bottom // step < MOST_BINS)
+    """Return edges at multiples of a round step, which are among the fine edges."""
+    power = int(f"{max(-low, high, _LOWEST_TOP):.1e}".partition("e")[2]) - 1
+    bottom, top = (
+        max(n for n in range(-100, 100) if float(f"{n}e{power}") <= end) for end in (low, high)
+    )
+    step = next(step for step in (1, 2, 5, 10, 20) if top // step - bottom // step < MOST_BINS)
     return [float(f"{n * step}e{power}") for n in range(bottom // step, top // step + 2)]
 
 

@@ -212,6 +212,11 @@ class Head:
         return len(self.columns[0].cells) if self.columns else 0
 
     @property
+    def is_in_memory(self) -> bool:
+        """Whether it was given as a Python object, and not as a file."""
+        return self.format in ("array", "list", "dict", "DataFrame", "Series")
+
+    @property
     def row_places(self) -> Sequence[int]:
         return range(self.rows) if self.places is None else self.places
 

@@ -73,6 +73,10 @@ class Task(ABC):
         """Whether one target has several rows, which are then not independent."""
         return False
 
+    def decides(self, column: Column) -> bool:
+        """Tell whether a column beside the predictions holds their labels, on the first rows."""
+        return False
+
     # Fitting it to a run
 
     def settled(self, measure: Measure, notes: list[Note]) -> Loss:

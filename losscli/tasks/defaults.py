@@ -101,8 +101,8 @@ def _for_labels(query: Query, predicted: Column, true: Column) -> str:
     options, classes = query.options, predicted.classes | true.classes
     if options.classes or options.positive or options.class_weight:
         return OF_LABELS
-    if any(not c.is_numeric or "".join(c.present[:1]).isalpha() for c in (predicted, true)):
-        return OF_LABELS  # words, True and False among them
+    if _holds_words(predicted) or _holds_words(true):
+        return OF_LABELS
     if predicted.has_fractions or true.has_fractions:
         return OF_NUMBERS
     if len(classes) <= 2 and usual_positive(classes):
@@ -118,6 +118,11 @@ def _for_labels(query: Query, predicted: Column, true: Column) -> str:
         "For classes, add --loss zero-one. For ratings or counts, add --loss mse.",
         Place(predicted.file),
     )
+
+
+def _holds_words(column: Column) -> bool:
+    """Tell whether a column holds words, True and False among them."""
+    return not column.is_numeric or any(cell.isalpha() for cell in column.present[:1])
 
 
 def _seem_to_be_classes(query_for: Callable[[str], Query]) -> bool:

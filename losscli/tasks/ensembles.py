@@ -27,9 +27,14 @@ from losscli.tasks.forecasts import Forecast
 from losscli.tasks.matching import Finder, Query
 
 _SERVED = (kinds.DISTRIBUTIONS, kinds.QUANTILES)
-_NUMBERED = re.compile(r"(.*?)\[?\d+\]?")
-# Numbered columns with one of these are steps in time, or features.
-_NO_SAMPLES = ASIDES | BOUNDS | {"day", "f", "feature", "h", "step", "t", "x"}
+_NUMBER = re.compile(r"[-_. ]?\[?\d+\]?(?=\D*$)")  # the last in a name
+_SAMPLES = frozenset({
+    "draw", "draws", "ens", "ensemble", "m", "member", "members", "path", "s", "sample", "samples",
+    "seed", "sim",
+})  # fmt: skip
+# Numbered columns with one of these are steps in time, quantiles or features.
+_NO_SAMPLES = ASIDES | BOUNDS | {"day", "f", "feature", "h", "q", "step", "t", "x"}
+_CONTROLS = frozenset({"control", "ctrl"})  # the unperturbed member of a weather ensemble
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,11 +74,12 @@ def forecasts(columns: Sequence[Column], targets: Sequence[Column]) -> list[Fore
     """Return each list, and each family of numbered columns such as `member_1` and `member_2`."""
     sets: defaultdict[str, list[Column]] = defaultdict(list)
     for column in columns:
-        numbered = _NUMBERED.fullmatch(column.name)
-        if column.is_numeric and column.parts and column not in targets:
+        if column in targets or not (column.is_numeric or column.is_empty):
+            continue
+        if column.parts:
             sets[column.name].append(column)
-        elif numbered and (column.is_numeric or column.is_empty) and column not in targets:
-            sets[numbered[1].rstrip("-_. ")].append(column)
+        elif _NUMBER.search(column.name) and not _is_no_sample(column):
+            sets[_NUMBER.sub("", column.name).strip("-_. ")].append(column)
     return [
         Forecast(
             name=name,
@@ -85,6 +91,11 @@ def forecasts(columns: Sequence[Column], targets: Sequence[Column]) -> list[Fore
         for name, members in sets.items()
         if len(Field.numbers(*members).names) > 1
     ]
+
+
+def _is_no_sample(column: Column) -> bool:
+    words = name_of(column.name).words
+    return bool(words & _NO_SAMPLES) and not words & _SAMPLES
 
 
 def _are_near(columns: Sequence[Column], targets: Sequence[Column]) -> bool:
@@ -104,21 +115,41 @@ def _samples(query: Query) -> Sequence[Column]:
     own, sets = query.evidence.predictions, _likely_sets(query.evidence)
     if len(sets) > 1:
         raise any_of("prediction", own, sets)
-    if sets:
-        return sets[0]
     search = PredictionSearch(with_targets(of_one_number(query.evidence))[0])
     numeric = [column for column in search.spare if column.is_numeric or column.is_empty]
-    if not any(column.name for column in numeric):
+    if sets:
+        _refuse_other_samples(search, sets[0], [c for c in numeric if c not in sets[0]])
+        return sets[0]
+    if not any(column.name or column.counts_rows for column in numeric):
         return numeric
+
+    def is_suspect(column: Column) -> bool:
+        return bool(search.veto(column)) or _is_no_sample(column)
+
     # Samples are alike, so either all follow the target or none does.
     fits = {search.evidence.fit([column]) for column in numeric}
-    if len(fits) != 1 or Fit.UNLIKE in fits or any(map(search.veto, numeric)):
-        followers = search.followers(numeric)
+    if len(fits) != 1 or Fit.UNLIKE in fits or any(map(is_suspect, numeric)):
+        followers = [column for column in search.followers(numeric) if not is_suspect(column)]
         offers = [[c for c in numeric if c in followers]] if len(followers) > 2 else []
         raise unclear(own, "nothing shows which columns are the samples.", offers)
     message = f"Took {titles(numeric)} as the samples; {own.option} chooses others."
     query.notes.append(Doubt.COLUMN_ASSUMED(message, choosing(own.option, numeric)))
     return numeric
+
+
+def _refuse_other_samples(
+    search: PredictionSearch, family: Sequence[Column], others: Sequence[Column]
+) -> None:
+    """Refuse numbered columns beside others that may be the samples, or one more of them."""
+    own = search.evidence.predictions
+    controls = [column for column in others if name_of(column.name).words & _CONTROLS]
+    if controls:
+        problem = f"{controls[0].title} may be one more sample."
+        raise unclear(own, problem, [[*controls, *family], family])
+    is_named = bool(family[0].parts) or bool(name_of(family[0].name).words & _SAMPLES)
+    followers = search.followers(others)
+    if len(followers) > 1 and not is_named:
+        raise unclear(own, f"the samples could be {titles(family)} or {titles(followers)}.", [])
 
 
 def _needs_from(query: Query) -> InputError:
@@ -146,7 +177,7 @@ def _look_like_samples(columns: Sequence[Column]) -> bool:
     """Tell samples from a mean and its spread, from quantiles and from the steps of a forecast."""
     if len(Field.numbers(*columns).names) <= 2:
         return False
-    if any(name_of(column.name).words & _NO_SAMPLES for column in columns):
+    if any(map(_is_no_sample, columns)):
         return False
     values = Field.numbers(*columns).sample
     steps = np.diff(values, axis=1)

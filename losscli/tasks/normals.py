@@ -1,5 +1,6 @@
 """Forecasts of one target as a normal distribution: a mean, and a deviation or a variance."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from losscli.core.fixes import Fix
 from losscli.core.inputs import Floats
 from losscli.core.names import usual_form
 from losscli.losses.normal import NORMALS, Normals
-from losscli.roles.affixes import common
+from losscli.roles.affixes import common, has_names
 from losscli.roles.assignment import with_targets
 from losscli.roles.evidence import FEW_ROWS, Evidence, is_on_scale
 from losscli.roles.words import ASIDES, name_of
@@ -27,11 +28,15 @@ from losscli.tasks.point_forecasts import are_outputs, is_named_point
 
 _FROM_NORMAL = Fix.of("--from", "normal")
 _MEANS = frozenset({"loc", "mean", "means", "mu"})
-_VARIANCES = frozenset({"sigma2", "var", "variance", "variances", "vars"})
-_SPREADS = _VARIANCES | {"scale", "sd", "sigma", "std", "stddev", "stdev", "stds"}
-# A parameter with one of these is on another scale, or is one that a normal does not have.
-_TRANSFORMS = frozenset({"inv", "ln", "log", "logsigma", "logstd", "logvar", "prec", "precision"})
-_SHAPES = frozenset({"df", "dof", "nu", "shape", "skew"})
+_SPREADS = frozenset({
+    "scale", "sd", "sigma", "sigma2", "std", "stddev", "stdev", "stds", "var", "variance",
+    "variances", "vars",
+})  # fmt: skip
+_VARIANCE = re.compile(r"var(iances?|s)?(?![a-z])|sq(uared?)?(?![a-z])|\^2|²|sigma2")
+# A parameter with such a name is on another scale than a deviation or a variance.
+_TRANSFORMED = re.compile(r"(?<![a-z])(inv|ln|prec|sqrt)|log(?![a-z])|log(s|var)")
+_SHAPES = frozenset({"df", "dof", "nu", "shape", "skew"})  # which a normal does not have
+_OTHER_FAMILY = re.compile(r"beta|cauchy|gamma|gumbel|laplace|logistic|log_?norm|student|weibull")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,9 +133,8 @@ def forecasts(columns: Sequence[Column], targets: Sequence[Column]) -> list[Fore
 
 
 def _words(name: str) -> list[str]:
-    return (
-        usual_form(name).replace("std_dev", "std").replace("standard_deviation", "std").split("_")
-    )
+    form = re.sub("std_dev|standard_deviation", "std", usual_form(name))
+    return form.replace("degrees_of_freedom", "df").split("_")
 
 
 def _rest(column: Column, words: frozenset[str]) -> tuple[str, ...] | None:
@@ -145,12 +149,13 @@ def _rest(column: Column, words: frozenset[str]) -> tuple[str, ...] | None:
 def _pairs(columns: Sequence[Column], targets: Sequence[Column]) -> Iterator[_Pair]:
     """Yield each spread that is named after a mean, or after a prediction."""
     plain = [c for c in columns if (c.is_numeric or c.is_empty) and not (c.parts or c in targets)]
-    means, shapes = ({_rest(c, words): c for c in plain} for words in (_MEANS, _SHAPES))
+    means = {_rest(column, _MEANS): column for column in plain}
+    shapes = {_rest(column, _SHAPES): column for column in plain}
     by_name = {tuple(_words(column.name)): column for column in plain}
     points = list(filter(is_named_point, plain))
     for spread in plain:
-        rest, name = _rest(spread, _SPREADS), name_of(spread.name)
-        if rest is None or name.says_truth or name.words & (ASIDES | _TRANSFORMS):
+        rest = _rest(spread, _SPREADS)
+        if rest is None or not _may_be_models(spread):
             continue
         mean, namesake = means.get(rest), by_name.get(rest)
         if "scale" in _words(spread.name):  # a common word, except beside `loc`
@@ -162,6 +167,17 @@ def _pairs(columns: Sequence[Column], targets: Sequence[Column]) -> Iterator[_Pa
             yield _Pair(namesake, spread, is_called_mean=False)
         elif not rest and len(points) == 1:
             yield _Pair(points[0], spread, is_called_mean=False)
+
+
+def _may_be_models(spread: Column) -> bool:
+    """Tell whether a spread could be a model's deviation or variance, and not the target's."""
+    name = name_of(spread.name)
+    is_transformed = _TRANSFORMED.search(usual_form(spread.name))
+    return not (name.says_truth or name.words & ASIDES or is_transformed)
+
+
+def _is_other_model(column: Column) -> bool:
+    return is_named_point(column) or (column.is_numeric and name_of(column.name).names_a_model)
 
 
 def _likely_pairs(evidence: Evidence) -> list[_Pair]:
@@ -192,7 +208,7 @@ def _gives_quantiles(query: Query, pairs: Sequence[_Pair]) -> bool:
     if not measure.is_of_one_quantile:
         return True
     members = {column for each in pairs for column in each.columns}
-    has_other_point = any(map(is_named_point, own.without(members).columns))
+    has_other_point = any(map(_is_other_model, own.without(members).columns))
     if own.chosen or has_other_point or not (measure.stated_level or query.options.levels):
         return False
     [pair, *others] = pairs
@@ -209,23 +225,20 @@ def _gives_quantiles(query: Query, pairs: Sequence[_Pair]) -> bool:
 def _only(evidence: Evidence, pairs: Sequence[_Pair]) -> list[Column]:
     """Return the mean and the spread of the one pair, or refuse if it may not be the model's."""
     own, [pair, *others] = evidence.predictions, pairs
-    rivals = list(filter(is_named_point, own.without(pair.columns).columns))
-    if others or (rivals and pair.may_be_features and not own.chosen):
-        problem = "there are several means with a spread."
-        if not others:
-            problem = f"{pair.mean.title} may be a feature, as {rivals[0].title} is a prediction."
-        offers = [[each.mean, each.spread] for each in _closest_first(evidence, pairs)]
-        raise Fault.UNCLEAR_COLUMN(
-            problem,
-            f"Name the model's mean and its spread with {own.option}.",
-            Place(own.head.file),
-            [choosing(own.option, each) for each in offers if others],
-        )
-    if pair.other_parameter:
+    place, hint = Place(own.head.file), f"Name the model's mean and its spread with {own.option}."
+    if others:
+        offers = [choosing(own.option, [x.mean, x.spread]) for x in _closest_first(evidence, pairs)]
+        raise Fault.UNCLEAR_COLUMN("there are several means with a spread.", hint, place, offers)
+    rivals = list(filter(_is_other_model, own.without(pair.columns).columns))
+    if rivals and pair.may_be_features and not own.chosen:
+        problem = f"{pair.mean.title} may be a feature, as {rivals[0].title} is a prediction."
+        raise Fault.UNCLEAR_COLUMN(problem, hint, place)
+    is_named_otherwise = _OTHER_FAMILY.search(usual_form(pair.name))
+    if pair.other_parameter or is_named_otherwise:
         raise Fault.BAD_LOSS(
-            f"{pair.other_parameter.title} shows that this distribution is no normal.",
+            f"{(pair.other_parameter or pair.mean).title} shows that this is no normal.",
             "Score its quantiles, or draw from it and score that with --from samples.",
-            Place(own.head.file),
+            place,
         )
     return [pair.mean, pair.spread]
 
@@ -250,8 +263,8 @@ def _stated(evidence: Evidence) -> Sequence[Column]:
         rest = with_targets(of_one_number(evidence))[0].predictions
         columns = rest.without(evidence.reserved).numeric
         names = Field.numbers(*columns).names
-        # Two numbers without names have only their order to go by.
-        if len(names) == 2 and (len(columns) == 1 or not any(map(str.isalpha, "".join(names)))):
+        are_unnamed = len(columns) == 1 or not has_names(names)
+        if len(names) == 2 and are_unnamed:  # so only their order can tell
             return columns
     raise _no_normal(evidence)
 
@@ -263,7 +276,9 @@ def _no_normal(evidence: Evidence) -> InputError:
     points = list(filter(is_named_point, free))
     subjects = {frozenset[str](), *(name_of(column.name).subject for column in points)}
     spreads = [
-        c for c in free if name_of(c.name).subject - _SPREADS in subjects and _is_spread(c.name)
+        column
+        for column in filter(_may_be_models, free)
+        if name_of(column.name).subject - _SPREADS in subjects and _is_spread(column.name)
     ]
     is_shown = len(points) == len(spreads) == 1
     return Fault.NO_COLUMN(
@@ -283,8 +298,8 @@ def _task(query: Query, columns: Sequence[Column]) -> NormalForecasts:
     found = assigned(query.evidence.choosing(columns), query.notes)
     names = found.predictions.names
     spread_at = 0 if _is_spread(names[0]) and not _is_spread(names[1]) else 1
-    words = set(_words(names[spread_at]))
-    if words & _TRANSFORMS:
+    form = usual_form(names[spread_at])
+    if _TRANSFORMED.search(form):
         raise Fault.UNCLEAR_SCALE(
             f"by its name, {listed([names[spread_at]])} is no standard deviation or variance.",
             "Save one of those: of a logarithm, the exponential.",
@@ -294,7 +309,7 @@ def _task(query: Query, columns: Sequence[Column]) -> NormalForecasts:
         found,
         query,
         spread_at=spread_at,
-        is_variance=bool(words & _VARIANCES),
+        is_variance=bool(_VARIANCE.search(form)),
         needs_density=query.kind == NORMALS,
     )
 

@@ -13,8 +13,7 @@ FILES = {
     "two.csv": "label\ndog\ncat\ncat\n",
     "named.csv": "a,b\n1,2\n3,5\n",
     "bare.csv": "1.5,2\n3,4\n",
-    "i.csv": ",pred\n0,1.5\n1,2.5\n",
-    "j.csv": ",y\n7,1\n9,2\n",
+    "worded.csv": "y,area,pred_xgb\n1,30,2\n2,45,5\n",
 }
 
 
@@ -22,13 +21,13 @@ FILES = {
     "arguments",
     [
         "compute -l mae a.csv",
+        "compute -l mae worded.csv",
         "explain -l mae a.csv",
         "compare -l mae a.csv b.csv",
         "check -l mae a.csv --against b.csv --tolerance 9",
         "compute -l ce samples/preds.csv positions.txt",
         "compute -l ce samples/preds.csv two.csv",
         "compute -l mae named.csv bare.csv",
-        "compute -l mae i.csv j.csv",
     ],
 )
 def test_the_options_that_it_prints_settle_the_same_reading(cli, arguments):
@@ -48,8 +47,8 @@ def test_no_options_are_offered_where_none_would_do(cli):
 def test_python(function):
     data = {"predictions": [1, 5], "targets": [1, 2], "loss": "mse", "strict": True}
     function(**data)
-    with pytest.raises(losscli.InputError, match="--from had no effect"):
-        function(**data, from_="logits")
+    with pytest.raises(losscli.InputError, match="--classes had no effect"):
+        function(**data, classes="a,b")
 
 
 def test_a_refusal_leaves_no_file():
@@ -70,15 +69,15 @@ def test_a_refusal_leaves_no_file():
 @pytest.mark.parametrize("targets", ["a.csv", "copy.csv"])
 def test_the_targets_are_not_taken_for_a_perfect_model(cli, targets, loss, text, columns):
     run = f"check -l {loss} a.csv {targets} --max 0.5"
-    lenient = cli(f"{run} -f json", {"a.csv": text, "copy.csv": text}).json
-    assert "same-as-targets" in [note["code"] for note in lenient["notes"]]
-    assert "Try:" not in cli(f"{run} --strict").refusal
+    refusal = cli(run, {"a.csv": text, "copy.csv": text}).refusal
+    assert "equals the targets" in refusal
+    assert "Try:" not in refusal
     assert cli(f"{run} --strict --pred {columns} --target {columns}").code == 0
 
 
 def test_a_file_without_names_is_not_its_own_model(cli):
     files = {"y.txt": "2.5\n5\n4\n", "p.csv": "pred\n2.5\n5\n4\n"}
-    assert "are the targets" in cli("compute -l mae y.txt y.txt --strict", files).refusal
+    assert "equals the targets" in cli("compute -l mae y.txt y.txt", files).refusal
     assert cli("compute -l mae p.csv y.txt --strict --header pred").code == 0
 
 

@@ -11,19 +11,17 @@ NEGATIVES = -(0.4**2) * log(0.6) - 0.1**2 * log(0.9)
 
 
 @pytest.mark.parametrize(
-    ("spec", "positive", "negative", "notes"),
-    [
-        ("focal", 1, 1, []),
-        ("focal:balance=0.25", 0.25, 0.75, []),
-        ("focal:alpha=0.25", 0.25, 0.25, ["focal-alpha"]),
-        ("focal:alpha=2,balance=0.25", 0.5, 1.5, []),
-    ],
+    ("spec", "positive", "negative"),
+    [("focal", 1, 1), ("focal:balance=0.25", 0.25, 0.75), ("focal:alpha=2,balance=0.25", 0.5, 1.5)],
 )
-def test_the_factor_on_each_class(cli, spec, positive, negative, notes):
+def test_the_factor_on_each_class(cli, spec, positive, negative):
     found = cli(f"compute -l {spec} p.csv -f json", ONE_COLUMN).json
     expected = (positive * POSITIVES + negative * NEGATIVES) / 4
     assert found["losses"][0]["value"] == pytest.approx(expected)
-    assert [note["code"] for note in found["notes"]] == notes
+
+
+def test_alpha_alone_on_one_column_is_refused(cli):
+    assert "balance=0.25" in cli("compute -l focal:alpha=0.25 p.csv", ONE_COLUMN).refusal
 
 
 def test_balance_refuses_two_columns_and_follows_the_one_named(cli):

@@ -210,8 +210,8 @@ def test_a_plugin_cannot_take_a_built_in_name(cli, root, name):
 @pytest.mark.parametrize("column", ["prob_1", "y_prob"])
 def test_positive_is_not_taken_for_the_class_to_report(cli, column):
     files = {"d.csv": f"y,{column}\n" + "1,0.8\n0,0.1\n" * 10}
-    assert "they seem to be of 1" in cli("compute -l recall d.csv --positive 0", files).refusal
-    assert "seems to be of 1" in cli("compute -l ce d.csv --positive 0").err
+    for loss in ("recall", "ce"):
+        assert "--positive says" in cli(f"compute -l {loss} d.csv --positive 0", files).refusal
 
 
 @pytest.mark.parametrize("spec", ["f1:threshold=0.6", "ece:bins=10"])

@@ -418,13 +418,11 @@ def test_a_sound_model_gets_no_note(compute, loss, table):
 
 
 @pytest.mark.parametrize("loss", ["mae", "ce", "zero-one"])
-def test_hidden_labels_get_a_note(compute, loss):
-    assert "hidden-labels" in codes(compute(loss, {"y": -1, "pred": p}))
+def test_hidden_labels_are_refused(compute, loss):
+    assert "every target is -1" in compute(loss, {"y": -1, "pred": p}).refusal
 
 
-@pytest.mark.parametrize(
-    "option", ["--from logits", "--positive 1", "--classes a,b", "--by-order", "--sheet one"]
-)
+@pytest.mark.parametrize("option", ["--classes a,b", "--by-order", "--sheet one"])
 def test_an_idle_option_gets_a_note(compute, option):
     [note] = compute("mae", {"y": y, "pred": good}, options=option).json["notes"]
     assert (note["code"], note["message"].split()[0]) == ("idle-option", option.split()[0])

@@ -29,10 +29,6 @@ def log_loss(*probabilities_of_the_truth):
     return -np.log(probabilities_of_the_truth).mean()
 
 
-def assumes_a_header(result):
-    return "header-assumed" in [note["code"] for note in result["notes"]]
-
-
 @pytest.mark.parametrize(
     ("loss", "p", "t", "expected"),
     [
@@ -50,7 +46,6 @@ def assumes_a_header(result):
 def test_a_first_line_of_names(compute, loss, p, t, expected):
     result = compute(loss, p, t).json
     assert (result["rows"], value(result)) == (p.count(" / "), expected)
-    assert not assumes_a_header(result)
 
 
 @pytest.mark.parametrize(
@@ -76,7 +71,6 @@ def test_a_first_line_of_names(compute, loss, p, t, expected):
 def test_a_first_line_of_data(compute, loss, p, t, options, expected):
     result = compute(loss, p, t, options).json
     assert value(result) == expected
-    assert not assumes_a_header(result)
 
 
 @pytest.mark.parametrize(
@@ -84,13 +78,11 @@ def test_a_first_line_of_data(compute, loss, p, t, options, expected):
     [
         ("ce", "a,b / .4,.6 / .3,.7", "0 / 1", "", log_loss(0.4, 0.7)),
         ("ce", "p / .9", "pet / cat", "--positive cat", log_loss(0.9)),
-        ("zero-one", "pet / dog", "pet / cat", "", 1),
     ],
 )
-def test_an_unproven_first_line_gets_a_note(compute, loss, p, t, options, expected):
+def test_the_other_file_settles_a_doubtful_first_line(compute, loss, p, t, options, expected):
     result = compute(loss, p, t, options).json
     assert value(result) == expected
-    assert assumes_a_header(result)
 
 
 @pytest.mark.parametrize(("p", "t"), [("0 / 1.5", "y / 1"), ("3,5 / 1,2", "3,5 / 1,1")])

@@ -55,8 +55,8 @@ def test_each_prediction_meets_its_own_target(mae, predictions, targets, options
         ("q,pred\n1,1\n2,1\n", "q,y\n2,1\n1,1\n", "", "Try: --id q\n"),
         ("q,pred\n1,1\n2,1\n", "r,y\n2,1\n1,1\n", "", "--id"),
         (",pred\n0,1\n1,1\n", ",y\n1,1\n0,1\n", "", "in another order"),
-        ("t,pred\n.5,1\n1.5,1\n", "t,y\n1.5,1\n.5,1\n", "", "in another order"),
-        ("y,pred\n1,1\n2,2\n", "y\n2\n1\n", "", "in another order"),
+        ("t,pred\n.5,1\n1.5,1\n", "t,y\n1.5,1\n.5,1\n", "", "not belong together"),
+        ("y,pred\n1,1\n2,2\n", "y\n2\n1\n", "", "not belong together"),
         ("a_id,day,pred\n1,1,1\n1,2,1\n", "a_id,day,y\n1,2,1\n1,1,1\n", "", "--id"),
         (",name,pred\n0,b,1\n1,a,1\n", ",key,y\n0,a,1\n1,b,1\n", "", "--id"),
         ("pred,id\n1,2\n1,1\n", "y,a_id\n1,1\n1,2\n", "", "--id"),
@@ -208,5 +208,5 @@ def test_subset_lets_an_unused_id_repeat_but_not_a_used_one(cli):
 def test_spacers_above_the_last_total_are_no_rows(cli):
     files = {"p.csv": "x,pred\na,1\nb,2\n,\n,\nTotal,3\n", "t.csv": "y\n1\n5\n"}
     assert cli("compute -l mae p.csv t.csv -f value", files).json == 1.5
-    files = {"p.csv": "x,pred\na,1\nb,\n,\nTotal,1\n"}
+    files = {"p.csv": "x,pred\na,1\nb,\nc,2\n,\nTotal,3\n", "t.csv": "y\n1\n5\n2\n"}
     assert 'line 3, column "pred"' in cli("compute -l mae p.csv t.csv", files).refusal

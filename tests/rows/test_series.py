@@ -22,10 +22,18 @@ def test_the_same_index_in_another_order_is_aligned(index):
     assert mse(predictions={"pred": pred}, targets={"y": y}) == aligned
 
 
-def test_other_indexes_pair_by_position_with_a_note():
+def test_a_fresh_index_pairs_by_position():
     y, pred = pd.Series([1.0, 5.0], index=[7, 3]), pd.Series([2.0, 6.0])
-    assert mse(predictions=pred, targets=y) == (1, ["index-differs"])
-    assert mse(predictions={"pred": pred, "y": y}) == (1, ["index-differs"])
+    assert mse(predictions=pred, targets=y) == (1, [])
+    assert mse(predictions={"pred": pred, "y": y}) == (1, [])
+
+
+def test_other_indexes_that_differ_are_refused():
+    y, pred = pd.Series([1.0, 5.0], index=[7, 8]), pd.Series([2.0, 6.0], index=[8, 9])
+    for data in ({"predictions": pred, "targets": y}, {"predictions": {"pred": pred, "y": y}}):
+        with pytest.raises(losscli.InputError, match="may not belong together"):
+            mse(**data)
+        assert mse(**data, by_order=True)[0] == 1
 
 
 def test_a_fresh_index_beside_shuffled_targets_is_refused():

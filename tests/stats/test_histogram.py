@@ -33,3 +33,10 @@ def test_even_values_get_even_bins():
 def test_a_long_tail_gets_growing_bins():
     found = bins(fine_counts(np.geomspace(1.5e-4, 1.5e3, 200)))
     assert [each.high for each in found] == pytest.approx(10.0 ** np.arange(-3, 5))
+
+
+def test_negative_losses_get_bins_too():
+    values = np.linspace(-2.97, 0.8, 300)
+    found = bins(fine_counts(values))
+    expected, _ = np.histogram(values, np.arange(-3, 1.1, 0.5))
+    assert [each.rows for each in found] == expected.tolist()

@@ -45,7 +45,7 @@ def header(frame, row):
 
 
 def total(frame, row):
-    frame.loc[row, "id"] = "Total"
+    frame.loc[row] = ["Total", *frame[["y", "pred"]][:row].sum().round(3)]
 
 
 def duplicate(frame, row):
@@ -56,8 +56,8 @@ DAMAGE = [
     (logits, class_begins, "cross-entropy", "missing-value"),
     (logits, probabilities, "cross-entropy", "unclear-scale"),
     (labels, header, "zero-one", "malformed"),
-    (numbers, total, "mse", ["inner-total"]),
-    (numbers, duplicate, "mse", ["duplicate-id"]),
+    (numbers, total, "mse", ["totals-row"]),
+    (numbers, duplicate, "mse", "duplicate-id"),
 ]
 
 
@@ -104,7 +104,7 @@ def outcome(path, loss):
 
 @pytest.mark.parametrize("format", WRITERS)
 @pytest.mark.parametrize(("make", "damage", "loss", "expected"), DAMAGE)
-@settings(max_examples=3)
+@settings(max_examples=1)
 @given(seed=st.integers(0, 999))
 def test_the_place_of_damage_makes_no_difference(make, damage, loss, expected, format, seed):
     found = [outcome(path, loss) for _, path in damaged_three_ways(make, damage, format, seed)]

@@ -149,13 +149,6 @@ def test_one_column_is_not_split_into_row_names_and_values(cli, text):
     assert "line 2" in cli("compute -l mae p.csv t.csv", files).refusal
 
 
-def test_a_last_row_of_averages_counts_with_a_note(cli):
-    files = {"p.csv": "grade,y,pred\npoor,1,2\nAverage,4,7\n"}
-    result = cli("compute -l mae p.csv -f json", files).json
-    assert result["losses"][0]["value"] == 2
-    assert [note["code"] for note in result["notes"]] == ["average-row"]
-
-
 def test_decimal_option_leaves_the_other_file_its_points(cli):
     files = {"p.csv": "pred\n1,5\n2,25\n", "t.csv": "y\n1.25\n2.5\n"}
     assert cli("compute -l mae p.csv t.csv --decimal , -f value", files).json == 0.25

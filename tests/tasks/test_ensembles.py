@@ -131,3 +131,29 @@ def test_explain_works_out_both_distances():
     result = losscli.explain(predictions=[[4, 1, 2]], targets=[3], loss="crps", from_="samples")
     workings = [step.working[0] for step in result.samples[0].steps]
     assert workings == ["(|1 - 3| + |2 - 3| + |4 - 3|) / 3", "12 / 9", "1.33333 - 1.33333 / 2"]
+
+
+def test_samples_may_be_numbered_within_their_names():
+    columns = {f"seed{i}_pred": each for i, each in enumerate(samples.T)}
+    frame = pd.DataFrame(columns | {"x1": y + 3, "x2": y - 2, "y": y})
+    result = losscli.compute(predictions=frame, loss="crps", from_="samples")
+    assert result.value == pytest.approx(CRPS)
+
+
+FIRST, REST = samples[:, 0], samples[:, 1:]
+MODELS = dict(zip(["gfs", "icon", "gem"], samples.T, strict=False))
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"control": FIRST} | numbered("member_", REST),
+        MODELS | numbered("lag_", REST),
+        MODELS | numbered("sensor", REST),
+        {"q10": centre - 3, "q50": centre, "q90": centre + 3},
+    ],
+    ids=["a control", "lags", "sensors", "quantiles"],
+)
+def test_numbered_columns_that_may_not_be_the_samples_are_refused(columns):
+    with pytest.raises(losscli.InputError, match="--pred"):
+        losscli.compute(predictions=pd.DataFrame(columns | {"y": y}), loss="crps", from_="samples")

@@ -216,3 +216,39 @@ def test_explain_by_arithmetic_that_holds(loss, scale):
         code = re.sub(r"\|(.+)\|", r"abs(\1)", step.working[0]).replace("^", "**")
         assert eval(code, vars(math) | {"ln": math.log}) == pytest.approx(step.values[0], rel=1e-4)
     assert sample.steps[-1].values == (sample.loss,)
+
+
+@pytest.mark.parametrize("name", ["sigma_sq", "sigma^2", "sigma²", "sigmaSquared", "predvar"])
+def test_any_name_of_a_variance_is_one(name):
+    frame = pd.DataFrame({"y": y, "mu": mean, name: std**2})
+    arguments = {"loss": "gaussian-nll", "pred": ["mu", name], "from_": "normal"}
+    assert losscli.compute(predictions=frame, **arguments).value == pytest.approx(NLL.mean())
+
+
+@pytest.mark.parametrize("name", ["logsd", "lnsigma", "log_scale", "logvariance"])
+def test_any_name_of_a_logarithm_is_refused(name):
+    frame = pd.DataFrame({"y": y, "mu": mean, name: np.log(std)})
+    with pytest.raises(losscli.InputError, match="no standard deviation"):
+        losscli.compute(predictions=frame, loss="crps", pred=["mu", name], from_="normal")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("laplace_loc", "laplace_scale", "area"),
+        ("mu", "sigma", "degrees_of_freedom"),
+        ("price_mean", "price_std", "xgb"),
+        ("y_pred", "y_true_std", "area"),
+    ],
+)
+def test_what_is_not_the_models_normal_is_refused_without_a_hint(names):
+    frame = pd.DataFrame(dict(zip(names, (mean, std, y + 0.5), strict=True))).assign(y_true=y)
+    with pytest.raises(losscli.InputError) as refusal:
+        losscli.compute(predictions=frame, loss="crps")
+    assert not refusal.value.tries
+
+
+def test_coverage_is_not_of_a_leftover_column():
+    frame = pd.DataFrame({"mean": mean, "std": std, "height": y[::-1] + 100})
+    with pytest.raises(losscli.InputError, match="--target"):
+        losscli.compute(predictions=frame, loss="coverage:level=0.9")

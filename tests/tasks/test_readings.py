@@ -102,7 +102,7 @@ def test_zero_one(cli, text, options, expected):
     ("arguments", "text", "code"),
     [
         ("-l hinge", "a,b,y\n.7,.3,a\n.2,.8,b\n", "scores-are-probabilities"),
-        ("-l ce --from logits", "a,b,y\n.7,.3,a\n.2,.8,b\n", "from-logits"),
+        ("-l ce --from logits", "prob,y\n.7,1\n.2,0\n", "from-logits"),
         ("-l ce", "a,b,y\n.7,.3,0\n.2,.8,1\n", "labels-as-positions"),
         ("-l ce", "a,b,y\n.7,.3,a\n", "unused-class"),
         ("-l ce", "pred,y\n1,1\n0,0\n", "hard-predictions"),

@@ -23,6 +23,7 @@ from losscli.tasks.forecasts import Forecast
 from losscli.tasks.matching import forecasts_in
 
 _OUTCOMES = METRICS | {"loss"}
+_MOSTLY_DISTINCT = 0.9  # of the rows, for an id that is no category
 
 
 class Values(Enum):
@@ -97,8 +98,12 @@ def feature_columns(plan: Plan, asked: Names | None) -> tuple[list[FeatureColumn
 
 def _roles(plan: Plan) -> Iterator[tuple[Column, str]]:
     """Yield the columns that have a role. One such as `store_id` that repeats is a category."""
-    ids = plan.matching.unique.columns if plan.matching.unique else ()
-    yield from ((column, "the id") for own in ids for column in own)
+    matching, own = plan.matching, plan.matching.shown_id
+    distinct = set(zip(*(column.cells for column in own), strict=True))
+    if matching.unique:
+        yield from ((column, "the id") for column in matching.id_columns)
+    elif plan.options.id or len(distinct) > _MOSTLY_DISTINCT * plan.heads[0].rows:
+        yield from ((column, "the id") for column in own)
     for field in plan.main.fields:
         role = "the target" if field == plan.main.targets else "a prediction"
         yield from ((column, role) for column in field.columns)

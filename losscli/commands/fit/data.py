@@ -13,8 +13,8 @@ from losscli.core.inputs import Floats, Integers
 from losscli.core.names import TARGETS, folded, is_id_name
 from losscli.core.notes import Note, Remark
 from losscli.roles.opening import open_tables
-from losscli.rows.ids import own_id, totals_column
-from losscli.rows.totals import without_totals
+from losscli.rows.ids import own_id
+from losscli.rows.summaries import SummaryTest, WithoutSummaries
 from losscli.tables import selection
 from losscli.tables.block import Block, Field, ids_of
 from losscli.tables.checks import Cells, dropped_note, finite_numbers, refuse_missing
@@ -133,9 +133,9 @@ def _names(column: Column) -> list[str]:
 def _blocks(
     table: Table, field: Field, ids: Sequence[Column], notes: list[Note]
 ) -> Iterator[Block]:
-    totals = totals_column(table.head, ids, field.columns)
-    texts = dict.fromkeys(Field.text(column) for column in (*ids, totals) if column)
-    return without_totals(table.blocks([field, *texts]), totals, notes)
+    data = WithoutSummaries(table, SummaryTest.of(table.head, ids, [field]))
+    yield from (block for block in data.blocks([field, *map(Field.text, ids)]) if block.rows)
+    notes += data.found.notes()
 
 
 def _complete_rows(block: Block, field: Field, drop_missing: bool) -> Integers:

@@ -7,15 +7,15 @@ from itertools import chain
 from losscli.core import kinds
 from losscli.core.errors import Fault, Place, listed
 from losscli.core.fixes import NO_FIX, Fix
-from losscli.core.names import label_key, usual_positive
+from losscli.core.names import label_key
 from losscli.core.notes import Doubt
 from losscli.roles.assignment import Assignment, assign
 from losscli.roles.classes import (
     classes_of,
     find_positive,
     likely_positive,
+    refuse_other_positive,
     require_fitting_classes,
-    rival_positive,
 )
 from losscli.roles.evidence import FEW_ROWS, Evidence, holds_labels
 from losscli.roles.outputs import pair_outputs
@@ -163,13 +163,14 @@ def _scores(found: Assignment, query: Query) -> Scores:
     classes = classes_of(predicted, query.evidence.labels, options.classes)
     whole = predicted.columns[0].unfiltered  # `--where 'p>0.8'` does not make p a confidence
     is_known = options.from_ or (whole and (whole.numbers < 0.5).any())
+    is_probability = scale.name == PROBABILITIES or scale.is_ranked
     return Scores.of(
         found,
         names=("0", "1") if is_binary else classes.names,
         scale=scale,
         positive=classes.positive(options.positive),
         are_classes_stated=bool(options.classes),
-        may_be_confidence=is_binary and scale.name == PROBABILITIES and not is_known,
+        may_be_confidence=is_binary and is_probability and not is_known,
         may_be_decisions=query.kind == kinds.LABELS and not is_binary,
     )
 
@@ -191,14 +192,9 @@ def _against_two_classes(scores: Scores, target: Column, query: Query) -> Scores
     two = find_positive(
         score, query.evidence.labels, target, _stated_positive(query.options), favoured
     )
-    rival = rival_positive(score, target, two, favoured) if query.options.positive else None
-    if rival:
-        message = f"{score.title} was read as a score of class {two.positive}, as --positive says"
-        query.notes.append(Doubt.POSITIVE_DOUBTED(f"{message}, but it seems to be of {rival}."))
-    is_flipped = rival is not None and (rival != favoured or usual_positive(two.names) == rival)
-    return replace(
-        scores, targets=Field.text(target), names=two.names, coding=two, is_flipped=is_flipped
-    )
+    if query.options.positive:
+        refuse_other_positive(score, target, two, favoured)
+    return replace(scores, targets=Field.text(target), names=two.names, coding=two)
 
 
 def _favoured(score: Column, target: Column, evidence: Evidence) -> str | None:

@@ -19,7 +19,7 @@ from losscli.roles.classes import ClassList
 from losscli.tables.block import Block, Field
 from losscli.tables.cells import repeated_header
 from losscli.tables.checks import distinct_labels
-from losscli.tables.head import is_meant_as_number
+from losscli.tables.head import Column, is_meant_as_number
 from losscli.tables.values import number_of
 from losscli.tasks.base import PlainRows, Task
 
@@ -63,6 +63,10 @@ class Labels(Task):
         if index is None and not any(name.isdigit() for name in self.names):
             index = ClassList(self.names, by_position=True).index(label)
         return None if index is None else self.names[index]
+
+    def decides(self, column: Column) -> bool:
+        [own] = self.predictions.columns
+        return column.file == own.file and column.labels.tolist() == own.labels.tolist()
 
     def prediction_of(self, inputs: Inputs, row: int) -> str:
         return inputs.names[int(inputs.predictions[row])]

@@ -1,4 +1,4 @@
-"""Other readings of a score for each class: labels numbered otherwise, or fewer classes."""
+"""Other readings of class scores: labels numbered otherwise, fewer classes, or another scale."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from losscli.core.errors import Fault, Place, listed
 from losscli.core.fixes import Fix
 from losscli.core.inputs import Floats, Inputs, Integers
 from losscli.roles.classes import ClassList
-from losscli.roles.evidence import FEW_ROWS
+from losscli.roles.evidence import FEW_ROWS, MANY_ROWS
 from losscli.roles.guard import FAR_IN_RANK, Rival
 from losscli.stats.agreement import cheapest_pairing, ranks
 from losscli.tables.block import Field
@@ -102,6 +102,22 @@ def fewer_classes(
     )
     top_of_kept = kept[predictions[:, kept].argmax(axis=1)]
     yield Rival(np.asarray(top != labels, float), np.asarray(top_of_kept != labels, float), refusal)
+
+
+def as_probabilities(sample: Inputs, scores: Field) -> Iterator[Rival]:
+    """Yield the reading of independent logits as probabilities, if they all could be."""
+    values, targets = sample.predictions, sample.targets
+    if len(values) < MANY_ROWS or values.min() < 0 or values.max() > 1:
+        return
+    refusal = Fault.UNCLEAR_SCALE(
+        "--from logits would apply the sigmoid twice: the scores lie between 0 and 1, and fit "
+        "better as probabilities.",
+        "Give --from probs instead.",
+        scores.place,
+    )
+    squashed = 1 / (1 + np.exp(-values))
+    own, other = (((each - targets) ** 2).mean(axis=1) for each in (squashed, values))
+    yield Rival(own, other, refusal, factor=1)
 
 
 def _titles(scores: Field) -> list[str]:

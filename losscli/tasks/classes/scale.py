@@ -35,6 +35,7 @@ class SeenScores:
     """What the scores of some rows showed."""
 
     has_soft_score: bool = False  # other than 0 and 1
+    has_logits: bool = False  # on a row that is no distribution
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Scale:
     is_independent: bool  # each column is a yes or no of its own
     normalizes: bool = False
     may_be_mixed: bool = False  # logits that were inferred, and may turn into probabilities
+    is_ranked: bool = False  # only the order of the one column counts, so it may be on any scale
 
     @classmethod
     def of(cls, sample: Floats, columns: Sequence[Column], query: Query) -> Self:
@@ -56,12 +58,15 @@ class Scale:
             is_independent,
             normalizes=query.options.normalize and name == PROBABILITIES and not is_independent,
             may_be_mixed=name == LOGITS and not (is_independent or query.options.from_),
+            is_ranked=name == RAW and query.kind == kinds.RANKS,
         )
 
     def checked(self, cells: Cells, seen: SeenScores) -> Floats:
         """Return the scores for a loss, or refuse the first that is not on this scale."""
         if self.name != PROBABILITIES:
             self._check_logits(cells)
+            seen.has_logits = seen.has_logits or not _are_distributions(cells.values)
+            seen.has_soft_score = seen.has_soft_score or has_soft_score(cells.values)
             return cells.values
         if self.normalizes:
             scores = _normalized(cells)
@@ -89,8 +94,14 @@ class Scale:
         return values
 
     def audit(self, seen: SeenScores) -> Iterator[Note]:
-        """Note probabilities that are all 0 or 1."""
-        if self.name == PROBABILITIES and not seen.has_soft_score:
+        """Refuse probabilities that were called logits, and note scores that are all 0 or 1."""
+        if self.name == LOGITS and not seen.has_logits:
+            raise Fault.UNCLEAR_SCALE(
+                "--from logits would apply softmax twice, as every row holds probabilities that "
+                "sum to 1.",
+                "Leave --from out.",
+            )
+        if (self.name == PROBABILITIES or self.is_ranked) and not seen.has_soft_score:
             message = "The predictions are all 0 or 1, like decisions and not probabilities."
             yield Remark.HARD_PREDICTIONS(message)
 
@@ -102,6 +113,10 @@ class Scale:
             ties = (scores == scores.max(axis=1, keepdims=True)) & np.isinf(scores)
             ties &= ties.sum(axis=1, keepdims=True) > 1
             cells.refuse(ties, "several classes tie at {}, so none is likelier.")
+
+
+def _are_distributions(scores: Floats) -> bool:
+    return scores.shape[1] > 1 and all(is_distribution(x).all() for x in (scores[:1], scores))
 
 
 def has_soft_score(scores: Floats) -> bool:
@@ -155,7 +170,9 @@ def _scale_name(
             query.notes.append(Remark.SCORES_ARE_PROBABILITIES(message))
         return RAW
     if kind == kinds.RANKS and is_binary and stated != "probs":
-        return PROBABILITIES if looks_like and not stated else RAW
+        # Beside a loss that requires probabilities, the scores are read once for both.
+        needs_them = any(each.loss.kind == kinds.PROBABILITIES for each in query.run_measures)
+        return PROBABILITIES if needs_them and looks_like and not stated else RAW
     if kind == kinds.LABELS and not is_binary:
         return RAW
     if stated == "logits":

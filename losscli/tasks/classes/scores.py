@@ -21,6 +21,7 @@ from losscli.roles.evidence import FEW_ROWS
 from losscli.roles.guard import Rival
 from losscli.tables.block import Block, Field
 from losscli.tables.checks import Cells, distinct_labels
+from losscli.tables.head import Column
 from losscli.tables.selection import choosing
 from losscli.tasks.base import PlainRows, Task
 from losscli.tasks.classes import rivals
@@ -30,7 +31,6 @@ from losscli.tasks.classes.scale import (
     RAW,
     Scale,
     SeenScores,
-    has_soft_score,
     look_like_probabilities,
 )
 
@@ -56,22 +56,26 @@ class Scores(Task):
     are_classes_stated: bool = False  # by --classes
     may_be_confidence: bool = False  # of the predicted class, whichever that is
     may_be_decisions: bool = False  # of which only the top one counts
-    is_flipped: bool = False  # by --positive, against the column's name or its values
 
     @property
     def is_binary(self) -> bool:
         """Whether there is one column, which is of the second of two classes."""
         return len(self.predictions.names) == 1
 
-    def settled(self, measure: Measure, notes: list[Note]) -> Loss:
-        if self.is_flipped and not measure.has_rows:
-            raise Fault.UNCLEAR_CLASS(
-                f"--positive says that the scores are of class {self.names[1]}, but they seem to "
-                f"be of {self.names[0]}.",
-                "Name the class that they are of. precision, recall and f1 then show both classes.",
-                self.predictions.place,
-            )
-        return measure.loss
+    def decides(self, column: Column) -> bool:
+        if column.file != self.file or self.coding is None or not column.present:
+            return False
+        classes = np.array(list(map(self.coding.index, column.cells)), float)
+        scores = self.predictions.sample
+        is_known = ~np.isnan(classes + scores.sum(axis=1))
+        classes, scores = classes[is_known].astype(int), scores[is_known]
+        if not self.is_binary:
+            return bool((scores[np.arange(len(scores)), classes] == scores.max(axis=1)).all())
+        # The threshold is unknown, except that it is the usual one where there is a single class.
+        usual = 0.5 if self.scale.name == PROBABILITIES else 0
+        negative, positive = (scores[classes == each] for each in (0, 1))
+        highest = negative.max() if len(negative) else usual
+        return bool(highest <= (positive.min() if len(positive) else usual))
 
     def options_used(self, measure: Measure) -> set[str]:
         is_used = {
@@ -113,12 +117,11 @@ class Scores(Task):
         seen = Seen()
         scores, targets = self._scores(block, seen), self._targets(block, seen)
         if self.may_be_decisions:
-            seen.has_soft_score = has_soft_score(scores)
             seen.has_tied_decisions = not seen.has_soft_score and bool(
                 (scores.sum(axis=1) != 1).any()
             )
         if self.may_be_confidence:
-            seen.has_low_score = bool((scores < 0.5).any())
+            seen.has_low_score = bool(scores.min() < 0.5 or scores.max() > 1)
             seen.has_positive = bool((targets > 0.5).any())
             seen.has_negative = bool((targets < 0.5).any())
         inputs = Inputs(
@@ -182,18 +185,18 @@ class Scores(Task):
         unused = listed(classes.unused(seen.labels))
         if not unused:
             return
-        message = (
-            f"No label names these classes: {unused}. "
-            "If a column is not a class, name the scores with --pred."
-        )
+        message = f"No label names these classes: {unused}."
         role = self.roles.prediction
         if role.is_stated or self.are_classes_stated:
             yield Remark.UNUSED_CLASS(message)
         else:
+            message += f" If a column is not a class, name the scores with {role.option}."
             yield Doubt.UNUSED_CLASS(message, choosing(role.option, self.predictions.columns))
 
     def rivals(self, sample: Inputs) -> Iterator[Rival]:
         yield from super().rivals(sample)
+        if self.scale.name == LOGITS and self.scale.is_independent:
+            yield from rivals.as_probabilities(sample, self.predictions)
         if isinstance(self.coding, ClassList) and not self.are_classes_stated:
             yield from rivals.other_numberings(sample, self.coding, self.predictions)
             if not self.roles.prediction.is_stated:
@@ -227,7 +230,7 @@ class Scores(Task):
         is_like_confidence = self.is_binary and not (rows.predictions < 0.5).any()
         if self.scale.name == LOGITS:
             fix += Fix.of("--from", "logits")
-        elif self.scale.name == PROBABILITIES and is_like_confidence:
+        elif (self.scale.name == PROBABILITIES or self.may_be_confidence) and is_like_confidence:
             fix += Fix.of("--from", "probs")
         if isinstance(self.coding, TwoClasses) and not self.coding.is_conventional:
             fix += Fix.of("--positive", self.coding.positive)

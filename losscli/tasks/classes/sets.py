@@ -95,7 +95,7 @@ def all_numbers(evidence: Evidence, spare: Columns, normalizes: bool) -> Iterato
         is_named = has_each and all(map(evidence.is_named_prediction, scores))
         basis = Basis.STRUCTURE if is_named else Basis.LEFTOVER
         yield ScoreSet(Claim(scores, basis, "no other is left"))
-    elif target and len(scores) >= len(target.classes) and evidence.fit(scores) is Fit.FOLLOWS:
+    elif target and len(scores) == len(target.classes) and evidence.fit(scores) is Fit.FOLLOWS:
         yield ScoreSet(Claim(scores, Basis.LEFTOVER, "no other is like a class"), is_sure=False)
 
 

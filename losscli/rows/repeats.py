@@ -1,0 +1,134 @@
+"""Rows that one file has twice, as when a job appended its output again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from losscli.core.errors import Fault, counted, listed
+from losscli.core.hashing import Hashes, hashes_of, mixed, repeated
+from losscli.core.names import IDS, PREDICTIONS, usual_form
+from losscli.rows.id_index import Keyed, first_repeat
+from losscli.tables.block import Block, Field, ids_of
+from losscli.tables.head import Column, Head
+from losscli.tables.table import Table
+
+_TIMES = frozenset({"ds", "t", "time"})
+_MOST_HASHED = 4  # of a row's numbers, which is enough to tell rows apart
+_MANY_ROWS, _FEW_OUTCOMES = 100, 20  # so many rows with so few outcomes are bound to be alike
+# Rows are alike by chance unless they are this many times as common as it explains. One or two
+# such rows count only where chance would seldom give any.
+_BEYOND_CHANCE, _FEW_PAIRS, _SELDOM = 10, 2, 0.01
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What no two rows of a file may share: the key, any values, and all the other columns.
+
+    A plain id, or a series and its `ds`, needs no values. An id such as `user_id` repeats by
+    nature, so its rows must have the same values too.
+    """
+
+    key: tuple[Column, ...]
+    values: tuple[Field, ...]
+    others: tuple[Column, ...]  # that can tell rows apart, as a fold or a cutoff does
+
+    @classmethod
+    def of(
+        cls,
+        head: Head,
+        ids: Sequence[Column],
+        is_stated: bool,
+        targets: Sequence[Field],
+        predictions: Sequence[Field],
+        spare: Sequence[Column],
+    ) -> Self | None:
+        """Return a file's identity, if it has one. `spare` are the columns without a role."""
+        spare = [c for c in spare if not (c in ids or c.is_unread or c.shape or c.parts)]
+        times = [c for c in spare if c.holds_dates or usual_form(c.name) == "ds"][:1]
+        key = (*ids, *times)
+        spare = [column for column in spare if column not in key]
+        no_outputs = [c for c in spare if usual_form(c.name) not in PREDICTIONS]
+        is_plain_id = any(usual_form(c.name) in IDS | {"ds"} or c.is_keys for c in key)
+        if is_stated or is_plain_id:
+            key = tuple(ids) if is_stated else key
+            return cls(key, (), tuple(c for c in (*times, *no_outputs) if _is_a_setting(c)))
+        if not key:
+            return None
+        is_dated = any(column.holds_dates for column in key)
+        if is_dated and targets and all(_is_quantity(each) for each in targets):
+            return cls(key, tuple(targets), tuple(no_outputs))  # a forecast, whatever it says
+        values = [each for each in (*targets, *predictions) if each.is_matrix or not each.numeric]
+        outcomes = set(zip(*(column.cells for column in _columns_of(values)), strict=True))
+        if not values or (head.rows >= _MANY_ROWS and len(outcomes) <= _FEW_OUTCOMES):
+            return None
+        return cls(key, tuple(values), tuple(spare))
+
+    def hashes(self, block: Block) -> Hashes:
+        """Hash each row's key and values. The other columns are read only if two are equal."""
+        hashes = hashes_of(ids_of(block, self.key))
+        for each in self.values:
+            if each.numeric:
+                parts = list((block[each][:, :_MOST_HASHED] + 0.0).view(np.uint64).T)
+            else:
+                parts = [hashes_of(block[each])]
+            for part in parts:
+                hashes = mixed(mixed(hashes ^ part))
+        return hashes
+
+    def refuse_repeats(self, table: Table, hashes: Sequence[Hashes]) -> None:
+        """Refuse the first row that repeats another. `hashes` are those of every row."""
+        if not len(repeated(hashes)):
+            return
+        columns = list(dict.fromkeys([*self.key, *self.others]))
+        values = _columns_of(self.values)
+        file = Keyed(table, [*columns, *values], {})
+        parts = [
+            [hashes_of(ids_of(block, some)) for some in (file.columns, columns, values) if some]
+            for block in file.blocks()
+        ]
+        rows, *keys_and_values = map(np.concatenate, zip(*parts, strict=True))
+        suspects = repeated([rows])
+        if not len(suspects) or (values and _are_alike_by_chance(rows, *keys_and_values)):
+            return
+        repeat = first_repeat(file, suspects, shown=self.key)
+        if repeat is None:
+            return
+        names = listed(column.title for column in self.key)
+        same = f" and {listed((column.title for column in values), 3)}" if values else ""
+        raise Fault.DUPLICATE_ID(
+            f"a duplicate of {repeat.earlier}, with the same {names} ({repeat.id}){same}; "
+            f"{counted(repeat.rows, 'row')} in all would count twice.",
+            "Delete the duplicates, or save a column that tells them apart, such as a fold or a "
+            "cutoff. If each is meant to count, add --repeat-ids.",
+            repeat.place,
+        )
+
+
+def _is_a_setting(column: Column) -> bool:
+    """Tell a fold, a date or a temperature from another model's output or a latency."""
+    is_measured = column.has_fractions and len(column.classes) > max(len(column.cells) // 2, 1)
+    return not is_measured or usual_form(column.name) in _TIMES
+
+
+def _is_quantity(targets: Field) -> bool:
+    return targets.is_matrix and len(targets.columns[0].classes) > 2
+
+
+def _columns_of(fields: Sequence[Field]) -> list[Column]:
+    return list(dict.fromkeys(c for each in fields for c in each.columns[:_MOST_HASHED]))
+
+
+def _are_alike_by_chance(rows: Hashes, keys: Hashes, values: Hashes) -> bool:
+    """Tell whether rows of one key share their values about as often as other rows do."""
+    alike, of_one_key = _pairs(rows), _pairs(keys)
+    of_two_keys = len(rows) * (len(rows) - 1) / 2 - of_one_key
+    expected = of_one_key * (_pairs(values) - alike) / max(of_two_keys, 1)
+    return alike <= _BEYOND_CHANCE * expected or (alike <= _FEW_PAIRS and expected >= _SELDOM)
+
+
+def _pairs(hashes: Hashes) -> float:
+    """Count the pairs of rows that have the same hash."""
+    counts = np.unique(hashes, return_counts=True)[1].astype(float)
+    return float((counts * (counts - 1)).sum() / 2)

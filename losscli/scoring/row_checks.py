@@ -1,0 +1,98 @@
+"""Once every role is known, decide what the spare columns can show about the rows."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from losscli.core.names import TARGETS
+from losscli.roles.words import MEASUREMENTS, METRICS, name_of
+from losscli.rows.cross_checks import CrossCheck, copies_of, find_cross_checks
+from losscli.rows.ids import own_id
+from losscli.rows.matching import Matching
+from losscli.rows.repeats import Identity
+from losscli.rows.summaries import SummaryTest
+from losscli.scoring.files import Files
+from losscli.tables.block import Field
+from losscli.tables.filtered import Sieve
+from losscli.tables.head import Column, Head
+from losscli.tables.selection import matching, with_usual_name
+from losscli.tasks.base import Task
+
+
+def matching_of(files: Files, sieves: tuple[Sieve, ...], tasks: Sequence[Task]) -> Matching:
+    """Decide what identifies a row, and which columns show that rows are paired rightly."""
+    heads = files.heads
+    later = () if files.target_file else heads[1:]
+    repeated = [pair for head in later for pair in _repeated_targets(tasks, head)]
+    used = {column for task in tasks for column in task.spoken_for}
+    used |= {column for _, twin in repeated for column in twin.columns}
+    ids = files.ids.columns if files.ids else [own_id(head, used) for head in heads]
+    scored = list(dict.fromkeys(each for task in tasks for each in (*task.predicted, task.targets)))
+    return Matching(
+        heads=tuple(heads),
+        target_file=files.target_file,
+        options=files.options,
+        join=files.join,
+        identity=_identity(files, tasks, ids[0], used),
+        shown_id=next(filter(None, ids), ()),
+        cross_checks=tuple(_cross_checks(files, tasks, used)),
+        repeated_targets=tuple(repeated),
+        summary_tests=tuple(
+            SummaryTest.of(head, own, list(filter(None, scored)))
+            for head, own in zip(heads, ids, strict=True)
+        ),
+        sieves=sieves,
+        group_keys=tuple(files.group_keys),
+    )
+
+
+def _identity(
+    files: Files, tasks: Sequence[Task], ids: Sequence[Column], used: Collection[Column]
+) -> Identity | None:
+    """Return what no two rows may share, where one file holds everything."""
+    [head, *others], options = files.heads, files.options
+    if others or options.repeat_ids or tasks[0].repeats_targets:
+        return None
+    # A row that was scored again takes another time, and may be right where it was wrong.
+    spare = [
+        column
+        for column in (*head.data, *head.folders)
+        if column not in used
+        if column.holds_dates or not name_of(column.name).words & (MEASUREMENTS | METRICS)
+    ]
+    return Identity.of(
+        head,
+        ids,
+        is_stated=bool(options.id),
+        targets=list(filter(None, [tasks[0].targets])),
+        predictions=list(dict.fromkeys(each for task in tasks for each in task.predicted)),
+        spare=spare,
+    )
+
+
+def _cross_checks(
+    files: Files, tasks: Sequence[Task], used: Collection[Column]
+) -> list[CrossCheck]:
+    heads, options, join = files.heads, files.options, files.join
+    if options.by_order:
+        return []
+    checks = find_cross_checks(heads, used, join)
+    if options.repeat_ids and join:  # the models then pair by their order
+        checks += find_cross_checks(heads[: files.target_file or None], used, None)
+    targets = [t.targets.columns[0] for t in tasks if t.targets and len(t.targets.names) == 1]
+    if targets and not (options.id and options.target):
+        checks += copies_of(targets[0], heads, used, lambda c: any(t.decides(c) for t in tasks))
+    return checks
+
+
+def _repeated_targets(tasks: Sequence[Task], later: Head) -> list[tuple[Field, Field]]:
+    """Find the first model's targets again in a later model's file."""
+    predictions = {column for task in tasks for each in task.predicted for column in each.columns}
+    usual = with_usual_name(later.data, TARGETS)
+    pairs = []
+    for targets in filter(None, dict.fromkeys(task.targets for task in tasks)):
+        twins = [matching(later, column.option) for column in targets.columns]
+        if twins == [[]] and len(usual) == 1:
+            twins = [usual]
+        if all(twin and twin[0] not in predictions for twin in twins):
+            pairs.append((targets, replace(targets, columns=tuple(twin[0] for twin in twins))))
+    return pairs
