@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from losscli.core.errors import Fault
-from losscli.core.notes import Note
+from losscli.core.errors import Fault, counted
+from losscli.core.notes import Note, Remark
 from losscli.losses.measure import Measure
 from losscli.losses.metric import Metric
 from losscli.roles.opening import open_tables
@@ -66,4 +66,8 @@ def _with_history(plan: Plan) -> Plan:
         raise Fault.BAD_LOSS("mase needs one target a row.", "Name it with --target.")
     heads = [plan.heads[0], plan.target_head]
     history = History.of(heads, targets.columns[0], set(seasons.values()), plan.options)
-    return replace(plan, history=history)
+    notes = list(plan.notes)
+    if history.empty_values:
+        values = f"{counted(history.empty_values, 'empty value')} of {history.file}"
+        notes.append(Remark.DROPPED_MISSING(f"Left out the differences that touch {values}."))
+    return replace(plan, history=history, notes=tuple(notes))

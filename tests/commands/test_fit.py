@@ -146,6 +146,12 @@ def test_as_many_rows_as_coefficients_leave_no_standard_errors():
     assert {*column(result, "std_error"), *column(result, "ols_std_error")} == {None}
 
 
+def test_a_fit_that_runs_out_of_steps_unasked_is_refused(monkeypatch):
+    monkeypatch.setattr("losscli.commands.fit.command._MOST_STEPS", 2)
+    with pytest.raises(losscli.InputError, match="did not converge"):
+        fit(*problem(0))
+
+
 def test_not_converging_is_said_and_the_trace_starts_at_least_squares():
     terms, y = problem(0)
     result = fit(terms, y, max_iter=2, trace=True)

@@ -27,9 +27,22 @@ def test_an_id_is_a_feature_when_it_is_named(cli):
     assert estimates(found) == pytest.approx({"intercept": INTERCEPT, "id": SLOPE})
 
 
-def test_a_column_that_counts_the_rows_gets_a_note():
-    result = losscli.fit(data=FRAME.assign(no=range(1, 6)), target="price", loss="mse")
-    assert [note.code for note in result.notes] == ["counter-as-feature"]
+@pytest.mark.parametrize("name", ["row", "No.", "row_number"])
+def test_a_row_number_is_no_feature(cli, name):
+    FRAME.assign(**{name: range(1, 6)}).to_csv("p.csv", index=False)
+    found = cli("fit p.csv --target price -l mse -f json").json
+    assert estimates(found) == pytest.approx({"intercept": INTERCEPT, "size": SLOPE})
+
+
+@pytest.mark.parametrize("column", [{"plot": range(1, 6)}, {"row": [7, 2, 9, 4, 3]}])
+def test_a_column_that_may_number_the_rows_is_asked_about(column):
+    with pytest.raises(losscli.InputError, match="Try: --features size\n"):
+        losscli.fit(data=FRAME.assign(**column), target="price")
+
+
+def test_a_month_that_counts_the_rows_is_a_trend():
+    result = losscli.fit(data=FRAME.assign(month=range(1, 6)), target="price", loss="mse")
+    assert result.features == ("size", "month")
 
 
 def test_a_row_of_totals_is_left_out(cli):

@@ -38,6 +38,7 @@ from losscli.tables.selection import Names
 INTERCEPT = "intercept"
 LISTED_ROWS = 1000
 FULL_WEIGHT = 0.999  # a row below this was down-weighted
+_MOST_STEPS = 500
 _DRAWN_ROWS = 2000
 _WRITTEN_AT_ONCE = 1 << 16
 
@@ -69,7 +70,10 @@ def fit(
         str | Loss, shared.specs("A loss of the residual; see losscli list.", repeats=False)
     ] = "huber",
     no_intercept: Annotated[bool, flag("Fit through the origin.")] = False,
-    max_iter: Annotated[int, Keyword(whole(1), "N", "Give up after this many steps.")] = 500,
+    max_iter: Annotated[
+        int | None,
+        Keyword(whole(1), "N", f"Stop after N steps.  [default: refuse after {_MOST_STEPS}]"),
+    ] = None,
     trace: Annotated[bool, flag("Show every iteration.")] = False,
     drop_missing: shared.DropMissing = False,
     per_sample: shared.PerSample = None,
@@ -88,11 +92,15 @@ def fit(
     with np.errstate(all="ignore"), shared.per_sample_sink(per_sample) as sink:
         norm = LossNorm.of(plugins.loss_of(losses[0]))
         rows = observations(data, column_names(features), not no_intercept, options)
-        return _fitted(rows, norm, int(max_iter), trace, sink)
+        return _fitted(rows, norm, max_iter, trace, sink)
 
 
 def _fitted(
-    data: Observations, norm: LossNorm, max_iterations: int, trace: bool, sink: RowSink | None
+    data: Observations,
+    norm: LossNorm,
+    max_iterations: int | None,
+    trace: bool,
+    sink: RowSink | None,
 ) -> FitResult:
     has_intercept = len(data.values) > len(data.feature_names) + 1
     names = (INTERCEPT,) * has_intercept + data.feature_names
@@ -100,10 +108,16 @@ def _fitted(
     problem = Regression(data.values[1:], data.values[0].copy(), has_intercept)
     start = _least_squares(problem, names, data.file)
     try:
-        path = irls.minimise(problem, norm, start.step, max_iterations)
+        path = irls.minimise(problem, norm, start.step, int(max_iterations or _MOST_STEPS))
         outcome = _outcome(problem, norm, path)
     except UndeterminedError as error:
         raise _too_few_weighted(norm, [names[i] for i in error.positions], data.file) from None
+    if path.ending is Ending.UNFINISHED and max_iterations is None:
+        raise Fault.NO_FIT(
+            f"the fit did not converge in {_MOST_STEPS} steps.",
+            "Give a larger k, or another loss. --max-iter N reports step N, converged or not.",
+            Place(data.file),
+        )
     if sink:
         _write_rows(sink, data, problem.predictions(path.iterates[-1].coefficients), outcome)
     loss = norm.at(outcome.scale).loss

@@ -1,5 +1,6 @@
 """Which columns a regression uses, and their rows as arrays."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +11,7 @@ import pyarrow as pa
 from losscli.core import progress
 from losscli.core.errors import Fault, Place, listed
 from losscli.core.inputs import Floats, Integers
-from losscli.core.names import TARGETS, folded, is_id_name
+from losscli.core.names import TARGETS, folded, is_id_name, usual_form
 from losscli.core.notes import Note, Remark
 from losscli.roles.opening import open_tables
 from losscli.rows.ids import own_id
@@ -19,11 +20,18 @@ from losscli.tables import selection
 from losscli.tables.block import Block, Field, ids_of
 from losscli.tables.checks import Cells, dropped_note, finite_numbers, refuse_missing
 from losscli.tables.head import Column, Head
+from losscli.tables.late import with_late_rows
 from losscli.tables.selection import Names
 from losscli.tables.table import Table
 from losscli.tasks.options import Options
 
 _LARGEST = 1e150  # its square is still finite
+_ROW_NUMBER = re.compile(
+    r"#|(row|record|case|obs|observation|serial|s|sr|sl)?_?(no|nr|number|id)|row(_?num)?|obs|level_0"
+)
+# A column with such a name is a trend, though it counts 1, 2, 3 as a row number does.
+_TREND = re.compile(r"x_?\d*|t|time|trend|step|epoch|(hour|day|week|month|quarter|year|period)s?")
+_FEWEST_COUNTED = 3  # rows
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,7 @@ def observations(
     source: Any, features: Names | None, has_intercept: bool, options: Options
 ) -> Observations:
     [table], notes = open_tables({"data": source}, options)
-    head = table.head
+    head = with_late_rows(table) if features is None else table.head
     if not head.rows:
         raise Fault.NO_ROWS("there are no rows to fit.", "", Place(head.file))
     chosen = None if features is None else selection.select(head, features, "--features")
@@ -106,11 +114,13 @@ def _target(head: Head, names: Names | None, features: Collection[Column]) -> Co
 def _features(
     head: Head, target: Column, index_names: Collection[str], notes: list[Note]
 ) -> list[Column]:
-    """Take the other numeric columns, and say which were passed over or are doubtful."""
+    """Take the other numeric columns, and say which were passed over."""
     features, passed_over = [], []
     for column in (column for column in head.data if column is not target):
         if is_id_name(column.name) or column.name in index_names:
             passed_over.append(f"{column.option} (an id)")
+        elif _is_named_as_row_number(column) and _counts_rows(column):
+            passed_over.append(f"{column.option} (a row number)")
         elif column.is_numeric and column.present:
             features.append(column)
         else:
@@ -119,10 +129,36 @@ def _features(
     if passed_over:
         message = f"Not used as features: {listed(passed_over)}. --features chooses them."
         notes.append(Remark.COLUMNS_LEFT_OUT(message))
-    for column in (c for c in features if c.counts_rows and len(features) > 1):
-        message = f"{column.title} counts the rows, and was used as a feature. See --features."
-        notes.append(Remark.COUNTER_AS_FEATURE(message))
+    _refuse_row_numbers(features)
     return features
+
+
+def _counts_rows(column: Column) -> bool:
+    return not column.parts and len(column.cells) >= _FEWEST_COUNTED and column.counts_rows
+
+
+def _is_named_as_row_number(column: Column) -> bool:
+    return bool(_ROW_NUMBER.fullmatch(usual_form(column.name)))
+
+
+def _refuse_row_numbers(features: Sequence[Column]) -> None:
+    """Refuse features that may only number the rows, in the file's order or in an earlier one."""
+
+    def is_doubtful(column: Column) -> bool:
+        if _is_named_as_row_number(column):
+            return not column.has_fractions and len(set(column.cells)) == len(column.cells)
+        is_trend = len(features) == 1 or _TREND.fullmatch(usual_form(column.name))
+        return _counts_rows(column) and not is_trend
+
+    doubtful = list(filter(is_doubtful, features))
+    if doubtful:
+        others = [column for column in features if column not in doubtful]
+        raise Fault.UNCLEAR_COLUMN(
+            f"{doubtful[0].title} could be a feature, or only number the rows.",
+            "Name the features with --features.",
+            Place(doubtful[0].file),
+            [selection.choosing("--features", each) for each in (others, features) if each],
+        )
 
 
 def _names(column: Column) -> list[str]:
