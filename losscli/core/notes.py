@@ -23,6 +23,8 @@ class Remark(Enum):
     """A note that --strict accepts. Calling one makes the note, with its value as the code."""
 
     # Which rows were scored
+    BASELINE_ROWS = "baseline-rows"
+    BASELINE_WITHOUT_IDS = "baseline-without-ids"
     DROPPED_ABSENT = "dropped-absent"
     DROPPED_MISSING = "dropped-missing"
     EMPTY_SHARD = "empty-shard"
@@ -93,7 +95,6 @@ class Remark(Enum):
 
 
 _RENAME = "Where options cannot settle it, give the columns usual names, as prediction and target."
-_SAVE_AGAIN = "If that is meant, save the baseline again: check --update-baselines, or compute -o."
 
 
 class Doubt(Enum):
@@ -121,11 +122,6 @@ class Doubt(Enum):
     IDLE_OPTION = "idle-option", "Leave that option out."
     NO_GATE = "no-gate", "Give it a limit, or leave out its --loss."
     UNMATCHED_VALUE = "unmatched-value", "Leave that value out of --where."
-
-    # A baseline of other targets, or one that was read otherwise
-    BASELINE_READING = "baseline-reading", _SAVE_AGAIN
-    BASELINE_ROWS = "baseline-rows", _SAVE_AGAIN
-    BASELINE_TARGETS = "baseline-targets", _SAVE_AGAIN
 
     def __init__(self, code: str, advice: str) -> None:
         self.code = code

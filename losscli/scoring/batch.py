@@ -15,6 +15,7 @@ from losscli.core.inputs import Floats, Inputs, Integers, Mask
 from losscli.core.names import label_key, whole_number
 from losscli.rows.agreement import check_agreement
 from losscli.rows.groupings import Grouping
+from losscli.scoring.gaps import Unpredicted
 from losscli.scoring.plan import LossKey, Plan
 from losscli.scoring.tally import Keys, Tally
 from losscli.tables.block import ID_HASHES, ROW_NUMBERS, Block, Field, ids_of
@@ -141,19 +142,33 @@ def _read(plan: Plan, block: Block, tally: Tally) -> dict[LossKey, Samples]:
 def _left_out(plan: Plan, block: Block, tally: Tally) -> Mask:
     """Return the rows that are ignored or, with --drop-missing, lack a value."""
     is_ignored, is_dropped = _ignored(plan, block, tally), np.zeros(block.rows, bool)
+    rows_by_field = []
     for cells, gaps in _gaps(plan, block):
         gaps = gaps & ~is_ignored[:, None]
         if not plan.options.drop_missing:
             refuse_missing(block, cells, gaps)
-        is_dropped |= gaps.any(axis=1)
+        rows = np.asarray(gaps.any(axis=1))
+        rows_by_field.append((cells, rows))
+        is_dropped |= rows
     tally.ignored, tally.missing = (
         int(np.count_nonzero(is_ignored)),
         int(np.count_nonzero(is_dropped)),
     )
-    if tally.missing and plan.groups and not plan.has_positions:
-        dropped = block.take(np.flatnonzero(is_dropped))
-        tally.dropped_keys = Keys.each(_group_keys(plan, dropped, _labels(plan, dropped)))
+    if tally.missing or tally.ignored:
+        unpredicted = Unpredicted.of(plan, block, rows_by_field)
+        tally.unpredicted = int(np.count_nonzero(unpredicted.by_first_alone))
+        tally.dropped_keys = _keys_among(plan, block, is_dropped)
+        tally.unpredicted_keys = _keys_among(plan, block, unpredicted.by_any)
     return is_ignored | is_dropped
+
+
+def _keys_among(plan: Plan, block: Block, is_wanted: Mask) -> tuple[Keys, ...] | None:
+    """Return the groups that some unread rows are in. Those of positions cannot be known."""
+    are_of_positions = plan.has_positions and not all(each.parts for each in plan.groups)
+    if are_of_positions or not (plan.groups and is_wanted.any()):
+        return None
+    rows = block.take(np.flatnonzero(is_wanted))
+    return Keys.each(_group_keys(plan, rows, None if plan.has_positions else _labels(plan, rows)))
 
 
 def _ignored(plan: Plan, block: Block, tally: Tally) -> Mask:

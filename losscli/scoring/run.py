@@ -16,7 +16,7 @@ from losscli.scoring.fold import SHARD_STRIDE, RowSink, Summary, fold, resolve
 from losscli.scoring.job import Job
 from losscli.scoring.probe import examine
 from losscli.scoring.scored import Scored
-from losscli.scoring.tally import audit
+from losscli.scoring.tally import audit, unscored_groups
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class Run:
     read: Read
     notes: tuple[Note, ...]
     shard_starts: Sequence[int]
+    unpredicted: int  # rows that the first model lacks, and another has
+    lost_groups: Sequence[str]  # the keys of those that have targets, but no prediction to score
 
     def identify(self, entry: Entry) -> tuple[int, str | None, Cell]:
         """Return a row's number, its id and its target."""
@@ -83,6 +85,7 @@ def _execute(job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None) -> 
     absent, left_out = pairing.absent_count, tally.missing + tally.ignored
     if absent:
         notes.append(Remark.DROPPED_ABSENT(f"Dropped {counted(absent, 'row')} that a model lacks."))
+    lost = unscored_groups(plan, tally, tally.unpredicted_keys)
     run = Run(
         job,
         rows=tally.rows_read - left_out,
@@ -92,6 +95,8 @@ def _execute(job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None) -> 
         read=describe(plan, tally),
         notes=tuple(dict.fromkeys(map(plan.for_every_model, notes))),
         shard_starts=starts,
+        unpredicted=tally.unpredicted,
+        lost_groups=[key for _, keys in lost for key in keys],
     )
     return run, summary.kept
 

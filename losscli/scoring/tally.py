@@ -12,7 +12,7 @@ from losscli.core.errors import Fault, counted, listed, misspelt, quoted, sugges
 from losscli.core.hashing import Hashes
 from losscli.core.names import label_key
 from losscli.core.notes import Note, Remark
-from losscli.rows.groupings import NO_KEY
+from losscli.rows.groupings import NO_KEY, Grouping
 from losscli.scoring.absence import Presence
 from losscli.scoring.plan import LossKey, Plan
 from losscli.tables.checks import dropped_note
@@ -42,6 +42,7 @@ class Tally:
     rows_read: int = 0
     missing: int = 0
     ignored: int = 0  # by their label, or for having no position to score
+    unpredicted: int = 0  # left out by the first model, though another predicted them
     positions: int = 0
     has_weight: bool = False
     id_hashes: list[Hashes] = field(default_factory=list)
@@ -51,6 +52,7 @@ class Tally:
     weighed_classes: Counter[str] = field(default_factory=Counter)
     caveats: Counter[tuple[int, str, Note]] = field(default_factory=Counter)  # by model and loss
     dropped_keys: tuple[Keys, ...] | None = None
+    unpredicted_keys: tuple[Keys, ...] | None = None  # of rows that lack only a prediction
     scored_keys: tuple[Keys, ...] | None = None  # only where rows may be dropped
 
 
@@ -103,11 +105,20 @@ def _require_known_classes(plan: Plan, weighed: Iterable[str], tally: Tally) -> 
             )
 
 
+def unscored_groups(
+    plan: Plan, tally: Tally, among: Sequence[Keys] | None
+) -> Iterator[tuple[Grouping, list[str]]]:
+    """Yield each --by with those of these keys that no scored row has."""
+    for grouping, own, scored in zip(
+        plan.groups, among or (), tally.scored_keys or (), strict=False
+    ):
+        lost = own.texts.filter(pc.invert(pc.is_in(own.texts, value_set=scored.texts)))
+        yield grouping, sorted(grouping.shown(key) or NO_KEY for key in lost.to_pylist())
+
+
 def _lost_groups(plan: Plan, tally: Tally) -> Iterator[Note]:
-    each = zip(plan.groups, tally.dropped_keys or (), tally.scored_keys or (), strict=False)
-    for grouping, dropped, scored in each:
-        lost = dropped.texts.filter(pc.invert(pc.is_in(dropped.texts, value_set=scored.texts)))
-        keys = sorted(quoted(grouping.shown(key) or NO_KEY) for key in lost.to_pylist())
+    for grouping, lost in unscored_groups(plan, tally, tally.dropped_keys):
+        keys = list(map(quoted, lost))
         if keys:
             groups = f"{counted(len(keys), 'group')} of {grouping.title}"
             yield Remark.GROUP_DROPPED(f"Every row was dropped from {groups}: {listed(keys)}.")

@@ -142,3 +142,35 @@ def test_strict_refuses_a_by_without_any_group_to_judge():
 
 def test_a_group_at_its_limit_is_not_failed_by_rounding():
     assert by_site([0.1 + 0.2] * 10, [0.2] * 10, ["a"] * 10, tolerance=0.1 - 1e-16)
+
+
+@pytest.mark.parametrize(
+    ("new", "old", "target", "passed"),
+    [
+        (np.nan, 1, 0, False),
+        (1, np.nan, 0, True),
+        (np.nan, np.nan, 0, True),
+        (np.nan, 1, np.nan, True),
+    ],
+)
+def test_the_new_model_must_predict_what_the_old_one_did(new, old, target, passed):
+    result = losscli.check(
+        predictions=[0.5, 1, 2, 3, new],
+        against=[*OLD, old],
+        targets=[0.0] * 4 + [target],
+        loss="mae",
+        drop_missing=True,
+    )
+    assert (result.passed, result.dropped) == (passed, 1)
+
+
+@pytest.mark.parametrize("tokens", [[], [None]])
+def test_a_row_without_tokens_is_unpredicted(tokens):
+    old = [[None, -1.0], [None, -2.0], [None, -3.0]]
+    result = losscli.check(
+        predictions={"token_logprobs": [*old[:2], tokens]},
+        against={"token_logprobs": old},
+        loss="ce",
+        drop_missing=True,
+    )
+    assert [gate.name for gate in result.gates if not gate.passed] == ["rows unpredicted"]

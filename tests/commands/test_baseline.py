@@ -79,7 +79,7 @@ def test_another_count_of_rows_is_refused(check, rows, is_expected):
 
 @pytest.mark.parametrize("rows", [30, 120])
 def test_expecting_a_new_count_accepts_a_test_set_of_that_size(check, rows):
-    outcome = check("-l mae --expect-rows 60", edited(rows=rows))
+    outcome = check("-l mae --expect-rows 60 --strict", edited(rows=rows))
     assert (outcome.code, [note["code"] for note in outcome.json["notes"]]) == (
         0,
         ["baseline-rows"],
@@ -226,7 +226,7 @@ def test_a_missing_baseline_says_how_to_save_one(cli, files):
 
 
 def test_one_check_saves_a_baseline_that_quotes_no_data(cli):
-    table = "id,y,pred,team\nann,91250,110,amber\nann,200,190,amber\ncy,,310,blue\n"
+    table = "id,y,pred,team\nann,91250,110,amber\nbob,200,190,amber\ncy,,310,blue\n"
     command = "check d.csv -l mae --by team --max-group 1e5 --drop-missing --baseline b.json"
     assert cli(f"{command} --update-baselines", {"d.csv": table}).code == 0
     saved = Path("b.json").read_text()

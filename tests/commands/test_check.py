@@ -112,6 +112,22 @@ def test_a_group_that_lost_every_row_is_named(check):
     assert notes["group-dropped"] == 'Every row was dropped from 1 group of "g": "b".'
 
 
+@pytest.mark.parametrize(
+    ("row", "failed"),
+    [("z,b,,10", ["groups lost"]), ("z,b,16,", []), ("z,b,,", []), ("z,a,,10", [])],
+)
+def test_a_group_with_targets_must_keep_a_row(check, row, failed):
+    files = {"d.csv": FILES["d.csv"].replace("z,b,16,10", row)}
+    gates = check("-l mae --by g --max-group 5 --drop-missing", files).json["gates"]
+    assert [gate["name"] for gate in gates if not gate["passed"]] == failed
+
+
+def test_a_group_is_lost_only_if_no_shard_has_a_row_of_it(cli):
+    files = {"d/1.csv": "g,y,pred\na,1,2\nb,1,\nc,1,\n", "d/2.csv": "g,y,pred\nb,1,2\nc,1,\n"}
+    outcome = cli("check d -l mae --by g --max-group 5 --drop-missing -f json", files)
+    assert outcome.json["gates"][-1]["detail"] == 'no row of "c" has a prediction to score'
+
+
 def test_reports_are_written_when_a_gate_fails(cli):
     outcome = cli("check d.csv -l mae --max 2 -o r.json -o r.md -o r.xml", FILES)
     assert (outcome.code, outcome.out.splitlines()[0]) == (1, "Failed 1 of 1 gate.")

@@ -10,7 +10,7 @@ from losscli.commands.compute import ComputeResult
 from losscli.core import kinds
 from losscli.core.errors import Fault, Place, counted, listed, quoted
 from losscli.core.names import folded, label_key
-from losscli.core.notes import Doubt, Note
+from losscli.core.notes import Note, Remark
 from losscli.scoring.fingerprint import Fingerprints
 from losscli.scoring.plan import Plan
 from losscli.tables.selection import named
@@ -50,7 +50,10 @@ def require_comparable(
         raise Fault.BAD_BASELINE(problem, f"{remedy}, or {SAVE_AGAIN}", Place(baseline.file))
     if is_resized:
         rows = counted(baseline.rows, "row")
-        return [Doubt.BASELINE_ROWS(f"The baseline scored {rows}, and this run {result.rows:,}.")]
+        return [Remark.BASELINE_ROWS(f"The baseline scored {rows}, and this run {result.rows:,}.")]
+    if saved and saved.ids and result.fingerprints and not result.fingerprints.ids:
+        message = "The baseline's rows had ids, and these have none, so ids were not compared."
+        return [Remark.BASELINE_WITHOUT_IDS(message)]
     return []
 
 

@@ -9,7 +9,7 @@ from losscli.commands.check.baseline import Baseline
 from losscli.commands.check.comparable import require_comparable
 from losscli.commands.check.gates import Gate, Limits, Tolerance, with_rounding
 from losscli.commands.check.result import CheckResult
-from losscli.commands.check.unpredicted import without_leaving_out
+from losscli.commands.check.unpredicted import unpredicted_gates, without_leaving_out
 from losscli.commands.compare import Compared, CompareResult, Comparison, require_intervals
 from losscli.commands.compute import ComputeResult, Detail, LossResult, Totals
 from losscli.commands.contrasts import require_direction
@@ -69,6 +69,7 @@ def judge(
         judged += _against_gates(run, compared, kept.differences, limits, notes)
     if limits.expect_rows is not None:
         judged.append(gates.count_gate(result, limits.expect_rows))
+    judged += unpredicted_gates(run)
     if all(gate.passed for gate in judged):
         judged += gates.infinity_gates(result.losses)
     notes += _remarks(result, limits, request, has_reference)

@@ -3,10 +3,22 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from losscli.core.errors import Fault, InputError
+from losscli.commands.check.gates import Gate, gate_of
+from losscli.core.errors import Fault, InputError, counted, listed, quoted
 from losscli.scoring.plan import Plan
+from losscli.scoring.run import Run
 
 _PREDICT_EVERY_ROW = "Predict every row: those that are left out may be where the model fails."
+
+
+def unpredicted_gates(run: Run) -> Iterator[Gate]:
+    """Fail a run that dropped a whole group, or rows that only the old model predicted."""
+    if run.lost_groups:
+        detail = f"no row of {listed(map(quoted, run.lost_groups))} has a prediction to score"
+        yield gate_of("groups lost", len(run.lost_groups), 0, 1, detail)
+    if run.unpredicted:
+        detail = f"the new model lacks {counted(run.unpredicted, 'prediction')} that the old has"
+        yield gate_of("rows unpredicted", run.unpredicted, 0, 1, detail)
 
 
 @contextmanager
