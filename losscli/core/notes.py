@@ -1,4 +1,8 @@
-"""What losscli says beside a number. Every code that a note can have is listed here."""
+"""What losscli says beside a number. Every code that a note can have is listed here.
+
+A note may only say something true about a right number. A reading that may be wrong is settled
+from the data, or refused.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -27,7 +31,6 @@ class Remark(Enum):
     BASELINE_WITHOUT_IDS = "baseline-without-ids"
     DROPPED_ABSENT = "dropped-absent"
     DROPPED_MISSING = "dropped-missing"
-    EMPTY_SHARD = "empty-shard"
     GROUP_DROPPED = "group-dropped"
     IGNORED_LABEL = "ignored-label"
     INDEX_ALIGNED = "index-aligned"
@@ -44,6 +47,7 @@ class Remark(Enum):
     HIDDEN_LABELS = "hidden-labels"
     NO_SKILL = "no-skill"
     PERFECT_SCORE = "perfect-score"
+    LEVEL_OVERRIDDEN = "level-overridden"
     POINT_AS_MEDIAN = "point-as-median"
     POINT_FORECAST = "point-forecast"
     SCORES_ARE_PROBABILITIES = "scores-are-probabilities"
@@ -71,7 +75,6 @@ class Remark(Enum):
 
     # Fits
     COLUMNS_LEFT_OUT = "columns-left-out"
-    COUNTER_AS_FEATURE = "counter-as-feature"
     EXACT_FIT = "exact-fit"
     NEARLY_DEPENDENT = "nearly-dependent"
     NO_STANDARD_ERRORS = "no-standard-errors"
@@ -103,22 +106,15 @@ class Doubt(Enum):
     A code that is also a `Remark` is a doubt only while no option names the columns.
     """
 
-    # An unproven reading
+    # A role that no option, usual name or structure proves
     COLUMN_ASSUMED = "column-assumed", _RENAME
     COLUMNS_BY_POSITION = "columns-by-position", _RENAME
-    FORMULA_ZERO = "formula-zero", ""
     LABELS_AS_POSITIONS = "labels-as-positions", ""
-    LEVEL_NAMED = "level-named", _RENAME
-    LEVEL_OVERRIDDEN = "level-overridden", "Leave q out, or give the column's level with --levels."
-    LEVELS_IGNORED = "levels-ignored", "Choose one level with --where, or name it with --levels."
     NOT_A_MODEL = "not-a-model", "Name the models with --pred."
-    OTHER_LENGTH = "other-length", ""
     POINT_FORECAST = "point-forecast", _RENAME
-    ROWS_ASSUMED = "rows-assumed", ""
-    SHIFT_DOUBTED = "shift-doubted", ""
     UNUSED_CLASS = "unused-class", _RENAME
 
-    # An unused option
+    # An option without an effect
     IDLE_OPTION = "idle-option", "Leave that option out."
     NO_GATE = "no-gate", "Give it a limit, or leave out its --loss."
     UNMATCHED_VALUE = "unmatched-value", "Leave that value out of --where."
@@ -146,4 +142,6 @@ def refuse_doubts(notes: Sequence[Note], stated: Sequence[str]) -> None:
     messages = [note.message for note, _ in doubted]
     advice = [doubt.advice for note, doubt in doubted if doubt.advice and not (fix and note.fix)]
     hint = " ".join(dict.fromkeys([*messages, *advice]))
-    raise Fault.STRICT("--strict refuses what would be a note.", hint, fixes=[fix])
+    raise Fault.STRICT(
+        "--strict needs every role proven, and every option used.", hint, fixes=[fix]
+    )

@@ -52,7 +52,6 @@ def open_tables(
     if len(doubts) == len(verdicts):
         raise doubts[0]
     settled = [table.with_header(v.header) for table, v in zip(tables, verdicts, strict=True)]
-    notes += [note for table in tables for note in table.notes]
     return settled, [*notes, *_idle_file_options(heads, options)]
 
 

@@ -103,7 +103,7 @@ def find_predictions(search: PredictionSearch, shapes: Shapes) -> Claim:
         raise any_of("prediction", candidates, choices)
     [claim] = best
     if claim.basis <= Basis.WORD and len(claim.columns) == 1:
-        guard(_other_columns(search, shapes, claim.columns[0]))
+        guard(other_columns(search, shapes.plausible, claim.columns[0]))
     return claim
 
 
@@ -236,13 +236,13 @@ def _offers(search: PredictionSearch, shapes: Shapes) -> list[Columns]:
     return [*shapes.offers, *([column] for column in dict.fromkeys([*by_errors, *singles]))]
 
 
-def _other_columns(search: PredictionSearch, shapes: Shapes, taken: Column) -> Iterator[Rival]:
+def other_columns(search: PredictionSearch, columns: Columns, taken: Column) -> Iterator[Rival]:
     """Yield each other column that follows the target, as a rival to the one that was taken."""
     evidence, target = search.evidence, search.evidence.target
     if target is None or taken.parts:
         return
     is_score = evidence.kind.has_classes and not holds_labels(taken, target)
-    for column in search.followers([c for c in shapes.plausible if c is not taken and not c.parts]):
+    for column in search.followers([c for c in columns if c is not taken and not c.parts]):
         if evidence.kind.has_classes and holds_labels(column, target) == is_score:
             continue  # the errors of labels and of scores are not on one scale
         problem = (

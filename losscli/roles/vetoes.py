@@ -55,6 +55,11 @@ def is_bookkeeping(column: Column) -> bool:
     return bool(name.words & (METRICS | FAINT_METRICS)) and not (is_answer or name.says_target)
 
 
+def is_counter(column: Column) -> bool:
+    """Tell whether a column counts the rows, on enough of them to be sure."""
+    return len(column.present) > 3 and column.counts_rows
+
+
 def residuals(
     evidence: Evidence, known: Sequence[Column], others: Sequence[Column]
 ) -> Iterator[Residual]:
@@ -94,10 +99,9 @@ def veto_of(
     # `pred_high` may well predict `high`.
     words = name.words.difference(*(name_of(other.name).words for other in opposite))
     is_constant = cells > 2 and len(column.classes) == 1
-    is_counter = cells > 3 and column.counts_rows
     is_error = any(column is each.error for each in errors)
     is_metric = is_bookkeeping(column) and words & (FOLDS | METRICS)
-    if is_constant or is_counter or is_error or is_metric:
+    if is_constant or is_counter(column) or is_error or is_metric:
         return Veto.SURE
     if words & BOUNDS and column.has_fractions and cells >= FEW_ROWS and opposite:
         own, other = evidence.alignment.numbers(column, opposite[0])

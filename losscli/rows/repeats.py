@@ -8,13 +8,14 @@ import numpy as np
 
 from losscli.core.errors import Fault, counted, listed
 from losscli.core.hashing import Hashes, hashes_of, mixed, repeated
-from losscli.core.names import IDS, PREDICTIONS, usual_form
+from losscli.core.names import IDS, PREDICTIONS, is_id_name, usual_form
 from losscli.rows.id_index import Keyed, first_repeat
 from losscli.tables.block import Block, Field, ids_of
 from losscli.tables.head import Column, Head
 from losscli.tables.table import Table
 
 _TIMES = frozenset({"ds", "t", "time"})
+_FEW_ROWS = 10  # in fewer, a first column of distinct text may be a group as well as a name
 _MOST_HASHED = 4  # of a row's numbers, which is enough to tell rows apart
 _MANY_ROWS, _FEW_OUTCOMES = 100, 20  # so many rows with so few outcomes are bound to be alike
 # Rows are alike by chance unless they are this many times as common as it explains. One or two
@@ -54,9 +55,10 @@ class Identity:
         if is_stated or is_plain_id:
             key = tuple(ids) if is_stated else key
             return cls(key, (), tuple(c for c in (*times, *no_outputs) if _is_a_setting(c)))
-        if not key:
-            return None
         is_dated = any(column.holds_dates for column in key)
+        is_named = any(is_id_name(column.name) for column in key)
+        if not (is_dated or is_named or (key and head.rows >= _FEW_ROWS)):
+            return None
         if is_dated and targets and all(_is_quantity(each) for each in targets):
             return cls(key, tuple(targets), tuple(no_outputs))  # a forecast, whatever it says
         values = [each for each in (*targets, *predictions) if each.is_matrix or not each.numeric]

@@ -174,13 +174,22 @@ def _unasked(
     if need_spreads and len(plausible) > 1 and not is_column:
         return named_forecasts
     columns = _by_name(head, targets, options, notes)
-    if columns:
-        return [(column.name, [column.name]) for column in columns]
-    if len(plausible) > 1 and all(
-        each.spreads and (each.point or each.median) for each in plausible
-    ):
-        return named_forecasts
-    raise _undecided(head, _likely_models(head, targets, options))
+    have_points = len(plausible) > 1 and all(each.spreads and each.centre for each in plausible)
+    taken = {*columns, *(column for each in plausible for column in each.columns)}
+    is_any_left = any(
+        column.has_fractions and column not in taken and _is_named_as_model(column, taken)
+        for column in _free_columns(head, targets, options)
+    )
+    if is_any_left or not (columns or have_points):
+        raise _undecided(head, _likely_models(head, targets, options))
+    return [(column.name, [column.name]) for column in columns] or named_forecasts
+
+
+def _is_named_as_model(column: Column, taken: Collection[Column]) -> bool:
+    """Tell whether a column such as `xgb` is a model's, and not another output of one taken."""
+    name = name_of(column.name)
+    is_new = all(name.words.isdisjoint(name_of(other.name).subject) for other in taken)
+    return name.names_a_model and is_new and not is_bookkeeping(column)
 
 
 def _opened(
@@ -304,11 +313,15 @@ def _points_of_table(columns: Sequence[Column]) -> list[Column]:
 
 
 def _affixes(name: str) -> list[tuple[str, list[str]]]:
-    """Return a name up to its first prediction's word, or its last word if that is one."""
+    """Return the patterns that a name fits, as `pred_*` or `*_oof`, each with its other words."""
     words = usual_form(name).split("_")
     marks = [i for i, w in enumerate(words) if name_of(w).says_prediction or name_of(w).says_score]
-    found = [(f"{words[: i + 1]}*", words[i + 1 :]) for i in marks[:1]]
-    found += [(f"*{words[i]}", words[:i]) for i in marks if i == len(words) - 1]
+    found = []
+    if marks:
+        cut = marks[0] + 1
+        found.append(("_".join([*words[:cut], "*"]), words[cut:]))
+    if len(words) - 1 in marks:
+        found.append((f"*_{words[-1]}", words[:-1]))
     return [(affix, rest) for affix, rest in found if rest]
 
 

@@ -12,7 +12,6 @@ import numpy as np
 import pyarrow as pa
 
 from losscli.core.errors import Fault, InputError, Place, listed
-from losscli.core.notes import Note
 from losscli.core.parallel import ordered_map
 from losscli.tables.block import Block, Field, locator
 from losscli.tables.cells import Raw, as_texts, build_block
@@ -32,7 +31,6 @@ class Table(ABC):
     """A file's names, first rows and blocks."""
 
     may_be_keyed = False  # if so, ask `keyed_by` before `head`
-    notes: Sequence[Note] = ()
 
     @property
     @abstractmethod

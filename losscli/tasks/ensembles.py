@@ -17,6 +17,8 @@ from losscli.roles.assignment import with_targets
 from losscli.roles.claims import any_of, titles, unclear
 from losscli.roles.evidence import FEW_ROWS, Evidence, Fit, is_on_scale
 from losscli.roles.predictions import PredictionSearch
+from losscli.roles.score_sets import complete_rows
+from losscli.roles.vetoes import is_counter
 from losscli.roles.words import ASIDES, BOUNDS, name_of
 from losscli.tables.block import Block, Field
 from losscli.tables.checks import finite_numbers
@@ -95,14 +97,14 @@ def forecasts(columns: Sequence[Column], targets: Sequence[Column]) -> list[Fore
 
 def _is_no_sample(column: Column) -> bool:
     words = name_of(column.name).words
-    return bool(words & _NO_SAMPLES) and not words & _SAMPLES
+    return len(column.name) > 1 and bool(words & _NO_SAMPLES) and not words & _SAMPLES
 
 
 def _are_near(columns: Sequence[Column], targets: Sequence[Column]) -> bool:
     """Tell whether columns are on the targets' scale, as far as the first rows show."""
     if len(targets) != 1 or len(columns[0].cells) < FEW_ROWS:
         return True
-    return is_on_scale(np.nanmedian(Field.numbers(*columns).sample, axis=1), targets[0].numbers)
+    return is_on_scale(np.median(complete_rows(columns), axis=1), targets[0].numbers)
 
 
 def _likely_sets(evidence: Evidence) -> list[Sequence[Column]]:
@@ -120,7 +122,7 @@ def _samples(query: Query) -> Sequence[Column]:
     if sets:
         _refuse_other_samples(search, sets[0], [c for c in numeric if c not in sets[0]])
         return sets[0]
-    if not any(column.name or column.counts_rows for column in numeric):
+    if not any(column.name or is_counter(column) for column in numeric):
         return numeric
 
     def is_suspect(column: Column) -> bool:

@@ -10,7 +10,8 @@ from losscli.core.notes import Doubt, Note, Remark
 from losscli.roles.assignment import Assignment
 from losscli.roles.claims import Basis, Claim
 from losscli.roles.evidence import Evidence, Fit
-from losscli.roles.predictions import PredictionSearch
+from losscli.roles.guard import guard
+from losscli.roles.predictions import PredictionSearch, other_columns
 from losscli.roles.words import ASIDES, BOUNDS, METRICS, name_of
 from losscli.tables.block import Field
 from losscli.tables.head import Column
@@ -63,7 +64,8 @@ def without_spreads(query: Query, forecasts: Sequence[Forecast]) -> Evidence:
             raise _lacks_point(evidence, forecasts)
         return evidence
     # In `latency_p50,latency_p99,pred`, the target is one of the first two.
-    has_target = evidence.named_targets or ({*points} <= {*enclosed} and {*others} - {*points})
+    are_points_enclosed, has_other_column = {*points} <= {*enclosed}, bool({*others} - {*points})
+    has_target = evidence.named_targets or (are_points_enclosed and has_other_column)
     targets = evidence.targets.without(members if has_target else [])
     return replace(evidence, predictions=own.without(spreads), targets=targets)
 
@@ -83,15 +85,19 @@ def claims(
         centre = _centre(forecast, free, functional)
         if centre not in columns or centre is None:
             continue
-        rivals = [c for c in followers if c in free and c is not centre and _is_named_as_model(c)]
-        if any(is_named_point(c) and forecast.encloses(c) for c in free):
+        models = [c for c in free if c is not centre and _is_named_as_model(c, search)]
+        rivals = [column for column in followers if column in models]
+        if any(is_named_point(c) and forecast.encloses(c) for c in models):
             continue
+        has_bounds = len(forecast.spreads) > 1
         if forecast.name:  # which may as well be a feature's, as in `price_mean` and `price_std`
             follows = search.evidence.fit([centre]) is Fit.FOLLOWS
-            stands_out = len(forecast.spreads) > 1 or {*followers} <= {centre}
+            stands_out = has_bounds or {*followers} <= {centre}
             if not (follows and stands_out) or any(map(is_named_point, rivals)):
                 continue
-        basis = Basis.WORD if forecast.name else Basis.STRUCTURE
+        elif not has_bounds:  # so may a bare `mean` and `std`
+            guard(other_columns(search, free, centre))
+        basis = Basis.STRUCTURE if has_bounds or not forecast.name else Basis.WORD
         for column in (centre, *rivals):
             yield Claim([column], basis, "it is the centre of a forecast")
 
@@ -130,9 +136,12 @@ def _centre(
     return forecast.point or wanted or forecast.median or mean or only
 
 
-def _is_named_as_model(column: Column) -> bool:
-    name = name_of(column.name)
-    return name.hints_at_prediction or name.names_a_model
+def _is_named_as_model(column: Column, search: PredictionSearch) -> bool:
+    """Tell `xgb` and `sales_forecast` from `rain_forecast`, where the target is `sales`."""
+    name, targets = name_of(column.name), search.evidence.targets.chosen
+    is_of_target = any(name.subject == name_of(target.name).subject for target in targets)
+    is_feature = name.is_of_something_else and not is_of_target
+    return (name.hints_at_prediction or name.names_a_model) and not is_feature
 
 
 def _is_worded_as_bound(column: Column) -> bool:

@@ -13,7 +13,7 @@ FILES = {
     "two.csv": "label\ndog\ncat\ncat\n",
     "named.csv": "a,b\n1,2\n3,5\n",
     "bare.csv": "1.5,2\n3,4\n",
-    "worded.csv": "y,area,pred_xgb\n1,30,2\n2,45,5\n",
+    "worded.csv": "y,area,pred_xgb\n1,30,1.5\n2,45,2.5\n",
 }
 
 

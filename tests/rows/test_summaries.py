@@ -66,8 +66,9 @@ def test_subtotals_are_left_out_of_both_files_before_they_pair(cli):
 
 def test_the_margins_of_pandas_are_left_out():
     frame = pd.DataFrame({"site": list("aabc"), "y": [1.0, 3, 5, 9], "pred": [2.0, 4, 7, 12]})
-    result = losscli.compute(predictions=frame.pivot_table(index="site", margins=True), loss="mae")
-    assert (result.rows, result.value) == (3, 2)
+    table = frame.pivot_table(index="site", aggfunc="sum", margins=True)
+    result = losscli.compute(predictions=table, loss="mae")
+    assert (result.rows, result.value) == (3, pytest.approx(7 / 3))
 
 
 def test_a_category_is_not_taken_for_a_sum_of_labels(cli):

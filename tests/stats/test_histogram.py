@@ -17,11 +17,13 @@ def test_merged_bins_hold_exactly_the_values_within_their_edges(values):
     values = np.array(values)
     found = bins(fine_counts(values[::2]) + fine_counts(values[1::2]))
     for each in found:
-        is_within = (values >= each.low) & (values < each.high) & (values != 0)
+        is_within = (
+            (values >= each.low) & (values < each.high) & ((values != 0) | (values.min() < 0))
+        )
         assert each.rows == (values == each.low if each.low == each.high else is_within).sum()
     assert sum(each.rows for each in found) == len(values)
     assert all(first.high <= second.low for first, second in pairwise(found))
-    assert len(found) <= MOST_BINS + 3  # and those below 0, at 0 and infinite
+    assert len(found) <= MOST_BINS + 2  # and those at 0 and infinite
 
 
 def test_even_values_get_even_bins():

@@ -90,6 +90,7 @@ FEATURES = {
     "one that follows the target": {"last_week": fair},
     "one within the interval": {"budget": median + 5},
     "one with a prediction's word": {"rain_forecast": area},
+    "one with that word that follows the target": {"rain_forecast": fair},
     "a mean and a deviation": {"age_mean": area, "age_std": area / 10},
 }
 POINT_LOSSES = {"mae": metrics.mean_absolute_error, "mse": metrics.mean_squared_error}
@@ -148,19 +149,12 @@ def padded_in_the_last_row(rows=3000):
     return {"logits": logits, "labels": labels, "attention_mask": mask}
 
 
-def test_an_attention_mask_that_begins_late_is_not_ignored(cli):
-    np.savez("p.npz", **padded_in_the_last_row())
-    refusal = cli("compute -l ce p.npz").refusal
-    assert "attention_mask" in refusal
-    assert "row 3000" in refusal
-
-
-def test_late_padding_is_left_out_once_it_is_marked_as_the_refusal_says(cli):
+def test_an_attention_mask_that_begins_late_is_obeyed(cli):
     data = padded_in_the_last_row()
     is_real = data["attention_mask"] == 1
-    np.savez("p.npz", **data | {"labels": np.where(is_real, data["labels"], -100)})
+    np.savez("p.npz", **data)
     expected = metrics.log_loss(data["labels"][is_real], softmax(data["logits"][is_real], axis=1))
-    assert value(cli("compute -l ce p.npz --ignore-label=-100 -f json")) == expected
+    assert value(cli("compute -l ce p.npz -f json")) == expected
 
 
 @pytest.mark.parametrize(
@@ -173,3 +167,32 @@ def test_shards_that_mix_logits_and_probabilities_are_refused(cli, shards):
     refusal = cli("compute -l ce parts").refusal
     assert "logits" in refusal
     assert "probabilit" in refusal
+
+
+def test_a_point_loss_takes_a_named_model_beside_its_bounds_and_a_feature(run):
+    columns = {"y": y, "Net": median, "Net-lo-80": median - 13, "Net-hi-80": median + 13}
+    outcome = run("compute -l mse", columns | {"rain_forecast": noise + 200})
+    assert value(outcome) == metrics.mean_squared_error(y, median)
+
+
+def test_a_bare_mean_and_deviation_do_not_hide_a_far_better_column(run):
+    columns = {"y": y, "ours": y + noise, "mean": fair, "std": area}
+    assert tries(run("compute -l mse", columns)) == ["--pred ours", "--pred mean"]
+
+
+@pytest.mark.parametrize(
+    "models",
+    [
+        {"pred_a": median, "pred_b": fair},
+        {"gp_mean": median, "gp_std": area, "ngb_mean": fair, "ngb_std": area},
+    ],
+)
+def test_rank_passes_over_no_column_that_is_named_as_a_model(run, models):
+    columns = {"y": y, "xgb": y + noise} | models
+    [hint] = tries(run("rank -l mse", columns))
+    assert ranking(run(f"rank -l mse {hint}", columns))[0][0] == "xgb"
+
+
+def test_a_prediction_in_another_case_is_the_same_class(run):
+    columns = {"label": ["dog", "dog", "cat", "cat"], "pred": ["dog", "DOG", "cat", "dog"]}
+    assert value(run("compute -l accuracy", columns)) == 0.75

@@ -163,9 +163,9 @@ def _keywords(
                 raise Fault.BAD_CONFIG(f"there is no key {quoted(key)}.{nearest}", _KEYS_HINT)
             if name in given:
                 raise Fault.BAD_CONFIG(f"{_spelling(name)} is given twice.", "Give it once.")
+            keywords[name].check(key, value)
             if keywords[name].names_files:
                 _require_paths(key, value, keywords[name])
-            keywords[name].check(key, value)
             given[name] = _beside(path, value, keywords[name])
         build(Options, given)
         build(CheckOptions, given)

@@ -104,9 +104,9 @@ def _roles(plan: Plan) -> Iterator[tuple[Column, str]]:
         yield from ((column, "the id") for column in matching.id_columns)
     elif plan.options.id or len(distinct) > _MOSTLY_DISTINCT * plan.heads[0].rows:
         yield from ((column, "the id") for column in own)
-    for field in plan.main.fields:
-        role = "the target" if field == plan.main.targets else "a prediction"
-        yield from ((column, role) for column in field.columns)
+    targets = plan.main.targets.columns if plan.main.targets else ()
+    for column in plan.main.spoken_for:
+        yield column, "the target" if column in targets else "a prediction"
 
 
 def _is_models(forecast: Forecast, plan: Plan) -> bool:

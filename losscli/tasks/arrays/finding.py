@@ -14,7 +14,7 @@ from losscli.core.fixes import Fix
 from losscli.core.inputs import Mask
 from losscli.core.names import PREDICTIONS, SCORES, TARGETS
 from losscli.roles.assignment import Role, Roles
-from losscli.roles.evidence import Evidence
+from losscli.roles.evidence import Candidates, Evidence
 from losscli.roles.words import name_of
 from losscli.tables.block import Field, Form
 from losscli.tables.head import ArrayCell, Column
@@ -32,10 +32,8 @@ _SAMPLED_POSITIONS, _SAMPLED_CELLS, _FEW_POSITIONS = 200, 1 << 20, 8
 _FAR_LESS, _STANDARD_ERRORS = 0.85, 1.5
 _ERRORS_AGAINST_OPTION = 3  # it takes more to refuse a --shift that was asked for
 _GREATEST_LOSS = 100
-_MASKS = (
-    "decoder_attention_mask",
-    "attention_mask",
-)  # beside the first, the second is an encoder's
+# Beside the first, the second is an encoder's.
+_MASKS = ("decoder_attention_mask", "attention_mask")
 
 
 def match(query: Query) -> Arrays | None:
@@ -62,7 +60,8 @@ def match(query: Query) -> Arrays | None:
         predictions=_as_field([scores]),
         targets=targets,
         roles=Roles(
-            Role("it has three axes or more", own.option), Role("its shape fits", "--target")
+            Role("it has three axes or more", own.option, is_named=_is_named(scores, own)),
+            Role("its shape fits", "--target"),
         ),
         names=names,
         kind=query.kind,
@@ -108,6 +107,11 @@ def _prediction_column(evidence: Evidence) -> Column | None:
     if len(candidates) > 1:
         raise undecided(own.head, "prediction", own.option, candidates)
     return candidates[0]
+
+
+def _is_named(scores: Column, own: Candidates) -> bool:
+    name = name_of(scores.name)
+    return bool(own.chosen) or own.head.is_in_memory or name.says_prediction or name.says_score
 
 
 def _target_columns(evidence: Evidence, scores: Column) -> Sequence[Column]:

@@ -109,13 +109,14 @@ def _labels(found: Assignment, predicted: Column, true: Column, query: Query) ->
     header = label_key(predicted.name), label_key(true.name)
     rows = set(zip(*query.evidence.alignment.labels(predicted, true), strict=True))
     classes = {*map(label_key, query.options.classes or ()), *chain(*rows - {header})}
+    letters = [cell for cell in predicted.cells if len(cell) == 1]  # a and A may be two classes
     return Labels(
         predictions=Field.text(predicted),
         targets=Field.text(true),
         roles=found.roles,
         names=query.options.classes or (),
         positive=query.options.positive,
-        is_case_sensitive=has_case_twins(true.cells) or has_case_twins(predicted.cells),
+        is_case_sensitive=has_case_twins(true.cells) or has_case_twins(letters),
         allows_fractions=true.has_fractions or predicted.has_fractions or not predicted.is_numeric,
         is_named_as_class=classes >= set(header),
     )

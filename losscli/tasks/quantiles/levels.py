@@ -24,7 +24,7 @@ _LEVEL = re.compile(
     r"|(?<![a-z])(?P<median>median))",
     re.IGNORECASE,
 )
-_END = re.compile(r"(.*?)_?(?<![a-z])(?:(lower|lwr)|upper|upr)(?:_bound)?")
+_END = re.compile(r"(?P<prefix>.*?)_?(?<![a-z])(?:(?P<lower>lower|lwr)|upper|upr)(?:_bound)?")
 _WIDTH = re.compile(r"(.*?)[-_. ]?(?<![\d.])(\d\d?(?:\.\d+)?)%.*")  # as in 80%_lower
 # As in lower_90 or "Hi 80". Under 50, the number is more likely the share left out.
 _END_AND_WIDTH = re.compile(
@@ -194,7 +194,7 @@ def _intervals(plain: Mapping[str, Column]) -> Iterator[tuple[str, dict[Column, 
             level = _end(named["width"], is_lower=bool(named["lower"]))
             pairs[named["prefix"], named["width"]][column] = level
         elif end and width:
-            pairs[width[1], width[2]][column] = _end(width[2], is_lower=bool(end[2]))
+            pairs[width[1], width[2]][column] = _end(width[2], is_lower=bool(end["lower"]))
     for (prefix, _), levels in pairs.items():
         if len(set(levels.values())) == len(levels) == 2:
             yield prefix, levels
@@ -206,7 +206,7 @@ def _bare_ends(plain: Mapping[str, Column]) -> Iterator[tuple[str, tuple[Column,
     for name, column in plain.items():
         end = _END.fullmatch(usual_form(name))
         if end and not _WIDTH.fullmatch(name):
-            pairs[end[1]][bool(end[2])] = column
+            pairs[end["prefix"]][bool(end["lower"])] = column
     return ((prefix, (pair[True], pair[False])) for prefix, pair in pairs.items() if len(pair) == 2)
 
 

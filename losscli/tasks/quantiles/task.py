@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from losscli.core.errors import Fault, InputError, Place, counted, listed
 from losscli.core.hashing import Hashes, hashes_of, mixed, repeated
 from losscli.core.inputs import Floats, Inputs, Integers
-from losscli.core.notes import Doubt, Note, Remark
+from losscli.core.notes import Note, Remark
 from losscli.losses.base import Loss
 from losscli.losses.forecasts import (
     IntervalLoss,
@@ -61,7 +61,7 @@ class Quantiles(Task):
         stated = measure.stated_level
         if len(self.column_levels) == 1 and stated not in (None, *self.column_levels):
             message = f"Used q={stated}, though the column's level is {self.names[0]}."
-            notes.append(Doubt.LEVEL_OVERRIDDEN(message))
+            notes.append(Remark.LEVEL_OVERRIDDEN(message))
         return as_quantile_loss(measure).for_levels(dict.fromkeys(self.column_levels, 1))
 
     def read(self, block: Block) -> PlainRows:
