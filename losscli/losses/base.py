@@ -116,6 +116,7 @@ class Loss(ABC):
     ideal_is_between: ClassVar[bool] = False  # so that neither direction is better
     per_sample_name: ClassVar[str | None] = None  # where a row's figure is not the loss itself
     functional: ClassVar[Functional | None] = None  # that minimises it, if one is known to
+    bounds: ClassVar[tuple[float, float]] = (0, math.inf)  # of a row's figure, or of a score
     counts_errors: ClassVar[bool] = False  # every row's figure is 0 or 1
     is_per_byte: ClassVar[bool] = False  # a row's tokens are divided by the bytes of its text
 

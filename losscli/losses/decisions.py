@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -15,11 +15,13 @@ from losscli.core.names import usual_positive
 from losscli.losses.base import UNIT, Loss, mean_of, param
 from losscli.losses.categorical import HARD_TARGETS, class_scores
 from losscli.losses.distributions import Classes
-from losscli.losses.metric import Figures, Metric
+from losscli.losses.metric import Figures, Metric, Retained
 from losscli.losses.registry import register
 from losscli.losses.steps import Step, Term, given
 from losscli.stats.moments import Groups
 from losscli.stats.sums import Sums
+
+_FEWEST_PREDICTIONS = 10  # for an interval of precision
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class ZeroOne(Decision):
     name = "zero-one"
     formula = "1 if the predicted class is not the target, else 0"
     counts_errors = True
+    bounds = (0, 1)
     equivalents = {"sklearn.metrics.zero_one_loss": "zero-one"}
 
     def evaluate(self, inputs: Inputs) -> Floats:
@@ -123,6 +126,47 @@ class _OfCounts(Metric, Decision):
         sums = Sums.merge(parts, Groups(np.tile(np.arange(groups.count), 2), groups.count))
         return _Counts(sums, Counter(zip(keys, inputs.names, strict=True)))
 
+    @abstractmethod
+    def slopes(self, summary: _Counts, like: Inputs) -> Floats:
+        """Return the derivatives of the score by each class's hits, targets and predictions."""
+
+    def retain(self, inputs: Inputs) -> Inputs:
+        """Keep the two classes of each row, and not all its scores."""
+        predicted, true = self.predicted(inputs), Classes.of(inputs).index
+        return replace(inputs, predictions=predicted, targets=true)
+
+    def influences(self, summary: _Counts, like: Inputs, rows: Sequence[Retained]) -> Floats:
+        slopes = self.slopes(summary, like)
+        return np.concatenate([_slopes_of_rows(summary.sums, slopes, each) for each in rows])
+
+
+def _slopes_of_rows(sums: Sums, slopes: Floats, rows: Retained) -> Floats:
+    """Add up, for each row, the slopes of the counts that it adds to."""
+    inputs: Inputs = rows.kept
+    positions = {key: position for position, key in enumerate(sums.keys)}
+    if not inputs.tags:
+        codes = np.array([positions.get(key, -1) for key in inputs.keys or inputs.names])
+        true = sums.values_at(slopes, rows.groups, codes[inputs.targets])
+        predicted = sums.values_at(slopes, rows.groups, codes[inputs.predictions])
+        is_hit = inputs.targets == inputs.predictions
+        return np.asarray(is_hit * true[:, 0] + true[:, 1] + predicted[:, 2])
+    entries = _tag_entries(inputs.tags, inputs.targets, inputs.predictions, positions)
+    owners, codes, counts = entries[:, 0], entries[:, 1], entries[:, 2:]
+    own = (sums.values_at(slopes, rows.groups[owners], codes) * counts).sum(axis=1)
+    return np.asarray(np.bincount(owners, own, len(inputs.targets)), np.float64)
+
+
+def _tag_entries(
+    sets: Sequence[frozenset[str]], true: Integers, predicted: Integers, codes: Mapping[str, int]
+) -> Integers:
+    """Return an entry for each tag of each row: the row, its code, and its three counts."""
+    entries = [
+        (row, codes[tag], tag in sets[a] and tag in sets[b], tag in sets[a], tag in sets[b])
+        for row, (a, b) in enumerate(zip(true, predicted, strict=True))
+        for tag in sets[a] | sets[b]
+    ]
+    return np.array(entries, np.intp).reshape(-1, 5)
+
 
 def _of_tags(
     sets: Sequence[frozenset[str]],
@@ -135,12 +179,8 @@ def _of_tags(
     pairs, codes = np.unique(true * len(sets) + predicted, return_inverse=True)
     alike = Sums.of(pairs, codes, weights[:, None], groups)
     tags = {tag: code for code, tag in enumerate(sorted(frozenset().union(*sets)))}
-    entries = [
-        (row, tags[tag], tag in sets[a] and tag in sets[b], tag in sets[a], tag in sets[b])
-        for row, (a, b) in enumerate(zip(*np.divmod(pairs[alike.codes], len(sets)), strict=True))
-        for tag in sets[a] | sets[b]
-    ]
-    table = np.array(entries, np.intp).reshape(-1, 5)
+    true_sets, predicted_sets = np.divmod(pairs[alike.codes], len(sets))
+    table = _tag_entries(sets, true_sets, predicted_sets, tags)
     rows, owners = table[:, 0], alike.groups.each(len(alike.codes))
     totals = table[:, 2:] * alike.totals[rows]
     sums = Sums.of(list(tags), table[:, 1], totals, Groups(owners[rows], groups.count))
@@ -173,6 +213,13 @@ class BalancedAccuracy(_OfCounts):
         total, classes = map(summary.sums.by_group, (np.nan_to_num(recalls), true > 0))
         return Figures(total / classes)
 
+    def slopes(self, summary: _Counts, like: Inputs) -> Floats:
+        sums = summary.sums
+        hits, true, _ = sums.totals.T
+        classes = sums.groups.spread(sums.by_group(true > 0))
+        by_hits = np.where(true > 0, 1 / (classes * true), 0)
+        return np.column_stack([by_hits, np.where(true > 0, -by_hits * hits / true, 0), 0 * hits])
+
 
 @dataclass(frozen=True)
 class _Ratio(_OfCounts):
@@ -195,9 +242,8 @@ class _Ratio(_OfCounts):
         divisor = self.divisor(true, predicted)
         ratios = hits / np.where(divisor > 0, divisor, 1)
         average, positive = self._settled(summary, like)
-        shares = {"macro": np.ones(len(hits)), "weighted": true, "micro": divisor}.get(average)
-        if shares is None:
-            shares = np.array([key == positive for key in sums.keys])[sums.codes]
+        shares = self._shares(summary, like)
+        if average == "binary":
             total = np.where(sums.by_group(true) > 0, 1.0, np.nan)
             positive = dict(zip(sums.keys, names, strict=True)).get(positive, positive)
             is_lacking = (sums.by_group(shares * divisor) * total == 0).any()
@@ -208,6 +254,30 @@ class _Ratio(_OfCounts):
         values = sums.by_group(shares * ratios) / total
         outputs = _by_class(summary, ratios, like) if len(values) == 1 else {}
         return Figures(values, outputs, {"average": average}, positive, lacking)
+
+    def slopes(self, summary: _Counts, like: Inputs) -> Floats:
+        sums, shares = summary.sums, self._shares(summary, like)
+        hits, true, predicted = sums.totals.T
+        divisor = self.divisor(true, predicted)
+        divisor = np.where(divisor > 0, divisor, 1)
+        ratios, total = hits / divisor, sums.groups.spread(sums.by_group(shares))
+        leads = ratios - sums.groups.spread(sums.by_group(shares * ratios)) / total
+        # A target or a prediction adds to its class's divisor, and in some averages to its share.
+        to_divisor = self.divisor(np.array([1.0, 0.0]), np.array([0.0, 1.0]))
+        average, _ = self._settled(summary, like)
+        to_share = {"weighted": np.array([1, 0]), "micro": to_divisor}.get(average, np.zeros(2))
+        by_sizes = np.outer(leads, to_share) - np.outer(shares * ratios / divisor, to_divisor)
+        slopes = np.column_stack([shares / divisor, by_sizes])
+        return np.asarray(slopes / np.where(total > 0, total, 1)[:, None])
+
+    def _shares(self, summary: _Counts, like: Inputs) -> Floats:
+        """Return how much each class counts in the average."""
+        sums, (average, positive) = summary.sums, self._settled(summary, like)
+        _, true, predicted = sums.totals.T
+        if average == "binary":
+            return np.array([key == positive for key in sums.keys], float)[sums.codes]
+        shares = {"weighted": true, "micro": self.divisor(true, predicted)}
+        return shares.get(average, np.ones(len(true)))
 
     def _settled(self, summary: _Counts, like: Inputs) -> tuple[str, str | None]:
         """Return the average and any positive class. All the groups share them."""
@@ -243,6 +313,15 @@ class Precision(_Ratio):
 
     def divisor(self, true: Floats, predicted: Floats) -> Floats:
         return predicted
+
+    def influences(self, summary: _Counts, like: Inputs, rows: Sequence[Retained]) -> Floats:
+        """Deny an interval to a group with few positive predictions, as it would be too narrow."""
+        sums, shares = summary.sums, self._shares(summary, like)
+        is_counted = np.outer(shares > 0, [0, 0, 1]).astype(float)
+        each = [_slopes_of_rows(sums, is_counted, part) * (part.weights > 0) for part in rows]
+        groups = np.concatenate([part.groups for part in rows])
+        are_few = np.bincount(groups, np.concatenate(each)) < _FEWEST_PREDICTIONS
+        return np.where(are_few[groups], np.nan, super().influences(summary, like, rows))
 
 
 @register

@@ -235,6 +235,7 @@ class Coverage(IntervalLoss):
     """The share within an interval. It should be near the level, and neither high nor low."""
 
     name = "coverage"
+    bounds = (0, 1)
     formula = "1 if lower <= target <= upper, else 0"
     higher_is_better = True  # for a row
     ideal_is_between = True

@@ -3,10 +3,10 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from losscli.core.errors import Fault, InputError, Place, listed, quoted
-from losscli.core.inputs import Floats, Inputs
+from losscli.core.inputs import Floats, Inputs, Integers
 from losscli.losses.base import Loss, Reduction
 from losscli.losses.steps import Step
 from losscli.stats.moments import Groups
@@ -21,9 +21,21 @@ class Figures:
     taken_as_zero: Sequence[str] = ()  # the classes with a ratio of 0/0
 
 
+class Retained(NamedTuple):
+    """What a score held on to of a few rows, with their weights and their groups."""
+
+    kept: Any
+    weights: Floats
+    groups: Integers
+
+
 class Metric(Loss):
+    """A score that summarises each batch, and is worked out from the merged summaries."""
+
     reduction = Reduction.WHOLE
     higher_is_better = True
+    bounds = (0.0, 1.0)
+    has_interval: ClassVar[bool] = True  # from `influences`
     instead: ClassVar[str]  # the loss to use where each row needs a figure
     needs: ClassVar[str] = "rows with some weight"  # to exist
 
@@ -34,6 +46,17 @@ class Metric(Loss):
     @abstractmethod
     def figures(self, summary: Any, like: Inputs) -> Figures:
         """`like` is the inputs of some batch, without their rows."""
+
+    def retain(self, inputs: Inputs) -> Any:
+        """Return what `influences` will need of a batch's rows, beyond the summary."""
+        return inputs
+
+    def influences(self, summary: Any, like: Inputs, rows: Sequence[Retained]) -> Floats:
+        """Return for every row, in order, the derivative of its group's score by its weight.
+
+        Every interval and test of a score comes from these. NaN denies a group its interval.
+        """
+        raise Fault.NO_INTERVAL(f"{self.name} has no interval.", f"Use --loss {self.instead}.")
 
     def lacks_rows(self, purpose: str) -> InputError:
         return Fault.BAD_LOSS(

@@ -73,6 +73,7 @@ class GaussianNll(Loss):
     """Negative log-likelihood of a normal. It includes its constant, and can be below 0."""
 
     name = "gaussian-nll"
+    bounds = (-math.inf, math.inf)
     kind = NORMALS
     formula = f"ln(2 * pi) / 2 + ln(std) + z^2 / 2; z = {_Z}"
 

@@ -1,6 +1,7 @@
 """The scores of how well class probabilities rank the rows, and how far they can be believed."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,10 +10,11 @@ from losscli.core.inputs import Floats, Inputs
 from losscli.losses.base import Domain, param
 from losscli.losses.categorical import HARD_TARGETS
 from losscli.losses.distributions import Classes, Probabilities, log_odds
-from losscli.losses.metric import Figures, Metric
+from losscli.losses.metric import Figures, Metric, Retained
 from losscli.losses.registry import register
 from losscli.stats.moments import Groups
 from losscli.stats.ranking import Ranking
+from losscli.stats.ranking_influences import Levels
 from losscli.stats.sums import Rows, Sums
 
 
@@ -35,6 +37,23 @@ class _OfRanks(_OfProbabilities):
 
     @abstractmethod
     def of_ranking(self, ranking: Ranking) -> Floats: ...
+
+    @abstractmethod
+    def of_levels(self, levels: Levels) -> Floats:
+        """Return each row's influence on one class's score."""
+
+    def retain(self, inputs: Inputs) -> None:
+        """Keep nothing more, as the summary has every row."""
+
+    def influences(self, summary: Rows, like: Inputs, rows: Sequence[Retained]) -> Floats:
+        (scores, true, weights), groups = summary.joined()
+        total, classes = np.zeros(len(true)), np.zeros(len(true), np.int32)
+        for i in [0] if len(like.names) == 2 else np.unique(true):
+            own = self.of_levels(Levels(scores[:, i], true == i, weights, groups))
+            exists = np.isfinite(own)  # in the row's group
+            np.add(total, own, out=total, where=exists)
+            classes += exists
+        return total / classes
 
     def summarise(self, inputs: Inputs, weights: Floats | None, groups: Groups) -> Rows:
         scores, true = inputs.predictions, Classes.of(inputs).index
@@ -76,6 +95,9 @@ class RocAuc(_OfRanks):
     def of_ranking(self, ranking: Ranking) -> Floats:
         return ranking.roc_auc()
 
+    def of_levels(self, levels: Levels) -> Floats:
+        return levels.roc_auc()
+
 
 @register
 class AveragePrecision(_OfRanks):
@@ -90,6 +112,9 @@ class AveragePrecision(_OfRanks):
     def of_ranking(self, ranking: Ranking) -> Floats:
         return ranking.average_precision()
 
+    def of_levels(self, levels: Levels) -> Floats:
+        return levels.average_precision()
+
 
 @register
 class CalibrationError(_OfProbabilities):
@@ -99,6 +124,7 @@ class CalibrationError(_OfProbabilities):
     kind = kinds.PROBABILITIES
     formula = "sum over bins (low, high] of their share of the rows * |mean p - share that is so|"
     higher_is_better = False
+    has_interval = False  # as its gaps are biased upwards, and have a kink at 0
 
     bins: float = param(
         15.0,

@@ -111,6 +111,7 @@ class SymmetricRelativeError(RegressionLoss):
     """Symmetric relative error. It is a fraction from 0 to 2, and 0/0 is 0."""
 
     name = "smape"
+    bounds = (0, 2)
     formula = "2 * |r| / (|target| + |prediction|)"
 
     def per_sample(self, prediction: Floats, target: Floats) -> Floats:

@@ -46,6 +46,14 @@ class Sums:
         merged = Groups(np.concatenate(owners), groups.count)
         return cls.of(keys, codes, totals, merged)
 
+    def values_at(self, values: Floats, groups: Integers, codes: Integers) -> Floats:
+        """Look up pairs of a group and a key in a matrix like `totals`. An absent pair gives 0."""
+        pairs = self.groups.each(len(self.codes)) * len(self.keys) + self.codes
+        wanted = np.where(codes < 0, -1, groups * len(self.keys) + codes)
+        rows = pairs.searchsorted(wanted)
+        rows[np.append(pairs, -2)[rows] != wanted] = len(pairs)
+        return np.vstack([values, np.zeros(values.shape[1])])[rows]
+
     def by_group(self, values: NDArray[Any]) -> Floats:
         """Add up a value for each row of `totals`."""
         return self.groups.sum(values[:, None])[:, 0]

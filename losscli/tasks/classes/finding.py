@@ -164,14 +164,13 @@ def _scores(found: Assignment, query: Query) -> Scores:
     classes = classes_of(predicted, query.evidence.labels, options.classes)
     whole = predicted.columns[0].unfiltered  # `--where 'p>0.8'` does not make p a confidence
     is_known = options.from_ or (whole and (whole.numbers < 0.5).any())
-    is_probability = scale.name == PROBABILITIES or scale.is_ranked
     return Scores.of(
         found,
         names=("0", "1") if is_binary else classes.names,
         scale=scale,
         positive=classes.positive(options.positive),
         are_classes_stated=bool(options.classes),
-        may_be_confidence=is_binary and is_probability and not is_known,
+        may_be_confidence=is_binary and scale.name == PROBABILITIES and not is_known,
         may_be_decisions=query.kind == kinds.LABELS and not is_binary,
     )
 

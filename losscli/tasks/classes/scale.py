@@ -46,7 +46,7 @@ class Scale:
     is_independent: bool  # each column is a yes or no of its own
     normalizes: bool = False
     may_be_mixed: bool = False  # logits that were inferred, and may turn into probabilities
-    is_ranked: bool = False  # only the order of the one column counts, so it may be on any scale
+    is_ranked: bool = False  # only the order of the one column counts, so no scale is enforced
 
     @classmethod
     def of(cls, sample: Floats, columns: Sequence[Column], query: Query) -> Self:
@@ -58,12 +58,12 @@ class Scale:
             is_independent,
             normalizes=query.options.normalize and name == PROBABILITIES and not is_independent,
             may_be_mixed=name == LOGITS and not (is_independent or query.options.from_),
-            is_ranked=name == RAW and query.kind == kinds.RANKS,
+            is_ranked=sample.shape[1] == 1 and _is_only_ranked(query),
         )
 
     def checked(self, cells: Cells, seen: SeenScores) -> Floats:
         """Return the scores for a loss, or refuse the first that is not on this scale."""
-        if self.name != PROBABILITIES:
+        if self.name != PROBABILITIES or self.is_ranked:
             self._check_logits(cells)
             seen.has_logits = seen.has_logits or not _are_distributions(cells.values)
             seen.has_soft_score = seen.has_soft_score or has_soft_score(cells.values)
@@ -159,6 +159,13 @@ def _refuse_probabilities(cells: Cells) -> None:
         )
 
 
+def _is_only_ranked(query: Query) -> bool:
+    """Tell whether no option and no other loss of the run needs the scores to be probabilities."""
+    others = {measure.loss.kind for measure in query.run_measures}
+    needs_probabilities = query.options.from_ == "probs" or kinds.PROBABILITIES in others
+    return query.kind == kinds.RANKS and not needs_probabilities
+
+
 def _scale_name(
     sample: Floats, columns: Sequence[Column], is_independent: bool, query: Query
 ) -> str:
@@ -170,9 +177,7 @@ def _scale_name(
             query.notes.append(Remark.SCORES_ARE_PROBABILITIES(message))
         return RAW
     if kind == kinds.RANKS and is_binary and stated != "probs":
-        # Beside a loss that requires probabilities, the scores are read once for both.
-        needs_them = any(each.loss.kind == kinds.PROBABILITIES for each in query.run_measures)
-        return PROBABILITIES if needs_them and looks_like and not stated else RAW
+        return PROBABILITIES if looks_like and not stated else RAW
     if kind == kinds.LABELS and not is_binary:
         return RAW
     if stated == "logits":

@@ -230,7 +230,7 @@ class Scores(Task):
         is_like_confidence = self.is_binary and not (rows.predictions < 0.5).any()
         if self.scale.name == LOGITS:
             fix += Fix.of("--from", "logits")
-        elif (self.scale.name == PROBABILITIES or self.may_be_confidence) and is_like_confidence:
+        elif self.scale.name == PROBABILITIES and is_like_confidence:
             fix += Fix.of("--from", "probs")
         if isinstance(self.coding, TwoClasses) and not self.coding.is_conventional:
             fix += Fix.of("--positive", self.coding.positive)
