@@ -94,7 +94,7 @@ def declarations() -> list[type[Loss]]:
     """Return every loss once: those on numbers, then those on classes; of each, scores last."""
 
     def place(loss: type[Loss]) -> tuple[bool, bool]:
-        is_score = loss.higher_is_better or loss.reduction is Reduction.WHOLE
+        is_score = loss().higher_is_better or loss.reduction is Reduction.WHOLE
         return loss.kind.has_classes, is_score
 
     every = dict.fromkeys(find(name) for name in _names())
@@ -107,7 +107,7 @@ def _names() -> list[str]:
 
 def is_known(spec: str) -> bool:
     """Tell whether a spec names a built-in loss, or a plug-in that has been loaded."""
-    return _normal(spec.partition(":")[0]) in _names()
+    return _normal(re.split("[:@]", spec)[0]) in _names()
 
 
 def is_built_in(declaration: type[Loss]) -> bool:
@@ -115,8 +115,11 @@ def is_built_in(declaration: type[Loss]) -> bool:
 
 
 def find(given: str) -> type[Loss]:
-    """Return the loss with this name or alias."""
+    """Return the loss with this name or alias. One that has a parameter k may end in `@K`."""
     name = _normal(given)
+    stem, at, _ = name.partition("@")
+    if at and stem in _names() and "k" in find(stem).parameters():
+        return find(stem)
     if name in _MODULE_OF:
         import_module(f"{__package__}.{_MODULE_OF[name]}")
         return _BUILT_IN[name]
@@ -136,7 +139,7 @@ def find(given: str) -> type[Loss]:
 
 
 def parse(spec: str) -> Loss:
-    """Make the loss that `name` or `name:key=value,key=value` describes."""
+    """Make the loss that `name`, `name@k` or `name:key=value,key=value` describes."""
     return find(spec.partition(":")[0])(**written_params(spec))
 
 
@@ -144,6 +147,8 @@ def written_params(spec: str) -> dict[str, float | str]:
     """Return the parameters that a spec writes out."""
     name, _, settings = spec.partition(":")
     declaration = find(name)
+    if "@" in name:
+        settings = f"k={name.partition('@')[2]},{settings}"
     keys = {
         _normal(spelling): key
         for key, parameter in declaration.parameters().items()

@@ -49,3 +49,7 @@ def test_each_module_registers_the_names_that_are_listed_for_it():
     for name, loss in registry._BUILT_IN.items():
         registered[loss.__module__.rpartition(".")[2]].add(name)
     assert registered == {module: set(names.split()) for module, names in BUILT_IN.items()}
+
+
+def test_at_is_short_for_k():
+    assert registry.parse("huber@2:scale=std") == registry.parse("huber:k=2,scale=std")
