@@ -3,7 +3,7 @@
 import math
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,46 +12,25 @@ from losscli.core import arrays
 from losscli.core.arrays import pc
 from losscli.core.errors import Fault, quoted
 from losscli.core.inputs import Floats
-from losscli.core.names import is_missing
+from losscli.core.names import BOOLEANS, is_missing
 from losscli.tables.block import Locator
 from losscli.tables.head import Column
-from losscli.tables.values import literal_of, number_of, text_of, vector_of
+from losscli.tables.responses import completion_of
+from losscli.tables.values import number_of, text_of, vector_of
 
+MASK = "attention_mask"  # the one list that may hold booleans
 _LISTS = pa.large_list(pa.float64())
-
-
-class Completion(NamedTuple):
-    log_probabilities: list[Any]
-    tokens: list[Any] | None
-
-
-def completion_of(cell: Any) -> Completion | None:
-    """Find the list in OpenAI's `choices`, in its first choice, or in that one's `logprobs`."""
-    if isinstance(cell, str):
-        cell = literal_of(cell) if "{" in cell else None
-    if isinstance(cell, dict) and "choices" in cell:
-        cell = cell["choices"]
-    if isinstance(cell, list) and cell and isinstance(cell[0], dict) and "logprobs" in cell[0]:
-        cell = cell[0]
-    if isinstance(cell, dict) and "logprobs" in cell:
-        cell = cell["logprobs"]
-    if not isinstance(cell, dict):
-        return None
-    if isinstance(cell.get("token_logprobs"), list):
-        return Completion(cell["token_logprobs"], cell.get("tokens"))
-    content = cell.get("content")
-    if isinstance(content, list) and all(isinstance(e, dict) and "logprob" in e for e in content):
-        return Completion([e["logprob"] for e in content], [e.get("token") for e in content])
-    return None
 
 
 def log_probability_lists(raw: Any, column: Column, locate: Locator) -> pa.LargeListArray:
     """Return a list for each row, with NaN for a null within one, and null for a missing cell."""
+    is_mask = column.name.lower() == MASK
     if isinstance(raw, pa.Array):
-        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError):
-            return _of_texts(raw) if pa.types.is_string(raw.type) else raw.cast(_LISTS)
+        if is_mask or getattr(raw.type, "value_type", None) != pa.bool_():
+            with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError):
+                return _of_texts(raw) if pa.types.is_string(raw.type) else raw.cast(_LISTS)
         raw = raw.to_pylist()
-    rows = [_numbers(cell) for cell in raw]
+    rows = [_numbers(cell, is_mask) for cell in raw]
     for row in (i for i, numbers in enumerate(rows) if numbers is None):
         text = text_of(raw[row])
         if not is_missing(text):
@@ -71,10 +50,17 @@ def _of_texts(texts: pa.Array) -> pa.LargeListArray:
     return pc.split_pattern_regex(bare, ", ?").cast(_LISTS)
 
 
-def _numbers(cell: Any) -> list[float] | None:
+def is_boolean(entry: Any) -> bool:
+    """Tell whether an entry is true or false, which is never a log-probability."""
+    return isinstance(entry, bool) or (
+        isinstance(entry, str) and entry.strip("'").lower() in BOOLEANS
+    )
+
+
+def _numbers(cell: Any, takes_booleans: bool) -> list[float] | None:
     completion = completion_of(cell)
     entries = completion.log_probabilities if completion else vector_of(cell)
-    if not isinstance(entries, list):
+    if not isinstance(entries, list) or (not takes_booleans and any(map(is_boolean, entries))):
         return None
     numbers = [number for entry in entries if (number := number_of(entry)) is not None]
     return numbers if len(numbers) == len(entries) else None

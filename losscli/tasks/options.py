@@ -104,6 +104,7 @@ class Options(RoleOptions):
             why_idle="it is for mase",
         )
     )
+    compares_models: bool = False  # set by the plan of a run with several
     shows_positions: bool = False  # set by a command that names each token of a row
 
     def __post_init__(self) -> None:

@@ -18,13 +18,16 @@ from losscli.roles.assignment import Role, Roles
 from losscli.tables.block import Block, Field, Form
 from losscli.tables.checks import Cells
 from losscli.tables.head import Column
+from losscli.tables.responses import completion_of
 from losscli.tables.selection import named, no_such_column, undecided, with_usual_name
-from losscli.tables.tokens import completion_of
+from losscli.tables.tokens import MASK
 from losscli.tables.values import literal_of, tags_of
 from losscli.tasks.base import Positions, Samples, Task, missing_at
 from losscli.tasks.matching import Finder, Query, task_for
+from losscli.tasks.same_texts import require_same_texts
 from losscli.tasks.token_padding import Lists, Zeros, padding_at, starts_at_second_token, unmasked
 
+_FIRST_CELLS = 20  # a few responses may be tool calls or failures
 _PADDING = -100
 _UNKNOWN = -9999  # what OpenAI's API returns for a token that is not among the likeliest
 
@@ -37,6 +40,7 @@ class Tokens(Task):
 
     text: Field | None  # its bytes, where a loss counts them
     tokens: Field | None  # where they are to be shown
+    wording: Field | None  # the text or else the tokens, where models are compared
     mask: Field | None  # the attention mask, which shows padding
     starts_at_second: bool | None  # whether the lists lack the first token of their masks
     has_true_zeros: bool  # as an API's response has, or as --from says
@@ -44,7 +48,7 @@ class Tokens(Task):
 
     @property
     def fields(self) -> list[Field]:
-        return [self.predictions, *filter(None, [self.text, self.tokens, self.mask])]
+        return [self.predictions, *filter(None, [self.text, self.tokens, self.wording, self.mask])]
 
     @property
     def spoken_for(self) -> list[Column]:
@@ -53,6 +57,11 @@ class Tokens(Task):
     @property
     def read_as(self) -> str:
         return "token log-probabilities"
+
+    @property
+    def wording_is_tokens(self) -> bool:
+        """Whether only an API's response shows the text."""
+        return self.wording is not None and self.wording.columns == self.predictions.columns
 
     def options_used(self, measure: Measure) -> set[str]:
         return {"from_", "text"} if self.text else {"from_"}
@@ -125,7 +134,7 @@ class _TokenPositions(Positions):
         return sizes.values[:, 0]
 
     def require_like(self, first: Samples, measure: Measure) -> None:
-        assert isinstance(first, Positions)
+        assert isinstance(first, _TokenPositions)
         if self.task.text and measure.loss.is_per_byte:
             Cells.of(self.block, self.task.text).refuse(
                 (self.text_bytes() != first.text_bytes())[:, None],
@@ -140,6 +149,14 @@ class _TokenPositions(Positions):
                 "Use --loss bits-per-byte.",
                 self.block.place(self.task.predictions, row),
             )
+        own, other = self.task.wording, first.task.wording
+        if own is None or other is None:
+            return
+        are_tokens = [each.wording_is_tokens for each in (self.task, first.task)]
+        if not any(are_tokens):
+            require_same_texts(self.block, own, other)
+        elif all(are_tokens) and not measure.loss.is_per_byte:
+            require_same_texts(self.block, own, other, _spelled_out)
 
     def truth(self) -> Floats:
         """Return the texts' lengths: in bytes where those count, as any tokenizer will then do."""
@@ -175,6 +192,15 @@ class _TokenPositions(Positions):
         raise Fault.OUT_OF_RANGE(problem, "Save the true value, or null for a missing one.", place)
 
 
+def _spelled_out(response: str) -> str:
+    """Return the text of a response's tokens, less a first one that has no context."""
+    completion = completion_of(response)
+    if completion is None:
+        return ""
+    pairs = zip(completion.tokens, completion.log_probabilities, strict=False)
+    return "".join(str(token or "") for token, value in pairs if value is not None)
+
+
 def match(query: Query) -> Task | None:
     """Match a column of log-probabilities, unless the file also has a classifier's scores."""
     column = _column(query) if query.has_targets else None
@@ -204,13 +230,17 @@ def _column(query: Query) -> Column | None:
 def _tokens_in(column: Column, query: Query) -> Tokens:
     own, options, head = query.evidence.predictions, query.options, query.evidence.predictions.head
     heads = head, query.evidence.targets.head
-    masks = [mask for each in heads for mask in named(each.columns, "attention_mask")]
+    masks = [mask for each in heads for mask in named(each.columns, MASK)]
     is_beside = masks and masks[0] in head.columns
     if options.ignore_label:
         raise Fault.BAD_OPTION("token log-probabilities have no labels for --ignore-label.")
     counts_bytes = any(each.loss.is_per_byte for each in (query.measure, *query.run_measures))
     texts = _texts(query, counts_bytes)
-    tokens = [column] if _holds_completions(column) else named(head.columns, "tokens")
+    responses = [column] if _holds_completions(column) else []
+    if counts_bytes and responses:
+        _require_one_text(column)
+    tokens = responses or named(head.columns, "tokens")
+    wording = texts or responses
     companions = (
         other
         for other in head.data
@@ -224,9 +254,10 @@ def _tokens_in(column: Column, query: Query) -> Tokens:
         roles=Roles(Role(why, own.option, is_settled=bool(column.present))),
         text=Field((texts[0],), numeric=True, form=Form.BYTES) if counts_bytes else None,
         tokens=Field.text(tokens[0]) if tokens and options.shows_positions else None,
+        wording=Field.text(wording[0]) if wording and options.compares_models else None,
         mask=Field((masks[0],), numeric=True, form=Form.LOG_PROBABILITIES) if masks else None,
         starts_at_second=starts_at_second_token(column, masks[0]) if is_beside else None,
-        has_true_zeros=bool(options.from_) or _holds_completions(column),
+        has_true_zeros=bool(options.from_) or bool(responses),
         companions=tuple(companions),
     )
 
@@ -236,6 +267,8 @@ def _texts(query: Query, is_needed: bool) -> list[Column]:
     heads = query.evidence.predictions.head, query.evidence.targets.head
     name = query.options.text or "text"
     texts = named(heads[0].columns, name) or named(heads[1].columns, name)
+    # In a response of the Responses API, `text` holds the request's settings.
+    texts = [c for c in texts if not any(cell.startswith('{"format"') for cell in c.present[:1])]
     if texts or not is_needed:
         return texts
     if query.options.text:
@@ -244,8 +277,21 @@ def _texts(query: Query, is_needed: bool) -> list[Column]:
     raise Fault.NO_COLUMN(problem, "Name it with --text COLUMN.", Place(heads[0].file))
 
 
+def _require_one_text(responses: Column) -> None:
+    """Refuse to divide the tokens of several choices by the bytes of one text."""
+    if any(each and each.texts > 1 for each in map(completion_of, responses.present)):
+        raise Fault.BAD_LOSS(
+            "bits-per-byte needs one text a row, but a response has several choices.",
+            "Save a row for each choice, or use cross-entropy.",
+            Place(responses.file, column=responses.title),
+        )
+
+
 def _holds_completions(column: Column) -> bool:
-    return any("logprob" in cell and completion_of(cell) for cell in column.present[:3])
+    if column.name == "top_logprobs":  # the rivals of one token, in the same form as a text's
+        return False
+    found = (completion_of(cell) for cell in column.present[:_FIRST_CELLS] if "logprob" in cell)
+    return any(each and each.log_probabilities for each in found)
 
 
 FINDER = Finder(match, default_loss=lambda query: "cross-entropy" if _column(query) else None)
