@@ -83,14 +83,11 @@ class Fake(np.ndarray):
     def log_softmax(self, axis):
         return np.log(softmax(self, axis))
 
-    def masked_fill(self, mask, value):
-        return np.where(mask, value, self).view(Fake)
-
 
 @pytest.mark.parametrize("recipe", [0, 1])
 def test_saving_from_a_language_model(cli, recipe):
     table = np.random.default_rng(0).normal(size=(5, 5))  # the logits that follow each token
-    ids, mask = np.array([[0, 3, 1, 4], [2, 2, 1, 0]]), np.array([[1, 1, 1, 1], [1, 1, 1, 0]])
+    ids, mask = np.array([[0, 3, 1, 4], [0, 2, 2, 1]]), np.array([[1, 1, 1, 1], [0, 1, 1, 1]])
 
     def tokenizer(text, return_tensors):
         return SimpleNamespace(input_ids=np.array([list(map(int, text))]))
@@ -98,7 +95,7 @@ def test_saving_from_a_language_model(cli, recipe):
     tokenizer.decode = lambda tokens: str(tokens[0])
     scope = {"np": np, "json": json, "texts": ["0314", "221"], "tokenizer": tokenizer}
     scope["model"] = lambda ids, **_: SimpleNamespace(logits=table[ids].view(Fake))
-    scope["batch"] = {"input_ids": ids.view(Fake), "attention_mask": mask}
+    scope["batch"] = {"input_ids": ids.view(Fake), "attention_mask": mask.view(Fake)}
     page = (ROOT / "docs/language.md").read_text()
     exec(fenced(page, "python")[recipe], scope)
     expected = log_loss([3, 1, 4, 2, 1], softmax(table[[0, 3, 1, 2, 2]], 1), labels=range(5))

@@ -9,6 +9,7 @@ BUILT_IN = {
     "crps": "crps",
     "normal": "gaussian-nll",
     "ratios": "r2 wape wmape",
+    "grades": "mean",
     "classification": "hinge svm brier",
     "decisions": "zero-one accuracy balanced-accuracy precision recall f1",
     "logarithmic": (

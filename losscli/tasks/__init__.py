@@ -21,6 +21,11 @@ class Listed(NamedTuple):
     sign: Callable[[Column, Kind], bool] | None = None  # some column looks like the task's
 
 
+def _named(*names: str) -> Callable[[Column, Kind], bool]:
+    """Return the sign that a column has one of these names."""
+    return lambda column, _: column.name.lower() in names
+
+
 def _numbers_named(pattern: str) -> Callable[[Column, Kind], bool]:
     """Return the sign that a name holds this pattern, under a loss that is not on classes."""
     return lambda column, kind: not kind.has_classes and bool(re.search(pattern, column.name, re.I))
@@ -30,6 +35,7 @@ def _has_log_probabilities(column: Column, _: Kind) -> bool:
     return any("logprob" in text.lower() for text in (column.name, *column.cells[:_FIRST_CELLS]))
 
 
+GRADES = ("acc", "correct", "exact_match", "grade", "is_correct", "passed", "reward", "score")
 _FIRST_CELLS = 20
 _CLASS_KINDS = ("raw-scores", "probabilities", "multilabel", "ranks", "labels")
 _LEVEL = r"[qpe][-_ =]?\.?\d|\d ?%|\.\d|(lo|hi)[-_. ]?\d|median|lower|upper|lwr|upr"
@@ -38,11 +44,13 @@ _LEVEL_COLUMN = r"quantile|percentile|level|output.?type|^\W*(q|tau)\W*$"
 
 # The first that matches is taken, so the general ones come last.
 TASKS = (
+    Listed("choices", sign=_named("filtered_resps")),
+    Listed("continuations", sign=_named("filtered_resps")),
     Listed("tokens", said_by=["token-logprobs"], sign=_has_log_probabilities),
+    Listed("grades", ["grades"], sign=_named(*GRADES)),
     Listed("normals", ["normals"], said_by=["normal"], sign=_numbers_named(_SPREAD)),
     Listed("ensembles", ["distributions"], said_by=["samples"]),
     Listed("arrays.finding", sign=lambda column, _: bool(column.shape)),
-    Listed("choices", sign=lambda column, _: column.name.lower() == "filtered_resps"),
     Listed(
         "quantiles.finding",
         ["quantiles"],

@@ -68,6 +68,14 @@ def choices(random):
     return {"filtered_resps": [[-random.uniform(1, 5), False] for _ in CLASSES], "target": 1}
 
 
+def answers(random):
+    return {"filtered_resps": [random.choice(CLASSES)], "target": random.choice(CLASSES)}
+
+
+def grades(random):
+    return {"reward": numbers(random)}
+
+
 def array(random):
     return {"logits": numbers(random, 2, 3), "labels": random.integers(3, size=2).tolist()}
 
@@ -83,6 +91,8 @@ LAYOUTS = [
     ("ensembles", samples, {"loss": "crps", "from_": "samples"}, ("draws", [1.0, 2.0])),
     ("tokens", tokens, {"loss": "ce"}, ("token_logprobs", [-1.0, -2.0, 0.0, 0.0, 0.0])),
     ("choices", choices, {"loss": "ce"}, ("target", 7)),
+    ("continuations", answers, {"loss": "accuracy"}, ("filtered_resps", ["ash", "elm"])),
+    ("grades", grades, {"loss": "mean"}, ("reward", "high")),
     ("arrays.finding", array, {"loss": "ce", "no_shift": True}, ("labels", [0, 9])),
 ]
 

@@ -171,7 +171,7 @@ def harness(shards):
             "doc_id": i,
             "target": str(t),
             "filtered_resps": [[str(x), "False"] for x in scores],
-            "acc": 1.0,
+            "acc": float(scores[t] == max(scores)),
         }
         for i, (scores, t) in enumerate(CHOICES)
     ]
