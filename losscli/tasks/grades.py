@@ -1,7 +1,7 @@
 """Rows that were graded elsewhere: a column holds each row's grade, reward or loss."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import dropwhile
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from losscli.core import kinds
 from losscli.core.errors import Fault, InputError, Place
-from losscli.core.inputs import Inputs
+from losscli.core.inputs import Inputs, Mask
 from losscli.core.names import TARGETS, usual_form
 from losscli.core.notes import Note
 from losscli.losses.base import Loss
@@ -49,6 +49,11 @@ class Grades(Task):
 
     def prediction_of(self, inputs: Inputs, row: int) -> None:
         return None
+
+    def gaps(
+        self, block: Block, is_gap: Callable[[str], bool], drops: bool
+    ) -> Iterator[tuple[Field, Mask]]:
+        yield self.predictions, np.isnan(block[self.predictions])  # a log's filter may be "none"
 
     def read(self, block: Block) -> PlainRows:
         inputs = Inputs(finite_numbers(block, self.predictions), np.zeros(block.rows), ("",))
