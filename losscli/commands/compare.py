@@ -8,15 +8,18 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from losscli.commands import shared
+from losscli.commands.compute import LossResult, loss_result
 from losscli.commands.contrasts import (
     Contrast,
+    Gap,
     brief,
     cluster_count,
-    contrasts_within,
     interval_notes,
-    mean_in_place_of,
     require_direction,
+    require_groups_of_rows,
     require_weight,
+    why_no_interval,
+    with_clustering,
 )
 from losscli.commands.parts import (
     SHOWN_GROUPS,
@@ -32,15 +35,17 @@ from losscli.commands.shared import InputKeywords, measures, per_sample_sink, re
 from losscli.commands.verbs import verb
 from losscli.core.errors import Fault, listed
 from losscli.core.keywords import column_names
-from losscli.output.report import Cell, Part, Report, Table, Text, Tone
+from losscli.core.notes import Note
+from losscli.output.report import Cell, Part, Report, Table, Text, Tone, written
 from losscli.output.result import Result
-from losscli.scoring.accumulators import Entry, Grouped, Top
+from losscli.scoring.accumulators import Grouped, Pooled, Top, Value, values_of
 from losscli.scoring.describe import Read
-from losscli.scoring.differences import Pair, worsening
+from losscli.scoring.differences import worsening
 from losscli.scoring.job import Job
 from losscli.scoring.request import Model, Request
 from losscli.scoring.run import Run, execute
 from losscli.scoring.scored import Scored
+from losscli.scoring.trials import Kept, Trial, keep_for_trial
 from losscli.stats.moments import Groups
 from losscli.tables.selection import Names
 
@@ -75,6 +80,9 @@ class LossContrast(Contrast):
     improved: tuple[Change, ...]
     groups: tuple[GroupContrast, ...]
     higher_is_better: bool = False
+    positive: str | None = None
+    gaps: Sequence[Gap] = field(default=(), repr=False, compare=False)  # in all, then by each --by
+    is_score: bool = field(default=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -113,7 +121,7 @@ def compare(
     scheduler: shared.Scheduler = None,
     **keywords: InputKeywords,
 ) -> CompareResult:
-    """Score two models on the same rows, with A's parameters, and test the difference b - a.
+    """Score two models on the same rows, with the same parameters, and test the difference b - a.
 
     >>> losscli.compare(a=[3, 5], b=[1, 3], targets=[1, 2], loss="mae").losses[0].difference
     -2.0
@@ -123,7 +131,10 @@ def compare(
         hint = "Give B's file or, if A holds both models, name B's columns with --pred-b."
         raise Fault.BAD_OPTION("there is no model B.", hint)
     models = [Model("a", a), Model("b", b, column_names(pred_b), "--pred-b", shares_file=b is None)]
-    request = Request(models, targets, measures(loss), options, scheduler, suffixes=("_a", "_b"))
+    asked = measures(loss)
+    request = Request(
+        models, targets, asked, options, scheduler, has_intervals=True, suffixes=("_a", "_b")
+    )
     with per_sample_sink(per_sample) as sink:
         job = Job.of(request)
         require_intervals(job)
@@ -133,23 +144,31 @@ def compare(
 def require_intervals(job: Job) -> None:
     """Refuse any measure or grouping that has no paired interval."""
     for number, measure in enumerate(job.measures):
-        loss = measure.loss
-        require_direction(loss)
-        mean = mean_in_place_of(loss, job.plan.tasks[0, number])
-        if mean:
-            raise Fault.NO_INTERVAL(
-                f"{loss.name} is not a mean over rows here, so it has no paired interval.",
-                f"Compare the models with --loss {mean}.",
-            )
-    if job.plan.has_positions and not all(grouping.parts for grouping in job.plan.groups):
-        problem = "an interval is over rows, and a row holds positions of several classes."
-        raise Fault.NO_INTERVAL(problem, "rank --by target shows each class's values.")
+        require_direction(measure.loss)
+        refusal = why_no_interval(measure.loss, job.plan.tasks[0, number])
+        if refusal:
+            raise refusal
+    require_groups_of_rows(job.plan)
+
+
+class _Pair(NamedTuple):
+    """What is kept of two models, each entry under every measure."""
+
+    a: tuple[Value | Pooled, ...]
+    b: tuple[Value | Pooled, ...]
+    trials: tuple[Kept, ...]
 
 
 class Compared(NamedTuple):
-    pairs: tuple[Grouped[tuple[Pair, ...]], ...]  # of each loss: in all, then by each --by
-    regressed: tuple[Top, ...]
-    improved: tuple[Top, ...]
+    pairs: tuple[Grouped[_Pair], ...]  # in all, then by each --by
+    regressed: dict[int, Top]  # by the position of a measure that has rows
+    improved: dict[int, Top]
+
+    def gaps(self, position: int) -> list[Gap]:
+        """Return the gaps under one measure: in all, then by each --by."""
+        pairs = (grouped.kept for grouped in self.pairs)
+        trials = (Trial(x.trials[position], [x.a[position], x.b[position]]) for x in pairs)
+        return [Gap.of(trial, 0, 1) for trial in trials]
 
 
 @dataclass(frozen=True)
@@ -161,33 +180,43 @@ class Comparison:
     worst: int | None
 
     def keep(self, scored: Scored) -> Compared:
-        both = list(zip(scored.of(self.a).values(), scored.of(self.b).values(), strict=True))
-        changes = [worsening(a, b) for a, b in both]
+        """Return the accumulators of one batch."""
+        models, numbers = (self.a, self.b), range(len(scored.measures))
 
-        def pairs(groups: Groups) -> tuple[Pair, ...]:
-            return tuple(Pair.of(a, b, groups) for a, b in both)
+        def pair(groups: Groups) -> _Pair:
+            trials = tuple(keep_for_trial(scored, number, models, groups) for number in numbers)
+            a, b = (values_of(scored, model, groups) for model in models)
+            return _Pair(a, b, trials)
 
-        most = rows_kept(self.worst)
+        most, own = rows_kept(self.worst), scored.of(self.b)
+        changes = {i: worsening(losses, own[i]) for i, losses in scored.of(self.a).items()}
         return Compared(
-            Grouped.each(scored.batch, pairs),
-            tuple(Top.of(scored, each, most, above=0) for each in changes),
-            tuple(Top.of(scored, -each, most, above=0) for each in changes),
+            Grouped.each(scored.batch, pair),
+            {i: Top.of(scored, each, most, above=0) for i, each in changes.items()},
+            {i: Top.of(scored, -each, most, above=0) for i, each in changes.items()},
         )
 
     @np.errstate(all="ignore")
     def result(self, run: Run, kept: Compared) -> CompareResult:
-        whole, *grouped = (each.kept[0].difference for each in kept.pairs)
-        require_weight(whole)
-        losses = tuple(self._loss(run, kept, i) for i in range(len(run.job.measures)))
-        notes = (
-            *run.notes,
-            *interval_notes(run, whole, grouped),
-            *hidden_groups(run.job.plan, kept.pairs[1:]),
+        """Test the difference under every measure."""
+        require_weight(run)
+        notes = [*run.notes, *hidden_groups(run.job.plan, kept.pairs[1:])]
+        losses = [self._loss(run, kept, i, notes) for i in range(len(run.job.measures))]
+        estimates = {loss.label: [gap.estimate for gap in loss.gaps] for loss in losses}
+        wholes = [each[0] for each in estimates.values()]
+        return CompareResult(
+            rows=run.rows,
+            dropped=run.dropped,
+            read=with_clustering(run.read, wholes),
+            losses=tuple(losses),
+            filtered=run.filtered,
+            clusters=cluster_count(wholes),
+            positions=run.positions,
+            notes=tuple(dict.fromkeys([*notes, *interval_notes(run, estimates)])),
         )
-        facts = run.rows, run.dropped, run.read, losses, run.filtered, cluster_count(whole)
-        return CompareResult(*facts, run.positions, notes=notes)
 
-    def _changes(self, run: Run, rows: Sequence[Entry], position: int) -> tuple[Change, ...]:
+    def _changes(self, run: Run, top: Top | None, position: int) -> tuple[Change, ...]:
+        rows = top.finish()[: rows_shown(self.worst, run.rows)] if top else []
         return tuple(
             Change(
                 *run.identify(r), r.loss(self.a, position), r.loss(self.b, position), run.shown(r)
@@ -195,29 +224,45 @@ class Comparison:
             for r in rows
         )
 
-    def _loss(self, run: Run, kept: Compared, position: int) -> LossContrast:
-        def changes(top: Top) -> tuple[Change, ...]:
-            return self._changes(run, top.finish()[: rows_shown(self.worst, run.rows)], position)
-
-        plan, measure, groups = run.job.plan, run.job.measures[position], []
-        for grouping, grouped in zip(plan.groups, kept.pairs[1:], strict=False):
-            contrasts = contrasts_within(grouped.kept[position], measure.sign)
+    def _loss(self, run: Run, kept: Compared, position: int, notes: list[Note]) -> LossContrast:
+        plan, measure, whole = run.job.plan, run.job.measures[position], kept.pairs[0]
+        a, b = (
+            loss_result(run, [Grouped(None, whole.rows, values)], model, position, notes)
+            for model, values in ((self.a, whole.kept.a), (self.b, whole.kept.b))
+        )
+        require_one_definition([a, b])
+        gaps, groups = kept.gaps(position), []
+        for grouping, grouped, gap in zip(plan.groups, kept.pairs[1:], gaps[1:], strict=True):
+            contrasts = gap.contrasts(measure.sign)
             badness = measure.sign * np.array([each.difference for each in contrasts], float)
             groups += [
                 GroupContrast(**vars(contrasts[i]), column=grouping.option, key=key, rows=rows)
                 for i, key, rows in grouped.arranged(grouping, badness, plan.options)
             ]
         return LossContrast(
-            **vars(contrasts_within(kept.pairs[0].kept[position], measure.sign)[0]),
+            **vars(gaps[0].contrasts(measure.sign)[0]),
             name=measure.loss.name,
             spec=measure.spec,
             label=measure.label,
-            params=measure.params,
+            params=a.params,
             per_sample=measure.figure,
-            regressed=changes(kept.regressed[position]),
-            improved=changes(kept.improved[position]),
+            regressed=self._changes(run, kept.regressed.get(position), position),
+            improved=self._changes(run, kept.improved.get(position), position),
             groups=tuple(groups),
             higher_is_better=measure.loss.higher_is_better,
+            positive=a.positive,
+            gaps=gaps,
+            is_score=not measure.has_rows,
+        )
+
+
+def require_one_definition(losses: Sequence[LossResult]) -> None:
+    """Refuse to compare models for which the data settled a score in different ways."""
+    ways = {written(described(x.label, x.params, x.positive), 3): None for x in losses}
+    if len(ways) > 1:
+        raise Fault.BAD_LOSS(
+            f"the models would be scored in different ways: {listed(ways)}.",
+            f"Say which, as in {losses[0].name}:average=macro or with --positive.",
         )
 
 
@@ -240,12 +285,15 @@ def _report(result: CompareResult) -> Report:
                 parts.append(changes_table(title, ("A", "B"), changes))
         parts += _groups(loss)
     cells = [
-        (described(loss.label, loss.params), *_cells(loss), brief(loss.p)) for loss in result.losses
+        (described(loss.label, loss.params, loss.positive), *_cells(loss), brief(loss.p))
+        for loss in result.losses
     ]
     parts.append(Table("B against A", ("loss", "A", "B", "B - A", "95% interval", "p"), cells))
     parts += [
         Text(_in_words(loss, result.clusters), _TONES[loss.verdict]) for loss in result.losses
     ]
+    if any(loss.verdict == "worse" for loss in result.losses):
+        parts.append(Text("To see where, run losscli diagnose on B with --against A.", "muted"))
     return Report(result, parts, _main(result), [loss.difference for loss in result.losses])
 
 
@@ -286,10 +334,12 @@ def _in_words(loss: LossContrast, clusters: int | None) -> str:
         return f"B is {loss.verdict} than A on {loss.label}{by}."
     if loss.difference is None:
         return f"Unclear on {loss.label}: it is infinite for both."
+    if loss.interval is None and loss.is_score and clusters != 1:
+        why = "it is the same for both" if loss.a == loss.b else "too few rows bear on it"
+        return f"Unclear on {loss.label}: {why}."
     if loss.interval is None:
-        return (
-            f"Unclear on {loss.label}: one {'cluster' if clusters else 'row'} is too few to tell."
-        )
+        unit = "cluster" if clusters else "row"
+        return f"Unclear on {loss.label}: one {unit} is too few to tell."
     if loss.interval == (0, 0):
         return f"Unclear on {loss.label}: every row has the same loss under both."
     return f"Unclear on {loss.label}: the difference may be noise."

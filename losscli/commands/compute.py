@@ -4,16 +4,20 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, Self
+from itertools import starmap
+from typing import TYPE_CHECKING, Annotated, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 
 from losscli.commands import shared
+from losscli.commands.contrasts import cluster_count, with_clustering
+from losscli.commands.intervals import FoundIntervals, Intervals
 from losscli.commands.parts import (
     SHOWN_GROUPS,
     Group,
     Row,
+    brief_interval,
     described,
     groups_tables,
     hidden_groups,
@@ -30,7 +34,9 @@ from losscli.commands.shared import InputKeywords, measures, per_sample_sink, re
 from losscli.commands.verbs import stated_options, verb
 from losscli.core.errors import Fault, counted, listed
 from losscli.core.keywords import (
+    Section,
     comma_separated,
+    flag,
     number,
 )
 from losscli.core.notes import Note, Remark, refuse_doubts
@@ -96,6 +102,7 @@ class LossResult:
     higher_is_better: bool | None = False  # None where neither direction is
     positive: str | None = None
     is_plugin: bool = False
+    interval: tuple[float, float] | None = None  # with --interval
 
 
 @dataclass(frozen=True)
@@ -112,6 +119,7 @@ class ComputeResult(Result):
     fingerprint: str | None = None  # of the targets
     positions: int | None = None
     fingerprints: Fingerprints | None = None
+    clusters: int | None = None
 
     @property
     def value(self) -> float:
@@ -131,6 +139,8 @@ def compute(
     predictions: shared.Predictions,
     targets: shared.Targets = None,
     loss: shared.DefaultSpecs = (),
+    interval: Annotated[bool, flag("Show each value's 95% interval.", Section.OUTPUT)] = False,
+    cluster: shared.Cluster = None,
     worst: shared.Worst = None,
     quantiles: shared.Levels = None,
     histogram: shared.Charted = False,
@@ -143,15 +153,39 @@ def compute(
     >>> losscli.compute(predictions=[1, 5], targets=[1, 2], loss="mse").value
     4.5
     """
-    options, detail = read_options(keywords), Detail.of(worst, quantiles, histogram)
-    models = [Model("predictions", predictions)]
-    request = Request(models, targets, measures(loss, has_default=True), options, scheduler)
+    options = read_options(keywords, cluster=cluster)
+    detail = Detail.of(worst, quantiles, histogram)
+    if cluster and not interval:
+        raise Fault.BAD_OPTION("--cluster applies to --interval, which is not given.")
+    models, asked = [Model("predictions", predictions)], measures(loss, has_default=True)
+    request = Request(models, targets, asked, options, scheduler, has_intervals=interval)
     with per_sample_sink(per_sample) as sink:
         job = Job.of(request)
         if detail.levels or detail.histogram:
             job.require_rows("distribution to show")
         detail = replace(detail, fingerprinted_ids=job.plan.matching.shown_id)
-        return detail.result(*execute(job, detail.keep, sink))
+        if not interval:
+            return detail.result(*execute(job, detail.keep, sink))
+        intervals = Intervals.of(job)
+        run, (totals, kept) = execute(job, lambda x: (detail.keep(x), intervals.keep(x)), sink)
+        return _with_intervals(
+            detail.result(run, totals), intervals.finish(run, totals.values, kept)
+        )
+
+
+def _with_intervals(result: ComputeResult, found: FoundIntervals) -> ComputeResult:
+    def completed(position: int, loss: LossResult) -> LossResult:
+        own = found.intervals.get(position, {})
+        groups = (replace(each, interval=own.get((each.column, each.key))) for each in loss.groups)
+        return replace(loss, interval=own.get(None), groups=tuple(groups))
+
+    return replace(
+        result,
+        losses=tuple(starmap(completed, enumerate(result.losses))),
+        read=with_clustering(result.read, found.estimates),
+        clusters=cluster_count(found.estimates),
+        notes=(*result.notes, *found.notes),
+    )
 
 
 @verb
@@ -326,7 +360,12 @@ def _report(result: ComputeResult) -> Report:
     with_rows = [loss for loss in losses if loss.max is not None]
     parts: list[Part] = [
         *how_read(
-            result.read, result.rows, result.dropped, result.filtered, positions=result.positions
+            result.read,
+            result.rows,
+            result.dropped,
+            result.filtered,
+            result.clusters,
+            result.positions,
         )
     ]
     parts += _samples(with_rows, result.rows) if with_rows else ()
@@ -376,32 +415,44 @@ def _outputs(losses: Sequence[LossResult], has_classes: bool) -> Iterator[Table]
 
 
 def _aggregate(losses: Sequence[LossResult]) -> Table:
-    cells = [
-        (
-            described(loss.label, loss.params, loss.positive),
-            loss.value,
-            *spread_in_units(loss.reduction, loss.std, loss.min, loss.max),
-        )
-        for loss in losses
-    ]
     others = [loss for loss in losses if loss.reduction != "mean"]
     caption = " ".join(
         reduction_caption(loss.label, loss.reduction, loss.per_sample)
         for loss in others
         if loss.max is not None
     )
-    columns = ("loss", "value" if others else "mean", "std", "min", "max")
-    width = len(columns) if any(loss.max is not None for loss in losses) else 2
-    return Table("Aggregate", columns[:width], [row[:width] for row in cells], caption or None)
+    columns = ["loss", "value" if others else "mean"]
+    cells: list[list[Cell]] = [[described(x.label, x.params, x.positive), x.value] for x in losses]
+    if any(loss.interval for loss in losses):
+        columns.append("95% CI")
+        for row, loss in zip(cells, losses, strict=True):
+            row.append(brief_interval(loss.interval))
+    elif any(loss.max is not None for loss in losses):
+        columns += ["std", "min", "max"]
+        for row, loss in zip(cells, losses, strict=True):
+            row += spread_in_units(loss.reduction, loss.std, loss.min, loss.max)
+        return Table("Aggregate", columns, cells, caption or None)
+    return Table("Aggregate", columns, cells)
 
 
 def _main(result: ComputeResult) -> Table:
-    """One row a loss and, with --by, one for each of its groups."""
-    columns = ["loss", "value", "rows", "sum", "std", "min", "max", "column", "key"]
-    cells: list[Sequence[Cell]] = []
+    """Return one row a loss and, with --by, one for each of its groups."""
+    columns = ["loss", "value", "rows", "sum", "std", "min", "max"]
+    if result.losses[0].groups:
+        columns += ["column", "key"]
+    if any(loss.interval for loss in result.losses):
+        columns += ["low", "high"]
+    rows: list[dict[str, Cell]] = []
     for loss in result.losses:
-        spread = (loss.sum, loss.std, loss.min, loss.max)
-        cells.append((loss.label, loss.value, result.rows, *spread, None, None))
-        cells += [(loss.label, g.value, g.rows, *[None] * 4, g.column, g.key) for g in loss.groups]
-    width = len(columns) if result.losses[0].groups else -2
-    return Table(None, columns[:width], [row[:width] for row in cells])
+        spread = {"sum": loss.sum, "std": loss.std, "min": loss.min, "max": loss.max}
+        rows.append({"rows": result.rows, **_figures(loss.label, loss), **spread})
+        rows += [
+            {"rows": g.rows, **_figures(loss.label, g), "column": g.column, "key": g.key}
+            for g in loss.groups
+        ]
+    return Table(None, columns, [list(map(row.get, columns)) for row in rows])
+
+
+def _figures(label: str, found: LossResult | Group) -> dict[str, Cell]:
+    low, high = found.interval or (None, None)
+    return {"loss": label, "value": found.value, "low": low, "high": high}

@@ -1,25 +1,24 @@
 """One model against another: the difference, its interval and the verdict."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from losscli.core.errors import Fault, counted
+from losscli.core.errors import Fault, InputError, counted, listed
 from losscli.core.inputs import Floats
-from losscli.core.names import is_id_name
 from losscli.core.notes import Note, Remark
 from losscli.losses.base import Loss, Reduction
 from losscli.losses.metric import Metric
 from losscli.output.report import optional
-from losscli.scoring.accumulators import Value
-from losscli.scoring.differences import Differences, Pair
+from losscli.scoring.describe import Read
 from losscli.scoring.plan import Plan
 from losscli.scoring.run import Run
-from losscli.stats.paired import FEW_CLUSTERS, LEAST_WEIGHT, PairedTest
-from losscli.tables.head import Column
-from losscli.tables.selection import choosing
+from losscli.scoring.trials import Trial
+from losscli.stats.estimates import Estimate
+from losscli.stats.paired import FEW_CLUSTERS, LEAST_WEIGHT
 from losscli.tasks.base import Task
 
 # A difference below this share of the losses is rounding, as from summing in another order.
@@ -39,7 +38,7 @@ class Contrast:
 
 
 def mean_in_place_of(loss: Loss, task: Task) -> str | None:
-    """Return the loss to use instead, where this one is no mean over rows and so has no test."""
+    """Return the loss to use instead, where this one is no mean over rows."""
     if isinstance(loss, Metric):
         return loss.instead
     has_outputs = len(task.names) > 1
@@ -60,64 +59,86 @@ def require_direction(loss: Loss) -> None:
         raise Fault.BAD_LOSS(problem, "Use interval-score, which weighs width against misses.")
 
 
-def require_weight(differences: Differences) -> None:
-    if differences.weighted.weight[0, 0] < LEAST_WEIGHT:
+def why_no_interval(loss: Loss, task: Task) -> InputError | None:
+    """Return the refusal of a loss that has no interval, if this one has none."""
+    instead = mean_in_place_of(loss, task)
+    if instead is None or (isinstance(loss, Metric) and loss.has_interval):
+        return None
+    of_what = " of several outputs" if loss.reduction is Reduction.ROOT else ""
+    return Fault.NO_INTERVAL(f"{loss.name}{of_what} has no interval.", f"Use --loss {instead}.")
+
+
+def require_groups_of_rows(plan: Plan) -> None:
+    """Refuse intervals for groups that split a row."""
+    if plan.has_positions and not all(grouping.parts for grouping in plan.groups):
+        problem = "an interval is over rows, and a row holds positions of several classes."
+        raise Fault.NO_INTERVAL(problem, "rank --by target shows each class's values.")
+
+
+def require_weight(run: Run) -> None:
+    """Refuse weights whose squares would round to 0."""
+    if run.weight < LEAST_WEIGHT:
         problem = f"the weights sum to less than {LEAST_WEIGHT:g}, too little for an interval."
         raise Fault.NO_INTERVAL(
             problem, "Multiply them all by one factor, which changes no result."
         )
 
 
-@np.errstate(all="ignore")
-def contrasts_within(pair: Pair, sign: int) -> list[Contrast]:
-    return contrasts_of(pair.a, pair.b, pair.difference.finish(), sign)
+class Gap(NamedTuple):
+    """Two models' values in each group, and the estimate of the second less the first."""
 
+    a: Floats
+    b: Floats
+    estimate: Estimate
+    reduction: Reduction  # that turns the estimated means into the values
 
-def values_within(pair: Pair) -> tuple[Floats, Floats]:
-    """Return A's value in each group, and B's."""
-    return pair.a.finish().mean(axis=1), pair.b.finish().mean(axis=1)
+    @classmethod
+    @np.errstate(all="ignore")
+    def of(cls, trial: Trial, a: int, b: int) -> Self:
+        """Return the gap between two of a trial's models."""
+        return cls(trial.values[a], trial.values[b], trial.between(a, b), trial.reduction)
 
+    @np.errstate(all="ignore")
+    def p_worse_than(self, limits: Floats, sign: int) -> Floats:
+        """Return the one-sided p that B is worse than a limit at or beyond A's value."""
+        a, b = self.a, self.b
+        # The test is of the rows' mean, so the room up to the limit is put in those units.
+        if self.reduction is Reduction.ROOT:
+            room = limits**2 - a**2
+        elif self.reduction is Reduction.EXPONENTIAL:
+            room = np.log(limits / a)
+        else:
+            room = limits - a
+        worsening = self.estimate if sign > 0 else self.estimate.negated()
+        p = worsening.p_above(sign * room)
+        # Equal differences have no spread, which would make even rounding significant.
+        is_rounding = np.abs(b - limits) <= ROUNDING * np.abs(limits)
+        p = np.where(is_rounding, np.maximum(p, 0.5), p)
+        return np.select([np.isinf(b), np.isinf(a)], [0, 1], p)
 
-@np.errstate(all="ignore")
-def p_worse_than(pair: Pair, limits: Floats, sign: int) -> Floats:
-    """Return for each group the one-sided p that B is worse than a limit at or beyond A's value."""
-    a, b = values_within(pair)
-    # The test is of the rows' mean, so the room up to the limit is put in those units.
-    if pair.a.reduction is Reduction.ROOT:
-        room = limits**2 - a**2
-    elif pair.a.reduction is Reduction.EXPONENTIAL:
-        room = np.log(limits / a)
-    else:
-        room = limits - a
-    p = pair.difference.p_above(sign * room, sign)
-    # Equal differences have no spread, which would make even rounding significant.
-    is_rounding = np.abs(b - limits) <= ROUNDING * np.abs(limits)
-    p = np.where(is_rounding, np.maximum(p, 0.5), p)
-    return np.select([np.isinf(b), np.isinf(a)], [0, 1], p)
-
-
-@np.errstate(all="ignore")
-def contrasts_of(first: Value, second: Value, test: PairedTest, sign: int) -> list[Contrast]:
-    """Return a contrast for each group."""
-    a, b = first.finish().mean(axis=1), second.finish().mean(axis=1)
-    mean, low, high, p = test
-    if first.reduction is Reduction.ROOT:
-        # b - a = (b² - a²) / (a + b), and the interval is scaled alike.
-        mean, low, high = np.array([mean, low, high]) / np.where(a + b > 0, a + b, 1)
-    elif first.reduction is Reduction.EXPONENTIAL:
-        # The test is of the logarithms, and (b - a) / (ln b - ln a) scales it back.
-        mean, low, high = np.array([mean, low, high]) * a * np.where(mean, np.expm1(mean) / mean, 1)
-    is_infinite = np.isinf(a) | np.isinf(b)
-    if np.isinf(high[~is_infinite]).any():
-        problem = "the losses are too large for an interval: their squares overflow."
-        raise Fault.NO_INTERVAL(problem, "compute shows the worst rows of each model.")
-    difference = np.where(is_infinite, b - a, mean)
-    low, high, p = np.where(is_infinite, np.nan, [low, high, p])
-    is_clear = ((low > 0) | (high < 0)) & (np.abs(difference) > ROUNDING * np.abs(a))
-    is_clear |= np.isinf(difference)
-    verdicts = np.where(is_clear, np.where(sign * difference < 0, "better", "worse"), "unclear")
-    columns = (a, b, difference, low, high, p, verdicts)
-    return [_contrast(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
+    @np.errstate(all="ignore")
+    def contrasts(self, sign: int, comparisons: int = 1) -> list[Contrast]:
+        """Return a contrast for each group, as one of so many comparisons."""
+        a, b = self.a, self.b
+        mean, low, high, p = self.estimate.test(comparisons)
+        if self.reduction is Reduction.ROOT:
+            # b - a = (b² - a²) / (a + b), and the interval is scaled alike.
+            mean, low, high = np.array([mean, low, high]) / np.where(a + b > 0, a + b, 1)
+        elif self.reduction is Reduction.EXPONENTIAL:
+            # The test is of the logarithms, and (b - a) / (ln b - ln a) scales it back.
+            scale = a * np.where(mean, np.expm1(mean) / mean, 1)
+            mean, low, high = np.array([mean, low, high]) * scale
+        is_infinite = np.isinf(a) | np.isinf(b)
+        if np.isinf(high[~is_infinite]).any():
+            problem = "the losses are too large for an interval: their squares overflow."
+            raise Fault.NO_INTERVAL(problem, "compute shows the worst rows of each model.")
+        difference = np.where(is_infinite, b - a, mean)
+        low, high, p = np.where(is_infinite, np.nan, [low, high, p])
+        is_clear = ((low > 0) | (high < 0)) & (np.abs(difference) > ROUNDING * np.abs(a))
+        is_clear |= np.isinf(difference)
+        verdicts = np.where(is_clear, np.where(sign * difference < 0, "better", "worse"), "unclear")
+        columns = (column.tolist() for column in (a, b, difference, low, high, p, verdicts))
+        return [_contrast(*row) for row in zip(*columns, strict=True)]
 
 
 def _contrast(
@@ -132,45 +153,35 @@ def brief(number: float | None) -> float | None:
     return None if number is None else float(f"{number:.3g}")
 
 
-def cluster_count(differences: Differences | None) -> int | None:
-    counts = differences.cluster_counts if differences else None
-    return None if counts is None else int(counts[0])
+def cluster_count(estimates: Iterable[Estimate]) -> int | None:
+    """Return how many clusters the first interval that has any is over."""
+    counts = (each.clusters[0] for each in estimates if each.clustered_by[0])
+    return next(map(int, counts), None)
 
 
-def interval_notes(run: Run, whole: Differences, grouped: Sequence[Differences]) -> Iterator[Note]:
-    plan = run.job.plan
-    if whole.is_widened[0]:
-        left = f"{whole.effective_rows[0]:.3g} of {counted(int(whole.rows[0, 0]), 'row')}"
-        message = f"A few heavy weights leave an effective {left}, so the interval is wider."
-        yield Remark.HEAVY_WEIGHTS(message)
-    for grouping, each in zip(plan.groups, grouped, strict=False):
-        count = int(each.is_widened.sum())
-        if count:
-            groups = f"{counted(count, 'group')} of {grouping.title}"
-            yield Remark.HEAVY_WEIGHTS(f"A few heavy weights widen the interval in {groups}.")
-    clusters = cluster_count(whole)
-    if clusters is None:
-        if plan.options.repeat_ids or any(task.repeats_targets for task in plan.tasks.values()):
-            message = "Rows that share a target go together, so the interval is too narrow"
-            yield Remark.REPEATED_ID(f"{message}: name what identifies it with --cluster.")
-            return
-        for column in _repeating_ids(plan)[:1]:
-            option = choosing("--cluster", [column])
-            message = f"{column.title} repeats. If its rows go together, the interval is too narrow"
-            yield Remark.REPEATED_ID(f"{message}: add {option}.")
-    elif clusters < FEW_CLUSTERS:
-        effect = "there is no interval" if clusters == 1 else "the interval is rough"
-        yield Remark.FEW_CLUSTERS(f"With only {counted(clusters, 'cluster')}, {effect}.")
+def with_clustering(read: Read, estimates: Iterable[Estimate]) -> Read:
+    """Add to how a run was read what the first interval with clusters is clustered on."""
+    names = (each.clustered_by[0] for each in estimates)
+    return replace(read, clustered_by=next(filter(None, names), None))
 
 
-def _repeating_ids(plan: Plan) -> list[Column]:
-    """Those with the most values come first, as a `run_id` may have but one."""
-    scored = {c for task in plan.tasks.values() for f in task.fields for c in f.columns}
-    found = (
-        column
-        for head in (plan.target_head, plan.heads[0])
-        for column in head.columns
-        if is_id_name(column.name) and column not in scored
-        if len(set(column.present)) < len(column.present)
-    )
-    return sorted(found, key=lambda column: -len(set(column.present)))
+def interval_notes(run: Run, estimates: Mapping[str, Sequence[Estimate]]) -> Iterator[Note]:
+    """Note what widens the intervals. Each label has an estimate in all, then one for each --by."""
+    ways = {label: each[0].clustered_by[0] for label, each in estimates.items()}
+    if len(set(ways.values())) > 1:
+        each_way = listed(f"{way or 'rows'} for {label}" for label, way in ways.items())
+        yield Remark.CLUSTERED_APART(f"The intervals are over {each_way}.")
+    for whole, *grouped in estimates.values():
+        if whole.effective_rows[0] < run.rows / 2:
+            left = f"{whole.effective_rows[0]:.3g} of {counted(run.rows, 'row')}"
+            message = f"A few heavy weights leave an effective {left}, so the interval is wider."
+            yield Remark.HEAVY_WEIGHTS(message)
+        for grouping, each in zip(run.job.plan.groups, grouped, strict=False):
+            count = int((each.effective_rows > 0).sum())
+            if count:
+                groups = f"{counted(count, 'group')} of {grouping.title}"
+                yield Remark.HEAVY_WEIGHTS(f"Uneven weights widen the interval in {groups}.")
+        clusters = cluster_count([whole])
+        if clusters is not None and clusters < FEW_CLUSTERS:
+            effect = "there is no interval" if clusters == 1 else "the interval is rough"
+            yield Remark.FEW_CLUSTERS(f"With only {counted(clusters, 'cluster')}, {effect}.")

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 from losscli.core.errors import counted, listed
@@ -38,6 +38,7 @@ class Group:
     key: str
     rows: int
     value: float | None  # None where the group's weights sum to 0, or its score does not exist
+    interval: tuple[float, float] | None = field(default=None, kw_only=True)
 
 
 def rows_kept(worst: int | None) -> int:
@@ -67,7 +68,7 @@ def how_read(
     if dropped:
         facts.append(f"{dropped:,} dropped")
     if clusters:
-        facts.append(counted(clusters, "cluster"))
+        facts.append(f"{counted(clusters, 'cluster')} by {read.clustered_by}")
     pairings = {"id": f"paired on {listed(read.id)}", "position": "paired by position"}
     if read.pairing in pairings:
         facts.append(pairings[read.pairing])
@@ -135,15 +136,32 @@ def rows_table(title: str, figure: str, rows: Sequence[Row]) -> Table:
 def groups_tables(groups: Mapping[str, Sequence[Group]]) -> Iterator[Table]:
     """Return a table for each --by, with a column for each label and in the order of the first."""
     first, *others = groups.values()
-    values = [{(group.column, group.key): group.value for group in each} for each in others]
+    has_intervals = any(group.interval for each in groups.values() for group in each)
+    by_key = [{(group.column, group.key): group for group in each} for each in groups.values()]
+    headings = [(label, "95% CI") if has_intervals else (label,) for label in groups]
+
+    def figures(group: Group) -> list[Cell]:
+        return [group.value, brief_interval(group.interval)] if has_intervals else [group.value]
+
     for column, found in groupby(first, lambda group: group.column):
         every = list(found)
         cells = [
-            (group_name(g.key), g.rows, g.value, *(each[column, g.key] for each in values))
+            (group_name(g.key), g.rows, *chain(*(figures(each[column, g.key]) for each in by_key)))
             for g in every[:SHOWN_GROUPS]
         ]
         title = f"By {column}" if others else f"{next(iter(groups))} by {column}"
-        yield Table(title, (column, "rows", *groups), cells, more_groups(len(every)))
+        yield Table(title, (column, "rows", *chain(*headings)), cells, more_groups(len(every)))
+
+
+def brief_interval(interval: tuple[float, float] | None) -> Cell:
+    """Show an interval, with its ends rounded to about a hundredth of its width."""
+    if interval is None:
+        return None
+    low, high = interval
+    if 0 < high - low < math.inf:
+        decimals = 2 - math.floor(math.log10(high - low))
+        low, high = round(low, decimals), round(high, decimals)
+    return low, " to ", high
 
 
 def group_name(key: str) -> str:

@@ -65,7 +65,10 @@ PER_SAMPLE = Keyword(
 )
 SCHEDULER = Keyword(TEXT, "ADDRESS", "Score the shards on this Dask cluster.")
 CLUSTER = Keyword(
-    NAME, "COL", "Rows that share this are not independent. Written as for --by.", Section.ROWS
+    NAME,
+    "COL",
+    "Rows that share this go together; as for --by, or none. By default, a repeated id or time.",
+    Section.ROWS,
 )
 INPUT_OPTIONS = keywords_of(Options) | {"plugin": PLUGIN, "strict": STRICT}
 

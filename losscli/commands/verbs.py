@@ -44,7 +44,9 @@ def inputs_among(function: Callable[..., Any], given: Mapping[str, Any]) -> list
 
 
 def _each_source(value: Any) -> Iterable[Any]:
-    return value.values() if isinstance(value, Mapping) else several(value)
+    """Return the sources in a dict or a list, with the paths in any that is NAME=PATH."""
+    sources = list(value.values() if isinstance(value, Mapping) else several(value))
+    return [*sources, *(x.partition("=")[2] for x in sources if isinstance(x, str) and "=" in x)]
 
 
 def verb(function: Callable[Keywords, Returned]) -> Callable[Keywords, Returned]:

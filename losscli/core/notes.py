@@ -65,12 +65,12 @@ class Remark(Enum):
 
     # Intervals and diagnoses
     CHOSEN_BY_TARGET = "chosen-by-target"
+    CLUSTERED_APART = "clustered-apart"
     FEW_CLUSTERS = "few-clusters"
     HEAVY_WEIGHTS = "heavy-weights"
     LOSSES_ONLY = "losses-only"
-    NEEDS_CLUSTER = "needs-cluster"
     NO_COVERAGE = "no-coverage"
-    REPEATED_ID = "repeated-id"
+    NO_INTERVAL = "no-interval"
     UNSEARCHED_COLUMN = "unsearched-column"
 
     # Fits

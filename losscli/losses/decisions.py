@@ -277,7 +277,7 @@ class _Ratio(_OfCounts):
         if average == "binary":
             return np.array([key == positive for key in sums.keys], float)[sums.codes]
         shares = {"weighted": true, "micro": self.divisor(true, predicted)}
-        return shares.get(average, np.ones(len(true)))
+        return np.asarray(shares.get(average, np.ones(len(true))))
 
     def _settled(self, summary: _Counts, like: Inputs) -> tuple[str, str | None]:
         """Return the average and any positive class. All the groups share them."""

@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, is_dataclass, replace
+from functools import cached_property
 from itertools import chain
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
@@ -182,6 +183,10 @@ class Pooled(Accumulator[Figures]):
         return replace(parts[0], summary=merged([part.summary for part in parts], groups))
 
     def finish(self) -> Figures:
+        return self._figures
+
+    @cached_property
+    def _figures(self) -> Figures:
         return self.metric.figures(self.summary, self.like)
 
 
@@ -210,11 +215,12 @@ def _pooled(metric: Metric, batch: Batch, key: LossKey, groups: Groups) -> Poole
 
 
 def figures_of(value: Value | Pooled, names: Sequence[str]) -> Figures:
-    """`names` are those of the outputs."""
+    """Return a value for each group and, if `names` are given, one for each output."""
     if isinstance(value, Pooled):
         return value.finish()
     values = value.finish()
-    outputs = dict(zip(names, values[0].tolist(), strict=True)) if values.shape[1] > 1 else {}
+    has_outputs = names and values.shape[1] > 1
+    outputs = dict(zip(names, values[0].tolist(), strict=True)) if has_outputs else {}
     return Figures(values.mean(axis=1), outputs)
 
 

@@ -10,12 +10,13 @@ import numpy as np
 from losscli.core import arrays
 from losscli.core.arrays import Texts
 from losscli.core.errors import Fault
-from losscli.core.hashing import Hashes, hashes_of
+from losscli.core.hashing import hashes_of
 from losscli.core.inputs import Floats, Inputs, Integers, Mask
 from losscli.core.names import label_key, whole_number
 from losscli.rows.agreement import check_agreement
 from losscli.rows.groupings import Grouping
 from losscli.scoring.gaps import Unpredicted
+from losscli.scoring.links import NO_LINKS, Links
 from losscli.scoring.plan import LossKey, Plan
 from losscli.scoring.tally import Keys, Tally
 from losscli.tables.block import ID_HASHES, ROW_NUMBERS, Block, Field, ids_of
@@ -46,7 +47,7 @@ class Batch:
     weights: Floats | None = None  # of the rows, however many positions they hold
     groups: Sequence[Texts] = ()
     shown: Mapping[str, Texts] = field(default_factory=dict)
-    clusters: Hashes | None = None
+    links: Links = NO_LINKS
     factors: Floats | None = None  # of --class-weight, where rows hold several positions
 
     def position_weights(self, key: LossKey) -> Floats | None:
@@ -118,12 +119,12 @@ def make_batch(plan: Plan, first_row: int, block: Block, tally: Tally) -> Batch 
         weights=weights,
         groups=_group_keys(plan, block, classes),
         shown={column.option: block[Field.text(column)] for column in plan.shown},
-        clusters=hashes_of(_keys(plan, block, plan.cluster)) if plan.cluster else None,
+        links=Links.of(plan.relations, partial(_keys, plan, block), rows),
         factors=factors,
     )
     tally.scored_keys = Keys.each(batch.groups) if plan.options.drop_missing else None
     every_weight = batch.position_weights(plan.main_key)
-    tally.has_weight = every_weight is None or bool(every_weight.any())
+    tally.weight = len(rows) if every_weight is None else float(every_weight.sum())
     return batch
 
 

@@ -39,6 +39,7 @@ class Read:
     class_weight: dict[str, float]
     where: tuple[str, ...] = ()
     levels: tuple[float, ...] = ()  # of the first model's quantiles
+    clustered_by: str | None = None  # in the intervals: a column, or blocks of one
 
 
 def describe(plan: Plan, tally: Tally) -> Read:

@@ -96,7 +96,7 @@ def _by_row(loss: Loss, outputs: Floats, batch: Batch, key: LossKey) -> Losses:
     samples = batch.samples[key]
     each = Losses.of(loss, outputs, batch.position_weights(key))
     if not isinstance(samples, Positions):
-        return each._replace(clusters=batch.clusters)
+        return each
     figures, starts = each.rows, samples.ends - samples.sizes
     if batch.factors is None:
         sizes = samples.text_bytes() if loss.is_per_byte else samples.sizes.astype(float)
@@ -107,7 +107,6 @@ def _by_row(loss: Loss, outputs: Floats, batch: Batch, key: LossKey) -> Losses:
     weights = sizes if batch.weights is None else sizes * batch.weights
     return Losses.of(loss, means[:, None], weights)._replace(
         counts_errors=False,
-        clusters=batch.clusters,
         within=each._replace(outputs=each.rows[:, None]),
         counts=samples.sizes,
     )

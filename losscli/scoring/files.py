@@ -19,6 +19,8 @@ from losscli.tables.head import Column, Head
 from losscli.tables.selection import Names, named, select, select_one, with_usual_name
 from losscli.tables.table import Table
 
+NO_CLUSTERS = "none"  # as --cluster
+
 
 class FirstRows:
     """The rows that inference may look at: those that --where keeps."""
@@ -67,9 +69,9 @@ class Files:
         self.searched = searched = _in_search_order(heads, request)
         self.weight = select_one(searched, options.weight, "--weight") if options.weight else None
         self.groups = tuple(dict.fromkeys(Grouping.of(by, searched) for by in options.by))
-        self.cluster = (
-            Grouping.of(options.cluster, searched, "--cluster") if options.cluster else None
-        )
+        self.cluster = None
+        if options.cluster and options.cluster != NO_CLUSTERS:
+            self.cluster = Grouping.of(options.cluster, searched, "--cluster")
         self._models = []
         for file, model in zip(files_of(request.models), request.models, strict=True):
             if options.pred and not model.columns:

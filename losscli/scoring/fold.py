@@ -8,11 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from losscli.core import arrays, progress
-from losscli.core.errors import Fault
 from losscli.core.inputs import Floats
 from losscli.core.parallel import ordered_map
-from losscli.losses.measure import Measure
-from losscli.losses.numeric import MEstimator, is_automatic
+from losscli.losses.numeric import is_automatic
 from losscli.rows.groupings import Grouping, Key
 from losscli.rows.pairing import Pairing, paired
 from losscli.scoring.accumulators import Kept, merged
@@ -22,6 +20,7 @@ from losscli.scoring.job import Job
 from losscli.scoring.probe import Probe
 from losscli.scoring.scored import Scored
 from losscli.scoring.tally import Tally
+from losscli.scoring.thresholds import with_thresholds
 from losscli.tables.block import Block
 
 # Merging looks up every group's key again, so it waits for several parts.
@@ -97,7 +96,12 @@ def _numbered(job: Job, pairing: Pairing, first_row: int = 1) -> Iterator[tuple[
 
 def resolve(job: Job) -> Job:
     """Settle what depends on all the rows, each in a first pass of its own."""
-    return _with_thresholds(_with_edges(job))
+    job = _with_edges(job)
+    if not any(is_automatic(measure.loss) for measure in job.measures):
+        return job
+    for table in job.tables:
+        table.keep()
+    return replace(job, measures=with_thresholds(job, _numbered(job, Pairing())))
 
 
 def _with_edges(job: Job) -> Job:
@@ -125,53 +129,9 @@ def _with_edges(job: Job) -> Job:
     def cut(grouping: Grouping) -> Grouping:
         return replace(grouping, parts=tuple(resolved.get(part, part) for part in grouping.parts))
 
-    groups, cluster = tuple(map(cut, plan.groups)), plan.cluster and cut(plan.cluster)
-    return replace(job, plan=replace(plan, groups=groups, cluster=cluster))
-
-
-def _with_thresholds(job: Job) -> Job:
-    """Give each `k=auto` its number, from a first pass that keeps one model's residuals."""
-    automatic = [i for i, measure in enumerate(job.measures) if is_automatic(measure.loss)]
-    if not automatic:
-        return job
-    keys = [(model, automatic[0]) for model in range(len(job.request.models))]
-    reference = keys[job.request.reference]
-
-    def residuals_of(numbered: tuple[int, Block]) -> tuple[Floats, bool]:
-        with np.errstate(all="ignore"):
-            batch = make_batch(job.plan, *numbered, Tally())
-            if batch is None:
-                return np.empty(0), False
-            models = {
-                key: np.concatenate([x.predictions - x.targets for _, x, _ in batch.chunks(key)])
-                for key in keys
-            }
-            residuals, weights = models[reference], batch.position_weights(reference)
-            weighed = residuals if weights is None else residuals[weights > 0]
-            return weighed.ravel(), any(each.any() for each in models.values())
-
-    for table in job.tables:
-        table.keep()
-    kept = bytearray()  # grows in place, where a list of arrays would be copied
-    is_any_off = False
-    for part, is_off in ordered_map(residuals_of, _numbered(job, Pairing())):
-        kept += part.data
-        is_any_off |= is_off
-    residuals = np.frombuffer(kept)
-
-    def resolved(measure: Measure) -> Measure:
-        loss = measure.loss
-        if not (isinstance(loss, MEstimator) and is_automatic(loss)):
-            return measure
-        if is_any_off and not residuals.any():
-            raise Fault.BAD_LOSS(
-                f"{loss.name} cannot choose k, as the model that it is taken from is perfect.",
-                f"Give k in the residuals' units, as in {loss.name}:k=1.",
-            )
-        with np.errstate(all="ignore"):
-            return replace(measure, loss=loss.resolved(residuals))
-
-    return replace(job, measures=list(map(resolved, job.measures)))
+    relations = tuple(each._replace(key=cut(each.key)) for each in plan.relations)
+    groups = tuple(map(cut, plan.groups))
+    return replace(job, plan=replace(plan, groups=groups, relations=relations))
 
 
 def _per_sample(job: Job, scored: Scored) -> pa.RecordBatch:

@@ -1,11 +1,7 @@
-"""Which models there are to rank: files, columns of one file, or the rows of a long table."""
+"""Which of one file's columns are the models to rank."""
 
-import os
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import takewhile
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,34 +15,26 @@ from losscli.core.notes import Doubt, Note
 from losscli.losses.measure import Measure
 from losscli.roles.affixes import stems
 from losscli.roles.evidence import is_on_scale, share_classes
-from losscli.roles.opening import open_tables
 from losscli.roles.score_sets import sum_to_one
 from losscli.roles.vetoes import is_bookkeeping
 from losscli.roles.words import ASIDES, BOUNDS, name_of
-from losscli.rows.filters import condition_of
 from losscli.scoring.doubtful_models import is_model_too
+from losscli.scoring.lineups import HOW_TO_NAME, Lineup, opened, require_count
 from losscli.scoring.request import Model
 from losscli.stats.agreement import correlation
-from losscli.tables.filtered import Filtered, Sieve
-from losscli.tables.folders import matches
 from losscli.tables.head import Column, Head
-from losscli.tables.long import split_by
 from losscli.tables.selection import (
     Names,
     choosing,
     matching,
     named,
     select,
-    select_plain,
     with_usual_name,
 )
-from losscli.tables.stream import COMPRESSIONS
-from losscli.tables.table import Table
 from losscli.tasks.forecasts import Forecast
 from losscli.tasks.matching import forecasts_in
 from losscli.tasks.options import Options
 
-MAX_MODELS = 200
 _FORECAST_KEYS = ("unique_id", "ds", "y", "cutoff")  # the last is only in cross-validation
 _FORECAST_BOUND = re.compile(r"-(lo|hi)-|_(lower|upper)$")
 # What neuralforecast saves beside a model `X`: `X-scale`, or `X_ql0.9`.
@@ -58,50 +46,6 @@ _FAINT_RISE = 0.1  # the correlation with the target that even a weak model has
 _OUTPUTS = (
     BOUNDS | PREDICTIONS | SCORES - {"logit"} | TARGETS | {"err", "error", "residual", "true"}
 )
-_HOW = (
-    "Give a file for each, name their columns with --pred COLS or --pred NAME=COLS, or their rows "
-    "with --model COLUMN."
-)
-
-
-@dataclass(frozen=True)
-class Lineup:
-    """The models to rank, with their files open."""
-
-    models: list[Model]
-    tables: list[Table]  # the models', and then any of the targets
-    notes: list[Note]
-    options: Options  # that are left to apply
-
-
-def of_files(sources: Mapping[str, Any], targets: Any, options: Options) -> Lineup:
-    """Take each source as a model."""
-    _require_count(len(sources))
-    inputs = {f"model {name}": source for name, source in sources.items()}
-    return Lineup(
-        [Model(*each) for each in sources.items()], *_opened(inputs, targets, options), options
-    )
-
-
-def of_rows(source: Any, column: str, targets: Any, options: Options) -> Lineup:
-    """Split a long table by the column that names its models. A --where on that chooses some."""
-    tables, notes = _opened({"models": source}, targets, options)
-    table = tables[0].with_keys(tables[0].later_keys())
-    key, heads = (
-        select_plain([table.head], column, "--model"),
-        [table.head, *(t.head for t in tables[1:])],
-    )
-    own = [c for c in (condition_of(text, heads) for text in options.where) if c.column is key]
-    if own:
-        table = Filtered(table, Sieve(own))
-        options = replace(
-            options, where=tuple(t for t in options.where if t not in [c.text for c in own])
-        )
-    parts = split_by(table, table.head.columns[key.position], MAX_MODELS)
-    _require_count(len(parts))
-    return Lineup(
-        [Model(name, source) for name in parts], [*parts.values(), *tables[1:]], notes, options
-    )
 
 
 def of_columns(
@@ -112,7 +56,7 @@ def of_columns(
     measures: Sequence[Measure],
 ) -> Lineup:
     """Find the models among one file's columns, each with the spreads that its losses need."""
-    tables, notes = _opened({"models": source}, targets, options)
+    tables, notes = opened({"models": source}, targets, options)
     table = tables[0].with_keys(tables[0].later_keys())
     needed = _kinds_with_spread(measures)
     if options.from_ and not any(each.loss.kind.has_classes for each in measures):
@@ -125,7 +69,7 @@ def of_columns(
         found = [model for text in asked for model in _asked_for(table.head, text)]
     else:
         found = _unasked(table.head, tables[-1].head, options, forecasts, bool(needed), notes)
-    _require_count(len(found))
+    require_count(len(found))
     if len({name for name, _ in found}) < len(found):
         raise Fault.BAD_OPTION("--pred must name each model once.")
     whole = {each.point.option: _names_in(each) for each in forecasts if each.point and needed}
@@ -190,57 +134,6 @@ def _is_named_as_model(column: Column, taken: Collection[Column]) -> bool:
     name = name_of(column.name)
     is_new = all(name.words.isdisjoint(name_of(other.name).subject) for other in taken)
     return name.names_a_model and is_new and not is_bookkeeping(column)
-
-
-def _opened(
-    sources: dict[str, Any], targets: Any, options: Options
-) -> tuple[list[Table], list[Note]]:
-    has_targets = targets is not None
-    tables, notes = open_tables(
-        sources | ({"targets": targets} if has_targets else {}), options, has_targets
-    )
-    for table in tables:
-        table.head.require_rows()
-    return tables, notes
-
-
-def _require_count(count: int) -> None:
-    if count > MAX_MODELS:
-        raise Fault.OVER_LIMIT(f"there are more models than the limit of {MAX_MODELS}.")
-    if count < 2:
-        raise Fault.BAD_OPTION("rank needs at least two models.", _HOW)
-
-
-def paths_of(given: Sequence[str], targets: Any, notes: list[Note]) -> dict[str, str]:
-    """Name each file by the part of its path that differs. A glob is a model for each match."""
-    paths = [
-        path for each in given for path in (not Path(each).exists() and matches(each)) or [each]
-    ]
-    if isinstance(targets, str | os.PathLike) and len(paths) > 1:
-        for path in [p for p in paths if os.path.realpath(p) == os.path.realpath(targets)]:
-            paths.remove(path)
-            notes.append(Doubt.NOT_A_MODEL(f"{path} holds the targets, so it is not ranked."))
-    if len(set(map(os.path.realpath, paths))) < len(paths):
-        raise Fault.BAD_OPTION("the same model is given twice.")
-    for spell in (_without_suffix, Path):
-        parts = [spell(path).parts for path in paths]
-        start, end = _shared_length(parts), _shared_length([each[::-1] for each in parts])
-        names = [str(Path(*(each[start : len(each) - end] or each[-1:]))) for each in parts]
-        if len(set(names)) == len(names):
-            return dict(zip(names, paths, strict=True))
-    return {path: path for path in paths}
-
-
-def _shared_length(paths: Sequence[Sequence[str]]) -> int:
-    return len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*paths, strict=False))))
-
-
-def _without_suffix(given: str) -> Path:
-    path = Path(given)
-    if not path.is_file():
-        return path
-    path = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
-    return path.with_suffix("") if path.suffix[1:].isalpha() else path
 
 
 def _asked_for(head: Head, text: str) -> list[tuple[str, Names]]:
@@ -404,7 +297,7 @@ def _undecided(head: Head, tries: Sequence[Fix]) -> InputError:
     long = [choosing("--model", [c]) for c in _model_columns(head) if len(c.classes) > 1]
     return Fault.UNCLEAR_COLUMN(
         "nothing shows which models to rank.",
-        f"{_HOW} The columns are: {listed((column.option for column in head.columns), 30)}.",
+        f"{HOW_TO_NAME} The columns are: {listed((column.option for column in head.columns), 30)}.",
         Place(head.file),
         long or tries,
     )

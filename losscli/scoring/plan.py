@@ -11,6 +11,7 @@ from losscli.core.notes import Note
 from losscli.losses.measure import Measure
 from losscli.rows.groupings import Grouping
 from losscli.rows.matching import Matching
+from losscli.scoring.relations import Relation
 from losscli.scoring.request import Model, files_of
 from losscli.tables.block import Field
 from losscli.tables.head import Column, Head
@@ -35,7 +36,7 @@ class Plan:
     tasks: Mapping[LossKey, Task]  # where a model's are equal, they are one object
     weight: Column | None
     groups: tuple[Grouping, ...]
-    cluster: Grouping | None
+    relations: tuple[Relation, ...]  # that may tie rows together, if the run has intervals
     shown: tuple[Column, ...]
     notes: tuple[Note, ...]
     history: "History | None" = None
@@ -95,8 +96,8 @@ class Plan:
 
     @property
     def groupings(self) -> list[Grouping]:
-        """Those of --by, and that of --cluster."""
-        return [*self.groups, *filter(None, [self.cluster])]
+        """Those of --by, and the keys that may tie rows together."""
+        return [*self.groups, *(relation.key for relation in self.relations)]
 
     @property
     def fields(self) -> list[list[Field]]:

@@ -20,6 +20,7 @@ from losscli.roles.targets import find_targets
 from losscli.rows.groupings import Grouping
 from losscli.scoring.files import Files, FirstRows, keeping_places
 from losscli.scoring.plan import LossKey, Plan, source_of
+from losscli.scoring.relations import relations_of
 from losscli.scoring.request import Request
 from losscli.scoring.row_checks import matching_of
 from losscli.tables.block import Field
@@ -70,7 +71,7 @@ def _plan(heads: Sequence[Head], rows: FirstRows) -> Plan:
         tasks=tasks,
         weight=files.weight,
         groups=tuple(_by_class(grouping, tasks[0, 0]) for grouping in files.groups),
-        cluster=files.cluster,
+        relations=relations_of(files, list(tasks.values())) if request.has_intervals else (),
         shown=select_among(files.searched, options.show or (), "--show"),
         notes=tuple(dict.fromkeys(notes)),
     )

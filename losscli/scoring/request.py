@@ -19,6 +19,7 @@ class Model:
     columns: Names | None = None  # where they are not those of --pred
     option: str = "--pred"  # the one that gives `columns`
     shares_file: bool = False  # with the model before it, so that the file is read once
+    run_of: str | None = None  # the model that is ranked, where this is one of its runs
 
 
 def files_of(models: Sequence[Model]) -> tuple[int, ...]:
@@ -37,5 +38,6 @@ class Request:
     scheduler: str | None = None
     has_targets: bool = True
     aggregates: bool = True  # or else weights and groups have no effect
-    reference: int = 0  # the model that gives k=auto its number
+    has_intervals: bool = False  # so it matters which rows go together
+    reference: int | None = None  # the model that gives k=auto its number; else the least counts
     suffixes: Sequence[str] = ("",)  # of the per-sample columns, for as many models as are written

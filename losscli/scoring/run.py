@@ -27,6 +27,7 @@ class Run:
     rows: int
     dropped: int
     filtered: int
+    weight: float  # of all that was scored
     positions: int | None  # that were scored, where a row holds several
     read: Read
     notes: tuple[Note, ...]
@@ -76,7 +77,7 @@ def _execute(job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None) -> 
     notes = [*job.notes, *unmet_values(plan.matching.sieves, job.tables, pairing.met)]
     if summary.kept is None:
         raise _no_rows(job, summary)
-    if not tally.has_weight:
+    if not tally.weight:
         raise Fault.NO_ROWS("the weights sum to 0, so there is no mean.", "Give some row a weight.")
     notes += [*audit(plan, tally), *_remarks(job, summary)]
     refuse_repeated_ids(plan.matching, job.tables, tally.id_hashes, pairing)
@@ -91,6 +92,7 @@ def _execute(job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None) -> 
         rows=tally.rows_read - left_out,
         dropped=left_out + absent,
         filtered=pairing.filtered,
+        weight=tally.weight,
         positions=tally.positions or None,
         read=describe(plan, tally),
         notes=tuple(dict.fromkeys(map(plan.for_every_model, notes))),

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
 
-from losscli.core.hashing import Hashes
+import numpy as np
+
 from losscli.core.inputs import Floats, Integers
 from losscli.losses.base import Loss, Reduction
 from losscli.losses.measure import Measure
@@ -20,7 +21,6 @@ class Losses(NamedTuple):
     reduction: Reduction
     counts_errors: bool = False  # every figure is 0 or 1
     higher_is_better: bool = False
-    clusters: Hashes | None = None
     within: "Losses | None" = None  # of the rows' positions, if they have several
     counts: Integers | None = None  # of those, for each row
 
@@ -37,6 +37,20 @@ class Losses(NamedTuple):
         """0 for a perfect row, and the larger the worse. A row's score is at most 1."""
         return 1 - self.rows if self.higher_is_better else self.rows
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Join the rows of several batches. An infinite loss without weight becomes 0."""
+        rows = np.concatenate([part.rows for part in parts])
+        every = [part.weights for part in parts if part.weights is not None]
+        weights = np.concatenate(every) if every else None
+        if weights is not None:
+            rows[weights == 0] = 0
+        return parts[0]._replace(rows=rows, outputs=rows[:, None], weights=weights)
+
+    def bare(self) -> Self:
+        """Return just the rows' figures and weights, to be held."""
+        return self._replace(outputs=self.rows[:, None], within=None, counts=None)
+
     def take(self, positions: Integers) -> Self:
         """Return these rows' figures, with their outputs as one."""
         rows = self.rows[positions]
@@ -44,7 +58,6 @@ class Losses(NamedTuple):
             rows=rows,
             outputs=rows[:, None],
             weights=None if self.weights is None else self.weights[positions],
-            clusters=None if self.clusters is None else self.clusters[positions],
             within=None,
             counts=None,
         )

@@ -44,7 +44,7 @@ class Tally:
     ignored: int = 0  # by their label, or for having no position to score
     unpredicted: int = 0  # left out by the first model, though another predicted them
     positions: int = 0
-    has_weight: bool = False
+    weight: float = 0
     id_hashes: list[Hashes] = field(default_factory=list)
     seen: dict[LossKey, Any] = field(default_factory=dict)  # by each distinct task, for its audit
     labels: Counter[str] = field(default_factory=Counter)  # where --ignore-label may be misspelt

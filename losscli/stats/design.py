@@ -1,6 +1,6 @@
 """Tests on means of rows that are all at hand, and that may have weights or come in clusters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -19,6 +19,7 @@ class Design:
 
     weights: Floats
     clusters: Integers | None = None  # numbered from 0
+    is_inferred: bool = False  # then the rows of a single cluster are tested as independent
 
     @property
     def is_plain(self) -> bool:
@@ -26,7 +27,13 @@ class Design:
 
     def take(self, rows: Integers | Mask) -> Self:
         clusters = None if self.clusters is None else self.clusters[rows]
-        return type(self)(self.weights[rows], clusters)
+        return replace(self, weights=self.weights[rows], clusters=clusters)
+
+    def for_slice(self, inside: Mask) -> Self:
+        """Return the design by which some rows are tested."""
+        own = np.empty(0) if self.clusters is None else self.clusters[inside]
+        is_one_cluster = self.is_inferred and len(own) and own.min() == own.max()
+        return replace(self, clusters=None) if is_one_cluster else self
 
     def mean(self, values: Floats, among: Mask | None = None) -> float:
         weights = self.weights if among is None else self.weights * among
@@ -39,10 +46,16 @@ class Design:
 
     def p_of_higher_mean(self, values: Floats, inside: Mask) -> float:
         """Return the one-sided p-value of the rows `inside` against the others."""
-        high, own_moves, own_units = self._jackknife(values, self.weights * inside)
-        low, other_moves, other_units = self._jackknife(values, self.weights * ~inside)
+        design = self.for_slice(inside)
+        high, own_moves, own_units = design._jackknife(values, self.weights * inside)
+        low, other_moves, other_units = design._jackknife(values, self.weights * ~inside)
         moves = own_moves - other_moves
         return _upper_tail(high - low, float(moves @ moves), min(own_units, other_units))
+
+    def p_of_positive_mean(self, values: Floats, inside: Mask) -> float:
+        """Return the one-sided p-value of the rows `inside`, by their own variance."""
+        mean, moves, units = self.for_slice(inside)._jackknife(values, self.weights * inside)
+        return _upper_tail(mean, float(moves @ moves), units)
 
     def _jackknife(self, values: Floats, weights: Floats) -> tuple[float, Floats, float]:
         """Return the mean, how far leaving out each unit moves it, and Kish's count of units."""

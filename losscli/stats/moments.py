@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from losscli.core.inputs import Floats, Integers
+from losscli.core.inputs import Floats, Integers, Mask
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Groups:
         is_as_wanted = self.codes is None or self.of_positions
         return self if is_as_wanted else Groups(self.each(0).repeat(counts), self.count, True)
 
-    def within(self, rows: slice) -> "Groups":
+    def within(self, rows: slice | Mask) -> "Groups":
         return self if self.codes is None else Groups(self.codes[rows], self.count)
 
     def split(self, sizes: Iterable[int]) -> list[Integers]:

@@ -41,9 +41,9 @@ def spread(weighted: Moments, square_weighted: Moments) -> Floats:
     return (square_weighted.squares + square_weighted.weight * shift**2)[:, 0]
 
 
-def are_heavy(effective_rows: Floats, rows: Floats) -> Mask:
-    """Tell where a few weights carry so much that the usual standard error is too small."""
-    return effective_rows < np.minimum(FEW_EFFECTIVE_ROWS, rows / 2)
+def are_few_and_uneven(effective_rows: Floats, rows: Floats) -> Mask:
+    """Tell where single rows weigh so much that the usual standard error is too small."""
+    return effective_rows < np.minimum(FEW_EFFECTIVE_ROWS, (1 - 1e-9) * rows)
 
 
 def mcnemar(ups: Floats, downs: Floats, rows: Floats, alpha: float) -> PairedTest:

@@ -1,6 +1,6 @@
 """Sums by group and key, and whole rows by group. Both merge as `Moments` do."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
@@ -78,7 +78,7 @@ class Rows:
     count: int
 
     @classmethod
-    def of(cls, arrays: Sequence[NDArray[Any] | None], groups: Groups) -> Self:
+    def of(cls, arrays: Sequence[Any], groups: Groups) -> Self:
         return cls([(*arrays, groups.codes)], [np.arange(groups.count)], groups.count)
 
     @classmethod
@@ -86,6 +86,11 @@ class Rows:
         pairs = zip(parts, groups.split(part.count for part in parts), strict=True)
         places = [new[own] for part, new in pairs for own in part.places]
         return cls([batch for part in parts for batch in part.batches], places, groups.count)
+
+    def each(self) -> Iterator[tuple[list[Any], Integers | None]]:
+        """Yield each batch's arrays, with its rows' groups as they are numbered now."""
+        for (*arrays, codes), places in zip(self.batches, self.places, strict=True):
+            yield arrays, None if codes is None else places[codes]
 
     def joined(self) -> tuple[list[Any], Groups]:
         *arrays, codes = zip(*self.batches, strict=True)

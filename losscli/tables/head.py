@@ -188,6 +188,10 @@ class Column:
         return bool(self.present) and all(DATE.match(cell) for cell in self.present[:10])
 
     @property
+    def holds_iso_dates(self) -> bool:
+        return self.holds_dates and self.present[0][:4].isdigit()
+
+    @property
     def is_empty(self) -> bool:
         return not any(self.cells)
 

@@ -1,35 +1,39 @@
 """A long table, with a column that names each row's model, as a table for each model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from losscli.core import arrays
+from losscli.core.arrays import Texts
 from losscli.core.errors import Fault
 from losscli.core.inputs import Integers
-from losscli.tables.block import Block, Field
+from losscli.tables.block import SEPARATOR, Block, Field
 from losscli.tables.head import Column, Head
 from losscli.tables.table import Table
 
 _CELLS = 50_000  # of one model's block, which is scored beside all the others'
 
 
-def split_by(table: Table, column: Column, most: int) -> dict[str, Table]:
-    """Stop once there are more than `most` models."""
-    head, key = table.head, Field.text(column)
-    read = [each for each in head.columns if not (each.is_unread or each is column)]
+def split_by(
+    table: Table, fields: Sequence[Field], keys_of: Callable[[Block], Texts], most: int
+) -> dict[str, Table]:
+    """Split a table by a key that is made from some fields. Stop beyond `most` models."""
+    head, own_columns = table.head, [field.columns[0] for field in fields]
+    read = [each for each in head.columns if not (each.is_unread or each in own_columns)]
     rows: dict[str, list[Integers]] = {}
     cells: dict[str, dict[Column, list[str]]] = {}
     table.keep()
     start = 0
-    for block in table.blocks([key, *map(Field.text, read)]):
-        codes, names = arrays.encode(block[key])
+    for block in table.blocks([*fields, *map(Field.text, read)]):
+        codes, names = arrays.encode(keys_of(block))
         for code, name in enumerate(names[: most + 1].to_pylist()):
             own = np.flatnonzero(codes == code)
-            if not name:
-                place = block.place(key, int(own[0]))
-                raise Fault.MISSING_VALUE("the model is missing.", "Fill it in.", place)
+            parts = name.split(SEPARATOR)
+            if "" in parts:
+                place = block.place(fields[parts.index("")], int(own[0]))
+                raise Fault.MISSING_VALUE("the model or its run is missing.", "Fill it in.", place)
             first = block.take(own[: max(0, head.rows - sum(map(len, rows.get(name, ()))))])
             for each, texts in cells.setdefault(name, {each: [] for each in read}).items():
                 texts += first[Field.text(each)].to_pylist()
@@ -39,21 +43,22 @@ def split_by(table: Table, column: Column, most: int) -> dict[str, Table]:
             break
     held = _Held(table)
     return {
-        name: _Part(_head_of(head, column, name, cells[name]), held, np.concatenate(own))
+        name: _Part(_head_of(head, own_columns, name, cells[name]), held, np.concatenate(own))
         for name, own in rows.items()
     }
 
 
-def _head_of(head: Head, column: Column, name: str, cells: dict[Column, list[str]]) -> Head:
-    """The model's own column is blanked, as its values would never agree with another model's."""
-    file, blank = f"{head.file} (model {name})", [""] * len(next(iter(cells.values()), ()))
+def _head_of(head: Head, own: Sequence[Column], name: str, cells: dict[Column, list[str]]) -> Head:
+    """Return one model's head. The columns that name it are blanked, as no other's would agree."""
+    file = f"{head.file} (model {name.replace(SEPARATOR, ', ')})"
+    blank = [""] * len(next(iter(cells.values()), ()))
     columns = (
         replace(each, file=file, cells=cells[each], unfiltered=None)
         if each in cells
-        else Column(file, each.position, "" if each is column else each.name, blank, is_unread=True)
+        else Column(file, each.position, "" if each in own else each.name, blank, is_unread=True)
         for each in head.columns
     )
-    regrouped_by = tuple(key for key in head.regrouped_by if key != column.name)
+    regrouped_by = tuple(key for key in head.regrouped_by if key not in [c.name for c in own])
     return replace(head, file=file, columns=tuple(columns), places=None, regrouped_by=regrouped_by)
 
 

@@ -20,7 +20,9 @@ def row(target, requests, responses, **more):
 
 
 def log(rows):
-    return "".join(json.dumps({"doc_id": i, "filter": "none"} | each) + "\n" for i, each in enumerate(rows))
+    return "".join(
+        json.dumps({"doc_id": i, "filter": "none"} | each) + "\n" for i, each in enumerate(rows)
+    )
 
 
 def choice_rows(targets, texts, prompt="Which?"):

@@ -10,7 +10,6 @@ import numpy as np
 
 from losscli.commands.check.gates import Gate, Tolerance, gate_of, passes
 from losscli.commands.compare import Compared, LossContrast
-from losscli.commands.contrasts import p_worse_than, values_within
 from losscli.commands.parts import Group, group_name
 from losscli.core.errors import Fault, Place, counted, listed, quoted
 from losscli.losses.base import Loss
@@ -22,6 +21,7 @@ from losscli.stats.paired import ALPHA, holm
 NEW, OLD = 0, 1  # the new model stays first, so that rows are numbered as in its file
 # Without a tolerance, a model that is worse by more than this share fails, significant or not.
 LARGEST_UNPROVEN_SHARE = 0.05
+_WHERE = "To see where, run losscli diagnose with the same --against"
 DEFAULT_MIN_ROWS = 10  # on fewer, a t-test of skewed losses means little
 
 
@@ -70,11 +70,13 @@ def overall_gate(contrast: LossContrast, loss: Loss, tolerance: Tolerance | None
     detail = f"was {old:.6g}"
     if contrast.interval:
         detail += "; 95% interval of the change {:+.3g} to {:+.3g}".format(*contrast.interval)
-    elif not tolerance:
+    elif not (tolerance or contrast.is_score):
         problem = "--against cannot judge: an interval needs at least 2 rows, and 2 clusters."
         raise Fault.BAD_GATE(problem, "Say how much worse may pass with --tolerance.")
-    if gate.passed or tolerance or contrast.verdict == "worse":
+    if gate.passed:
         return replace(gate, detail=detail)
+    if tolerance or contrast.verdict == "worse":
+        return replace(gate, detail=f"{detail}. {_WHERE}")
     # A share of errors is judged as the accuracy, so that the two spellings get one verdict.
     is_error_rate = loss.counts_errors and not loss.higher_is_better
     size, of_what = (1 - old, " in accuracy") if is_error_rate else (abs(old), "")
@@ -84,23 +86,23 @@ def overall_gate(contrast: LossContrast, loss: Loss, tolerance: Tolerance | None
         return replace(gate, passed=True, detail=detail, regressed=())
     detail += (
         f". It is worse by more than {share}, though that may be noise. "
-        "Say how much worse may pass with --tolerance"
+        f"Say how much worse may pass with --tolerance. {_WHERE}"
     )
     return replace(gate, detail=detail)
 
 
 @np.errstate(all="ignore")
 def group_changes(
-    run: Run, compared: Compared, position: int, tolerance: Tolerance
+    run: Run, compared: Compared, contrast: LossContrast, tolerance: Tolerance
 ) -> list[GroupChange]:
     """Test each group of each --by against its own old value plus the tolerance."""
-    plan, sign = run.job.plan, run.job.measures[position].sign
+    plan, sign = run.job.plan, -1 if contrast.higher_is_better else 1
     changes = []
-    for grouping, grouped in zip(plan.groups, compared.pairs[1:], strict=True):
-        pair = grouped.kept[position]
-        old, new = values_within(pair)
+    each_by = zip(plan.groups, compared.pairs[1:], contrast.gaps[1:], strict=True)
+    for grouping, grouped, gap in each_by:
+        old, new = gap.a, gap.b
         limits = np.array([tolerance.limit(value, sign) for value in old.tolist()])
-        p = p_worse_than(pair, limits, sign)
+        p = gap.p_worse_than(limits, sign)
         for i, key, rows in grouped.arranged(grouping, sign * (new - old), plan.options):
             figures = (optional(each[i]) for each in (new, old, p))
             changes.append(GroupChange(grouping.option, key, rows, *figures))

@@ -137,7 +137,13 @@ def _check_one(predictions: Any, keywords: dict[str, Any]) -> CheckResult:
     elif asked.pred_b is not None:
         raise Fault.BAD_OPTION("--pred-b names the old model's columns.", "Add --against OLD.")
     request = Request(
-        models, asked.targets, measures, options, asked.scheduler, reference=len(models) - 1
+        models,
+        asked.targets,
+        measures,
+        options,
+        asked.scheduler,
+        has_intervals=len(models) > 1,
+        reference=len(models) - 1,
     )
     with per_sample_sink(asked.per_sample) as sink:
         return judge(request, limits, saved, asked.worst, sink)

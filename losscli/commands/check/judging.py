@@ -52,7 +52,7 @@ def judge(
     with without_leaving_out(job.plan):
         run, kept = execute(job, keep, sink)
     result = detail.result(run, kept.totals)
-    notes, clusters = list(result.notes), None
+    notes, clusters, read = list(result.notes), None, run.read
     for position, loss in enumerate(result.losses):
         if _is_unanchored(position, request, limits, baseline):
             raise _automatic_limit(loss)
@@ -65,7 +65,7 @@ def judge(
     if comparison and kept.differences:
         compared = comparison.result(run, kept.differences)
         notes += compared.notes
-        clusters = compared.clusters
+        clusters, read = compared.clusters, compared.read
         judged += _against_gates(run, compared, kept.differences, limits, notes)
     if limits.expect_rows is not None:
         judged.append(gates.count_gate(result, limits.expect_rows))
@@ -78,7 +78,7 @@ def judge(
         gates=tuple(judged),
         rows=run.rows,
         dropped=run.dropped,
-        read=run.read,
+        read=read,
         losses=result.losses,
         filtered=run.filtered,
         clusters=clusters,
@@ -119,7 +119,7 @@ def _against_gates(
     min_rows = against.DEFAULT_MIN_ROWS if limits.min_rows is None else limits.min_rows
     for position, contrast in enumerate(compared.losses):
         yield against.overall_gate(contrast, run.job.measures[position].loss, limits.tolerance)
-        changes = against.group_changes(run, kept, position, limits.tolerance or Tolerance())
+        changes = against.group_changes(run, kept, contrast, limits.tolerance or Tolerance())
         gate = against.groups_gate(contrast.label, changes, min_rows)
         if gate:
             yield gate

@@ -76,7 +76,7 @@ def are_missing(texts: Texts) -> Mask:
 
 def feature_columns(plan: Plan, asked: Names | None) -> tuple[list[FeatureColumn], list[str]]:
     """Return the columns to search, and the names of those that only --features would add."""
-    heads = list(dict.fromkeys([plan.target_head, *plan.heads]))  # as --where looks
+    heads = list(dict.fromkeys([plan.target_head, plan.heads[0]]))  # as --where looks
     taken = dict(_roles(plan))
     if asked is None:
         spare = (c for head in heads for c in (*head.data, *head.folders) if c not in taken)
@@ -105,7 +105,7 @@ def _roles(plan: Plan) -> Iterator[tuple[Column, str]]:
     elif plan.options.id or len(distinct) > _MOSTLY_DISTINCT * plan.heads[0].rows:
         yield from ((column, "the id") for column in own)
     targets = plan.main.targets.columns if plan.main.targets else ()
-    for column in plan.main.spoken_for:
+    for column in (c for task in plan.distinct_tasks.values() for c in task.spoken_for):
         yield column, "the target" if column in targets else "a prediction"
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -15,15 +15,15 @@ from losscli.commands.contrasts import (
     mean_in_place_of,
     require_direction,
     require_weight,
+    with_clustering,
 )
 from losscli.commands.diagnose import findings
-from losscli.commands.diagnose.baseline import against_zero, diagnosed_loss
+from losscli.commands.diagnose.baseline import diagnosed_loss
 from losscli.commands.diagnose.calibration import Calibration, calibration_of
 from losscli.commands.diagnose.columns import FeatureCells, FeatureColumn, feature_columns
 from losscli.commands.diagnose.concentration import concentration_of
 from losscli.commands.diagnose.derived import Outcomes
 from losscli.commands.diagnose.intervals import HeldQuantiles
-from losscli.commands.diagnose.repeats import clustered_by_id, with_checked_clusters
 from losscli.commands.diagnose.rereading import (
     job_for_chances,
     job_for_distributions,
@@ -44,7 +44,7 @@ from losscli.losses.base import Loss
 from losscli.scoring.job import Job
 from losscli.scoring.request import Model, Request
 from losscli.scoring.run import Run, execute
-from losscli.scoring.scored import Scored
+from losscli.scoring.scored import Losses, Scored
 from losscli.tables.selection import Names, choosing
 
 _FEATURES = "Search only these columns for weak slices. By default, all the spare ones."
@@ -58,6 +58,12 @@ def diagnose(
     loss: Annotated[
         str | Loss | None,
         shared.specs("One loss; see losscli list. By default, as suits the files.", repeats=False),
+    ] = None,
+    against: Annotated[
+        Any, shared.table("OLD", "Search for where this older model was better.")
+    ] = None,
+    pred_b: Annotated[
+        Names | None, shared.columns("OLD's prediction columns, if they differ.")
     ] = None,
     features: Annotated[Names | None, shared.columns(_FEATURES)] = None,
     cluster: shared.Cluster = None,
@@ -76,13 +82,18 @@ def diagnose(
         problem = "diagnose holds every row in one place, unlike --scheduler."
         raise Fault.BAD_OPTION(problem, "Run it without, on some of the shards if need be.")
     options, asked = read_options(keywords, cluster=cluster), measures(loss or (), has_default=True)
-    job = Job.of(Request([Model("predictions", predictions)], targets, asked, options))
+    if pred_b and against is None:
+        raise Fault.BAD_OPTION("--pred-b names the old model's columns.", "Add --against OLD.")
+    models = [Model("predictions", predictions)]
+    if against is not None:
+        models.append(Model("against", against, column_names(pred_b), "--pred-b"))
+    job = Job.of(Request(models, targets, asked, options, has_intervals=True))
     _require_one_mean(job)
-    columns, skipped = feature_columns(job.plan, column_names(features))
     again = _Again(job_for_chances(job), job_for_distributions(job), jobs_for_intervals(job))
+    columns, skipped = feature_columns(job.plan, column_names(features))
     detail = Detail(int(worst))
     carried = tuple(dict.fromkeys([*job.plan.shown, *(each.column for each in columns)]))
-    plan = replace(clustered_by_id(job.plan), shown=carried)
+    plan = replace(job.plan, shown=carried)
     run, kept = execute(replace(job, plan=plan), partial(_keep, detail, columns))
     if any(map(_says_positive_is_idle, job.notes)):  # for the loss alone
         del keywords["positive"]
@@ -116,11 +127,13 @@ class _Kept(NamedTuple):
     totals: Totals
     pieces: list[Piece]
     cells: dict[FeatureColumn, list[FeatureCells]]
+    old: list[Losses]  # of the model of --against
 
 
 def _keep(detail: Detail, columns: Sequence[FeatureColumn], scored: Scored) -> _Kept:
     cells = {each: [each.cells(scored.batch.shown[each.column.option])] for each in columns}
-    return _Kept(detail.keep(scored), [Piece.of(scored)], cells)
+    old = [losses.bare() for losses in scored.of(1).values()]
+    return _Kept(detail.keep(scored), [Piece.of(scored)], cells, old)
 
 
 def _says_positive_is_idle(note: Note) -> bool:
@@ -142,10 +155,6 @@ def _is_chosen_by_target(run: Run, held: HeldRows) -> bool:
 def _held_rows(run: Run, kept: _Kept, chances: Job | None, notes: list[Note]) -> HeldRows:
     """Join the rows, and note what cannot be tested on them."""
     held = HeldRows.of(run.job.measures[0].loss, run.job.plan.main, kept.pieces)
-    held = with_checked_clusters(held, run.job.plan)
-    if held.is_dependent:
-        message = "Skill and weak slices need to know which rows share a target: add --cluster."
-        notes.append(Remark.NEEDS_CLUSTER(message))
     if _is_chosen_by_target(run, held):
         held = replace(held, is_chosen_by_target=True)
         message = "Rows were chosen by their target, so skill and calibration were not tested."
@@ -196,13 +205,13 @@ def _result(
     notes = [note for note in computed.notes if note.code != Remark.NO_SKILL.value]
     held = _held_rows(run, kept, again.chances, notes)
     quantiles = _quantiles(held, again.intervals, command, notes)
-    differences = against_zero(held.losses)
-    require_weight(differences)
-    notes += interval_notes(run, differences, ())
+    require_weight(run)
+    notes += interval_notes(run, {value.label: [held.estimate]})
     hits = [x for each, _ in quantiles for x in each.hits().values() if len(x) == run.rows]
     columns, skipped = conditions_by_column(Outcomes(held, hits), kept.cells, has_features, notes)
-    slices = None if held.is_dependent else weak_slices(held, list(columns.values()))
-    loss = diagnosed_loss(held, value, differences)
+    old = Losses.joined(kept.old) if kept.old else None
+    slices = weak_slices(held, list(columns.values()), old)
+    loss = diagnosed_loss(held, value)
     concentration = concentration_of(held)
     whole = reread(again.distributions, notes) if again.distributions else None
     scores = usual_scores(whole or held)
@@ -222,8 +231,12 @@ def _result(
         *broken[:1],
         *findings.miscalibrated(held, loss, calibration, command),
         *findings.outliers(held, concentration, command),
-        *findings.weak_slice(loss, slices or (), command),
     ]
+    if old is None:
+        found += findings.weak_slice(loss, slices or (), command)
+    found.sort(key=lambda finding: -finding.share)
+    if old is not None:
+        found[:0] = findings.regressed_slice(loss, slices or (), command)
     untested = {
         "skill": loss.beats_constant is None,
         "calibration": held.is_chosen_by_target or not held.has_inputs,
@@ -233,9 +246,9 @@ def _result(
         rows=run.rows,
         dropped=run.dropped,
         filtered=run.filtered,
-        clusters=cluster_count(differences),
-        read=run.read,
-        findings=tuple(sorted(found, key=lambda finding: -finding.share)),
+        clusters=cluster_count([held.estimate]),
+        read=with_clustering(run.read, [held.estimate]),
+        findings=tuple(found),
         untested=tuple(name for name, is_so in untested.items() if is_so),
         loss=loss,
         scores=scores,
@@ -253,5 +266,6 @@ def _result(
         concentration=concentration,
         axes=calibration.axes(held.has_numbers),
         figure=value.per_sample,
+        has_old_model=old is not None,
         notes=tuple(dict.fromkeys(notes)),
     )

@@ -13,8 +13,9 @@ from losscli.core.arrays import Texts
 from losscli.core.inputs import Floats
 from losscli.losses.base import spelled
 from losscli.stats import cuts
+from losscli.stats.judges import FEWEST_ROWS
 from losscli.stats.order import largest
-from losscli.stats.subgroups import FEWEST_ROWS, Feature
+from losscli.stats.subgroups import Feature
 from losscli.tables.head import DATE, Column
 from losscli.tables.values import number_of
 

@@ -84,7 +84,7 @@ class Compute:
         """Return the command that shows the loss by one column or, of several, its histogram."""
         if columns is None or len(columns.names) > 1:
             return self.adding("--histogram")
-        return self.adding("--by", columns.columns[0].option + bins * columns.numeric)
+        return self.adding("--by", columns.columns[0].option + (bins if columns.numeric else ""))
 
 
 def _texts(value: Any, repeats: bool) -> list[str]:
@@ -207,18 +207,30 @@ def outliers(held: HeldRows, worst: Concentration | None, command: Compute) -> I
 
 def weak_slice(loss: DiagnosedLoss, slices: Sequence[Slice], command: Compute) -> Iterator[Finding]:
     """Report the weak slices in one sentence, so that the findings fit a screen."""
-    if not slices:
-        return
+    if slices:
+        value, rest = _told_apart(slices[0].value, slices[0].rest, 3)
+        clause = f"{loss.name} is {value} against {rest} elsewhere"
+        yield _of_slices("weak", clause, slices, command)
+
+
+def regressed_slice(
+    loss: DiagnosedLoss, slices: Sequence[Slice], command: Compute
+) -> Iterator[Finding]:
+    """Report the slices that are worse than under the old model, in one sentence."""
+    if slices and slices[0].old is not None:
+        old, new = _told_apart(slices[0].old, slices[0].value, 3)
+        yield _of_slices("regressed", f"{loss.name} went from {old} to {new}", slices, command)
+
+
+def _of_slices(kind: str, clause: str, slices: Sequence[Slice], command: Compute) -> Finding:
     first, *others = slices
-    value, rest = _told_apart(first.value, first.rest, 3)
-    message = f"Where {' and '.join(first.where)} ({counted(first.rows, 'row')}), {loss.name} is "
-    message += f"{value} against {rest} elsewhere."
+    message = f"Where {' and '.join(first.where)} ({counted(first.rows, 'row')}), {clause}."
     if others:
         verb = "is" if len(others) == 1 else "are"
-        message += f" There {verb} {counted(len(others), 'more weak slice')}."
+        message += f" There {verb} {counted(len(others), f'more {kind} slice')}."
     conditions = (word for text in first.where for word in ("--where", text))
     shown = command.stating(first.settings).adding(*conditions)
-    yield Finding("weak-slice", message, shown, first.share)
+    return Finding(f"{kind}-slice", message, shown, first.share)
 
 
 def percent(share: float) -> str:

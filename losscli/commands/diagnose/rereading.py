@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from losscli.commands.diagnose.repeats import clustered_by_id, with_checked_clusters
 from losscli.commands.diagnose.rows import HeldRows, Piece, has_raw_scores
 from losscli.core import kinds
 from losscli.core.errors import InputError
@@ -109,11 +108,12 @@ def _forecasts_of(job: Job) -> list[Forecast]:
 def _planned(job: Job, loss: Loss, options: Options) -> Job | None:
     """Plan another pass over a job's tables, unless it would be refused."""
     measure = Measure(loss, loss.name, loss.name)
+    # The rows must be those of the first pass, so any old model is read again too.
     with suppress(InputError):
         again = Job.on(replace(job.request, measures=[measure], options=options), job.tables, [])
         for table in job.tables:
             table.keep()
-        return replace(again, plan=clustered_by_id(again.plan))
+        return again
     return None
 
 
@@ -128,4 +128,4 @@ def reread(job: Job, notes: list[Note]) -> HeldRows | None:
             )
         return None
     notes += job.plan.notes if job.measures[0].loss.kind.has_classes else ()
-    return with_checked_clusters(HeldRows.of(job.measures[0].loss, job.plan.main, pieces), job.plan)
+    return HeldRows.of(job.measures[0].loss, job.plan.main, pieces)

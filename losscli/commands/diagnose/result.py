@@ -67,6 +67,7 @@ class DiagnoseResult(Result):
     concentration: Concentration | None = field(repr=False)
     axes: tuple[str, str] = field(repr=False)  # what `predicted` and `observed` are
     figure: str = field(repr=False)  # what a row's number is called
+    has_old_model: bool = field(repr=False)
 
     def _report(self) -> Report:
         parts: list[Part] = [*_findings(self), _loss(self.loss), *_scores(self.scores)]
@@ -87,6 +88,8 @@ def _findings(result: DiagnoseResult) -> Iterator[Part]:
             doubts.append(f"{counted(result.rows, 'row')} can show little")
         doubt = f", but {', and '.join(doubts)}" if doubts else ""
         yield Text(f"Nothing stands out{doubt}.", "strong" if doubt else "good")
+    if result.has_old_model and result.slices == ():
+        yield Text("No slice has regressed significantly more than the other rows.")
     for finding in result.findings:
         yield Text(finding.message, "strong")
         yield Code(finding.command)
@@ -112,7 +115,10 @@ def _scores(scores: Mapping[str, float | None]) -> Iterator[Table]:
 
 
 def _slices(result: DiagnoseResult) -> Iterator[Table]:
-    if result.slices:
+    if result.slices and result.has_old_model:
+        changes = [(" and ".join(s.where), s.rows, s.old, s.value) for s in result.slices]
+        yield Table("Regressed slices", ("where", "rows", "old", "new"), changes)
+    elif result.slices:
         cells = [(" and ".join(s.where), s.rows, s.value, s.rest) for s in result.slices]
         yield Table("Weak slices", ("where", "rows", result.loss.name, "elsewhere"), cells)
 

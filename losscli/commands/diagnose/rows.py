@@ -3,18 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from losscli.core import kinds
 from losscli.core.inputs import Inputs, Mask, joined
 from losscli.losses.base import Loss
 from losscli.losses.categorical import HARD_TARGETS
 from losscli.losses.distributions import Classes
+from losscli.scoring.accumulators import UNGROUPED
+from losscli.scoring.links import Links
+from losscli.scoring.relations import Tie
 from losscli.scoring.scored import Losses, Scored
+from losscli.scoring.trials import beside_zero, estimate_of
 from losscli.stats.design import Design
+from losscli.stats.estimates import Estimate
 from losscli.tasks.base import Task
 
 _ROUNDING = 1e-6
@@ -27,13 +31,14 @@ class Piece(NamedTuple):
 
     inputs: Inputs | None
     losses: Losses
+    links: Links
 
     @classmethod
     def of(cls, scored: Scored) -> Self:
         """Keep the one model's inputs and losses."""
         inputs = scored.batch.inputs.get((0, 0))
-        losses = scored.losses[0, 0]._replace(within=None, counts=None)
-        return cls(inputs if inputs and inputs.can_be_joined else None, losses)
+        kept = inputs if inputs and inputs.can_be_joined else None
+        return cls(kept, scored.losses[0, 0].bare(), scored.batch.links)
 
 
 @dataclass(frozen=True)
@@ -44,36 +49,41 @@ class HeldRows:
     task: Task
     inputs: Inputs  # without columns, unless it `has_inputs`
     losses: Losses
+    links: Links  # of the rows that have weight
     chances: Inputs | None  # the inputs, where they are one class's or all classes' probabilities
-    is_dependent: bool = False  # rows go together, and nothing says which
     is_chosen_by_target: bool = False
 
     @classmethod
     def of(cls, loss: Loss, task: Task, pieces: Sequence[Piece]) -> Self:
         """Join what was kept of every batch."""
-        each = [piece.losses for piece in pieces]
-        rows, weights = np.concatenate([x.rows for x in each]), _all([x.weights for x in each])
-        if weights is not None:
-            rows[weights == 0] = 0  # or an infinite loss would count although its row does not
-        clusters = _all([x.clusters for x in each])
-        losses = each[0]._replace(
-            rows=rows, outputs=rows[:, None], weights=weights, clusters=clusters
-        )
+        losses = Losses.joined([piece.losses for piece in pieces])
+        links = Links.joined([piece.links for piece in pieces])
+        if losses.weights is not None:
+            links = links.take(losses.weights > 0)
         parts = [piece.inputs for piece in pieces if piece.inputs]
-        nothing = np.empty((len(rows), 0))
+        nothing = np.empty((len(losses.rows), 0))
         inputs = joined(parts) if len(parts) == len(pieces) else Inputs(nothing, nothing, ())
-        held = cls(loss, task, inputs, losses, chances=None)
+        held = cls(loss, task, inputs, losses, links, chances=None)
         has_scale = task.scale_name is not None and not has_raw_scores(task)
         return replace(held, chances=inputs) if has_scale and held.has_one_class else held
 
     @cached_property
+    def estimate(self) -> Estimate:
+        """The mean of the rows' losses, with its error."""
+        return estimate_of(beside_zero(self.losses), self.links, UNGROUPED)
+
+    @cached_property
     def design(self) -> Design:
-        """The rows' weights and clusters."""
-        weights, clusters = self.losses.weights, self.losses.clusters
-        return Design(
-            np.ones(len(self.losses.rows)) if weights is None else weights / weights.max(),
-            None if clusters is None else np.unique(clusters, return_inverse=True)[1],
-        )
+        """The rows' weights, and their clusters: of several, those of the widest interval."""
+        given = self.losses.weights
+        weights = np.ones(len(self.losses.rows)) if given is None else given / given.max()
+        tied = [each for each in self.links.clusterings if each.ties_rows]
+        widest = [each for each in tied if each.name == self.estimate.clustered_by[0]] or tied
+        if not widest:
+            return Design(weights)
+        clusters = np.zeros(len(weights), np.intp)
+        clusters[slice(None) if given is None else given > 0] = widest[0].codes
+        return Design(weights, clusters, is_inferred=widest[0].tie is not Tie.STATED)
 
     @property
     def has_numbers(self) -> bool:
@@ -119,17 +129,12 @@ class HeldRows:
         is_other = Classes.of(self.inputs).index == 0
         return self.design.p_of_higher_mean(leads, is_other) < _FALSE_ALARMS
 
-    def value(self, among: Mask) -> float:
-        """Return the loss's value on some of the rows."""
-        mean = np.array(self.design.mean(self.losses.rows, among))
+    def value(self, among: Mask, losses: Losses | None = None) -> float:
+        """Return the loss's value on some of the rows: this model's, unless another's is given."""
+        mean = np.array(self.design.mean((losses or self.losses).rows, among))
         return float(self.losses.reduction.of_means(mean))
 
 
 def has_raw_scores(task: Task) -> bool:
     """Tell whether class scores were read without asking if they are logits, as by hinge."""
     return task.scale_name == "scores" and not task.has_positions
-
-
-def _all(parts: Sequence[NDArray[Any] | None]) -> NDArray[Any] | None:
-    present = [part for part in parts if part is not None]
-    return np.concatenate(present) if present else None

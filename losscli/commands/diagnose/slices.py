@@ -17,6 +17,8 @@ from losscli.core import arrays
 from losscli.core.fixes import Fix
 from losscli.core.notes import Note, Remark
 from losscli.core.parallel import ordered_map
+from losscli.scoring.scored import Losses
+from losscli.stats.judges import Regression, Weakness
 from losscli.stats.subgroups import rows_of, weak_subgroups
 
 _MOST_SLICES = 5
@@ -30,6 +32,7 @@ class Slice:
     rows: int
     value: float
     rest: float
+    old: float | None  # the loss there under the model of --against
     share: float = field(repr=False)
     settings: Fix = field(repr=False)  # that make a run on just these rows read them alike
 
@@ -66,19 +69,33 @@ def conditions_by_column(
     return {name: own for name, own in found.items() if own and own.texts}, skipped
 
 
-def weak_slices(held: HeldRows, columns: Sequence[Conditions]) -> tuple[Slice, ...] | None:
-    """Return the weak slices, those with most excess loss first, or None if none can be sought."""
+def weak_slices(
+    held: HeldRows, columns: Sequence[Conditions], old: Losses | None
+) -> tuple[Slice, ...] | None:
+    """Return the slices with most excess loss first, or None if none can be sought.
+
+    Beside an old model's losses, those are the slices that regressed.
+    """
     losses, design = held.losses.badness, held.design
-    if not columns or not np.isfinite(overall := design.mean(losses)):
+    overall = design.mean(losses)
+    usual = overall if old is None else old.badness
+    if not columns or not np.isfinite(design.mean(losses - usual)):
         return None
     if held.is_exact:
         return ()
     features, slices = [column.feature for column in columns], []
-    for subgroup in weak_subgroups(losses, design, features, _MOST_SLICES):
+    judge = Weakness(losses, design) if old is None else Regression(losses, old.badness, design)
+    for subgroup in weak_subgroups(judge, features, _MOST_SLICES):
         rows = rows_of(subgroup, features)
-        where = tuple(text for i, condition in subgroup for text in columns[i].texts[condition])
-        share = design.mean(rows * (losses - overall)) / (abs(overall) or 1)
-        settings = held.task.settings(held.inputs.take(np.flatnonzero(rows)))
-        values = held.value(rows), held.value(~rows)
-        slices.append(Slice(where, int(rows.sum()), *values, share, settings))
+        slices.append(
+            Slice(
+                where=tuple(text for i, choice in subgroup for text in columns[i].texts[choice]),
+                rows=int(rows.sum()),
+                value=held.value(rows),
+                rest=held.value(~rows),
+                old=None if old is None else held.value(rows, old),
+                share=design.mean(rows * (losses - usual)) / (abs(overall) or 1),
+                settings=held.task.settings(held.inputs.take(np.flatnonzero(rows))),
+            )
+        )
     return tuple(sorted(slices, key=lambda each: -each.share))

@@ -1,28 +1,16 @@
-"""Find the models, score them in one pass, and test each against the leader."""
+"""Find the models, and have them ranked."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from math import comb, isfinite
-from typing import Annotated, Any, NamedTuple, TypeAlias
-
-import numpy as np
+from typing import Annotated, Any
 
 from losscli.commands import shared
-from losscli.commands.compute import LossResult, loss_result
 from losscli.commands.contrasts import (
-    ROUNDING,
-    Contrast,
-    cluster_count,
-    contrasts_of,
-    interval_notes,
-    mean_in_place_of,
     require_direction,
-    require_weight,
 )
-from losscli.commands.parts import hidden_groups
-from losscli.commands.rank.result import Constant, RankedGroup, RankedLoss, RankedModel, RankResult
+from losscli.commands.rank.ranking import Ranking
+from losscli.commands.rank.result import RankResult
 from losscli.commands.shared import InputKeywords, measures, per_sample_sink, read_options
 from losscli.commands.verbs import verb
 from losscli.core.errors import Fault, InputError
@@ -35,23 +23,18 @@ from losscli.core.keywords import (
     column_names,
     several,
 )
-from losscli.core.notes import Note, Remark, idle_option
+from losscli.core.notes import Note
 from losscli.losses.measure import Measure
-from losscli.output.report import optional
-from losscli.scoring import models as lineups
-from losscli.scoring.accumulators import UNGROUPED, Grouped, Pooled, Value, figures_of, values_of
-from losscli.scoring.constant import Targets, best_constant, has_constant, skill
-from losscli.scoring.differences import Differences
+from losscli.scoring import lineups
 from losscli.scoring.job import Job
-from losscli.scoring.plan import LossKey
-from losscli.scoring.request import Request
-from losscli.scoring.run import Run, execute
-from losscli.scoring.scored import Scored
+from losscli.scoring.models import of_columns
+from losscli.scoring.request import Model, Request
+from losscli.scoring.run import execute
 from losscli.tables.selection import Names
 from losscli.tasks.options import Options
 
-_MOST_CLASSES = 5000
 _MODELS = replace(DATA, description="paths, a dict of name: data, or one table", repeats=True)
+_MODELS_HELP = "A file a model, NAME=GLOB for a model's runs, or one file with all."
 _COLUMNS = replace(
     REPEATED,
     description="names, or a dict of name: columns",
@@ -62,9 +45,7 @@ _COLUMNS = replace(
 @verb
 def rank(
     *,
-    models: Annotated[
-        Any, Keyword(_MODELS, "PREDS", "A file a model, or one with all.", is_input=True)
-    ],
+    models: Annotated[Any, Keyword(_MODELS, "PREDS", _MODELS_HELP, is_input=True)],
     targets: Annotated[Any, shared.table("FILE", "The targets, unless PREDS hold them.")] = None,
     loss: shared.DefaultSpecs = (),
     pred: Annotated[
@@ -77,7 +58,11 @@ def rank(
         ),
     ] = (),
     model: Annotated[
-        str | None, Keyword(NAME, "COL", "The column with each row's model.", Section.COLUMNS)
+        str | None, Keyword(NAME, "COL", "Each row's model, as for --by.", Section.COLUMNS)
+    ] = None,
+    runs: Annotated[
+        str | None,
+        Keyword(NAME, "COL", "Each row's run; by default, seed or run.", Section.COLUMNS),
     ] = None,
     cluster: shared.Cluster = None,
     per_sample: shared.PerSample = None,
@@ -99,21 +84,26 @@ def rank(
     if model and scheduler:
         problem = "--model holds a long table in one place, unlike --scheduler."
         raise Fault.BAD_OPTION(problem, "Give each model a folder, or a column.")
-    found = _lineup(models, targets, pred, model, options, asked)
+    if runs and not model:
+        problem = "--runs tells apart the runs of the models that --model names."
+        raise Fault.BAD_OPTION(problem, "For files, write NAME=GLOB, as in 'base=runs/base_*.csv'.")
+    found = _lineup(models, targets, pred, model, runs, options, asked)
+    lineups.require_count(len(found.runs))
     suffixes = [f"_{each.name}" for each in found.models]
-    request = Request(found.models, targets, asked, found.options, scheduler, suffixes=suffixes)
+    request = Request(
+        found.models,
+        targets,
+        asked,
+        found.options,
+        scheduler,
+        has_intervals=True,
+        suffixes=suffixes,
+    )
     job = Job.on(request, found.tables, found.notes)
     with per_sample_sink(per_sample) as sink:
-        is_tested = not mean_in_place_of(job.measures[0].loss, job.plan.tasks[0, 0])
-        # A vocabulary is too wide to score a constant on, and tokens come without their classes.
-        has_constants = bool(job.plan.main.targets) and len(job.plan.main.names) <= _MOST_CLASSES
-        with_constant = {
-            job.plan.first_use[0, number]
-            for number, measure in enumerate(job.measures)
-            if has_constants and has_constant(measure.loss)
-        }
+        ranking = Ranking.of(job, found.runs)
         try:
-            kept = execute(job, partial(_keep, len(found.models), is_tested, with_constant), sink)
+            kept = execute(job, ranking.keep, sink)
         except InputError as error:
             if (
                 error.code == Fault.UNPAIRED.value
@@ -124,7 +114,7 @@ def rank(
                     " To leave out for all the rows that a model lacks, add --drop-missing."
                 )
             raise
-        return _result(*kept)
+        return ranking.result(*kept)
 
 
 def _lineup(
@@ -132,35 +122,32 @@ def _lineup(
     targets: Any,
     pred: Any,
     model: str | None,
+    runs: str | None,
     options: Options,
     asked_measures: Sequence[Measure],
 ) -> lineups.Lineup:
     """Find the models. Where each has rows of its own, --pred names the same columns in all."""
     notes: list[Note] = []
-    sources = {"": models}
+    files = [Model("", models)]
     paths = [models] if isinstance(models, str | os.PathLike) else models
+    has_columns = bool(pred or model) or targets is None
     if isinstance(paths, list | tuple) and all(isinstance(p, str | os.PathLike) for p in paths):
-        sources = lineups.paths_of(list(map(os.fspath, paths)), targets, notes)
-    elif isinstance(models, Mapping) and not _is_table(
-        models, bool(pred or model) or targets is None
-    ):
-        sources = {str(name): source for name, source in models.items()}
-    if len(sources) == 1 and not model:
-        [source] = sources.values()
+        files = lineups.at_paths(list(map(os.fspath, paths)), targets, notes)
+    elif isinstance(models, Mapping) and not _is_table(models, has_columns):
+        files = [Model(str(name), source) for name, source in models.items()]
+    if len(files) == 1 and not model:
         asked = pred if isinstance(pred, Mapping) else list(map(str, several(pred)))
-        found = lineups.of_columns(source, asked, targets, options, asked_measures)
-    elif isinstance(pred, Mapping) or (model and len(sources) != 1):
+        found = of_columns(files[0].source, asked, targets, options, asked_measures)
+    elif isinstance(pred, Mapping) or (model and len(files) != 1):
         raise Fault.BAD_OPTION("--model and --pred NAME=COLS tell apart the models of one file.")
     else:
         names = several(pred)
-        options = replace(
-            options, pred=column_names(names[0] if len(names) == 1 else names) or None
-        )
+        columns = column_names(names[0] if len(names) == 1 else names)
+        options = replace(options, pred=columns or None)
         if model:
-            [source] = sources.values()
-            found = lineups.of_rows(source, model, targets, options)
+            found = lineups.of_rows(files[0].source, model, runs, targets, options)
         else:
-            found = lineups.of_files(sources, targets, options)
+            found = lineups.of_files(files, targets, options)
     return replace(found, notes=[*notes, *found.notes])
 
 
@@ -170,125 +157,3 @@ def _is_table(data: Mapping[Any, Any], has_columns: bool) -> bool:
     return has_columns and not any(
         isinstance(value, tables) or hasattr(value, "columns") for value in data.values()
     )
-
-
-_Values: TypeAlias = tuple[Value | Pooled, ...]  # under each measure
-
-
-class _Kept(NamedTuple):
-    values: tuple[Grouped[tuple[_Values, ...]], ...]  # of each model: in all, then by each --by
-    differences: Differences | None
-    targets: dict[LossKey, Targets]  # of each distinct task that needs a constant
-
-
-def _keep(
-    models: int, is_tested: bool, with_constant: Collection[LossKey], scored: Scored
-) -> _Kept:
-    batch = scored.batch
-    return _Kept(
-        Grouped.each(batch, lambda g: tuple(values_of(scored, i, g) for i in range(models))),
-        Differences.of([scored.losses[i, 0] for i in range(models)], UNGROUPED)
-        if is_tested
-        else None,
-        {key: Targets.within(batch, key) for key in with_constant},
-    )
-
-
-@np.errstate(all="ignore")
-def _result(run: Run, kept: _Kept) -> RankResult:
-    job, first = run.job, run.job.measures[0]
-    names = [model.name for model in job.request.models]
-    # A model that is no better than a constant is flagged below, on all the rows.
-    notes = [note for note in run.notes if note.code != Remark.NO_SKILL.value]
-    notes += hidden_groups(job.plan, kept.values[1:])
-    losses = [_losses(run, kept, model, notes) for model in range(len(names))]
-    order = _best_first([first.sign * own[0].value for own in losses])
-    constants = {each.label: _constant(job, kept, i) for i, each in enumerate(job.measures)}
-    constant, contrasts = constants[first.label], _contrasts(kept, order, first.sign)
-    ranked = []
-    for place, model in enumerate(order, 1):
-        value, contrast = losses[model][0].value, contrasts.get(model)
-        own = {loss.label: loss.value for loss in losses[model]}
-        gap = 0.0 if place == 1 else optional(value - losses[order[0]][0].value)
-        verdict = "best" if place == 1 else "unclear"
-        verdict = "worse" if contrast and contrast.verdict == "worse" else verdict
-        ranked.append(
-            RankedModel(
-                name=names[model],
-                rank=place,
-                value=value,
-                values=own,
-                difference=contrast.difference if contrast else gap,
-                interval=contrast.interval if contrast else None,
-                p=contrast.p if contrast else None,
-                verdict=verdict if kept.differences else None,
-                skill=skill(first.loss, value, constant),
-                beats_constant=None if constant is None else _beats(value, constant, first.sign),
-            )
-        )
-    if kept.differences:
-        notes += interval_notes(run, kept.differences, ())
-    elif job.plan.cluster:
-        notes.append(idle_option("--cluster", f"{first.label} has no interval"))
-    return RankResult(
-        rows=run.rows,
-        dropped=run.dropped,
-        filtered=run.filtered,
-        positions=run.positions,
-        clusters=cluster_count(kept.differences),
-        read=run.read,
-        losses=tuple(map(RankedLoss.of, losses[0])),
-        models=tuple(ranked),
-        constant=Constant(constant, constants),
-        groups=tuple(_groups(run, kept, names, order)),
-        notes=tuple(dict.fromkeys(notes)),
-    )
-
-
-def _constant(job: Job, kept: _Kept, number: int) -> float | None:
-    """Return the value of the best constant under one measure, if that is known."""
-    targets = kept.targets.get(job.plan.first_use[0, number])
-    best = best_constant(job.measures[number].loss, *targets.finish()) if targets else None
-    return best.value if best else None
-
-
-def _losses(run: Run, kept: _Kept, model: int, notes: list[Note]) -> list[LossResult]:
-    whole = [Grouped(None, kept.values[0].rows, kept.values[0].kept[model])]
-    return [loss_result(run, whole, model, i, notes) for i in range(len(run.job.measures))]
-
-
-def _best_first(badness: Sequence[float]) -> list[int]:
-    """Values that differ only by rounding tie, and of those the first given wins."""
-    least = min(badness)
-    tied = least + ROUNDING * abs(least) if isfinite(least) else least
-    return sorted(range(len(badness)), key=lambda model: max(badness[model], tied))
-
-
-def _beats(value: float, constant: float, sign: int) -> bool:
-    return sign * (constant - value) > ROUNDING * abs(constant)
-
-
-def _contrasts(kept: _Kept, order: Sequence[int], sign: int) -> dict[int, Contrast]:
-    """The leader was picked on these same rows, so every pair counts as a comparison."""
-    if kept.differences is None:
-        return {}
-    require_weight(kept.differences)
-    leader, *others = order
-    values = [own[0] for own in kept.values[0].kept if isinstance(own[0], Value)]
-    tests = {i: kept.differences.test(leader, i, comb(len(order), 2)) for i in others}
-    return {i: contrasts_of(values[leader], values[i], test, sign)[0] for i, test in tests.items()}
-
-
-def _groups(
-    run: Run, kept: _Kept, names: Sequence[str], order: Sequence[int]
-) -> Iterator[RankedGroup]:
-    """Groups come by their best value, worst first."""
-    plan, first = run.job.plan, run.job.measures[0]
-    outputs = plan.tasks[0, 0].names
-    for grouping, grouped in zip(plan.groups, kept.values[1:], strict=True):
-        values = np.array([figures_of(own[0], outputs).values for own in grouped.kept])
-        badness = first.sign * values
-        for i, key, rows in grouped.arranged(grouping, badness.min(axis=0), plan.options):
-            own = {names[model]: optional(values[model, i]) for model in order}
-            best = None if None in own.values() else names[_best_first(badness[:, i].tolist())[0]]
-            yield RankedGroup(grouping.option, key, rows, best, own)

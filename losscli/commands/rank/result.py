@@ -47,6 +47,8 @@ class RankedModel:
     verdict: str | None
     skill: float | None
     beats_constant: bool | None
+    runs: int = 1
+    sd: float | None = None  # of its runs' values
 
 
 @dataclass(frozen=True)
@@ -102,16 +104,25 @@ def _together(predictions: Sequence[Columns]) -> Iterator[Columns]:
 
 def _in_words(result: RankResult) -> Iterator[Text]:
     leader, *others = result.models
+    close = [model.name for model in others if model.verdict == "unclear"]
+    untested = [model.name for model in others if model.verdict is None]
     if leader.verdict is None:
-        ending = f"{result.losses[0].label} is not a mean over rows, so there is no test."
-        yield Text(f"{leader.name} is first; {ending}", "strong")
-    elif close := [model.name for model in others if model.verdict == "unclear"]:
+        has_runs = any(model.runs > 1 for model in result.models)
+        why = f"{result.losses[0].label} has no interval"
+        if has_runs and 1 in (leader.runs, max(model.runs for model in others)):
+            why = "one run does not show how a model's runs vary"
+        yield Text(f"{leader.name} is first; {why}, so there is no test.", "strong")
+    elif close:
         names = " and ".join(close) if len(close) == 2 else listed(close, 5)
         verb = "is" if len(close) == 1 else "are"
         yield Text(f"{leader.name} is best; {names} {verb} not significantly worse.", "strong")
     else:
-        rest = f"{others[0].name} is" if len(others) == 1 else "all the others are"
+        worse = [model.name for model in others if model.verdict == "worse"]
+        rest = f"{listed(worse, 5)} are" if untested else "all the others are"
+        rest = f"{worse[0]} is" if len(worse) == 1 else rest
         yield Text(f"{leader.name} is best; {rest} worse.", "strong")
+    if leader.verdict and untested:
+        yield Text(f"Not tested, as one run does not show how runs vary: {listed(untested, 5)}.")
     weak = [model.name for model in result.models if model.beats_constant is False]
     if weak:
         yield Text(f"No better than a constant: {listed(weak, 5)}.", "bad")
@@ -125,12 +136,15 @@ def _level(result: RankResult) -> str:
 
 def _ranking(result: RankResult) -> Table:
     names = [written(described(x.label, x.params, x.positive), 3) for x in result.losses]
+    has_runs = any(model.runs > 1 for model in result.models)
     cells: list[Sequence[Cell]] = [
         (
             model.name,
             *model.values.values(),
+            model.runs if has_runs else None,
+            brief(model.sd),
             None
-            if model.rank == 1 or (model.interval and len(names) > 1)
+            if model.rank == 1 or (model.interval and (len(names) > 1 or has_runs))
             else brief(model.difference),
             model.interval and (brief(model.interval[0]), " to ", brief(model.interval[1])),
             model.verdict,
@@ -140,12 +154,13 @@ def _ranking(result: RankResult) -> Table:
     ]
     tones = [_TONES.get(model.verdict, "plain") for model in result.models]
     if any(value is not None for value in result.constant.values.values()):
-        cells.append(("(constant)", *result.constant.values.values(), *[None] * 4))
+        cells.append(("(constant)", *result.constant.values.values(), *[None] * 6))
         tones.append("muted")
-    columns = ("model", *names, "gap", "gap's interval", "verdict", "skill")
+    columns = ("model", *names, "runs", "sd", "gap", "gap's interval", "verdict", "skill")
     caption = None
     if any(model.interval for model in result.models):
-        caption = f"Each gap to {result.models[0].name} has a {_level(result)} interval"
+        loss, leader = result.losses[0].label, result.models[0].name
+        caption = f"Each gap in {loss} to {leader} has a {_level(result)} interval"
         caption += "." if len(result.models) == 2 else ", for 95% over all pairs."
     return Table(None, columns, cells, caption, tones).without_empty_columns()
 
@@ -184,12 +199,15 @@ def _main(result: RankResult) -> Table:
     columns = ["rank", "model", *labels, *tests, "rows"]
     if result.groups:
         columns += ["column", "key"]
+    if any(model.runs > 1 for model in result.models):
+        columns += ["runs", "sd"]
     rows: list[dict[str, Cell]] = []
     for model in result.models:
         low, high = model.interval or (None, None)
         figures = model.difference, low, high, model.p, model.verdict, model.skill
         rows.append({"rank": model.rank, "model": model.name, **model.values})
         rows[-1] |= zip(tests, figures, strict=True)
+        rows[-1] |= {"runs": model.runs, "sd": model.sd}
     if any(value is not None for value in result.constant.values.values()):
         rows.append({"model": "(constant)", **result.constant.values})
     for group in result.groups:
