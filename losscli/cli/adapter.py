@@ -13,11 +13,13 @@ from losscli.cli import completion
 from losscli.cli.commands import Command
 from losscli.cli.destinations import Destination
 from losscli.cli.help import GroupedCommand
+from losscli.cli.inline import data_or_path
 from losscli.cli.stderr import progress_bar, say
 from losscli.commands.reasons import reasons
 from losscli.commands.verbs import declared, inputs_among
 from losscli.core.errors import Fault, InputError
 from losscli.core.keywords import (
+    DATA,
     Keyword,
     option_name,
     several,
@@ -55,6 +57,9 @@ def click_command(name: str, command: Command) -> click.Command:
         destinations = [Destination.parse(text, suffixes) for text in output]
         if "histogram" in keywords and any(each.is_image for each in destinations):
             keywords["histogram"] = True
+        for key, (keyword, _) in declared(verb).items():
+            if keyword.form is DATA and keywords[key]:
+                keywords[key] = data_or_path(keywords[key], key)
         with promising(each.path for each in destinations), all_or_nothing():
             require_safe_outputs(several(keywords.get("per_sample")), inputs_among(verb, keywords))
             with nullcontext() if quiet else progress_bar():

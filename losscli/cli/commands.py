@@ -22,7 +22,7 @@ COMMANDS = {
         "How large is the loss, and where?",
         "--loss hinge preds.csv labels.csv",
         "Score PREDS against TARGETS. Without TARGETS, PREDS holds both. Either may be - for "
-        "standard input, or a folder or quoted glob of shards.",
+        "standard input, a folder or quoted glob of shards, or JSON such as '[1, 2, 3]'.",
         ["predictions", "targets"],
         IMAGE_SUFFIXES,
         has_value=True,
@@ -42,7 +42,7 @@ COMMANDS = {
         "How did this sample get its number?",
         "--loss hinge preds.csv labels.csv --row 2",
         "Show the arithmetic of a sample's loss, with its own numbers. By default that is every "
-        "row up to five, and else the worst one.",
+        "row up to five, and else the worst one. PREDS and TARGETS may be JSON, as in '[1, 2]'.",
         ["predictions", "targets"],
     ),
     "compare": Command(
@@ -94,10 +94,11 @@ COMMANDS = {
     ),
     "shape": Command(
         "shape.shape",
-        "What does this loss do to a residual?",
+        "What does this loss do to a residual, or a margin?",
         "mse mae huber",
         "Draw losses against the residual, and test each for the five properties of a good loss. "
-        "An automatic k uses a scale of 1.",
+        "An automatic k uses a scale of 1. Losses on classes, such as hinge, are drawn against the "
+        "margin: the true class's one score or logit.",
         ["loss"],
         IMAGE_SUFFIXES,
     ),
