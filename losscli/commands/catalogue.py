@@ -12,7 +12,7 @@ from losscli.core.keywords import (
     Keyword,
     several,
 )
-from losscli.losses import plugins, registry
+from losscli.losses import gradients, plugins, registry
 from losscli.losses.base import Loss, Reduction, spelled
 from losscli.losses.numeric import MEstimator
 from losscli.losses.steps import symbols
@@ -43,6 +43,7 @@ class ListedLoss:
     description: str
     input: str
     formula: str  # of one row
+    gradient: str | None  # its derivative by a prediction; None where it has none
     reduction: str
     higher_is_better: bool | None  # None where neither is
     domain: Mapping[str, str]
@@ -84,6 +85,7 @@ def _listed(loss: Loss) -> ListedLoss:
         description=loss.description() + tuning,
         input=loss.kind.description,
         formula=loss.formula,
+        gradient=_gradient(loss),
         reduction=loss.reduction.value,
         higher_is_better=None if loss.ideal_is_between else loss.higher_is_better,
         domain={side: domain.description for side, domain in domains.items() if domain},
@@ -95,6 +97,14 @@ def _listed(loss: Loss) -> ListedLoss:
         differences=dict(loss.differences),
         has_classes=loss.kind.has_classes,
     )
+
+
+def _gradient(loss: Loss) -> str | None:
+    if not gradients.has_gradient(loss):
+        return None
+    if not gradients.is_declared(loss):
+        return "by central differences"
+    return loss.gradient_formula or "as the plug-in declares it"
 
 
 def _report(result: Catalogue) -> Report:
@@ -128,9 +138,13 @@ def details(loss: ListedLoss) -> Iterator[Part]:
     yield Text(loss.description)
     has_rows = loss.reduction != Reduction.WHOLE.value
     facts = [("a row" if has_rows else "the value", loss.formula)]
-    if used := [
-        meaning for symbol, meaning in _NOTATION.items() if symbol in symbols(loss.formula)
-    ]:
+    if loss.gradient:
+        facts.append(("its gradient", loss.gradient))
+    written = symbols(f"{loss.formula} {loss.gradient}")
+    used = [meaning for symbol, meaning in _NOTATION.items() if symbol in written]
+    if not loss.has_classes:  # where a z is a normal's, and a t is a time
+        used = [_NOTATION["r"]] if "r" in written else []
+    if used:
         facts.append(("where", ", ".join(used)))
     if has_rows:
         facts.append(("the value", f"the {loss.reduction} over the rows"))

@@ -1,8 +1,8 @@
 """`explain`: how did this sample get its number?"""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Annotated
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,20 +12,23 @@ from losscli.commands.shared import InputKeywords, Label, measures, read_options
 from losscli.commands.verbs import verb
 from losscli.core import arrays
 from losscli.core.arrays import pc
-from losscli.core.errors import Fault, counted, quoted
+from losscli.core.errors import Fault, Place, counted, listed, quoted
+from losscli.core.inputs import Floats, Inputs
 from losscli.core.keywords import (
     REPEATED,
     Keyword,
+    flag,
     one_or_more,
     several,
     whole,
 )
-from losscli.losses import plugins
+from losscli.losses import gradients, plugins
 from losscli.losses.steps import Step, Term, derived
 from losscli.output.report import Cell, Part, Report, Table, Text, Tone
 from losscli.output.result import Result
 from losscli.scoring.accumulators import Entry, Top
 from losscli.scoring.describe import Read
+from losscli.scoring.gradients import Gradient
 from losscli.scoring.job import Job
 from losscli.scoring.request import Model, Request
 from losscli.scoring.run import Run, execute, without_rows
@@ -39,6 +42,7 @@ SHOWN_TERMS = 10
 _BY_POSITION = "each position"
 _MOST_POSITIONS, _SHOWN_POSITIONS = 4096, 100
 _BAR = 10
+_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,7 @@ class ExplainedStep:
     labels: tuple[str, ...]
     working: tuple[str, ...]
     reasons: tuple[str, ...]
+    is_signed: bool = field(default=False, repr=False)  # so that a value matters by its size
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,21 @@ class Sample:
     per_sample: str
     steps: tuple[ExplainedStep, ...]
     show: Mapping[str, str] = field(default_factory=dict, hash=False)
+    gradient: tuple[float, ...] | None = None  # by each of `gradient_columns`
+    gradient_columns: tuple[str, ...] | None = None
+    is_kink: bool | None = None
+    choice_at_kink: str = field(default="", repr=False)
+
+
+_Key: TypeAlias = tuple[int, int]  # the position of a measure, and a row
+
+
+class _Kept(NamedTuple):
+    """The rows to explain, and what only their block can tell of them."""
+
+    tops: dict[int, Top]
+    position_steps: list[tuple[_Key, list[Step]]]
+    cells: list[tuple[_Key, Floats]]  # the predictions as the file gives them
 
 
 @dataclass(frozen=True)
@@ -91,6 +111,7 @@ def explain(
     sample: Annotated[
         Label | Sequence[Label], Keyword(REPEATED, "ID", "Explain the row with this id.")
     ] = (),
+    gradient: Annotated[bool, flag("Go on to the loss's derivative by each prediction.")] = False,
     **keywords: InputKeywords,
 ) -> ExplainResult:
     """Work out the loss of some rows step by step: by default all up to five, else the worst.
@@ -106,6 +127,7 @@ def explain(
     models = [Model("predictions", predictions)]
     asked = measures(loss, has_default=True)
     job = Job.of(Request(models, targets, asked, options, aggregates=False))
+    asked_gradients = Gradient.each_of(job) if gradient else []
     job.require_rows("figure for a row")
     if ids and not job.plan.matching.shown_id:
         raise Fault.BAD_OPTION("--sample needs an id, and none was found.", "Use --id, or --row.")
@@ -121,22 +143,30 @@ def explain(
         chosen = Top.of(scored, is_picked.astype(float), MOST_PICKED, above=0)
         return dict.fromkeys(scored.of(0), chosen)
 
-    def keep(scored: Scored) -> tuple[dict[int, Top], list[tuple[tuple[int, int], list[Step]]]]:
+    def keep(scored: Scored) -> _Kept:
         """A row's positions are not kept, so their steps are worked out at once."""
-        tops = picked(scored)
-        entries = (
-            (i, e.row) for i, top in tops.items() for e in top.entries if job.plan.has_positions
-        )
-        return tops, [(key, list(_position_steps(scored, *key))) for key in entries]
+        kept = _Kept(picked(scored), [], [])
+        keys = [(i, entry.row) for i, top in kept.tops.items() for entry in top.entries]
+        if job.plan.has_positions:
+            kept.position_steps.extend((key, list(_position_steps(scored, *key))) for key in keys)
+        if gradient:
+            kept.cells.extend((key, _cells(scored, *key)) for key in keys)
+        return kept
 
-    run, (tops, worked_out) = execute(job, keep)
-    steps = dict(worked_out)
-    samples = [
-        _sample(run, position, entry, steps.get((position, entry.row)))
-        for position, top in tops.items()
-        for entry in _shown(run, top.finish(), rows, ids)
-    ]
-    return ExplainResult(run.read, tuple(samples), notes=(*run.notes, *without_rows(job)))
+    run, kept = execute(job, keep)
+    steps, cells = dict(kept.position_steps), dict(kept.cells)
+    samples = []
+    for position, top in kept.tops.items():
+        for entry in _shown(run, top.finish(), rows, ids):
+            key = position, entry.row
+            explained = _sample(run, position, entry, steps.get(key))
+            if gradient:
+                own = Gradient(run.job.measures[position], job.plan.tasks[0, position])
+                explained = _with_gradient(explained, own, _inputs(entry, position), cells[key])
+            samples.append(explained)
+    notes = [*run.notes, *without_rows(job)]
+    notes += [note for each in asked_gradients for note in each.notes()]
+    return ExplainResult(run.read, tuple(samples), notes=tuple(notes))
 
 
 def _shown(run: Run, entries: list[Entry], rows: Sequence[int], ids: Sequence[str]) -> list[Entry]:
@@ -179,15 +209,40 @@ def _position_steps(scored: Scored, number: int, row: int) -> Iterator[Step]:
 def _sample(run: Run, position: int, entry: Entry, worked_out: list[Step] | None) -> Sample:
     measure = run.job.measures[position]
     if worked_out is None:
-        inputs = entry.excerpt.inputs[0, position].take(np.array([entry.position]))
         with np.errstate(all="ignore"), plugins.running(measure.loss):
-            worked_out = list(measure.loss.steps(inputs))
+            worked_out = list(measure.loss.steps(_inputs(entry, position)))
     steps = tuple(map(_step, worked_out))
     row, id, target = run.identify(entry)
     if isinstance(target, str):  # name it as the steps do, and not by its position
         target = run.job.plan.main.score_column_of(target) or target
     loss = entry.loss(0, position)
     return Sample(measure.label, row, id, target, loss, measure.figure, steps, run.shown(entry))
+
+
+def _inputs(entry: Entry, position: int) -> Inputs:
+    return entry.excerpt.inputs[0, position].take(np.array([entry.position]))
+
+
+def _cells(scored: Scored, number: int, row: int) -> Floats:
+    samples, at = scored.batch.samples[0, number], scored.batch.rows.searchsorted(row)
+    return np.array(samples.block[samples.task.predictions][[at]])
+
+
+@np.errstate(all="ignore")
+def _with_gradient(sample: Sample, gradient: Gradient, inputs: Inputs, cells: Floats) -> Sample:
+    values = gradient.of_rows(inputs, cells)[0]
+    if not np.isfinite(values).all():
+        raise gradient.not_finite(Place(gradient.task.file), f"row {sample.row}")
+    steps = (replace(_step(step), is_signed=True) for step in gradient.steps(inputs, cells))
+    loss = gradient.measure.loss
+    return replace(
+        sample,
+        steps=(*sample.steps, *steps),
+        gradient=tuple(values.tolist()),
+        gradient_columns=tuple(gradient.columns),
+        is_kink=gradients.is_at_kink(loss, inputs),
+        choice_at_kink=gradients.choice_at_kink(loss),
+    )
 
 
 def _step(step: Step) -> ExplainedStep:
@@ -206,6 +261,7 @@ def _report(result: ExplainResult) -> Report:
     for sample in result.samples:
         parts += [Text(""), _heading(sample)]
         parts += [_step_table(number, step, sample) for number, step in enumerate(sample.steps, 1)]
+        parts += _on_gradient(sample)
     cells = [
         (sample.name, sample.row, sample.id, step.name, *line)
         for sample in result.samples
@@ -214,6 +270,35 @@ def _report(result: ExplainResult) -> Report:
     ]
     columns = ("loss", "row", "id", "step", "label", "working", "value")
     return Report(result, parts, Table(None, columns, cells))
+
+
+def _on_gradient(sample: Sample) -> Iterator[Text]:
+    """Say whether the gradient is a choice, and which way it pushes each prediction."""
+    if sample.gradient is None or sample.gradient_columns is None:
+        return
+    if sample.is_kink:
+        choice = sample.choice_at_kink
+        yield Text(f"The loss has a kink here, so it has no single derivative. This is {choice}.")
+    names = ["the prediction"] if len(sample.gradient) == 1 else sample.gradient_columns
+    names = [f"column {name}" if name.isdigit() else name for name in names]
+    by_size = sorted(zip(names, sample.gradient, strict=True), key=lambda pair: -abs(pair[1]))
+    up = _in_words(name for name, value in by_size if value < 0)
+    down = _in_words(name for name, value in by_size if value > 0)
+    still = _in_words(name for name, value in by_size if value == 0)
+    if not (up or down):
+        yield Text("The gradient is 0, so this row pushes no prediction either way.")
+        return
+    pushes = ", and ".join(f"{who} {way}" for who, way in ((up, "up"), (down, "down")) if who)
+    rest = f" It leaves {still} alone." if still else ""
+    yield Text(f"Gradient descent pushes {pushes}.{rest}")
+
+
+def _in_words(names: Iterable[str]) -> str:
+    """Join names as a sentence would, and count those beyond the first few."""
+    every = list(names)
+    if 1 < len(every) <= _MOST_NAMED:
+        return f"{listed(every[:-1])} and {every[-1]}"
+    return listed(every, _MOST_NAMED)
 
 
 def _heading(sample: Sample) -> Text:
@@ -229,9 +314,8 @@ def _step_table(number: int, step: ExplainedStep, sample: Sample) -> Table:
     if step.name == _BY_POSITION:
         return _positions_table(number, step, sample)
     # Of many classes, show the true one and those that weigh most.
-    order = sorted(
-        range(len(step.values)), key=lambda i: (step.labels[i] != sample.target, -step.values[i])
-    )
+    sizes = np.abs(step.values) if step.is_signed else step.values
+    order = sorted(range(len(sizes)), key=lambda i: (step.labels[i] != sample.target, -sizes[i]))
     lines = [(step.labels[i] or None, _arithmetic(step, i)) for i in sorted(order[:SHOWN_TERMS])]
     hidden = len(order) - SHOWN_TERMS
     caption = f"and {hidden:,} smaller ones, in --format json" if hidden > 0 else None

@@ -1,4 +1,4 @@
-"""`shape`: what does this loss do to a residual?"""
+"""`shape`: what does this loss do to a residual, or to a margin?"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple, dataclass
@@ -7,6 +7,7 @@ from typing import Annotated
 import numpy as np
 
 from losscli.commands import shared
+from losscli.commands.margins import MarginProfile, MarginProperties
 from losscli.commands.parts import described
 from losscli.commands.profile import Profile
 from losscli.commands.verbs import verb
@@ -29,11 +30,18 @@ from losscli.output.result import Result
 from losscli.stats.properties import Properties
 
 _TITLES = {
-    "loss": "What a residual costs",
-    "slope": "How hard a residual pulls on a fit",
+    "loss": "What a {} costs",
+    "slope": "How hard a {} pulls on a fit",
     "weight": "The weight that a residual gets: slope / r",
 }
-_PROPERTIES = ("non-negative", "0 at 0", "symmetric", "monotonic", "smooth")
+_AXES = {
+    "residual": "residual r = prediction - target",
+    "margin": "margin m, the true class's score or logit",
+}
+_PROPERTIES = {
+    "residual": ("non-negative", "0 at 0", "symmetric", "monotonic", "smooth"),
+    "margin": ("non-negative", "monotonic", "convex", "smooth"),
+}
 POINTS = 241
 
 
@@ -44,13 +52,19 @@ class Point:
 
 
 @dataclass(frozen=True)
+class MarginPoint:
+    margin: float
+    value: float
+
+
+@dataclass(frozen=True)
 class LossShape:
     name: str
     label: str
     spec: str
     params: dict[str, float | str]
-    properties: Properties
-    points: tuple[Point, ...]
+    properties: Properties | MarginProperties
+    points: tuple[Point, ...] | tuple[MarginPoint, ...]
 
 
 @dataclass(frozen=True)
@@ -58,6 +72,7 @@ class ShapeResult(Result):
     command = "shape"
 
     of: str
+    against: str  # "residual" or "margin"
     losses: tuple[LossShape, ...]
 
     def _report(self) -> Report:
@@ -70,11 +85,11 @@ def shape(
     loss: shared.Specs,
     of: Annotated[str, Keyword(one_of(*_TITLES), "", "What to draw.")] = "loss",
     range: Annotated[
-        str | Sequence[float], Keyword(LIST, "LOW,HIGH", "The residuals to draw.")
+        str | Sequence[float], Keyword(LIST, "LOW,HIGH", "The residuals or margins to draw.")
     ] = "-3,3",
     plugin: shared.Plugins = (),
 ) -> ShapeResult:
-    """Trace each loss, its slope or its weight over a range of residuals, and test it."""
+    """Trace each loss, its slope or its weight over residuals or margins, and test it."""
     plugins.load_files(several(plugin))
     measures = shared.measures(loss)
     limits = [number(limit, "--range") for limit in comma_separated(range)]
@@ -82,14 +97,41 @@ def shape(
         raise Fault.BAD_OPTION("--range takes a lower and a higher number, as in --range=-3,3.")
     # Weighted ends, where adding up steps would miss 0 and the round numbers by a hair.
     steps = np.arange(POINTS)
-    residuals = (limits[0] * steps[::-1] + limits[1] * steps) / (POINTS - 1)
-    residuals[np.abs(residuals) < 1e-12 * (limits[1] - limits[0])] = 0
+    x = (limits[0] * steps[::-1] + limits[1] * steps) / (POINTS - 1)
+    x[np.abs(x) < 1e-12 * (limits[1] - limits[0])] = 0
+    against = _axis_of(measures)
+    trace = _against_margin if against == "margin" else _against_residual
     with np.errstate(all="ignore"):
-        losses = tuple(_shape(measure, of, residuals) for measure in measures)
-    return ShapeResult(of, losses, notes=tuple(_notes(measures)))
+        losses = tuple(trace(measure, of, x) for measure in measures)
+    return ShapeResult(of, against, losses, notes=tuple(_notes(measures)))
 
 
-def _shape(measure: Measure, of: str, residuals: Floats) -> LossShape:
+def _axis_of(measures: Sequence[Measure]) -> str:
+    """Return what the losses are drawn against, or refuse a mix of the two families."""
+    on_classes = [each.label for each in measures if each.loss.kind.has_classes]
+    on_numbers = [each.label for each in measures if not each.loss.kind.has_classes]
+    if on_classes and on_numbers:
+        raise Fault.BAD_LOSS(
+            f"{on_classes[0]} is drawn against the margin and {on_numbers[0]} against the "
+            "residual, so they cannot share a chart.",
+            "Draw the losses on classes in one run, and those on numbers in another.",
+        )
+    return "margin" if on_classes else "residual"
+
+
+def _against_margin(measure: Measure, of: str, margins: Floats) -> LossShape:
+    if of == "weight":
+        problem = f"--of weight is for losses of the residual, and {measure.label} is not one."
+        raise Fault.BAD_OPTION(problem, "Use --of slope to see how hard each margin pulls.")
+    loss, profile = measure.loss, MarginProfile(measure.loss)
+    values = (profile.slope(margins) if of == "slope" else profile.value(margins)) + 0.0
+    points = tuple(map(MarginPoint, margins.tolist(), values.tolist()))
+    return LossShape(
+        loss.name, measure.label, measure.spec, loss.params, profile.properties(), points
+    )
+
+
+def _against_residual(measure: Measure, of: str, residuals: Floats) -> LossShape:
     profile = Profile.of(measure.loss, "shape")
     functions: dict[str, Callable[[Floats], Floats]] = {
         "loss": profile.value,
@@ -112,13 +154,14 @@ def _notes(measures: Sequence[Measure]) -> Iterator[Note]:
 
 
 def _report(result: ShapeResult) -> Report:
-    residuals = [point.residual for point in result.losses[0].points]
+    against = result.against
+    x = [getattr(point, against) for point in result.losses[0].points]
     values = {loss.label: [point.value for point in loss.points] for loss in result.losses}
-    series = [Series(name, np.array(residuals), np.array(y)) for name, y in values.items()]
+    series = [Series(name, np.array(x), np.array(y)) for name, y in values.items()]
     y_label = result.of
     if result.of == "weight" and any(np.isinf(each.y).any() for each in series):
         series, y_label = _without_peaks(series), "weight, cut off where it soars"
-    chart = Chart(_TITLES[result.of], "residual r = prediction - target", y_label, series)
+    chart = Chart(_TITLES[result.of].format(against), _AXES[against], y_label, series)
     cells = [
         (
             described(loss.label, loss.params),
@@ -126,8 +169,8 @@ def _report(result: ShapeResult) -> Report:
         )
         for loss in result.losses
     ]
-    properties = Table("Properties", ("loss", *_PROPERTIES), cells)
-    main = Table(None, ("residual", *values), list(zip(residuals, *values.values(), strict=True)))
+    properties = Table("Properties", ("loss", *_PROPERTIES[against]), cells)
+    main = Table(None, (against, *values), list(zip(x, *values.values(), strict=True)))
     return Report(result, [chart, properties], main)
 
 

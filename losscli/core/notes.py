@@ -58,6 +58,7 @@ class Remark(Enum):
     CLIPPED = "clipped"
     DEFAULT_LOSS = "default-loss"
     NO_SCORE = "no-score"
+    NUMERICAL_GRADIENT = "numerical-gradient"
     PER_SAMPLE = "per-sample"
     PER_SAMPLE_FIGURE = "per-sample-figure"
     ROUNDED = "rounded"

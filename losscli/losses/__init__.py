@@ -5,6 +5,7 @@ BUILT_IN = {
     "regression": "mse l2 rmse mae l1 median-ae mape smape msle rmsle log-cosh pinball smooth-l1",
     "deviances": "poisson gamma tweedie",
     "robust": "huber bisquare tukey cauchy andrews hampel",
+    "vectors": "cosine",
     "forecasts": "wis interval-score winkler coverage mase",
     "crps": "crps",
     "normal": "gaussian-nll",
@@ -13,8 +14,8 @@ BUILT_IN = {
     "classification": "hinge svm brier",
     "decisions": "zero-one accuracy balanced-accuracy precision recall f1",
     "logarithmic": (
-        "cross-entropy log-loss ce nll binary-cross-entropy bce kl perplexity ppl "
-        "bits-per-byte bpb focal"
+        "cross-entropy log-loss ce nll binary-cross-entropy bce kl perplexity ppl bits-per-byte bpb"
     ),
+    "focal": "focal",
     "probabilistic": "roc-auc auc auroc average-precision ece",
 }

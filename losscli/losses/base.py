@@ -11,10 +11,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from losscli.core.errors import Fault
-from losscli.core.inputs import Floats, Functional, Inputs
+from losscli.core.inputs import Floats, Functional, Inputs, Mask
 from losscli.core.kinds import Kind
 from losscli.core.notes import Note
-from losscli.losses.steps import Step
+from losscli.losses.steps import GRADIENT, Step, listing
 from losscli.stats.order import least_quantile
 
 
@@ -94,6 +94,11 @@ def read_only(values: Floats) -> Floats:
     return view
 
 
+def labels_of(sample: Inputs) -> tuple[str, ...]:
+    """Return what the steps call each prediction. A lone one needs no label."""
+    return sample.names if sample.predictions.shape[1] > 1 else ("",)
+
+
 def mean_of(targets: Floats, weights: Floats) -> Floats:
     """Shifted, so that equal targets give exactly that value."""
     first = targets[weights.argmax()]
@@ -107,6 +112,7 @@ class Loss(ABC):
 
     name: ClassVar[str]
     formula: ClassVar[str]  # of one row
+    gradient_formula: ClassVar[str] = ""  # its derivative by one prediction
     kind: ClassVar[Kind]
     aliases: ClassVar[tuple[str, ...]] = ()
     equivalents: ClassVar[Mapping[str, str]] = {}  # a framework's function: the spec that equals it
@@ -170,6 +176,22 @@ class Loss(ABC):
     @abstractmethod
     def steps(self, sample: Inputs) -> Iterator[Step]:
         """Work out the loss of one row by hand. The last step ends in that loss."""
+
+    def gradient(self, inputs: Inputs) -> Floats:
+        """Return the derivative of each row's figure by each of its predictions.
+
+        It is called only where a loss declares one: see `losses/gradients.py`.
+        """
+        raise NotImplementedError
+
+    def kinks(self, inputs: Inputs) -> Mask:
+        """Tell which rows have no single derivative, so that `gradient` had to choose."""
+        return np.zeros(len(inputs.targets), bool)
+
+    def gradient_steps(self, sample: Inputs) -> Iterator[Step]:
+        """Work out the gradient of one row by hand. The last step has a term a prediction."""
+        values = self.gradient(sample)[0]
+        yield listing(GRADIENT, labels_of(sample), values, self.gradient_formula)
 
     @property
     def ignores_absent_classes(self) -> bool:

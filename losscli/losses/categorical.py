@@ -8,11 +8,11 @@ import numpy as np
 
 from losscli.core import kinds
 from losscli.core.inputs import Floats, Inputs
-from losscli.losses.base import TENTHS, Domain, Loss, mean_of, read_only
+from losscli.losses.base import TENTHS, Domain, Loss, labels_of, mean_of, read_only
 from losscli.losses.distributions import Classes, Probabilities
-from losscli.losses.steps import Step, Term, derived, fill, given, joined, listing
+from losscli.losses.steps import GRADIENT, Step, Term, derived, fill, given, joined, listing
 
-HARD_TARGETS = Domain("0 or 1", lambda t: (t == 0) | (t == 1))
+HARD_TARGETS = Domain("class labels or one-hot, not soft", lambda t: (t == 0) | (t == 1))
 LARGEST_SAFE_EXPONENT = 600  # exp overflows at 709, and a sum of many sooner
 
 
@@ -28,6 +28,13 @@ class ScoreLoss(Loss):
 
     def evaluate(self, inputs: Inputs) -> Floats:
         return self.per_sample(read_only(inputs.predictions), Classes.of(inputs))
+
+    def derivative(self, scores: Floats, target: Classes) -> Floats:
+        """Return the derivative of each row's loss by each of its scores."""
+        raise NotImplementedError
+
+    def gradient(self, inputs: Inputs) -> Floats:
+        return self.derivative(read_only(inputs.predictions), Classes.of(inputs))
 
     def good_constants(self, sample: Inputs, weights: Floats) -> Iterator[Floats]:
         """Yield scores that favour the commonest class by up to the margin."""
@@ -64,6 +71,23 @@ class ProbabilityLoss(Loss):
         predicted = Probabilities(read_only(inputs.predictions), inputs.logits)
         return self.per_sample(predicted, Classes.of(inputs))
 
+    def derivative(self, predicted: Probabilities, target: Classes) -> Floats:
+        """Return the derivative of each row's loss by each class's probability."""
+        raise NotImplementedError
+
+    def derivative_by_log(self, predicted: Probabilities, target: Classes) -> Floats:
+        """Return the derivative by each ln p, which may be finite where that by p overflows."""
+        return predicted.p * self.derivative(predicted, target)
+
+    def gradient(self, inputs: Inputs) -> Floats:
+        predicted = Probabilities(read_only(inputs.predictions), inputs.logits)
+        target, is_binary = Classes.of(inputs), inputs.predictions.shape[1] == 1
+        if inputs.logits:
+            by_logit = _through_softmax(self.derivative_by_log(predicted, target), predicted.p)
+            return by_logit[:, 1:] if is_binary else by_logit
+        by_probability = self.derivative(predicted, target)
+        return np.diff(by_probability) if is_binary else by_probability
+
     def good_constants(self, sample: Inputs, weights: Floats) -> Iterator[Floats]:
         """Yield probabilities between even ones and the classes' shares."""
         shares = mean_of(Classes.of(sample).distribution, weights)
@@ -81,6 +105,44 @@ class ProbabilityLoss(Loss):
     def working(self, sample: Inputs, predicted: Probabilities, target: Classes) -> Iterator[Step]:
         """Go from the probabilities to the loss."""
         yield _by_formula(self, sample)
+
+    def derivative_step(self, sample: Inputs, predicted: Probabilities, target: Classes) -> Step:
+        """Work out the derivative by each class's probability."""
+        slopes = self.derivative(predicted, target)[0]
+        return listing(GRADIENT, sample.names, slopes, self.gradient_formula)
+
+    def gradient_steps(self, sample: Inputs) -> Iterator[Step]:
+        predicted = Probabilities(sample.predictions, sample.logits)
+        step = self.derivative_step(sample, predicted, Classes.of(sample))
+        values = self.gradient(sample)[0].tolist()
+        if len(values) > 1 and not sample.logits:
+            yield step
+            return
+        yield replace(step, name="slope by each probability")
+        p, slopes = predicted.p[0], np.array([term.value for term in step.terms])
+        if sample.logits:
+            mean = derived(p @ slopes)
+            formula = "p * (slope - mean)"
+            rule = f"{formula} through the softmax, where mean = sum of p * slope = {mean}"
+            workings = [
+                fill(formula, {"p": derived(share), "slope": derived(slope), "mean": mean})
+                for share, slope in zip(p, slopes, strict=True)
+            ]
+        else:
+            rule = "the other class loses what this one gains"
+            workings = [fill("yes - no", {"yes": derived(slopes[1]), "no": derived(slopes[0])})]
+        terms = map(Term, labels_of(sample), values, workings[-len(values) :])
+        yield Step(GRADIENT, list(terms), rule)
+
+
+def _through_softmax(by_log: Floats, p: Floats) -> Floats:
+    """Turn derivatives by each ln p into those by each logit."""
+    by_logit: Floats = by_log - p * by_log.sum(axis=1, keepdims=True)
+    # They sum to 0, which gives the top class the digits that it loses where its p is near 1.
+    top = np.arange(len(p)), p.argmax(axis=1)
+    by_logit[top] = 0
+    by_logit[top] = -by_logit.sum(axis=1)
+    return by_logit
 
 
 def _by_formula(loss: Loss, sample: Inputs) -> Step:

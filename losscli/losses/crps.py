@@ -6,8 +6,9 @@ from typing import Literal
 import numpy as np
 
 from losscli.core import kinds
-from losscli.core.inputs import Floats, Inputs
+from losscli.core.inputs import Floats, Inputs, Mask
 from losscli.losses.base import Loss, param
+from losscli.losses.normal import CRPS_GRADIENT, Normals, by_mean_and_std
 from losscli.losses.predictive import Distances, Distributions
 from losscli.losses.registry import register
 from losscli.losses.steps import Step, Term, derived
@@ -20,6 +21,9 @@ class Crps(Loss):
     name = "crps"
     kind = kinds.DISTRIBUTIONS
     formula = "E|X - target| - E|X - X'| / 2, for independent draws X and X' of the prediction"
+    gradient_formula = (
+        f"{by_mean_and_std(CRPS_GRADIENT)}; for a normal, with z = (target - mean) / std"
+    )
 
     estimator: Literal["plain", "fair"] = param(
         "plain",
@@ -38,6 +42,18 @@ class Crps(Loss):
         to_target, between_draws = (derived(each[0]) for each in self._distances(sample))
         term = Term("", float(self.evaluate(sample)[0]), f"{to_target} - {between_draws} / 2")
         yield Step("loss", [term], "E|X - target| - E|X - X'| / 2")
+
+    def gradient(self, inputs: Inputs) -> Floats:
+        assert isinstance(inputs, Normals)
+        return inputs.crps_gradient()
+
+    def kinks(self, inputs: Inputs) -> Mask:
+        assert isinstance(inputs, Normals)
+        return inputs.are_exact_points()
+
+    def gradient_steps(self, sample: Inputs) -> Iterator[Step]:
+        assert isinstance(sample, Normals)
+        yield sample.gradient_step(CRPS_GRADIENT, self.gradient(sample)[0])
 
     def _distances(self, inputs: Inputs) -> Distances:
         if isinstance(inputs, Distributions):

@@ -9,12 +9,12 @@ import numpy as np
 
 from losscli.core import kinds
 from losscli.core.errors import Fault, listed
-from losscli.core.inputs import Floats, Inputs
+from losscli.core.inputs import Floats, Inputs, Mask
 from losscli.losses.base import UNIT, Domain, Loss, param
 from losscli.losses.measure import Measure
 from losscli.losses.registry import register
-from losscli.losses.regression import Pinball
-from losscli.losses.steps import Step, Term, averaged, derived, fill, given
+from losscli.losses.regression import Pinball, has_exact_prediction, pinball_slopes
+from losscli.losses.steps import GRADIENT, Step, Term, averaged, derived, divided_among, fill, given
 
 _OPEN_UNIT = Domain("above 0 and below 1", lambda x: (x > 0) & (x < 1))
 _CONSTANT_LEVELS = 1000
@@ -70,12 +70,23 @@ def _pinball_step(sample: Inputs, levels: Floats) -> Step:
     return Step("each quantile", terms, f"{Pinball.formula}, with r = prediction - target")
 
 
+def _slopes_step(sample: Inputs, levels: Floats) -> Step:
+    """Write out the derivative of each quantile's own pinball loss."""
+    terms = []
+    for q, prediction in zip(levels.tolist(), sample.predictions[0], strict=True):
+        one = Inputs(np.array([[prediction]]), sample.targets, ("",))
+        [step] = Pinball(q).gradient_steps(one)
+        terms.append(replace(step.terms[0], label=f"q={q:g}"))
+    return Step(GRADIENT, terms, Pinball.gradient_formula)
+
+
 @dataclass(frozen=True)
 class PinballOfLevels(QuantileLoss):
     """What `pinball` becomes where the columns have levels."""
 
     name = Pinball.name
     formula = Pinball.formula
+    gradient_formula = Pinball.gradient_formula
 
     q: float | Literal["each"] = param("each", "", UNIT, words=("each",))
 
@@ -110,9 +121,28 @@ class PinballOfLevels(QuantileLoss):
         if self.q == "each":
             assert inputs.levels is not None
             return inputs, inputs.levels
-        if inputs.levels is not None and inputs.levels.shape[1] > 1:
-            inputs = replace(inputs, predictions=inputs.predictions[:, inputs.levels[0] == self.q])
+        inputs = replace(inputs, predictions=inputs.predictions[:, self._is_scored(inputs)])
         return inputs, np.broadcast_to(self.q, inputs.predictions.shape)
+
+    def _is_scored(self, inputs: Inputs) -> Mask:
+        """Tell which columns the loss takes."""
+        if self.q == "each" or inputs.levels is None or inputs.levels.shape[1] == 1:
+            return np.ones(inputs.predictions.shape[1], bool)
+        return np.asarray(inputs.levels[0] == self.q)
+
+    def gradient(self, inputs: Inputs) -> Floats:
+        own, levels = self._chosen(inputs)
+        slopes = pinball_slopes(own.predictions - own.targets, levels)
+        gradient = np.zeros(inputs.predictions.shape)
+        gradient[:, self._is_scored(inputs)] = slopes / slopes.shape[1]
+        return gradient
+
+    def kinks(self, inputs: Inputs) -> Mask:
+        return has_exact_prediction(self._chosen(inputs)[0])
+
+    def gradient_steps(self, sample: Inputs) -> Iterator[Step]:
+        own, levels = self._chosen(sample)
+        yield from divided_among("levels", _slopes_step(own, levels[0]))
 
 
 def as_quantile_loss(measure: Measure) -> QuantileLoss:
@@ -128,6 +158,7 @@ class WeightedIntervalScore(QuantileLoss):
 
     name = "wis"
     formula = "2 * mean over the levels q of q * max(-r, 0) + (1 - q) * max(r, 0)"
+    gradient_formula = "-2 * q / levels if r < 0; 0 if r = 0; 2 * (1 - q) / levels if r > 0"
     equivalents = {"scoringutils::wis": "wis"}
 
     def for_levels(self, counts: Mapping[float, int]) -> Self:
@@ -150,6 +181,23 @@ class WeightedIntervalScore(QuantileLoss):
         yield (mean := averaged("mean", [term.value for term in step.terms]))
         value = mean.terms[0].value
         yield Step("doubled", [Term("", 2 * value, f"2 * {derived(value)}")])
+
+    def gradient(self, inputs: Inputs) -> Floats:
+        return 2 * PinballOfLevels().gradient(inputs)
+
+    def kinks(self, inputs: Inputs) -> Mask:
+        return has_exact_prediction(inputs)
+
+    def gradient_steps(self, sample: Inputs) -> Iterator[Step]:
+        assert sample.levels is not None
+        step = _slopes_step(sample, sample.levels[0])
+        yield replace(step, name="slopes")
+        count = len(step.terms)
+        terms = [
+            Term(term.label, 2 * term.value / count, f"{derived(term.value)} * 2 / {count}")
+            for term in step.terms
+        ]
+        yield Step(GRADIENT, terms, "doubled, and divided by the number of levels")
 
 
 @dataclass(frozen=True)
@@ -193,12 +241,16 @@ class IntervalLoss(QuantileLoss):
 
     def ends(self, inputs: Inputs) -> tuple[Floats, Floats, Floats]:
         """Return the lower end, the target and the upper end."""
-        assert inputs.levels is not None
-        columns = [0, 1]
-        if self.level != "auto" and not np.isnan(levels := inputs.levels[0]).any():
-            columns = [int(np.abs(levels - (1 + s * self.level) / 2).argmin()) for s in (-1, 1)]
-        lower, upper = inputs.predictions[:, columns].T
+        lower, upper = inputs.predictions[:, self._columns(inputs)].T
         return lower, inputs.targets[:, 0], upper
+
+    def _columns(self, inputs: Inputs) -> list[int]:
+        """Return the positions of the lower and the upper end among the predictions."""
+        assert inputs.levels is not None
+        levels = inputs.levels[0]
+        if self.level == "auto" or np.isnan(levels).any():
+            return [0, 1]
+        return [int(np.abs(levels - (1 + s * self.level) / 2).argmin()) for s in (-1, 1)]
 
     def _numbers(self, sample: Inputs) -> dict[str, str]:
         ends = (given(values[0]) for values in self.ends(sample))
@@ -212,6 +264,10 @@ class IntervalScore(IntervalLoss):
     name = "interval-score"
     aliases = ("winkler",)
     formula = "upper - lower + 2 / (1 - level) * (max(lower - target, 0) + max(target - upper, 0))"
+    gradient_formula = (
+        "-1 by lower, plus 2 / (1 - level) if lower > target; "
+        "1 by upper, less 2 / (1 - level) if upper < target"
+    )
 
     def for_levels(self, counts: Mapping[float, int]) -> Self:
         settled = super().for_levels(counts)
@@ -228,6 +284,31 @@ class IntervalScore(IntervalLoss):
     def steps(self, sample: Inputs) -> Iterator[Step]:
         working = fill(self.formula, self._numbers(sample) | {"level": given(float(self.level))})
         yield Step("loss", [Term("", float(self.evaluate(sample)[0]), working)], self.formula)
+
+    def gradient(self, inputs: Inputs) -> Floats:
+        lower, target, upper = self.ends(inputs)
+        penalty = 2 / (1 - float(self.level))
+        by_end = [
+            np.where(lower > target, penalty, 0) - 1,
+            1 - np.where(upper < target, penalty, 0),
+        ]
+        gradient = np.zeros(inputs.predictions.shape)
+        gradient[:, self._columns(inputs)] = np.column_stack(by_end)
+        return gradient
+
+    def kinks(self, inputs: Inputs) -> Mask:
+        lower, target, upper = self.ends(inputs)
+        return np.asarray((lower == target) | (upper == target))
+
+    def gradient_steps(self, sample: Inputs) -> Iterator[Step]:
+        lower, target, upper = (end[0] for end in self.ends(sample))
+        by_lower, by_upper = self.gradient(sample)[0, self._columns(sample)].tolist()
+        penalty = f"2 / (1 - {given(float(self.level))})"
+        terms = [
+            Term("lower", by_lower, f"-1 + {penalty}" if lower > target else ""),
+            Term("upper", by_upper, f"1 - {penalty}" if upper < target else ""),
+        ]
+        yield Step(GRADIENT, terms, self.gradient_formula)
 
 
 @register
@@ -262,6 +343,7 @@ class ScaledError(Loss):
     name = "mase"
     kind = kinds.NUMBERS
     formula = "|r| / mean of |y[t] - y[t - season]| over the series' history"
+    gradient_formula = "sign(r) / that mean"
     equivalents = {"utilsforecast.losses.mase": "mase"}
 
     season: float = param(
@@ -288,3 +370,17 @@ class ScaledError(Loss):
         }
         working = fill("|prediction - target| / scale", numbers | {"scale": derived(scale)})
         yield Step("loss", [Term("", float(self.evaluate(sample)[0, 0]), working)], "|r| / scale")
+
+    def gradient(self, inputs: Inputs) -> Floats:
+        scales = inputs.scales[int(self.season)][:, None]
+        return np.asarray(np.sign(inputs.predictions - inputs.targets) / scales)
+
+    def kinks(self, inputs: Inputs) -> Mask:
+        return has_exact_prediction(inputs)
+
+    def gradient_steps(self, sample: Inputs) -> Iterator[Step]:
+        r, scale = (sample.predictions - sample.targets)[0, 0], sample.scales[int(self.season)][0]
+        term = Term(
+            "", float(self.gradient(sample)[0, 0]), f"sign({derived(r)}) / {derived(scale)}"
+        )
+        yield Step(GRADIENT, [term], "sign(r) / scale")

@@ -1,6 +1,7 @@
 """Cross-entropy and its relatives."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
@@ -9,27 +10,28 @@ import numpy as np
 
 from losscli.core import kinds
 from losscli.core.errors import Fault
-from losscli.core.inputs import Floats, Inputs
+from losscli.core.inputs import Floats, Inputs, Mask
 from losscli.core.notes import Note, Remark
 from losscli.losses.base import (
-    NON_NEGATIVE,
-    POSITIVE,
     UNIT,
     Domain,
     Loss,
     Reduction,
+    labels_of,
     mean_of,
     param,
 )
-from losscli.losses.categorical import HARD_TARGETS, LARGEST_SAFE_EXPONENT, ProbabilityLoss
+from losscli.losses.categorical import LARGEST_SAFE_EXPONENT, ProbabilityLoss
 from losscli.losses.distributions import Classes, Probabilities
 from losscli.losses.registry import register
 from losscli.losses.steps import (
+    GRADIENT,
     Step,
     Term,
     abridged,
     averaged,
     derived,
+    divided_among,
     fill,
     given,
     joined,
@@ -41,7 +43,7 @@ EPSILON = float(np.finfo(np.float64).eps)
 
 
 @dataclass(frozen=True)
-class _Logarithmic(ProbabilityLoss):
+class LogarithmicLoss(ProbabilityLoss):
     """A loss that takes the log of a probability, and so must say what it does about 0."""
 
     clip: float = param(
@@ -63,6 +65,28 @@ class _Logarithmic(ProbabilityLoss):
         message = f"a probability was clipped to {self.clip:.3g}; clip=0 turns that off."
         return {Remark.CLIPPED(message): int(np.count_nonzero(self._clipped(inputs)))}
 
+    @abstractmethod
+    def derivative_by_log(self, predicted: Probabilities, target: Classes) -> Floats: ...
+
+    def derivative(self, predicted: Probabilities, target: Classes) -> Floats:
+        by_log, p = self.derivative_by_log(predicted, target), predicted.p
+        # Below the clip the loss is flat, as it is behind torch.clamp.
+        return np.where((by_log == 0) | (p < self.clip), 0, by_log / p)
+
+    def kinks(self, inputs: Inputs) -> Mask:
+        if inputs.logits:
+            return super().kinks(inputs)
+        is_at_clip = Probabilities(inputs.predictions, from_logits=False).p == self.clip
+        return self._target(inputs).expect(is_at_clip) > 0
+
+    def _over_p(self, name: str, slope: float, numerator: float, p: float, unit: str = "") -> Term:
+        """Write out a derivative by a probability, from that by its log."""
+        if not numerator:
+            return Term(name, slope)
+        if p < self.clip:
+            return Term(name, slope, reason=f"as the loss is flat where {derived(p)} is clipped")
+        return Term(name, slope, f"{derived(numerator)} / {derived(p)}{unit}")
+
     def _log_of(self, log_p: float, from_logits: bool, log: str = "ln") -> tuple[str, str]:
         """Write out the log of one probability, with the reason if it is not the one given."""
         if not from_logits and log_p < np.log(self.clip):
@@ -73,12 +97,13 @@ class _Logarithmic(ProbabilityLoss):
 
 
 @register
-class CrossEntropy(_Logarithmic):
+class CrossEntropy(LogarithmicLoss):
     """Surprise at the target. It takes labels, one-hot or soft targets."""
 
     name = "cross-entropy"
     aliases: ClassVar[tuple[str, ...]] = ("log-loss", "ce", "nll")
     formula = "-sum over classes of t * ln(p)"
+    gradient_formula = "p - t by a logit; -t / p by a probability"
     equivalents = {
         "sklearn.metrics.log_loss": "cross-entropy",
         "torch.nn.functional.cross_entropy": "cross-entropy",
@@ -152,6 +177,39 @@ class CrossEntropy(_Logarithmic):
         yield Step("negative log of each class", terms, rule)
         yield Step("sum", [Term("", sum(values), joined(values))])
 
+    def derivative_by_log(self, predicted: Probabilities, target: Classes) -> Floats:
+        return -target.smoothed(self.smoothing).distribution / self._unit
+
+    @property
+    def _per_unit(self) -> str:
+        return "" if self.base == "e" else f" / ln({given(self.base)})"
+
+    def derivative_step(self, sample: Inputs, predicted: Probabilities, target: Classes) -> Step:
+        slopes, shares = self.derivative(predicted, target)[0], self._target(sample).distribution[0]
+        terms = [
+            self._over_p(name, float(slope), -t, p, self._per_unit)
+            for name, slope, t, p in zip(sample.names, slopes, shares, predicted.p[0], strict=True)
+        ]
+        return Step(GRADIENT, terms, f"-t / p{self._per_unit}, where t is its share of the target")
+
+    def gradient_steps(self, sample: Inputs) -> Iterator[Step]:
+        if not sample.logits:
+            yield from super().gradient_steps(sample)
+            return
+        values, shares = self.gradient(sample)[0].tolist(), self._target(sample).distribution[0]
+        logs = Probabilities(sample.predictions, from_logits=True).log()[0]
+        total = derived(shares.sum())  # which rounded soft targets may leave short of 1
+        formula = "p - t" if total == "1" else f"{total} * (p) - t"
+        if self._per_unit:
+            formula = f"({formula}){self._per_unit}"
+        workings = [
+            fill(formula, {"p": probability(log_p), "t": derived(t)})
+            for log_p, t in zip(logs, shares, strict=True)
+        ]
+        terms = map(Term, labels_of(sample), values, workings[-len(values) :])
+        squashing = "sigmoid" if len(values) == 1 else "softmax"
+        yield Step(GRADIENT, list(terms), f"{formula}, the {squashing} less the target")
+
 
 @register
 class BinaryCrossEntropy(CrossEntropy):
@@ -161,6 +219,9 @@ class BinaryCrossEntropy(CrossEntropy):
     aliases = ("bce",)
     kind = kinds.MULTILABEL
     formula = "mean over columns of -(t * ln(p) + (1 - t) * ln(1 - p))"
+    gradient_formula = (
+        "(p - t) / columns by a logit; ((1 - t) / (1 - p) - t / p) / columns by a probability"
+    )
     equivalents = {
         "torch.nn.functional.binary_cross_entropy": "bce:clip=3.720075976e-44",
         "torch.nn.functional.binary_cross_entropy_with_logits": "bce",
@@ -169,6 +230,29 @@ class BinaryCrossEntropy(CrossEntropy):
 
     def evaluate(self, inputs: Inputs) -> Floats:
         return super().evaluate(_questions(inputs)).reshape(inputs.predictions.shape)
+
+    def gradient(self, inputs: Inputs) -> Floats:
+        rows, columns = inputs.predictions.shape
+        return super().gradient(_questions(inputs)).reshape(rows, columns) / int(columns)
+
+    def kinks(self, inputs: Inputs) -> Mask:
+        by_cell = super().kinks(_questions(inputs)).reshape(inputs.predictions.shape)
+        return np.asarray(by_cell.any(axis=1))
+
+    def gradient_steps(self, sample: Inputs) -> Iterator[Step]:
+        questions, terms = _questions(sample), []
+        for column, label in enumerate(labels_of(sample)):
+            *earlier, step = super().gradient_steps(questions.take(slice(column, column + 1)))
+            term = replace(step.terms[0], label=label)
+            if earlier:  # the slopes by the probabilities of no and of yes
+                no, yes = earlier[0].terms
+                working = f"{yes.working or 0} + {no.working.removeprefix('-') or 0}"
+                term = replace(term, working=working, reason=yes.reason or no.reason)
+            terms.append(term)
+        rule = step.rule
+        if not sample.logits:
+            rule = f"-t / p{self._per_unit} + (1 - t) / (1 - p){self._per_unit}"
+        yield from divided_among("columns", Step(GRADIENT, terms, rule))
 
     def _clipped(self, inputs: Inputs) -> Floats:
         clipped = super()._clipped(_questions(inputs)).reshape(inputs.predictions.shape)
@@ -249,12 +333,13 @@ class KullbackLeibler(CrossEntropy):
 
 
 @register
-class Perplexity(_Logarithmic):
+class Perplexity(LogarithmicLoss):
     """exp of cross-entropy. A uniform guess among N classes scores N."""
 
     name = "perplexity"
     aliases = ("ppl",)
     formula = CrossEntropy.formula
+    gradient_formula = CrossEntropy.gradient_formula
     reduction = Reduction.EXPONENTIAL
     per_sample_name = "cross-entropy"
     ignores_absent_classes = True
@@ -270,6 +355,12 @@ class Perplexity(_Logarithmic):
 
     def working(self, sample: Inputs, predicted: Probabilities, target: Classes) -> Iterator[Step]:
         return CrossEntropy(self.clip).working(sample, predicted, target)
+
+    def derivative_by_log(self, predicted: Probabilities, target: Classes) -> Floats:
+        return CrossEntropy(self.clip).derivative_by_log(predicted, target)
+
+    def gradient_steps(self, sample: Inputs) -> Iterator[Step]:
+        return CrossEntropy(self.clip).gradient_steps(sample)
 
 
 @register
@@ -294,65 +385,6 @@ class BitsPerByte(Loss):
 
     def steps(self, sample: Inputs) -> Iterator[Step]:
         yield Step("loss", [Term("", float(self.evaluate(sample)[0]))])
-
-
-@register
-class Focal(_Logarithmic):
-    """Cross-entropy of hard rows. It all but ignores those that the model gets right."""
-
-    name = "focal"
-    formula = "-alpha * (1 - p[true])^gamma * ln(p[true])"
-    target_domain = HARD_TARGETS
-    equivalents = {"keras.losses.CategoricalFocalCrossentropy": "focal:clip=1e-7,alpha=0.25"}
-
-    ignores_absent_classes = True
-
-    gamma: float = param(2.0, "How fast easy rows fade; 0 gives cross-entropy.", NON_NEGATIVE)
-    alpha: float = param(1.0, "A factor on every row.", POSITIVE)
-    balance: float | Literal["none"] = param(
-        "none",
-        "The paper's alpha, for one score column: a factor on positive rows, and 1 - balance on "
-        "negative ones.",
-        Domain("above 0 and below 1", lambda x: (x > 0) & (x < 1)),
-        words=("none",),
-    )
-
-    def evaluate(self, inputs: Inputs) -> Floats:
-        columns = inputs.predictions.shape[1]
-        if self.balance == "none" and self.alpha != 1 and columns == 1:
-            raise Fault.BAD_LOSS(
-                "on one score column, focal's alpha would scale both classes alike.",
-                "The paper weighs positives by alpha and negatives by 1 - alpha: for that, write "
-                f"balance={self.alpha:g}. For a plain factor, leave alpha out and multiply.",
-            )
-        if self.balance != "none" and columns > 1:
-            raise Fault.BAD_LOSS(
-                f"focal's balance needs one score column, the positive class's, but got {columns}.",
-                "Of two classes' probabilities, name that column with --pred. Or weigh classes "
-                "with --class-weight, which divides by the weights' sum.",
-            )
-        return super().evaluate(inputs)
-
-    def per_sample(self, predicted: Probabilities, target: Classes) -> Floats:
-        log_p = target.pick(predicted.log(self.clip))
-        losses: Floats = -self.alpha * (-np.expm1(log_p)) ** self.gamma * log_p
-        if self.balance == "none":
-            return losses
-        return losses * np.where(target.index == 1, self.balance, 1 - self.balance)
-
-    def working(self, sample: Inputs, predicted: Probabilities, target: Classes) -> Iterator[Step]:
-        true = int(target.index[0])
-        log, reason = self._log_of(predicted.log()[0, true], sample.logits)
-        doubt = derived(-np.expm1(predicted.log(self.clip)[0, true]))
-        working = f"-{given(self.alpha)} * {doubt}^{given(self.gamma)} * {log}"
-        plain = float(replace(self, balance="none").per_sample(predicted, target)[0])
-        rule = f"-alpha * (1 - p)^gamma * ln(p), where 1 - p = {doubt}"
-        yield Step("loss", [Term(sample.names[true], plain, working, reason)], rule)
-        if self.balance != "none":
-            factor = given(self.balance) if true else f"(1 - {given(self.balance)})"
-            reason = f"as it is the {'positive' if true else 'negative'} class"
-            loss, working = float(self.evaluate(sample)[0]), f"{factor} * {derived(plain)}"
-            yield Step("balanced", [Term(sample.names[true], loss, working, reason)])
 
 
 @dataclass(frozen=True)

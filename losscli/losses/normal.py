@@ -2,22 +2,25 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
 
-from losscli.core.inputs import Floats, Inputs
+from losscli.core.inputs import Floats, Inputs, Mask
 from losscli.core.kinds import Kind
 from losscli.losses.base import Loss, mean_of
 from losscli.losses.predictive import Distances, Distributions
 from losscli.losses.registry import register
-from losscli.losses.steps import Step, Term, derived, fill, given
+from losscli.losses.steps import GRADIENT, Step, Term, derived, fill, given
 
 NORMALS = Kind("normals", "a normal's mean and standard deviation")
 
 _Z = "(target - mean) / std"
 _TO_TARGET = "std * (z * erf(z / sqrt(2)) + sqrt(2 / pi) * exp(-z^2 / 2))"
 _BETWEEN_DRAWS = "2 * std / sqrt(pi)"
+CRPS_GRADIENT = ("-erf(z / sqrt(2))", "sqrt(2 / pi) * exp(-z^2 / 2) - 1 / sqrt(pi)")
+_NLL_GRADIENT = ("-z / std", "(1 - z^2) / std")
 
 
 class Normals(Distributions):
@@ -67,6 +70,32 @@ class Normals(Distributions):
         }
         return Step(name, [Term("", value, fill(formula, numbers))], formula)
 
+    def gradient_step(self, formulas: tuple[str, str], values: Floats) -> Step:
+        """Write out the first row's derivatives by its mean and by its deviation."""
+        is_point = self.deviations()[0] == 0  # which has no z to write
+        terms = []
+        for name, formula, value in zip(("mean", "std"), formulas, values.tolist(), strict=True):
+            [term] = self.step(name, formula, value).terms
+            terms.append(Term(name, value) if is_point else replace(term, label=name))
+        return Step(GRADIENT, terms, by_mean_and_std(formulas))
+
+    def crps_gradient(self) -> Floats:
+        """Return the derivatives of each row's CRPS by its mean and by its deviation."""
+        from scipy.special import erf
+
+        z = np.where(self.are_exact_points(), 0, self.z_scores())
+        by_std = math.sqrt(2 / math.pi) * np.exp(-z * z / 2) - 1 / math.sqrt(math.pi)
+        return np.column_stack([-erf(z / math.sqrt(2)), by_std])
+
+    def are_exact_points(self) -> Mask:
+        """Tell which rows have no deviation, and the target as their mean."""
+        return np.asarray((self.deviations() == 0) & (self.means() == self.targets[:, 0]))
+
+
+def by_mean_and_std(formulas: tuple[str, str]) -> str:
+    """Join the formulas of a normal's two derivatives."""
+    return "{} by the mean; {} by std".format(*formulas)
+
 
 @register
 class GaussianNll(Loss):
@@ -76,6 +105,7 @@ class GaussianNll(Loss):
     bounds = (-math.inf, math.inf)
     kind = NORMALS
     formula = f"ln(2 * pi) / 2 + ln(std) + z^2 / 2; z = {_Z}"
+    gradient_formula = by_mean_and_std(_NLL_GRADIENT)
 
     def evaluate(self, inputs: Inputs) -> Floats:
         assert isinstance(inputs, Normals)
@@ -86,6 +116,15 @@ class GaussianNll(Loss):
         assert isinstance(sample, Normals)
         yield sample.step("z", _Z, float(sample.z_scores()[0]))
         yield sample.step("loss", self.formula.partition(";")[0], float(self.evaluate(sample)[0]))
+
+    def gradient(self, inputs: Inputs) -> Floats:
+        assert isinstance(inputs, Normals)
+        z, std = inputs.z_scores(), inputs.deviations()
+        return np.column_stack([-z / std, (1 - z * z) / std])
+
+    def gradient_steps(self, sample: Inputs) -> Iterator[Step]:
+        assert isinstance(sample, Normals)
+        yield sample.gradient_step(_NLL_GRADIENT, self.gradient(sample)[0])
 
     def good_constants(self, sample: Inputs, weights: Floats) -> Iterator[Floats]:
         """Yield the targets' own normal.

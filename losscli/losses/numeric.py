@@ -11,8 +11,19 @@ import numpy as np
 from losscli.core import kinds
 from losscli.core.errors import Fault
 from losscli.core.inputs import Floats, Inputs
-from losscli.losses.base import POSITIVE, Loss, param, read_only
-from losscli.losses.steps import Step, Term, averaged, derived, fill, given, listing, symbols
+from losscli.losses.base import POSITIVE, Loss, labels_of, param, read_only
+from losscli.losses.steps import (
+    GRADIENT,
+    Step,
+    Term,
+    averaged,
+    derived,
+    divided_among,
+    fill,
+    given,
+    listing,
+    symbols,
+)
 
 NORMAL_MAD = 0.6744897501960817  # the median of |x| for a standard normal x
 
@@ -37,11 +48,11 @@ class RegressionLoss(Loss):
         labels = sample.names if len(sample.names) > 1 else ("",)
         losses = self.evaluate(sample)[0].tolist()
         outputs = zip(labels, sample.predictions[0], sample.targets[0], losses, strict=True)
-        params = {k: derived(v) for k, v in self.params.items() if not isinstance(v, str)}
+        params = self._written_params()
         residuals, terms, rules = [], [], []
         for label, prediction, target, loss in outputs:
             r = float(prediction - target)
-            numbers = {"prediction": given(prediction), "target": given(target), "r": derived(r)}
+            numbers = _written(prediction, target)
             expression, condition = _split(self.row_formula(prediction, target))
             reason = condition and f"as {fill(condition, params | numbers)}"
             residuals.append(Term(label, r, fill("prediction - target", numbers)))
@@ -59,6 +70,41 @@ class RegressionLoss(Loss):
         )
         if len(losses) > 1:
             yield averaged("mean over the outputs", losses)
+
+    def derivative(self, prediction: Floats, target: Floats) -> Floats:
+        """Return the derivative of each element's loss by its prediction."""
+        raise NotImplementedError
+
+    def gradient(self, inputs: Inputs) -> Floats:
+        slopes = self.derivative(read_only(inputs.predictions), read_only(inputs.targets))
+        return np.asarray(slopes) / int(inputs.predictions.shape[1])
+
+    def row_gradient_formula(self, prediction: float, target: float) -> str:
+        """Return the piece of the gradient's formula that applies here."""
+        return self.gradient_formula
+
+    def gradient_steps(self, sample: Inputs) -> Iterator[Step]:
+        slopes = np.asarray(self.derivative(sample.predictions, sample.targets), float)[0].tolist()
+        outputs = zip(labels_of(sample), *sample.predictions, *sample.targets, slopes, strict=True)
+        terms, rules = [], []
+        for label, prediction, target, slope in outputs:
+            numbers = self._written_params() | _written(prediction, target)
+            expression, condition = _split(self.row_gradient_formula(prediction, target))
+            reason = f"as {fill(condition, numbers)}" if condition else ""
+            working = fill(expression, numbers) if symbols(expression) else ""
+            terms.append(Term(label, slope, working, reason))
+            rules.append(expression)
+        rule = ", or ".join(dict.fromkeys(rules))
+        yield from divided_among("outputs", Step(GRADIENT, terms, rule))
+
+    def _written_params(self) -> dict[str, str]:
+        return {k: derived(v) for k, v in self.params.items() if not isinstance(v, str)}
+
+
+def _written(prediction: float, target: float) -> dict[str, str]:
+    """Write the numbers that a formula's symbols stand for."""
+    r = derived(prediction - target)
+    return {"prediction": given(prediction), "target": given(target), "r": r}
 
 
 def _split(formula: str) -> tuple[str, str]:
@@ -93,9 +139,18 @@ class ResidualLoss(RegressionLoss):
         return self.of_residual(prediction - target)
 
     def row_formula(self, prediction: float, target: float) -> str:
-        if not self.knots:
-            return self.formula
-        return self.formula.split("; ")[bisect_left(self.knots, abs(prediction - target))]
+        return self._piece(self.formula, prediction - target)
+
+    def derivative(self, prediction: Floats, target: Floats) -> Floats:
+        return self.slope(prediction - target)
+
+    def row_gradient_formula(self, prediction: float, target: float) -> str:
+        return self._piece(self.gradient_formula, prediction - target)
+
+    def _piece(self, formula: str, r: float) -> str:
+        pieces = formula.split("; ")
+        has_one_a_range = len(pieces) == len(self.knots) + 1
+        return pieces[bisect_left(self.knots, abs(r))] if has_one_a_range else formula
 
 
 @dataclass(frozen=True)

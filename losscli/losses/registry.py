@@ -9,7 +9,7 @@ from dataclasses import MISSING, dataclass, fields
 from importlib import import_module
 from typing import TypeVar, dataclass_transform
 
-from losscli.core.errors import Fault, quoted, suggestion
+from losscli.core.errors import Fault, InputError, quoted, suggestion
 from losscli.losses import BUILT_IN
 from losscli.losses.base import Loss, Reduction
 
@@ -21,7 +21,7 @@ _PLUGINS: dict[str, type[Loss]] = {}
 _NOT_OFFERED = re.compile(
     r"(rmsse|bleu|rouge.*|meteor|chrf|[cw]er|ndcg|mrr|m?iou|dice"
     r"|jaccard|mcc|matthews.*|(cohen-)?kappa|specificity|f[02-9][\d.]*|f-?beta|top-?(k|\d+).*|pearson.*"
-    r"|spearman.*|kendall.*|cosine.*|triplet.*|ctc|psnr|ssim|fid|gini|map|explained-variance"
+    r"|spearman.*|kendall.*|triplet.*|ctc|psnr|ssim|fid|gini|map|explained-variance"
     r"|max-error|hamming|.*@.*)(-score|-loss)?"
 )
 _ACRONYM = re.compile(r"\w{1,3}|\w{,3}[aclps]e")  # one letter makes it another measure
@@ -125,17 +125,30 @@ def find(given: str) -> type[Loss]:
         return _BUILT_IN[name]
     if name in _PLUGINS:
         return _PLUGINS[name]
-    if re.fullmatch(r"ap|au-?prc?|pr-?auc|auc-?pr", name):
+    raise _unknown(given)
+
+
+def _unknown(given: str) -> InputError:
+    """Return the refusal of a name, with the spec that it stands for elsewhere, or the nearest."""
+    from losscli.losses.other_names import advice_on
+
+    name, advice = _normal(given), advice_on(given, declarations())
+    stem = re.sub("-(score|loss)$", "", name)
+    if advice:
+        namesake = suggestion(stem, _names(), 1)
+        return Fault.BAD_LOSS(f"there is no loss called {quoted(given)}.{namesake}", advice)
+    if name.startswith("cosine"):
+        problem = f"{name} is not offered. The loss cosine is 1 less the cosine similarity."
+    elif re.fullmatch(r"ap|au-?prc?|pr-?auc|auc-?pr", name):
         problem = f"{name} is not offered. The area under the steps is average-precision."
     elif _NOT_OFFERED.fullmatch(name):
         problem = f"{name} is not offered."
     else:
-        stem = re.sub("-(score|loss)$", "", name)
         slips = (each for each in _names() if sorted(each) == sorted(stem))
         words = (each for each in _names() if not _ACRONYM.fullmatch(each))
         nearest = suggestion(stem, slips, 0) or suggestion(stem, words, 0.8)
         problem = f"there is no loss called {quoted(given)}.{nearest}"
-    raise Fault.BAD_LOSS(problem, "losscli list shows all that there are.")
+    return Fault.BAD_LOSS(problem, "losscli list shows all that there are.")
 
 
 def parse(spec: str) -> Loss:

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from losscli.core.inputs import Floats, Functional, Inputs
+from losscli.core.inputs import Floats, Functional, Inputs, Mask
 from losscli.losses.base import NON_NEGATIVE, UNIT, Domain, Reduction, mean_of, param
 from losscli.losses.numeric import RegressionLoss, ResidualLoss
 from losscli.losses.registry import register
@@ -21,6 +21,16 @@ def log_ratio(numerator: Floats, denominator: Floats, difference: Floats) -> Flo
     return np.where(np.abs(relative) < 0.5, np.log1p(relative), far)
 
 
+def has_exact_prediction(inputs: Inputs) -> Mask:
+    """Tell which rows have a residual of 0, where an absolute error has its kink."""
+    return np.asarray((inputs.predictions == inputs.targets).any(axis=1))
+
+
+def pinball_slopes(r: Floats, levels: Floats | float) -> Floats:
+    """Return the derivative of the pinball loss. At the kink it is 0, as for torch's relu."""
+    return np.select([r < 0, r > 0], [-levels, 1 - levels], 0.0)
+
+
 @register
 class SquaredError(ResidualLoss):
     """Mean squared error. Large errors dominate it."""
@@ -28,6 +38,7 @@ class SquaredError(ResidualLoss):
     name = "mse"
     aliases = ("l2",)
     formula = "r^2"
+    gradient_formula = "2 * r"
     functional = Functional.MEAN
     equivalents = {
         "sklearn.metrics.mean_squared_error": "mse",
@@ -62,6 +73,7 @@ class AbsoluteError(ResidualLoss):
     name = "mae"
     aliases = ("l1",)
     formula = "|r|"
+    gradient_formula = "sign(r)"
     functional: ClassVar[Functional | None] = Functional.MEDIAN
     equivalents = {
         "sklearn.metrics.mean_absolute_error": "mae",
@@ -74,6 +86,9 @@ class AbsoluteError(ResidualLoss):
 
     def slope(self, r: Floats) -> Floats:
         return np.sign(r)
+
+    def kinks(self, inputs: Inputs) -> Mask:
+        return has_exact_prediction(inputs)
 
     def best_constant(self, targets: Floats, weights: Floats) -> Floats | None:
         return Pinball().best_constant(targets, weights)
@@ -99,11 +114,21 @@ class RelativeError(RegressionLoss):
 
     name = "mape"
     formula = "|r| / |target|"
+    gradient_formula = "sign(r) / |target|"
     target_domain = NON_ZERO
     equivalents = {"sklearn.metrics.mean_absolute_percentage_error": "mape"}
+    differences = {
+        "sklearn.metrics.mean_absolute_percentage_error": "Keras gives 100 times this value."
+    }
 
     def per_sample(self, prediction: Floats, target: Floats) -> Floats:
         return np.abs((prediction - target) / target)
+
+    def derivative(self, prediction: Floats, target: Floats) -> Floats:
+        return np.asarray(np.sign(prediction - target) / np.abs(target))
+
+    def kinks(self, inputs: Inputs) -> Mask:
+        return has_exact_prediction(inputs)
 
 
 @register
@@ -113,6 +138,10 @@ class SymmetricRelativeError(RegressionLoss):
     name = "smape"
     bounds = (0, 2)
     formula = "2 * |r| / (|target| + |prediction|)"
+    gradient_formula = (
+        "4 * sign(r) * |target| / (|target| + |prediction|)^2 if prediction * target > 0; "
+        "0 if prediction * target < 0"
+    )
 
     def per_sample(self, prediction: Floats, target: Floats) -> Floats:
         mean_size = np.abs(target) / 2 + np.abs(prediction) / 2
@@ -121,6 +150,24 @@ class SymmetricRelativeError(RegressionLoss):
     def row_formula(self, prediction: float, target: float) -> str:
         return self.formula if prediction or target else "|r|"
 
+    def derivative(self, prediction: Floats, target: Floats) -> Floats:
+        size = np.abs(target) + np.abs(prediction)
+        size = np.where(size > 0, size, 1)
+        # 2 where the signs agree, 0 where they differ, and 1 at the kink of a prediction of 0.
+        agreement = 1 + np.sign(prediction) * np.sign(target)
+        share = np.abs(target) / size
+        return np.asarray(2 * agreement * np.sign(prediction - target) * share / size)
+
+    def row_gradient_formula(self, prediction: float, target: float) -> str:
+        if not target:
+            return "0 if target = 0"
+        if not prediction:
+            return "2 * sign(r) / |target| if prediction = 0"
+        return self.gradient_formula.split("; ")[0 if (prediction > 0) == (target > 0) else 1]
+
+    def kinks(self, inputs: Inputs) -> Mask:
+        return np.asarray(has_exact_prediction(inputs) | (inputs.predictions == 0).any(axis=1))
+
 
 @register
 class SquaredLogError(RegressionLoss):
@@ -128,11 +175,15 @@ class SquaredLogError(RegressionLoss):
 
     name = "msle"
     formula = "(ln(1 + prediction) - ln(1 + target))^2"
+    gradient_formula = "2 * (ln(1 + prediction) - ln(1 + target)) / (1 + prediction)"
     prediction_domain = target_domain = ABOVE_MINUS_ONE
     equivalents = {"sklearn.metrics.mean_squared_log_error": "msle"}
 
     def per_sample(self, prediction: Floats, target: Floats) -> Floats:
         return log_ratio(1 + prediction, 1 + target, prediction - target) ** 2
+
+    def derivative(self, prediction: Floats, target: Floats) -> Floats:
+        return 2 * log_ratio(1 + prediction, 1 + target, prediction - target) / (1 + prediction)
 
 
 @register
@@ -151,6 +202,7 @@ class LogCosh(ResidualLoss):
 
     name = "log-cosh"
     formula = "ln(cosh(r))"
+    gradient_formula = "tanh(r)"
     equivalents = {"keras.losses.LogCosh": "log-cosh"}
 
     def of_residual(self, r: Floats) -> Floats:
@@ -169,6 +221,7 @@ class Pinball(ResidualLoss):
 
     name = "pinball"
     formula = "q * max(-r, 0) + (1 - q) * max(r, 0)"
+    gradient_formula = "-q if r < 0; 0 if r = 0; 1 - q if r > 0"
     functional = Functional.QUANTILE
     equivalents = {
         "sklearn.metrics.mean_pinball_loss": "pinball",
@@ -178,10 +231,16 @@ class Pinball(ResidualLoss):
     q: float = param(0.5, "The quantile that is predicted, unless the columns' names say.", UNIT)
 
     def of_residual(self, r: Floats) -> Floats:
-        return self.slope(r) * r
+        return np.where(r < 0, -self.q, 1 - self.q) * r
 
     def slope(self, r: Floats) -> Floats:
-        return np.where(r < 0, -self.q, 1 - self.q)
+        return pinball_slopes(r, self.q)
+
+    def row_gradient_formula(self, prediction: float, target: float) -> str:
+        return self.gradient_formula.split("; ")[int(np.sign(prediction - target)) + 1]
+
+    def kinks(self, inputs: Inputs) -> Mask:
+        return has_exact_prediction(inputs)
 
     def best_constant(self, targets: Floats, weights: Floats) -> Floats:
         return np.array([least_quantile(column, weights, self.q) for column in targets.T])
@@ -201,6 +260,7 @@ class SmoothL1(ResidualLoss):
 
     name = "smooth-l1"
     formula = "r^2 / (2 * beta) if |r| <= beta; |r| - beta / 2 if |r| > beta"
+    gradient_formula = "r / beta if |r| <= beta; sign(r) if |r| > beta"
     equivalents = {"torch.nn.functional.smooth_l1_loss": "smooth-l1"}
 
     beta: float = param(1.0, "Half the width of the tip; 0 gives mae.", NON_NEGATIVE)
@@ -218,3 +278,11 @@ class SmoothL1(ResidualLoss):
 
     def slope(self, r: Floats) -> Floats:
         return np.clip(r / self.beta, -1, 1) if self.beta else np.sign(r)
+
+    def row_gradient_formula(self, prediction: float, target: float) -> str:
+        if not self.beta:
+            return AbsoluteError.gradient_formula
+        return super().row_gradient_formula(prediction, target)
+
+    def kinks(self, inputs: Inputs) -> Mask:
+        return super().kinks(inputs) if self.beta else has_exact_prediction(inputs)

@@ -13,6 +13,7 @@ class Huber(MEstimator):
 
     name = "huber"
     formula = "r^2 / 2 if |r| <= k; k * |r| - k^2 / 2 if |r| > k"
+    gradient_formula = "r if |r| <= k; k * sign(r) if |r| > k"
     tuning = 1.345
     knots_in_k = (1,)
     equivalents = {
@@ -36,6 +37,7 @@ class Bisquare(MEstimator):
     name = "bisquare"
     aliases = ("tukey",)
     formula = "k^2 / 6 * (1 - (1 - (r / k)^2)^3) if |r| <= k; k^2 / 6 if |r| > k"
+    gradient_formula = "r * (1 - (r / k)^2)^2 if |r| <= k; 0 if |r| > k"
     tuning = 4.685
     knots_in_k = (1,)
     equivalents = {"statsmodels.robust.norms.TukeyBiweight": "bisquare:k=4.685"}
@@ -56,6 +58,7 @@ class Cauchy(MEstimator):
 
     name = "cauchy"
     formula = "k^2 / 2 * ln(1 + (r / k)^2)"
+    gradient_formula = "r / (1 + (r / k)^2)"
     tuning = 2.385
 
     def rho(self, r: Floats, k: float) -> Floats:
@@ -73,6 +76,7 @@ class Andrews(MEstimator):
 
     name = "andrews"
     formula = "k^2 * (1 - cos(r / k)) if |r| <= pi * k; 2 * k^2 if |r| > pi * k"
+    gradient_formula = "k * sin(r / k) if |r| <= pi * k; 0 if |r| > pi * k"
     tuning = 1.339
     knots_in_k = (np.pi,)
     equivalents = {"statsmodels.robust.norms.AndrewWave": "andrews:k=1.339"}
@@ -92,6 +96,10 @@ class Hampel(MEstimator):
     formula = (
         "r^2 / 2 if |r| <= k; k * |r| - k^2 / 2 if k < |r| <= 2 * k; "
         "2.5 * k^2 - (4 * k - |r|)^2 / 4 if 2 * k < |r| <= 4 * k; 2.5 * k^2 if |r| > 4 * k"
+    )
+    gradient_formula = (
+        "r if |r| <= k; k * sign(r) if k < |r| <= 2 * k; "
+        "(4 * k - |r|) * sign(r) / 2 if 2 * k < |r| <= 4 * k; 0 if |r| > 4 * k"
     )
     tuning = 2.0
     knots_in_k = (1, 2, 4)

@@ -2,10 +2,11 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 MAX_WRITTEN_TERMS = 10
+GRADIENT = "gradient"  # the name of the step that ends in it
 _SYMBOL = re.compile(r"\b[A-Za-z_]\w*")
 
 
@@ -82,3 +83,17 @@ def listing(name: str, labels: Iterable[str], values: Iterable[float], rule: str
 def averaged(name: str, values: Sequence[float]) -> Step:
     working = f"({joined(values)}) / {len(values)}"
     return Step(name, [Term("", sum(values) / len(values), working)])
+
+
+def divided_among(things: str, step: Step) -> Iterator[Step]:
+    """Go from the slopes of several terms to the gradient of their mean."""
+    count = len(step.terms)
+    if count == 1:
+        yield step
+        return
+    yield replace(step, name="slopes")
+    terms = [
+        Term(term.label, term.value / count, f"{derived(term.value)} / {count}")
+        for term in step.terms
+    ]
+    yield Step(GRADIENT, terms, f"divide by {count}, as the loss is the mean over the {things}")

@@ -27,3 +27,11 @@ def test_details_say_where_an_equivalent_differs(cli):
 
 def test_an_unknown_name_suggests_the_nearest(cli):
     assert 'Did you mean "hinge"' in cli("list hing").refusal
+
+
+def test_details_give_the_gradient(cli):
+    assert "its gradient   2 * r" in cli("list mse").out
+
+
+def test_a_loss_on_classes_is_said_to_take_labels(cli):
+    assert "must be class labels" in cli("list hinge").out

@@ -73,7 +73,11 @@ def test_a_root_is_shown_by_its_rows_figure(cli):
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
-        ("hinge", "hinge is not one"),
+        ("mape", "mape is not one"),
+        ("f1", "f1 is not one"),
+        ("hinge mse", "cannot share a chart"),
+        ("hinge --of weight", "Use --of slope"),
+        ("zero-one --of slope", "zero-one has no gradient"),
         ("hubber", 'Did you mean "huber"'),
         ("mse --range=3,-3", "a lower and a higher"),
         ("mse --range=0,inf", "a lower and a higher"),
@@ -83,3 +87,26 @@ def test_a_root_is_shown_by_its_rows_figure(cli):
 )
 def test_refusals(cli, arguments, expected):
     assert expected in cli(f"shape {arguments}").refusal
+
+
+@pytest.mark.parametrize(
+    ("arguments", "formula"),
+    [
+        ("hinge", lambda m: np.maximum(0, 1 - m)),
+        ("cross-entropy", lambda m: np.log1p(np.exp(-m))),
+        ("focal", lambda m: np.log1p(np.exp(-m)) / (1 + np.exp(m)) ** 2),
+        ("zero-one", lambda m: 1.0 * (m <= 0)),
+        ("hinge --of slope", lambda m: -1.0 * (m < 1)),
+        ("cross-entropy --of slope", lambda m: -1 / (1 + np.exp(m))),
+    ],
+)
+def test_a_loss_on_classes_is_drawn_against_the_margin(cli, arguments, formula):
+    [loss] = cli(f"shape {arguments} -f json").json["losses"]
+    margins, values = np.array([[each["margin"], each["value"]] for each in loss["points"]]).T
+    assert values == pytest.approx(formula(margins))
+
+
+def test_properties_against_the_margin(cli):
+    losses = cli("shape ce hinge:power=2 hinge brier zero-one -f json").json["losses"]
+    found = [[name for name, holds in each["properties"].items() if not holds] for each in losses]
+    assert found == [[], [], ["smooth"], ["convex"], ["convex", "smooth"]]

@@ -33,6 +33,9 @@ def section(loss):
     yield f"### {loss.name}"
     yield f"{loss.description} {' '.join(facts)}"
     yield "```text\n" + loss.formula.replace("; ", "\n") + "\n```"
+    if loss.gradient:
+        yield "Its gradient:"
+        yield "```text\n" + loss.gradient.replace("; ", "\n") + "\n```"
     if params:
         yield table(("Parameter", "Default", "Allowed", "Meaning"), params)
 

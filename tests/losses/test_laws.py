@@ -10,7 +10,7 @@ from scipy.special import expit, softmax
 
 import losscli
 from losscli.core import kinds
-from losscli.losses import registry
+from losscli.losses import gradients, registry
 from losscli.losses.metric import Metric
 
 VARIANTS = [
@@ -18,7 +18,7 @@ VARIANTS = [
     "pinball:q=0.9", "smooth-l1:beta=0", "tweedie:power=-1", "tweedie:power=0", "tweedie:power=1",
     "tweedie:power=2", "tweedie:power=3", "hinge:over=max,margin=2", "hinge:over=mean,power=2",
     "ce:base=2", "ce:clip=0", "ce:smoothing=0.1", "bce:smoothing=0.1,base=10", "kl:smoothing=0.1",
-    "focal:gamma=0.5,alpha=0.25",
+    "focal:gamma=0.5",
 ]  # fmt: skip
 # The others need tokens, levels, a distribution or a history, and have tests of their own.
 LOSSES = [
@@ -53,7 +53,8 @@ def has_rows(loss):
 def datasets(loss):
     """Yield every form of input that the loss takes."""
     if loss.kind == kinds.NUMBERS:
-        yield {"predictions": MU[:, 0], "targets": Y[:, 0]}
+        if loss.name != "cosine":
+            yield {"predictions": MU[:, 0], "targets": Y[:, 0]}
         yield {"predictions": MU, "targets": Y}
         return
     yield {"predictions": LOGITS, "targets": LABELS, "from_": "logits"}
@@ -102,13 +103,27 @@ def test_explain_ends_in_computes_number_by_arithmetic_that_holds(loss):
             row.row: pytest.approx((row.loss,), rel=1e-12, abs=0) for row in worst
         }
         for step in (step for sample in samples for step in sample.steps):
-            for working, value, reason in zip(step.working, step.values, step.reasons, strict=True):
-                if working:
-                    # Operands show six digits, which a difference of two keeps only as decimals.
-                    slack = 1e-6 if step.name == "difference" else 1e-300
-                    assert float(by_hand(working)) == pytest.approx(value, rel=2e-4, abs=slack)
-                if re.search("[<>]", reason):
-                    assert by_hand(reason.removeprefix("as ")), reason
+            # Operands show six digits, which a difference of two keeps only as decimals.
+            assert_holds(step, slack=1e-6 if step.name == "difference" else 1e-300)
+
+
+def assert_holds(step, slack):
+    for working, value, reason in zip(step.working, step.values, step.reasons, strict=True):
+        if working:
+            assert float(by_hand(working)) == pytest.approx(value, rel=2e-4, abs=slack), working
+        if re.search("[<>]", reason):
+            assert by_hand(reason.removeprefix("as ")), reason
+
+
+@each(gradients.has_gradient)
+def test_explain_ends_in_the_gradient_by_arithmetic_that_holds(loss):
+    for data in datasets(loss):
+        if loss.params.get("clip") == 0 and data["from_"] == "probs":
+            continue  # where a probability of 0 is infinitely steep
+        for sample in losscli.explain(**data, loss=loss, row=range(1, 9), gradient=True).samples:
+            assert sample.steps[-1].values == pytest.approx(sample.gradient, rel=1e-12, abs=0)
+            for step in sample.steps:
+                assert_holds(step, slack=1e-5)
 
 
 @each(lambda loss: isinstance(loss, losscli.ResidualLoss))

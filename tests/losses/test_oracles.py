@@ -126,6 +126,7 @@ def test_every_registered_loss_has_an_oracle():
     tested |= {"wis", "interval-score", "coverage", "mase"}  # in test_forecasts.py
     tested |= {"crps", "gaussian-nll"}  # in tests/tasks/test_normals.py
     tested |= {"mean"}  # in tests/tasks/test_grades.py
+    tested |= {"cosine"}  # in test_cosine.py
     assert tested == {loss.name for loss in registry.declarations()} - in_test_scores
 
 
@@ -195,7 +196,7 @@ def test_soft_targets(spec, own_entropy, is_weighted):
     ],
 )
 def test_one_column_is_the_binary_case(spec, oracle, is_weighted):
-    assert_agrees(spec, oracle, expit(LOGITS[:, :1]), LABELS % 2, is_weighted, positive=1)
+    assert_agrees(spec, oracle, expit(LOGITS[:, :1]), LABELS % 2, is_weighted, classes="1")
 
 
 def test_class_weights_weigh_the_rows_of_each_class():

@@ -53,3 +53,23 @@ def test_each_module_registers_the_names_that_are_listed_for_it():
 
 def test_at_is_short_for_k():
     assert registry.parse("huber@2:scale=std") == registry.parse("huber:k=2,scale=std")
+
+
+@pytest.mark.parametrize(
+    ("typed", "advice"),
+    [
+        ("softmax", "use --loss cross-entropy."),
+        ("softmax-loss", "use --loss cross-entropy."),
+        ("squared-hinge", "use --loss hinge:power=2."),
+        ("CrossEntropyLoss", "use --loss cross-entropy."),
+        ("MeanSquaredError", "use --loss mse."),
+        ("torch.nn.HuberLoss", "use --loss huber:k=1."),
+        ("MultiMarginLoss", "use --loss hinge:over=mean."),
+        ("BCEWithLogitsLoss", "add --from logits."),
+        ("MeanAbsolutePercentageError", "100 times"),
+    ],
+)
+def test_a_name_from_elsewhere_gets_its_spec(typed, advice):
+    with pytest.raises(InputError) as refusal:
+        registry.parse(typed)
+    assert advice in refusal.value.hint
