@@ -69,6 +69,10 @@ from losscli.tables.head import Column
 if TYPE_CHECKING:
     import pandas as pd
 
+_Gradient = Annotated[
+    bool, flag("Add each row's gradient to the per-sample columns.", Section.OUTPUT)
+]
+
 
 @dataclass(frozen=True)
 class Output:
@@ -145,6 +149,7 @@ def compute(
     quantiles: shared.Levels = None,
     histogram: shared.Charted = False,
     per_sample: shared.PerSample = None,
+    gradient: _Gradient = False,
     scheduler: shared.Scheduler = None,
     **keywords: InputKeywords,
 ) -> ComputeResult:
@@ -157,10 +162,15 @@ def compute(
     detail = Detail.of(worst, quantiles, histogram)
     if cluster and not interval:
         raise Fault.BAD_OPTION("--cluster applies to --interval, which is not given.")
+    if gradient and per_sample is None:
+        raise Fault.BAD_OPTION(
+            "--gradient adds columns to --per-sample, which is not given.",
+            "Add --per-sample - to print them, or see one row's with losscli explain --gradient.",
+        )
     models, asked = [Model("predictions", predictions)], measures(loss, has_default=True)
     request = Request(models, targets, asked, options, scheduler, has_intervals=interval)
     with per_sample_sink(per_sample) as sink:
-        job = Job.of(request)
+        job = _job(request, gradient)
         if detail.levels or detail.histogram:
             job.require_rows("distribution to show")
         detail = replace(detail, fingerprinted_ids=job.plan.matching.shown_id)
@@ -171,6 +181,15 @@ def compute(
         return _with_intervals(
             detail.result(run, totals), intervals.finish(run, totals.values, kept)
         )
+
+
+def _job(request: Request, has_gradients: bool) -> Job:
+    job = Job.of(request)
+    if not has_gradients:
+        return job
+    from losscli.scoring.gradients import with_gradients
+
+    return with_gradients(job)
 
 
 def _with_intervals(result: ComputeResult, found: FoundIntervals) -> ComputeResult:
@@ -194,6 +213,7 @@ def per_sample(
     predictions: shared.Predictions,
     targets: shared.Targets = None,
     loss: shared.DefaultSpecs = (),
+    gradient: _Gradient = False,
     **keywords: InputKeywords,
 ) -> "pd.DataFrame":
     """Return every row's loss, in the order of `predictions`. `attrs["notes"]` has the notes.
@@ -206,7 +226,7 @@ def per_sample(
     options, sink = read_options(keywords), Collected()
     models = [Model("predictions", predictions)]
     request = Request(models, targets, measures(loss, has_default=True), options, aggregates=False)
-    run, _ = execute(Job.of(request), lambda scored: (), sink)
+    run, _ = execute(_job(request, gradient), lambda scored: (), sink)
     if keywords.get("strict"):
         refuse_doubts(run.notes, stated_options(keywords))
     frame: pd.DataFrame = pa.Table.from_batches(sink.batches).to_pandas()

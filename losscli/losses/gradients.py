@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from losscli.core import kinds
 from losscli.core.errors import Fault
 from losscli.core.inputs import Floats, Inputs
 from losscli.losses import plugins, registry
@@ -17,26 +18,31 @@ _FORMULAS = frozenset({"per_sample", "of_residual", "rho"})
 
 
 def has_gradient(loss: Loss) -> bool:
-    """Tell a loss that changes gradually from a count, a score, or a loss of tokens alone."""
-    is_score = loss.higher_is_better or loss.reduction is Reduction.WHOLE
-    return not (is_score or loss.counts_errors or loss.is_per_byte)
+    """Tell whether a row's figure changes gradually with its predictions."""
+    return _why_none(loss) is None
 
 
 def require_gradient(loss: Loss) -> None:
     """Refuse a loss that has no gradient."""
-    if has_gradient(loss):
-        return
+    why = _why_none(loss)
+    if why:
+        instead = "cross-entropy or hinge" if loss.kind.has_classes else "mse or pinball"
+        raise Fault.BAD_LOSS(
+            f"{loss.name} has no gradient, as {why}.",
+            f"Use a loss that models are trained on, such as {instead}.",
+        )
+
+
+def _why_none(loss: Loss) -> str | None:
     if loss.reduction is Reduction.WHOLE:
-        why = "it is a score of all the rows together"
-    elif loss.is_per_byte:
-        why = "it is a loss of many tokens a row"
-    else:
-        why = "it is flat, except where it jumps"
-    instead = "cross-entropy or hinge" if loss.kind.has_classes else "mse or pinball"
-    raise Fault.BAD_LOSS(
-        f"{loss.name} has no gradient, as {why}.",
-        f"Use a loss that models are trained on, such as {instead}.",
-    )
+        return "it is a score of all the rows together"
+    if loss.is_per_byte:
+        return "it is a loss of many tokens a row"
+    if loss.kind == kinds.GRADES:
+        return "its figures were given, and not worked out from predictions"
+    if loss.counts_errors or loss.higher_is_better:
+        return "it is flat, except where it jumps"
+    return None
 
 
 def is_declared(loss: Loss) -> bool:

@@ -152,6 +152,10 @@ def _per_sample(job: Job, scored: Scored) -> pa.RecordBatch:
     for number, measure in enumerate(job.measures):
         for model, suffix in enumerate(job.request.suffixes if measure.has_rows else ()):
             columns[measure.label + suffix] = arrays.from_numpy(scored.losses[model, number].rows)
+    if job.request.has_gradients:
+        from losscli.scoring.gradients import gradient_columns
+
+        columns |= {name: arrays.from_numpy(x) for name, x in gradient_columns(job, batch)}
     for name, texts in batch.shown.items():
         columns[f"{name}_shown" if name in columns else name] = texts
     return pa.RecordBatch.from_arrays(list(columns.values()), list(columns))

@@ -16,6 +16,7 @@ from losscli.losses.measure import Measure
 from losscli.losses.predictive import Distributions
 from losscli.losses.steps import GRADIENT, Step, listing
 from losscli.roles.score_sets import ROUNDING
+from losscli.scoring.batch import Batch
 from losscli.scoring.job import Job
 from losscli.tasks.base import PlainRows, Samples, Task
 
@@ -143,6 +144,22 @@ class Gradient:
         if self.task.is_variance:
             rules.append("the variance gets that of std, over 2 * std")
         return "; ".join(rules)
+
+
+def gradient_columns(job: Job, batch: Batch) -> Iterator[tuple[str, Floats]]:
+    """Yield the name and the values of each gradient column of the per-sample rows."""
+    for number, gradient in enumerate(Gradient.each_of(job)):
+        values, stem = gradient.of_block(batch.samples[0, number]), f"{gradient.measure.label}_grad"
+        names = [f"{stem}_{column}" for column in gradient.columns]
+        yield from zip(names if len(names) > 1 else [stem], values.T, strict=True)
+
+
+def with_gradients(job: Job) -> Job:
+    """Ask a job for the gradient columns, or refuse before any row is read."""
+    notes = [note for gradient in Gradient.each_of(job) for note in gradient.notes()]
+    return replace(
+        job, request=replace(job.request, has_gradients=True), notes=[*job.notes, *notes]
+    )
 
 
 def _by_normal(values: Floats, inputs: Inputs, cells: Floats, task: _HoldsNormals) -> Floats:

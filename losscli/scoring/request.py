@@ -39,5 +39,6 @@ class Request:
     has_targets: bool = True
     aggregates: bool = True  # or else weights and groups have no effect
     has_intervals: bool = False  # so it matters which rows go together
+    has_gradients: bool = False  # among the per-sample columns
     reference: int | None = None  # the model that gives k=auto its number; else the least counts
     suffixes: Sequence[str] = ("",)  # of the per-sample columns, for as many models as are written
