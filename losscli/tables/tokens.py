@@ -12,25 +12,29 @@ from losscli.core import arrays
 from losscli.core.arrays import pc
 from losscli.core.errors import Fault, quoted
 from losscli.core.inputs import Floats
-from losscli.core.names import BOOLEANS, is_missing
+from losscli.core.names import BOOLEANS, is_missing, usual_form
 from losscli.tables.block import Locator
 from losscli.tables.head import Column
 from losscli.tables.responses import completion_of
 from losscli.tables.values import number_of, text_of, vector_of
 
-MASK = "attention_mask"  # the one list that may hold booleans
 _LISTS = pa.large_list(pa.float64())
+
+
+def is_mask(column: Column) -> bool:
+    """Tell whether a column's name ends in the word mask, as `loss_mask` does."""
+    return usual_form(column.name).split("_")[-1] in ("mask", "masks")
 
 
 def log_probability_lists(raw: Any, column: Column, locate: Locator) -> pa.LargeListArray:
     """Return a list for each row, with NaN for a null within one, and null for a missing cell."""
-    is_mask = column.name.lower() == MASK
+    takes_booleans = is_mask(column)
     if isinstance(raw, pa.Array):
-        if is_mask or getattr(raw.type, "value_type", None) != pa.bool_():
+        if takes_booleans or getattr(raw.type, "value_type", None) != pa.bool_():
             with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError):
                 return _of_texts(raw) if pa.types.is_string(raw.type) else raw.cast(_LISTS)
         raw = raw.to_pylist()
-    rows = [_numbers(cell, is_mask) for cell in raw]
+    rows = [_numbers(cell, takes_booleans) for cell in raw]
     for row in (i for i, numbers in enumerate(rows) if numbers is None):
         text = text_of(raw[row])
         if not is_missing(text):

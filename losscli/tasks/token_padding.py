@@ -1,4 +1,4 @@
-"""Padding in lists of log-probabilities: what a mask leaves out, and what zeros give away."""
+"""Padding in lists of log-probabilities: what zeros give away, where no mask shows it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,11 +13,9 @@ from losscli.core.arrays import pc
 from losscli.core.errors import Fault, InputError, Place
 from losscli.core.inputs import Floats, Integers, Mask
 from losscli.tables.block import Locator
-from losscli.tables.head import ArrayCell, Column
-from losscli.tables.values import number_of, vector_of
 
 _PADDING_ZEROS = 3  # at one end of a list; fewer may well be tokens that were certain
-_UNPADDED = "Save a list for each row, without its padding"
+UNPADDED = "Save a list for each row, without its padding"
 _IF_TRUE = "If the zeros are true, add --from token-logprobs."
 
 
@@ -53,67 +51,31 @@ class Lists(NamedTuple):
         return np.asarray(wanted[wanted.searchsorted(self.starts)] - self.starts)
 
 
-def starts_at_second_token(lists: Column, mask: Column) -> bool | None:
-    """Tell whether the first rows' lists are padded but lack the first token, if they show it."""
-    for cells in zip(lists.cells, mask.cells, strict=True):
-        own, flags = (vector_of(c.values if isinstance(c, ArrayCell) else c) for c in cells)
-        if own and flags:
-            pads = list(map(number_of, flags)).count(0)
-            if pads != 1 and len(own) == len(flags) - 1:
-                return True
-            if pads != 1 and len(own) == len(flags) - pads:
-                return False
-    return None
-
-
-def unmasked(
-    lists: Lists, mask: Lists, starts_at_second: bool | None, locate: Locator
-) -> tuple[Mask, Mask]:
-    """Return the entries that a mask leaves in, and the rows that it accounts for.
-
-    A padded list is as long as its mask or, without the first token, one shorter. An entry that
-    was predicted from padding is left out too.
-    """
-    is_token = mask.values != 0
-    tokens, has_null_first = mask.totals(is_token), np.isnan(lists.entry(0))
-    is_whole = lists.lengths == mask.lengths
-    is_shifted = lists.lengths == mask.lengths - 1
-    # Beside one pad, a list without the pad is as long as one without the first token.
-    is_either = is_shifted & (lists.lengths == tokens) & (tokens > 0)
-    if starts_at_second is None and (is_either & ~has_null_first).any():
-        raise _unclear(locate(arrays.first(is_either & ~has_null_first)))
-    if not starts_at_second:
-        is_shifted &= ~is_either
-
-    rows = np.arange(len(tokens)).repeat(lists.lengths)
-    entries = np.flatnonzero((is_whole | is_shifted)[rows])
-    own = rows[entries]
-    offsets = entries - lists.starts[own] + is_shifted[own]
-    flags = mask.starts[own] + offsets
-    needs_source = (is_shifted | has_null_first)[own] & (offsets > 0)
-    is_kept = np.ones(len(rows), bool)
-    is_kept[entries] = is_token[flags] & (is_token[flags - 1] | ~needs_source)
-
-    # Nulls on the left may all be padding, or begin with the token that has no context.
-    first_token = mask.first_where(is_token)
-    is_unclear = is_whole & (first_token > 0) & (first_token < lists.lengths)
-    is_unclear &= lists.first_where(~np.isnan(lists.values)) == first_token
-    if is_unclear.any():
-        raise _unclear(locate(arrays.first(is_unclear)))
-    return is_kept, is_whole | is_shifted | np.isin(tokens - lists.lengths, (0, 1))
-
-
-def _unclear(place: Place) -> InputError:
-    problem = "attention_mask does not show which of these log-probabilities are padding."
-    return Fault.OUT_OF_RANGE(problem, f"{_UNPADDED}, and no mask.", place)
-
-
 class _Edge(NamedTuple):
     """A row whose neighbour may be in another block."""
 
     length: int
     has_zeros: bool
     place: Place
+
+
+class _Starts(NamedTuple):
+    """How many of some rows begin with a log-probability of 0."""
+
+    rows: int
+    zeros: int
+
+    @classmethod
+    def of(cls, first_values: Floats) -> Self:
+        return cls(len(first_values), int(np.count_nonzero(first_values == 0)))
+
+    @classmethod
+    def total(cls, parts: Sequence[Self]) -> Self:
+        return cls(sum(part.rows for part in parts), sum(part.zeros for part in parts))
+
+    @property
+    def are_all_zero(self) -> bool:
+        return self.rows > 0 and self.zeros == self.rows
 
 
 @dataclass(frozen=True)
@@ -123,26 +85,27 @@ class Zeros:
     first: _Edge
     last: _Edge
     padded: Place | None  # the first list with zeros at an end that is as long as its neighbour
-    all_start_with_zero: bool  # once any padding is left out
-    first_entries_are_zero: set[bool]  # of the rows without padding on the left
+    starts: _Starts  # of every row, once any padding is left out
+    unpadded_starts: _Starts  # of the rows that have no padding on the left
 
     @classmethod
     def of(cls, lists: Lists, is_kept: Mask, is_masked: Mask, locate: Locator) -> Self:
         """Look at a block's rows. `is_masked` are those that a mask accounts for."""
-        start = np.isnan(lists.entry(0)).astype(np.intp)
-        ends = (start, lists.lengths - _PADDING_ZEROS)
-        runs = [[lists.entry(end + i) == 0 for i in range(_PADDING_ZEROS)] for end in ends]
-        has_zeros = np.all(runs, axis=1).any(axis=0) & ~is_masked
+        after_null = np.isnan(lists.entry(0)).astype(np.intp)
+        begins_with_zeros = _has_run_of_zeros(lists, after_null)
+        ends_with_zeros = _has_run_of_zeros(lists, lists.lengths - _PADDING_ZEROS)
+        has_zeros = (begins_with_zeros | ends_with_zeros) & ~is_masked
         is_as_long = np.diff(lists.lengths) == 0
         is_padded = has_zeros & (np.append(is_as_long, False) | np.append(False, is_as_long))
         first, last = (
             _Edge(int(lists.lengths[row]), bool(has_zeros[row]), locate(row))
-            for row in (0, len(start) - 1)
+            for row in (0, len(has_zeros) - 1)
         )
-        offsets = lists.first_where(is_kept) if is_masked.any() else np.zeros_like(start)
-        is_zero = lists.entry(offsets) == 0
+        offsets = lists.first_where(is_kept) if is_masked.any() else np.zeros_like(after_null)
+        first_values = lists.entry(offsets)
         padded = locate(arrays.first(is_padded)) if is_padded.any() else None
-        return cls(first, last, padded, bool(is_zero.all()), set(is_zero[offsets == 0].tolist()))
+        unpadded_starts = _Starts.of(first_values[offsets == 0])
+        return cls(first, last, padded, _Starts.of(first_values), unpadded_starts)
 
     @classmethod
     def merge(cls, parts: Sequence[Self], _: object) -> Self:
@@ -156,15 +119,17 @@ class Zeros:
             parts[0].first,
             parts[-1].last,
             next(filter(None, places), None),
-            all(part.all_start_with_zero for part in parts),
-            set().union(*(part.first_entries_are_zero for part in parts)),
+            _Starts.total([part.starts for part in parts]),
+            _Starts.total([part.unpadded_starts for part in parts]),
         )
 
     def refuse(self) -> None:
         """Refuse zeros that are padding, or that stand for each row's first token."""
         if self.padded:
             raise padding_at(self.padded, _IF_TRUE)
-        if self.all_start_with_zero or self.first_entries_are_zero == {True}:
+        # A script may put 0 for each text's first token, or only in each list's first place, which
+        # padding on the left then hides. So the rows without such padding are also judged alone.
+        if self.starts.are_all_zero or self.unpadded_starts.are_all_zero:
             raise Fault.OUT_OF_RANGE(
                 "every row begins with 0, which seems to stand for a token without context.",
                 f"Save null in its place. {_IF_TRUE}",
@@ -172,7 +137,14 @@ class Zeros:
             )
 
 
+def _has_run_of_zeros(lists: Lists, offsets: Integers) -> Mask:
+    """Tell which rows have as many zeros as suggest padding, from these offsets on."""
+    return np.asarray(
+        np.all([lists.entry(offsets + i) == 0 for i in range(_PADDING_ZEROS)], axis=0)
+    )
+
+
 def padding_at(place: Place, otherwise: str = "") -> InputError:
     """Return the refusal of a padded list."""
-    hint = f"{_UNPADDED}, or add its attention_mask. {otherwise}".strip()
+    hint = f"{UNPADDED}, or add its attention_mask. {otherwise}".strip()
     return Fault.OUT_OF_RANGE("the log-probabilities seem to be padded to one length.", hint, place)

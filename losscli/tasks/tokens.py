@@ -20,12 +20,13 @@ from losscli.tables.checks import Cells
 from losscli.tables.head import Column
 from losscli.tables.responses import completion_of
 from losscli.tables.selection import named, no_such_column, undecided, with_usual_name
-from losscli.tables.tokens import MASK
+from losscli.tables.tokens import is_mask
 from losscli.tables.values import literal_of, tags_of
 from losscli.tasks.base import Positions, Samples, Task, missing_at
 from losscli.tasks.matching import Finder, Query, task_for
 from losscli.tasks.same_texts import require_same_texts
-from losscli.tasks.token_padding import Lists, Zeros, padding_at, starts_at_second_token, unmasked
+from losscli.tasks.token_masks import TokenMask, masks_beside, unmasked
+from losscli.tasks.token_padding import Lists, Zeros, padding_at
 
 _FIRST_CELLS = 20  # a few responses may be tool calls or failures
 _PADDING = -100
@@ -41,14 +42,14 @@ class Tokens(Task):
     text: Field | None  # its bytes, where a loss counts them
     tokens: Field | None  # where they are to be shown
     wording: Field | None  # the text or else the tokens, where models are compared
-    mask: Field | None  # the attention mask, which shows padding
-    starts_at_second: bool | None  # whether the lists lack the first token of their masks
+    masks: tuple[TokenMask, ...]
     has_true_zeros: bool  # as an API's response has, or as --from says
     companions: tuple[Column, ...]  # which differ between models
 
     @property
     def fields(self) -> list[Field]:
-        return [self.predictions, *filter(None, [self.text, self.tokens, self.wording, self.mask])]
+        texts = filter(None, [self.text, self.tokens, self.wording])
+        return [self.predictions, *texts, *(mask.field for mask in self.masks)]
 
     @property
     def spoken_for(self) -> list[Column]:
@@ -95,15 +96,10 @@ class Tokens(Task):
         return iter(())
 
     def _positions(self, block: Block, looks_for_zeros: bool = False) -> "_TokenPositions":
-        """Return the entries that are scored: not padding, and not a null in first place."""
+        """Return the entries that are scored: not masked, and not a null in first place."""
         lists, locate = Lists.of(block[self.predictions]), partial(block.place, self.predictions)
-        is_kept, is_masked = np.ones(len(lists.values), bool), np.zeros(block.rows, bool)
-        sizes, firsts = lists.lengths, np.zeros_like(lists.lengths)
-        if self.mask:
-            mask = Lists.of(block[self.mask])
-            is_kept, is_masked = unmasked(lists, mask, self.starts_at_second, locate)
-            sizes, firsts = lists.totals(is_kept), mask.first_where(mask.values != 0)
-            firsts[lists.lengths != mask.lengths] = 0
+        is_kept, is_masked, firsts = unmasked(self.masks, lists, block, locate)
+        sizes = lists.totals(is_kept) if self.masks else lists.lengths
         zeros = Zeros.of(lists, is_kept, is_masked, locate) if looks_for_zeros else None
         lacks_first = np.isnan(lists.entry(firsts))
         lacks_first[lacks_first] = is_kept[(lists.starts + firsts)[lacks_first]]
@@ -221,7 +217,7 @@ def _column(query: Query) -> Column | None:
         return None
     found = named(columns, "token_logprobs") or list(filter(_holds_completions, columns))
     if is_said and not found:
-        found = list(own.chosen) or [column for column in columns if column.parts]
+        found = list(own.chosen) or [c for c in columns if c.parts and not is_mask(c)]
     if len(found) > 1 or (is_said and not found):
         raise undecided(own.head, "log-probabilities", own.option, found)
     return found[0] if found else None
@@ -229,9 +225,6 @@ def _column(query: Query) -> Column | None:
 
 def _tokens_in(column: Column, query: Query) -> Tokens:
     own, options, head = query.evidence.predictions, query.options, query.evidence.predictions.head
-    heads = head, query.evidence.targets.head
-    masks = [mask for each in heads for mask in named(each.columns, MASK)]
-    is_beside = masks and masks[0] in head.columns
     if options.ignore_label:
         raise Fault.BAD_OPTION("token log-probabilities have no labels for --ignore-label.")
     counts_bytes = any(each.loss.is_per_byte for each in (query.measure, *query.run_measures))
@@ -255,8 +248,7 @@ def _tokens_in(column: Column, query: Query) -> Tokens:
         text=Field((texts[0],), numeric=True, form=Form.BYTES) if counts_bytes else None,
         tokens=Field.text(tokens[0]) if tokens and options.shows_positions else None,
         wording=Field.text(wording[0]) if wording and options.compares_models else None,
-        mask=Field((masks[0],), numeric=True, form=Form.LOG_PROBABILITIES) if masks else None,
-        starts_at_second=starts_at_second_token(column, masks[0]) if is_beside else None,
+        masks=masks_beside(column, [head, query.evidence.targets.head]),
         has_true_zeros=bool(options.from_) or bool(responses),
         companions=tuple(companions),
     )
