@@ -98,6 +98,7 @@ class CompareResult(Result):
     filtered: int = 0
     clusters: int | None = None
     positions: int | None = None
+    samples: int | None = None  # that --per made of the rows
 
     def _report(self) -> Report:
         return _report(self)
@@ -212,6 +213,7 @@ class Comparison:
             filtered=run.filtered,
             clusters=cluster_count(wholes),
             positions=run.positions,
+            samples=run.samples,
             notes=tuple(dict.fromkeys([*notes, *interval_notes(run, estimates)])),
         )
 

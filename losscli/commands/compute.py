@@ -122,6 +122,7 @@ class ComputeResult(Result):
     filtered: int = 0
     fingerprint: str | None = None  # of the targets
     positions: int | None = None
+    samples: int | None = None  # that --per made of the rows
     fingerprints: Fingerprints | None = None
     clusters: int | None = None
 
@@ -301,6 +302,7 @@ class Detail:
             filtered=run.filtered,
             fingerprint=fingerprints.targets if fingerprints else None,
             positions=run.positions,
+            samples=run.samples,
             fingerprints=fingerprints,
             notes=tuple(notes),
         )
@@ -322,7 +324,7 @@ class Detail:
                 Row(
                     *run.identify(e), prediction_of(e, plan, key), e.loss(0, position), run.shown(e)
                 )
-                for e in kept.worst.finish()[: rows_shown(self.worst, run.rows)]
+                for e in kept.worst.finish()[: rows_shown(self.worst, run.samples or run.rows)]
             ),
             quantiles=dict(zip(map(spelled, self.levels), kept.quantiles.finish(), strict=True)),
             histogram=tuple(kept.histogram.finish() if kept.histogram else ()),
@@ -388,7 +390,7 @@ def _report(result: ComputeResult) -> Report:
             result.positions,
         )
     ]
-    parts += _samples(with_rows, result.rows) if with_rows else ()
+    parts += _samples(with_rows, result) if with_rows else ()
     parts += groups_tables({loss.label: loss.groups for loss in losses})
     parts += _outputs(losses, any(each.read_as != "numbers" for each in result.read.targets))
     parts += [histogram_bars(loss.per_sample, loss.histogram) for loss in losses if loss.histogram]
@@ -403,10 +405,11 @@ def _report(result: ComputeResult) -> Report:
     return Report(result, parts, _main(result), values=[loss.value for loss in losses])
 
 
-def _samples(losses: Sequence[LossResult], rows: int) -> Iterator[Table]:
-    if len(losses[0].worst) < rows:
+def _samples(losses: Sequence[LossResult], result: ComputeResult) -> Iterator[Table]:
+    unit = "sample" if result.samples else "row"
+    if len(losses[0].worst) < (result.samples or result.rows):
         for loss in (loss for loss in losses if loss.worst):
-            title = f"Worst {counted(len(loss.worst), 'row')} by {loss.label}"
+            title = f"Worst {counted(len(loss.worst), unit)} by {loss.label}"
             yield rows_table(title, loss.per_sample, loss.worst)
         return
     in_order = [sorted(loss.worst, key=lambda row: row.row) for loss in losses]

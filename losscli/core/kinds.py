@@ -16,6 +16,7 @@ NUMBERS = Kind("numbers", "numbers", has_outputs=True)
 QUANTILES = Kind("quantiles", "quantiles of one number, or an interval")
 DISTRIBUTIONS = Kind("distributions", "a distribution of one number, such as a normal or samples")
 GRADES = Kind("grades", "a grade, reward or loss for each row, and no target")
+RELEVANCE = Kind("relevance", "a score to rank by, and a relevance")
 RAW_SCORES = Kind("raw-scores", "class scores", has_classes=True)
 PROBABILITIES = Kind("probabilities", "logits or probabilities", has_classes=True)
 MULTILABEL = Kind(

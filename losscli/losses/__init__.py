@@ -11,6 +11,8 @@ BUILT_IN = {
     "normal": "gaussian-nll",
     "ratios": "r2 wape wmape",
     "grades": "mean",
+    "attempts": "pass",
+    "retrieval": "ndcg mrr map",
     "classification": "hinge svm brier",
     "decisions": "zero-one accuracy balanced-accuracy precision recall f1",
     "logarithmic": (

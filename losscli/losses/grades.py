@@ -1,5 +1,6 @@
 """The mean of grades that were given elsewhere."""
 
+import math
 from collections.abc import Iterator
 from typing import Literal
 
@@ -17,6 +18,7 @@ class Mean(Loss):
     name = "mean"
     formula = "the row's own grade; true is 1, and false is 0"
     kind = kinds.GRADES
+    bounds = (-math.inf, math.inf)
 
     better: Literal["higher", "lower"] = param(
         "higher", "Which grades are better.", None, words=("higher", "lower")
@@ -33,3 +35,10 @@ class Mean(Loss):
         yield Step(
             "grade", [Term("", float(self.evaluate(sample)[0]), reason="as the file has it")]
         )
+
+
+class MeanOfVerdicts(Mean):
+    """What `mean` turns out to be where every grade is 0 or 1."""
+
+    bounds = (0, 1)
+    counts_errors = True

@@ -19,9 +19,9 @@ _MODULE_OF = {name: module for module, names in BUILT_IN.items() for name in nam
 _BUILT_IN: dict[str, type[Loss]] = {}  # those whose modules have been imported
 _PLUGINS: dict[str, type[Loss]] = {}
 _NOT_OFFERED = re.compile(
-    r"(rmsse|bleu|rouge.*|meteor|chrf|[cw]er|ndcg|mrr|m?iou|dice"
+    r"(rmsse|bleu|rouge.*|meteor|chrf|[cw]er|m?iou|dice"
     r"|jaccard|mcc|matthews.*|(cohen-)?kappa|specificity|f[02-9][\d.]*|f-?beta|top-?(k|\d+).*|pearson.*"
-    r"|spearman.*|kendall.*|triplet.*|ctc|psnr|ssim|fid|gini|map|explained-variance"
+    r"|spearman.*|kendall.*|triplet.*|ctc|psnr|ssim|fid|gini|explained-variance"
     r"|max-error|hamming|.*@.*)(-score|-loss)?"
 )
 _ACRONYM = re.compile(r"\w{1,3}|\w{,3}[aclps]e")  # one letter makes it another measure

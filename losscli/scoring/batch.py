@@ -9,12 +9,13 @@ import numpy as np
 
 from losscli.core import arrays
 from losscli.core.arrays import Texts
-from losscli.core.errors import Fault
+from losscli.core.errors import Fault, InputError
 from losscli.core.hashing import hashes_of
 from losscli.core.inputs import Floats, Inputs, Integers, Mask
 from losscli.core.names import label_key, whole_number
 from losscli.rows.agreement import check_agreement
 from losscli.rows.groupings import Grouping
+from losscli.scoring.filling import filled, offer_filling
 from losscli.scoring.gaps import Unpredicted
 from losscli.scoring.links import NO_LINKS, Links
 from losscli.scoring.plan import LossKey, Plan
@@ -49,6 +50,7 @@ class Batch:
     shown: Mapping[str, Texts] = field(default_factory=dict)
     links: Links = NO_LINKS
     factors: Floats | None = None  # of --class-weight, where rows hold several positions
+    sample_keys: Texts | None = None  # under --per
 
     def position_weights(self, key: LossKey) -> Floats | None:
         """Return the weight of each position."""
@@ -95,7 +97,11 @@ def make_batch(plan: Plan, first_row: int, block: Block, tally: Tally) -> Batch 
         rows = block[ROW_NUMBERS][:, 0] + first_row
     else:
         rows = np.arange(first_row, first_row + block.rows)
+    is_filled = np.zeros(block.rows, bool)
+    if plan.options.fill_missing is not None:
+        block, is_filled = filled(plan, block, _gaps(plan, block))
     is_left_out = _left_out(plan, block, tally)
+    tally.filled = int(np.count_nonzero(is_filled & ~is_left_out))
     if is_left_out.any():
         kept = np.flatnonzero(~is_left_out)
         block, rows = block.take(kept), rows[kept]
@@ -121,6 +127,7 @@ def make_batch(plan: Plan, first_row: int, block: Block, tally: Tally) -> Batch 
         shown={column.option: block[Field.text(column)] for column in plan.shown},
         links=Links.of(plan.relations, partial(_keys, plan, block), rows),
         factors=factors,
+        sample_keys=_sample_keys(plan.per, block) if plan.per else None,
     )
     tally.scored_keys = Keys.each(batch.groups) if plan.options.drop_missing else None
     every_weight = batch.position_weights(plan.main_key)
@@ -147,7 +154,11 @@ def _left_out(plan: Plan, block: Block, tally: Tally) -> Mask:
     for cells, gaps in _gaps(plan, block):
         gaps = gaps & ~is_ignored[:, None]
         if not plan.options.drop_missing:
-            refuse_missing(block, cells, gaps)
+            try:
+                refuse_missing(block, cells, gaps)
+            except InputError as error:
+                offer_filling(error, plan, cells)
+                raise
         rows = np.asarray(gaps.any(axis=1))
         rows_by_field.append((cells, rows))
         is_dropped |= rows
@@ -256,6 +267,17 @@ def _group_keys(plan: Plan, block: Block, classes: Texts | None) -> list[Texts]:
         _keys(plan, block, grouping) if grouping.parts else _one_spelling(classes, plan.main)
         for grouping in plan.groups
     ]
+
+
+def _sample_keys(per: Grouping, block: Block) -> Texts:
+    """Return what names each row's sample. Rows without a name would all make one."""
+    for part in per.parts:
+        is_blank = np.diff(arrays.offsets(part.texts(block))) == 0
+        if is_blank.any():
+            place = block.place(part.field, arrays.first(is_blank))
+            hint = "Fill it in: --per needs each row's sample."
+            raise Fault.MISSING_VALUE("the value is missing.", hint, place)
+    return per.keys(block, lambda _, texts: texts)
 
 
 def _keys(plan: Plan, block: Block, grouping: Grouping) -> Texts:

@@ -39,6 +39,7 @@ class Read:
     class_weight: dict[str, float]
     where: tuple[str, ...] = ()
     levels: tuple[float, ...] = ()  # of the first model's quantiles
+    per: str | None = None  # what the rows of one sample share
     clustered_by: str | None = None  # in the intervals: a column, or blocks of one
 
 
@@ -66,6 +67,7 @@ def describe(plan: Plan, tally: Tally) -> Read:
         weight=plan.weight.option if plan.weight else None,
         class_weight=dict(plan.options.class_weight or {}),
         where=plan.options.where,
+        per=plan.per.option if plan.per else None,
         levels=tuple(sorted(levels)),
     )
 

@@ -70,7 +70,7 @@ class Differences(Accumulator[Estimate]):
     @classmethod
     def of(cls, every: Sequence[Losses], groups: Groups) -> Self:
         """Summarise each model's losses on the same rows."""
-        weights, counts_errors = every[0].weights, every[0].counts_errors
+        weights, counts_errors = every[0].weights, all(each.counts_errors for each in every)
         weighted = _of_every_pair(every, weights, groups)
         if weights is None:
             return cls(len(every), counts_errors, weighted, weighted.weight)
@@ -90,7 +90,8 @@ class Differences(Accumulator[Estimate]):
         columns = map(np.concatenate, zip(*each, strict=True))
         heavy = _HeavyRows(*columns).among(weighted) if each else None
         rows = groups.sum(np.concatenate([part.rows for part in parts]))
-        return cls(parts[0].models, parts[0].counts_errors, weighted, rows, squared, heavy)
+        counts_errors = all(part.counts_errors for part in parts)
+        return cls(parts[0].models, counts_errors, weighted, rows, squared, heavy)
 
     def finish(self) -> Estimate:
         return self.estimate(0, 1)

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from losscli.core import arrays
+from losscli.core import arrays, kinds
 from losscli.core.errors import Fault
 from losscli.core.inputs import Floats, Inputs
 from losscli.losses import plugins, registry
 from losscli.losses.base import Loss
 from losscli.losses.measure import Measure
+from losscli.losses.sample_loss import SampleLoss
 from losscli.scoring.absence import Presence
 from losscli.scoring.accumulators import merged
 from losscli.scoring.batch import Batch
@@ -31,7 +32,7 @@ def score(measures: Sequence[Measure], batch: Batch, tally: Tally) -> Scored:
             if samples.task.targets:
                 shown.append(Presence.of(inputs))
             _require_suitable(measure, inputs, samples, chunk.start)
-            if measure.has_rows:
+            if measure.has_rows and not isinstance(measure.loss, SampleLoss):
                 parts.append(_evaluated(measure.loss, inputs, samples, chunk.start))
                 for note, count in measure.loss.caveats(inputs).items():
                     tally.caveats[model, measure.label, note] += count
@@ -40,6 +41,9 @@ def score(measures: Sequence[Measure], batch: Batch, tally: Tally) -> Scored:
         if parts:
             outputs = parts[0] if len(parts) == 1 else np.concatenate(parts)
             losses[key] = _by_row(measure.loss, outputs, batch, key)
+            if measure.loss.kind == kinds.GRADES:
+                losses[key] = losses[key].as_graded()
+                tally.has_other_grades |= not losses[key].counts_errors
     return Scored(batch, losses, measures)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from losscli.core.errors import Fault
 from losscli.core.kinds import Kind
 from losscli.core.names import TARGETS, is_id_name
 from losscli.roles.evidence import FEW_ROWS, Candidates, Evidence
@@ -72,6 +73,9 @@ class Files:
         self.cluster = None
         if options.cluster and options.cluster != NO_CLUSTERS:
             self.cluster = Grouping.of(options.cluster, searched, "--cluster")
+        self.per = Grouping.of(options.per, searched, "--per") if options.per else None
+        if self.per and self.per.unresolved:
+            raise Fault.BAD_OPTION("--per takes no bins at quantiles.", "Give their edges.")
         self._models = []
         for file, model in zip(files_of(request.models), request.models, strict=True):
             if options.pred and not model.columns:
@@ -85,6 +89,17 @@ class Files:
         self._taken.update(*(self.ids.columns if self.ids else ()))
         self.join = self.ids if len(heads) > 1 and not options.by_order else None
         self.alignment = Alignment(heads, self.join)
+        if self._has_a_target_a_sample():
+            self.options = replace(options, repeat_ids=True)
+
+    def _has_a_target_a_sample(self) -> bool:
+        """Tell whether the targets' file has one row for each sample of --per."""
+        if not (self.per and self.join and self.target_file):
+            return False
+        ids = self.join.columns[-1]
+        keys = list(zip(*(column.cells for column in ids), strict=True))
+        is_by_sample = set(ids) == {part.column for part in self.per.parts}
+        return is_by_sample and len(set(keys)) == len(keys)
 
     def _ids(self) -> Ids | None:
         heads, options = self.heads, self.options
@@ -117,8 +132,9 @@ class Files:
 
     @cached_property
     def group_keys(self) -> list[Column]:
-        """The columns that --by and --cluster read."""
-        return [part.column for each in (*self.groups, self.cluster) if each for part in each.parts]
+        """The columns that --by, --cluster and --per read."""
+        groupings = filter(None, [*self.groups, self.cluster, self.per])
+        return [part.column for each in groupings for part in each.parts]
 
     @cached_property
     def _reserved(self) -> set[Column]:

@@ -78,16 +78,44 @@ class Fingerprint(Accumulator[Fingerprints]):
         return Fingerprints(_text(self.targets), weights, tuple(ids))
 
 
+def target_hashes(scored: Scored) -> Hashes:
+    """Return a hash of each row's targets."""
+    batch = scored.batch
+    first = batch.samples[0, 0]
+    if isinstance(first, Positions):
+        hashes = _hashed(_bits(first.truth()))
+        if len(hashes) == len(batch.rows):
+            return hashes
+        starts = (first.ends - first.sizes) * (len(hashes) // len(first.index))
+        return np.asarray(np.add.reduceat(hashes, starts))
+    targets = _targets(scored)
+    if isinstance(targets, np.ndarray):
+        return np.asarray(_hashed(_bits(targets)).sum(axis=1))
+    return _label_hashes(targets)
+
+
+def _targets(scored: Scored) -> Floats | Texts:
+    """Return plain rows' targets: as numbers if any loss takes them so, and else as labels."""
+    batch = scored.batch
+    takes_numbers = (kinds.NUMBERS, kinds.RELEVANCE)
+    numeric = [i for i, each in enumerate(scored.measures) if each.loss.kind in takes_numbers]
+    if batch.labels is not None and not numeric:
+        return batch.labels
+    return batch.inputs[0, numeric[0] if numeric else 0].targets.reshape(len(batch.rows), -1)
+
+
+def _label_hashes(labels: Texts) -> Hashes:
+    codes, distinct = arrays.encode(labels)
+    return _hashed(np.array(list(map(_code, distinct.to_pylist())), np.uint64))[codes]
+
+
 def _text(sums: Hashes) -> str:
     """Join the columns' sums. They come in the predictions' order, so that must not count."""
     return f"{int(_hashed(sums.copy()).sum()):016x}"
 
 
 def _sums(scored: Scored, factors: Sequence[Hashes]) -> list[Hashes]:
-    """Sum the targets' hashes as they are, and then times each of these factors of the rows.
-
-    The targets are hashed as numbers if any loss takes them so, and else as labels.
-    """
+    """Sum the targets' hashes as they are, and then times each of these factors of the rows."""
     batch = scored.batch
     first = batch.samples[0, 0]
     if isinstance(first, Positions):
@@ -96,13 +124,10 @@ def _sums(scored: Scored, factors: Sequence[Hashes]) -> list[Hashes]:
             cells = first.counts * (len(truth) // len(first.index))
             factors = [each.repeat(cells) for each in factors]
         return _sums_of_numbers(truth[:, None], factors)
-    numeric = [i for i, each in enumerate(scored.measures) if each.loss.kind == kinds.NUMBERS]
-    if batch.labels is not None and not numeric:
-        codes, distinct = arrays.encode(batch.labels)
-        hashes = _hashed(np.array(list(map(_code, distinct.to_pylist())), np.uint64))
-        return _column_sums(hashes[codes][:, None], factors)
-    targets = batch.inputs[0, numeric[0] if numeric else 0].targets
-    return _sums_of_numbers(targets.reshape(len(batch.rows), -1), factors)
+    targets = _targets(scored)
+    if isinstance(targets, np.ndarray):
+        return _sums_of_numbers(targets, factors)
+    return _column_sums(_label_hashes(targets)[:, None], factors)
 
 
 def _sums_of_numbers(targets: Floats, factors: Sequence[Hashes]) -> list[Hashes]:

@@ -72,7 +72,7 @@ def fold(
             if not job.plan.has_positions:
                 summary.probe = Probe.of(scored, job.plan.distinct_tasks)
             summary.kept = keep(scored)
-        return summary, sink and sink.encode(_per_sample(job, scored))
+        return summary, sink and sink.encode(per_sample_rows(job, scored))
 
     def in_order(results: Iterable[tuple[Summary[Kept], Any]]) -> Iterator[Summary[Kept]]:
         for summary, encoded in results:
@@ -134,7 +134,8 @@ def _with_edges(job: Job) -> Job:
     return replace(job, plan=replace(plan, groups=groups, relations=relations))
 
 
-def _per_sample(job: Job, scored: Scored) -> pa.RecordBatch:
+def per_sample_rows(job: Job, scored: Scored) -> pa.RecordBatch:
+    """Return what --per-sample writes of a batch."""
     batch = scored.batch
     columns = {"row": arrays.from_numpy(batch.rows)}
     if batch.ids is not None:

@@ -156,6 +156,9 @@ def gradient_columns(job: Job, batch: Batch) -> Iterator[tuple[str, Floats]]:
 
 def with_gradients(job: Job) -> Job:
     """Ask a job for the gradient columns, or refuse before any row is read."""
+    if job.plan.per:
+        problem = "--gradient is by each row's prediction, and --per writes samples, not rows."
+        raise Fault.BAD_OPTION(problem, "Leave out one of them.")
     notes = [note for gradient in Gradient.each_of(job) for note in gradient.notes()]
     return replace(
         job, request=replace(job.request, has_gradients=True), notes=[*job.notes, *notes]

@@ -25,6 +25,7 @@ class Job:
     plan: Plan
     measures: Sequence[Measure]
     notes: Sequence[Note]
+    of_rows: "Job | None" = None  # under --per, where `plan` is that of the samples
 
     @classmethod
     def of(cls, request: Request) -> Self:
@@ -38,6 +39,16 @@ class Job:
     @classmethod
     def on(cls, request: Request, tables: Sequence[Table], notes: Sequence[Note]) -> Self:
         """Plan from tables that are already open. `notes` are those of opening them."""
+        job = cls.on_rows(request, tables, notes)
+        if job.plan.per is None:
+            return job
+        from losscli.scoring.sample_plan import of_samples
+
+        return replace(job, plan=of_samples(job.plan), of_rows=job)
+
+    @classmethod
+    def on_rows(cls, request: Request, tables: Sequence[Table], notes: Sequence[Note]) -> Self:
+        """Plan how the rows are scored, whether or not --per then makes samples of them."""
         tables, plan = plan_tables(tables, request)
         plan = _with_history(plan)
         if plan.matching.unique or plan.matching.identity:

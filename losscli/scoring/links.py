@@ -51,7 +51,7 @@ class Links:
         each = zip(*(part.keys for part in parts), strict=True)
         return cls(parts[0].relations, list(map(np.concatenate, each)))
 
-    def take(self, rows: Mask) -> Self:
+    def take(self, rows: Mask | Integers) -> Self:
         """Return the links of some rows."""
         return type(self)(self.relations, [keys[rows] for keys in self.keys])
 

@@ -40,6 +40,7 @@ class Plan:
     shown: tuple[Column, ...]
     notes: tuple[Note, ...]
     history: "History | None" = None
+    per: Grouping | None = None  # whose groups of rows are the samples
 
     @property
     def heads(self) -> tuple[Head, ...]:
@@ -105,6 +106,7 @@ class Plan:
         wanted = [each for task in self.distinct_tasks.values() for each in task.fields]
         wanted += [*self.matching.fields, *map(Field.text, self.shown), *filter(None, [self.label])]
         wanted += [part.field for grouping in self.groupings for part in grouping.parts]
+        wanted += [part.field for part in self.per.parts] if self.per else []
         wanted += self.history.fields if self.history else []
         wanted += [Field.numbers(self.weight)] if self.weight else []
         files = {column: file for file, head in enumerate(self.heads) for column in head.columns}

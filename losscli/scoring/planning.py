@@ -15,6 +15,7 @@ from losscli.core.kinds import Kind
 from losscli.core.names import label_key
 from losscli.core.notes import Note, Remark
 from losscli.losses.measure import Measure
+from losscli.losses.sample_loss import SampleLoss
 from losscli.roles.evidence import Evidence
 from losscli.roles.targets import find_targets
 from losscli.rows.groupings import Grouping
@@ -61,7 +62,12 @@ def _plan(heads: Sequence[Head], rows: FirstRows) -> Plan:
         files = Files(_without_ignored_rows(files, kind), rows)
     notes: list[Note] = []
     measures = request.measures or [_default_measure(files, request, notes)]
-    tasks = _tasks(files, replace(request, measures=measures), notes)
+    if options.per or any(isinstance(measure.loss, SampleLoss) for measure in measures):
+        from losscli.scoring.sample_plan import require_suitable
+
+        require_suitable(measures, request, heads[0])
+    asked = replace(options, compares_models=len(request.models) > 1)
+    tasks = _tasks(files, replace(request, measures=measures, options=asked), notes)
     settled = [_settled(measure, i, tasks, request, notes) for i, measure in enumerate(measures)]
     return Plan(
         matching=matching_of(files, rows.sieves, list(tasks.values())),
@@ -74,6 +80,7 @@ def _plan(heads: Sequence[Head], rows: FirstRows) -> Plan:
         relations=relations_of(files, list(tasks.values())) if request.has_intervals else (),
         shown=select_among(files.searched, options.show or (), "--show"),
         notes=tuple(dict.fromkeys(notes)),
+        per=files.per,
     )
 
 
@@ -108,7 +115,8 @@ def _default_measure(files: Files, request: Request, notes: list[Note]) -> Measu
         for model in range(1, len(request.models)):
             default_loss(partial(query_for, model))
     [measure] = Measure.each_of([spec])
-    message = f"Used {measure.label}, the default for {SUBJECTS[spec]}. See --loss."
+    subject = SUBJECTS.get(spec, measure.loss.kind.description)
+    message = f"Used {measure.label}, the default for {subject}. See --loss."
     notes.append(Remark.DEFAULT_LOSS(message))
     return measure
 

@@ -14,6 +14,7 @@ from losscli.core.notes import Note, Remark
 from losscli.losses import registry
 from losscli.losses.base import Loss
 from losscli.losses.metric import Metric
+from losscli.losses.sample_loss import SampleLoss
 from losscli.roles.evidence import MANY_ROWS
 from losscli.roles.guard import Rival, guard
 from losscli.scoring.accumulators import Accumulator
@@ -155,7 +156,7 @@ def _beside_constant(job: Job, probe: Probe, key: LossKey, sample: Inputs | None
 
 
 def _ranks_rows(loss: Loss) -> bool:
-    return not (isinstance(loss, Metric) or loss.ideal_is_between)
+    return not (isinstance(loss, Metric | SampleLoss) or loss.ideal_is_between)
 
 
 def _stand_in(loss: Loss, sample: Inputs | None) -> Loss | None:

@@ -50,7 +50,7 @@ def _identity(
 ) -> Identity | None:
     """Return what no two rows may share, where one file holds everything."""
     [head, *others], options = files.heads, files.options
-    if others or options.repeat_ids or tasks[0].repeats_targets:
+    if others or options.repeat_ids or options.per or tasks[0].repeats_targets:
         return None
     # A row that was scored again takes another time, and may be right where it was wrong.
     spare = [

@@ -3,20 +3,25 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from losscli.core import arrays
+import numpy as np
+
+from losscli.core import arrays, kinds
 from losscli.core.errors import Fault, InputError, Place, counted, listed
 from losscli.core.notes import Note, Remark
+from losscli.losses.measure import Measure
 from losscli.losses.numeric import is_automatic
 from losscli.rows.filters import unmet_values
 from losscli.rows.matching import Matching
 from losscli.rows.pairing import Pairing, refuse_repeated_ids
 from losscli.scoring.accumulators import Entry, Kept, merged
 from losscli.scoring.describe import Cell, Read, describe, target_of
-from losscli.scoring.fold import SHARD_STRIDE, RowSink, Summary, fold, resolve
+from losscli.scoring.fold import SHARD_STRIDE, RowSink, Summary, fold, per_sample_rows, resolve
 from losscli.scoring.job import Job
 from losscli.scoring.probe import examine
 from losscli.scoring.scored import Scored
 from losscli.scoring.tally import audit, unscored_groups
+
+_ONE_WRITER = "--per-sample writes rows in order from one process, unlike --scheduler."
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,7 @@ class Run:
     shard_starts: Sequence[int]
     unpredicted: int  # rows that the first model lacks, and another has
     lost_groups: Sequence[str]  # the keys of those that have targets, but no prediction to score
+    samples: int | None = None  # that --per made of the rows
 
     def identify(self, entry: Entry) -> tuple[int, str | None, Cell]:
         """Return a row's number, its id and its target."""
@@ -51,12 +57,31 @@ def execute(
     job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None = None
 ) -> tuple[Run, Kept]:
     """Score every row. `keep` makes a batch's accumulators, and their total is returned."""
+    if job.of_rows:
+        return _execute_by_sample(job, keep, sink)
     try:
         return _execute(job, keep, sink)
     except InputError as error:
         remedies = (task.remedies.get(error.code) for task in job.plan.tasks.values())
         error.offer(error.fixes or filter(None, remedies))
         raise
+
+
+def _execute_by_sample(
+    job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None
+) -> tuple[Run, Kept]:
+    """Under --per, `keep` gets one batch, whose rows are the samples."""
+    from losscli.scoring.sampling import sampled
+
+    if sink and job.request.scheduler:
+        raise Fault.BAD_OPTION(_ONE_WRITER)
+    with np.errstate(all="ignore"):
+        run, scored = sampled(job, execute)
+        kept = keep(scored)
+    if sink:
+        sink.write(sink.encode(per_sample_rows(run.job, scored)))
+        run = replace(run, notes=(*run.notes, *_per_sample_notes(job)))
+    return run, kept
 
 
 def _execute(job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None) -> tuple[Run, Kept]:
@@ -66,8 +91,7 @@ def _execute(job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None) -> 
         job = resolve(job)
         summary, starts = fold(job, keep, sink), [0]
     elif sink:
-        problem = "--per-sample writes rows in order from one process, unlike --scheduler."
-        raise Fault.BAD_OPTION(problem)
+        raise Fault.BAD_OPTION(_ONE_WRITER)
     else:
         from losscli.scoring.cluster import fold_on_cluster
 
@@ -87,8 +111,9 @@ def _execute(job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None) -> 
     if absent:
         notes.append(Remark.DROPPED_ABSENT(f"Dropped {counted(absent, 'row')} that a model lacks."))
     lost = unscored_groups(plan, tally, tally.unpredicted_keys)
+    measures = job.measures if tally.has_other_grades else list(map(_of_verdicts, job.measures))
     run = Run(
-        job,
+        replace(job, measures=measures),
         rows=tally.rows_read - left_out,
         dropped=left_out + absent,
         filtered=pairing.filtered,
@@ -101,6 +126,16 @@ def _execute(job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None) -> 
         lost_groups=[key for _, keys in lost for key in keys],
     )
     return run, summary.kept
+
+
+def _of_verdicts(measure: Measure) -> Measure:
+    """Give a mean of grades the range that it has where every grade is 0 or 1."""
+    if measure.loss.kind != kinds.GRADES:
+        return measure
+    from losscli.losses.grades import Mean, MeanOfVerdicts
+
+    loss = measure.loss
+    return replace(measure, loss=MeanOfVerdicts(loss.better)) if type(loss) is Mean else measure
 
 
 def _refuse_shuffles(matching: Matching, pairing: Pairing) -> None:

@@ -32,9 +32,13 @@ class Losses(NamedTuple):
             rows, outputs, weights, loss.reduction, loss.counts_errors, loss.higher_is_better
         )
 
+    def as_graded(self) -> Self:
+        """Say from the figures themselves whether each is 0 or 1, where no formula does."""
+        return self._replace(counts_errors=bool(((self.rows == 0) | (self.rows == 1)).all()))
+
     @property
     def badness(self) -> Floats:
-        """0 for a perfect row, and the larger the worse. A row's score is at most 1."""
+        """The larger the worse. It is 0 for a perfect row, unless the figures are any grades."""
         return 1 - self.rows if self.higher_is_better else self.rows
 
     @classmethod
@@ -45,7 +49,8 @@ class Losses(NamedTuple):
         weights = np.concatenate(every) if every else None
         if weights is not None:
             rows[weights == 0] = 0
-        return parts[0]._replace(rows=rows, outputs=rows[:, None], weights=weights)
+        first = parts[0]._replace(counts_errors=all(part.counts_errors for part in parts))
+        return first._replace(rows=rows, outputs=rows[:, None], weights=weights)
 
     def bare(self) -> Self:
         """Return just the rows' figures and weights, to be held."""

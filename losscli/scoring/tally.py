@@ -43,7 +43,9 @@ class Tally:
     missing: int = 0
     ignored: int = 0  # by their label, or for having no position to score
     unpredicted: int = 0  # left out by the first model, though another predicted them
+    filled: int = 0  # by --fill-missing
     positions: int = 0
+    has_other_grades: bool = False  # than 0 and 1
     weight: float = 0
     id_hashes: list[Hashes] = field(default_factory=list)
     seen: dict[LossKey, Any] = field(default_factory=dict)  # by each distinct task, for its audit
@@ -66,6 +68,9 @@ def audit(plan: Plan, tally: Tally) -> Iterator[Note]:
     if tally.missing:
         yield dropped_note(tally.missing)
         yield from _lost_groups(plan, tally)
+    if tally.filled:
+        rows, value = counted(tally.filled, "row"), quoted(str(plan.options.fill_missing))
+        yield Remark.FILLED_MISSING(f"Put {value} where a value was missing, in {rows}.")
     ignored = counted(tally.ignored, "row")
     if plan.has_positions and tally.ignored:
         yield Remark.NO_POSITIONS(f"Dropped {ignored} with no position to score.")

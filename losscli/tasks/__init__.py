@@ -48,6 +48,7 @@ TASKS = (
     Listed("continuations", sign=_named("filtered_resps")),
     Listed("tokens", said_by=["token-logprobs"], sign=_has_log_probabilities),
     Listed("grades", ["grades"], sign=_named(*GRADES)),
+    Listed("relevance", ["relevance"], sign=_named("relevance")),
     Listed("normals", ["normals"], said_by=["normal"], sign=_numbers_named(_SPREAD)),
     Listed("ensembles", ["distributions"], said_by=["samples"]),
     Listed("arrays.finding", sign=lambda column, _: bool(column.shape)),

@@ -14,7 +14,7 @@ from losscli.core.names import TARGETS, usual_form
 from losscli.core.notes import Note
 from losscli.losses.base import Loss
 from losscli.roles.assignment import Role, Roles
-from losscli.roles.words import name_of
+from losscli.roles.words import MEASUREMENTS, name_of
 from losscli.tables.block import Block, Field
 from losscli.tables.checks import finite_numbers
 from losscli.tables.head import Column
@@ -26,6 +26,11 @@ from losscli.tasks.matching import Finder, Query, finders_for
 _SCALES = ("score", "reward")  # the other grades say only whether a row is right
 # What numbers the attempts at one question.
 _DRAWS = frozenset({"attempt", "completion", "draw", "generation", "rollout", "sample", "trial"})
+# What a model or its grader writes beside a grade.
+_WRITTEN = MEASUREMENTS | {
+    "answer", "completion", "error", "explanation", "feedback", "generation", "judge", "rationale",
+    "reason", "reasoning", "response", "result", "tokens",
+}  # fmt: skip
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,6 +100,7 @@ def _grades(query: Query) -> Grades:
             [choosing(own.option, [each]) for each in found if not (own.chosen or each.parts)],
         )
     log = harness.Log.of(query) if named(own.head.columns, harness.RESPONSES) else None
+    outputs = filter(_is_output, own.head.data) if query.options.compares_models else ()
     why = f"{own.option} names it" if own.chosen else "it has a usual name, or is the only one"
     return Grades(
         predictions=Field.numbers(*found),
@@ -102,15 +108,14 @@ def _grades(query: Query) -> Grades:
         roles=Roles(Role(why, own.option, is_stated=bool(own.asked), is_settled=bool(own.chosen))),
         names=("",),
         log=log,
-        companions=log.outputs if log else tuple(filter(_is_output, own.head.data)),
+        companions=log.outputs if log else tuple(outputs),
     )
 
 
 def _is_output(column: Column) -> bool:
     """Tell what a model or its grader wrote from what describes the question."""
-    written = {"answer", "completion", "generation", "reasoning", "response", "result", "tokens"}
     name = name_of(column.name)
-    is_named = name.hints_at_prediction or (name.words & written and "id" not in name.words)
+    is_named = name.hints_at_prediction or (name.words & _WRITTEN and "id" not in name.words)
     return bool(is_named) or usual_form(column.name) in GRADES
 
 
@@ -135,7 +140,7 @@ def _other_task(query: Query, grades: Sequence[Column]) -> Task | None:
     try:
         task = next(filter(None, (finder.match(query) for finder in later)), None)
     except InputError as error:
-        error.hint = f"{advice} {error.hint}".strip()
+        error.details = [*error.details, advice]
         raise
     if task is None or task.targets is None:
         return task

@@ -51,6 +51,12 @@ class Options(RoleOptions):
         )
     )
     normalize: bool = option(flag("Rescale probability rows to sum to 1.", Section.COLUMNS), False)
+    per: str | None = option(
+        Keyword(NAME, "COL", "Rows that share this, or a+b, are one sample.", Section.ROWS)
+    )
+    fill_missing: str | None = option(
+        Keyword(LABEL, "VALUE", "Put this where a prediction or grade is missing.", Section.ROWS)
+    )
     text: str | None = option(
         Keyword(
             NAME,

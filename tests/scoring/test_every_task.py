@@ -76,6 +76,10 @@ def grades(random):
     return {"reward": numbers(random)}
 
 
+def judged(random):
+    return {"score": numbers(random), "relevance": random.choice([0.0, 1.0]), "query": "q"}
+
+
 def array(random):
     return {"logits": numbers(random, 2, 3), "labels": random.integers(3, size=2).tolist()}
 
@@ -93,6 +97,7 @@ LAYOUTS = [
     ("choices", choices, {"loss": "ce"}, ("target", 7)),
     ("continuations", answers, {"loss": "accuracy"}, ("filtered_resps", ["ash", "elm"])),
     ("grades", grades, {"loss": "mean"}, ("reward", "high")),
+    ("relevance", judged, {"loss": "ndcg", "per": "query"}, ("relevance", "high")),
     ("arrays.finding", array, {"loss": "ce", "no_shift": True}, ("labels", [0, 9])),
 ]
 
@@ -132,6 +137,8 @@ def test_every_task_is_tried():
 @pytest.mark.parametrize("layout", LAYOUTS, ids=lambda layout: layout[1].__name__)
 def test_damage_is_refused_alike_wherever_it_lies(address, layout, damage):
     _, make_row, options, cell = layout
+    if "per" in options and damage is repeated_row:
+        pytest.skip("a sample's rows may repeat")
     random = np.random.default_rng(0)
     clean = [make_row(random) | {"id": f"r{number}"} for number in range(ROWS)]
     found = set()
@@ -145,6 +152,13 @@ def test_damage_is_refused_alike_wherever_it_lies(address, layout, damage):
         found |= {outcome(**options), outcome(**options, scheduler=address)}
     [code] = found
     assert code in {fault.value for fault in Fault}
+
+
+def test_a_sample_may_span_shards(cli, address):
+    files = {"p/0.csv": "q,correct\na,1\nb,0\n", "p/1.csv": "q,correct\nc,1\na,0\n"}
+    for options in ("", f"--scheduler {address}"):
+        [loss] = cli(f"compute -m mean p --per q {options} -f json", files).json["losses"]
+        assert (loss["value"], [row["row"] for row in loss["worst"]]) == (0.5, [2, 1, 3])
 
 
 def test_an_id_whose_partner_is_in_another_shard_is_not_dropped(cli, address):

@@ -88,3 +88,17 @@ def test_a_boolean_is_no_log_probability(cli, cell):
 def test_several_choices_have_no_one_text(cli):
     files = lines(chat([-1.0], [-2.0]) | {"text": "ab"})
     assert "several choices" in cli("compute -l bpb d.jsonl", files).refusal
+
+
+@pytest.mark.parametrize("loss", ["ce", "bpb"])
+def test_two_models_texts_must_be_the_same(cli, loss):
+    rows = [{"id": 1, "text": text, "token_logprobs": [-1.0]} for text in ("oak", "elm")]
+    files = {f"{row['text']}.jsonl": json.dumps(row) for row in rows}
+    assert "same texts" in cli(f"compare -l {loss} oak.jsonl elm.jsonl", files).refusal
+
+
+def test_two_responses_tokens_must_be_the_same(cli):
+    files = {"a.jsonl": json.dumps(chat([-1.0])), "b.jsonl": json.dumps(chat([-3.0]))}
+    assert cli("compare -l ce a.jsonl b.jsonl -f value", files).json == 2
+    files["b.jsonl"] = files["b.jsonl"].replace('"t"', '"u"')
+    assert "same texts" in cli("compare -l ce a.jsonl b.jsonl", files).refusal

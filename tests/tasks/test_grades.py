@@ -39,3 +39,23 @@ def test_a_grade_may_be_the_target_of_a_confidence(cli):
 
 def test_a_target_is_not_passed_over(cli):
     assert "no use for --target" in cli("compute -m mean d.csv --target sample", GRADED).refusal
+
+
+def test_what_each_model_wrote_may_differ(cli):
+    header = "model,question_id,response,latency_ms,correct\n"
+    files = {
+        "a.csv": f"{header}a,1,oak,80,0\na,2,elm,95,1\n",
+        "b.csv": f"{header}b,1,ash,20,1\nb,2,elm,31,1\n",
+    }
+    assert cli("compare -m mean a.csv b.csv -f value", files).json == 0.5
+
+
+def test_a_model_tells_one_files_rows_apart(cli):
+    files = {"d.csv": "model,id,correct\na,1,1\nb,1,0\n"}
+    assert cli("compute -m mean d.csv --by model -f value", files).json == 0.5
+
+
+@pytest.mark.parametrize(("grades", "most"), [([1, 1, 1, 0], 1), ([1, 1, 1, 0.5], 1.2728)])
+def test_only_the_interval_of_verdicts_ends_at_one(grades, most):
+    [loss] = losscli.compute(predictions={"score": grades}, loss="mean", interval=True).losses
+    assert loss.interval[1] == pytest.approx(most, abs=1e-4)  # 0.875 + 3.1824 * 0.125

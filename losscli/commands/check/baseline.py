@@ -37,6 +37,7 @@ class Settings:
     """What a value depends on, besides the model and the rows."""
 
     where: tuple[str, ...]
+    per: str | None
     weight: str | None
     class_weight: Mapping[str, float]
     targets: tuple[str, ...]  # the names of their columns
@@ -52,6 +53,7 @@ class Settings:
         classes = (_scored_class(each, read) for each in read.get("predictions") or ())
         return cls(
             where=tuple(map(str, read.get("where") or ())),
+            per=str(read["per"]) if read.get("per") else None,
             weight=str(read["weight"]) if read.get("weight") else None,
             class_weight={str(k): float(w) for k, w in (read.get("class_weight") or {}).items()},
             targets=tuple(dict.fromkeys(name for name, _ in names)),

@@ -36,6 +36,7 @@ def require_comparable(
     now = Settings.of(asdict(result.read))
     differences = [
         *_in_filters(baseline.settings, now),
+        *_in_samples(baseline.settings, now),
         *_in_weights(baseline.settings, now, by_name=not (saved and saved.weights)),
         *_in_target_columns(baseline.settings, now, plan, by_name=saved is None),
         *_in_positive_classes(baseline, now, result),
@@ -64,6 +65,12 @@ def _in_filters(before: Settings, now: Settings) -> Iterator[_Difference]:
     if conditions(before) != conditions(now):
         problem = f"its --where was {_all(before.where)}, but this run's is {_all(now.where)}."
         yield _Difference(problem, "Use the same --where")
+
+
+def _in_samples(before: Settings, now: Settings) -> Iterator[_Difference]:
+    if folded(before.per or "") != folded(now.per or ""):
+        problem = f"its --per was {before.per or 'none'}, but this run's is {now.per or 'none'}."
+        yield _Difference(problem, "Use the same --per")
 
 
 def _in_weights(before: Settings, now: Settings, by_name: bool) -> Iterator[_Difference]:

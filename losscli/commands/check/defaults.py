@@ -84,7 +84,7 @@ def _is_name_of(name: str, spec: str) -> bool:
     stem = spec.partition(":")[0]
     if not (registry.is_known(name) and registry.is_known(spec)):
         return _plain(name) in (_plain(spec), _plain(stem))
-    if ":" not in name:
+    if ":" not in name and "@" not in name:
         return registry.find(name) is registry.find(stem)
     with suppress(InputError):  # which the check's own run reports
         return registry.parse(name) == registry.parse(spec)

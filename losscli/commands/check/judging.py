@@ -84,6 +84,7 @@ def judge(
         clusters=clusters,
         fingerprint=result.fingerprint,
         positions=run.positions,
+        samples=run.samples,
         notes=tuple(dict.fromkeys(notes)),
     )
 

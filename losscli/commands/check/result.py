@@ -40,6 +40,7 @@ class CheckResult(Result):
     clusters: int | None = None
     fingerprint: str | None = None
     positions: int | None = None
+    samples: int | None = None  # that --per made of the rows
 
     def __bool__(self) -> bool:
         return self.passed

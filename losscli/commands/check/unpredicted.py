@@ -36,6 +36,8 @@ def without_leaving_out(plan: Plan | None = None) -> Iterator[None]:
         kept = [fix for fix in error.fixes if not ("--subset" in fix or "--drop-missing" in fix)]
         if len(kept) < len(error.fixes) or (is_missing and plan):
             error.hint = _PREDICT_EVERY_ROW
+            if is_missing:
+                error.hint += " If it did, --fill-missing VALUE counts those rows."
             error.offer(kept)
         raise
 

@@ -246,6 +246,7 @@ def _result(
         rows=run.rows,
         dropped=run.dropped,
         filtered=run.filtered,
+        samples=run.samples,
         clusters=cluster_count([held.estimate]),
         read=with_clustering(run.read, [held.estimate]),
         findings=tuple(found),

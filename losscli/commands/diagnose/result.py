@@ -47,6 +47,7 @@ class DiagnoseResult(Result):
     rows: int
     dropped: int
     filtered: int
+    samples: int | None  # that --per made of the rows
     clusters: int | None
     read: Read
     findings: tuple[Finding, ...]

@@ -27,7 +27,7 @@ _FALSE_ALARMS = 0.001
 
 
 class Piece(NamedTuple):
-    """What is held of one batch. Rows of several positions or of tags have only their losses."""
+    """What is held of one batch. Of positions, tags, grades or samples, it is only losses."""
 
     inputs: Inputs | None
     losses: Losses
@@ -37,7 +37,8 @@ class Piece(NamedTuple):
     def of(cls, scored: Scored) -> Self:
         """Keep the one model's inputs and losses."""
         inputs = scored.batch.inputs.get((0, 0))
-        kept = inputs if inputs and inputs.can_be_joined else None
+        has_targets = scored.batch.samples[0, 0].task.targets is not None
+        kept = inputs if inputs and has_targets and inputs.can_be_joined else None
         return cls(kept, scored.losses[0, 0].bare(), scored.batch.links)
 
 

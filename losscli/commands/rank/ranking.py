@@ -106,6 +106,7 @@ class Ranking:
             dropped=run.dropped,
             filtered=run.filtered,
             positions=run.positions,
+            samples=run.samples,
             clusters=cluster_count(estimates),
             read=with_clustering(run.read, estimates),
             losses=tuple(map(RankedLoss.of, losses[0])),

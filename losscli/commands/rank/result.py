@@ -76,6 +76,7 @@ class RankResult(Result):
     dropped: int
     filtered: int
     positions: int | None
+    samples: int | None  # that --per made of the rows
     clusters: int | None
     read: Read
     losses: tuple[RankedLoss, ...]
