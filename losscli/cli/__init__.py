@@ -2,7 +2,6 @@
 
 import gc
 import os
-import shlex
 import signal
 import sys
 import traceback
@@ -12,9 +11,10 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from losscli import __version__
-from losscli.cli.commands import COMMANDS
+from losscli.cli.commands import COMMANDS, Purpose
 from losscli.cli.stderr import make_harmless, say
 from losscli.core.errors import Fault, InputError, Place, quoted, suggestion
+from losscli.core.system import command_line, is_closed_pipe
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -54,8 +54,14 @@ class _Commands(click.Group):
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(_QUESTIONS.items()))
+        width = max(map(len, COMMANDS))
+        for purpose in Purpose:
+            names = [name for name, each in COMMANDS.items() if each.purpose is purpose]
+            with formatter.section(purpose.value):
+                formatter.write_dl([(name.ljust(width), _QUESTIONS[name]) for name in names])
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        self.format_commands(ctx, formatter)  # the only two options are in the text
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
         return [*_commands(incomplete), *click.Command.shell_complete(self, ctx, incomplete)]
@@ -74,7 +80,7 @@ def _no_such_command(words: Sequence[str]) -> InputError:
     if name == "-" or set(name) & set("./") or os.path.lexists(name):
         problem = f"a command must come before {quoted(name)}."
         error = Fault.BAD_OPTION(problem)
-        error.tries = [shlex.join(["losscli", "diagnose", *words])]
+        error.tries = [command_line(["losscli", "diagnose", *words])]
         return error
     return Fault.BAD_OPTION(
         f"there is no command {quoted(name)}.{nearest}", f"The commands are {', '.join(COMMANDS)}."
@@ -86,9 +92,9 @@ def _no_such_command(words: Sequence[str]) -> InputError:
 def group() -> None:
     """\b
     Example: losscli compute --loss hinge preds.csv labels.csv
-             losscli help compare
 
-    How wrong is the model, on which rows, why, and should CI fail?
+    How wrong is the model, on which rows, why, and should CI fail? After a command, -h shows its
+    common options and --help all of them. See also --version.
     """
 
 
@@ -126,9 +132,9 @@ def run(arguments: Sequence[str]) -> int:
         return stopped.code
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:
-        return 0  # only --help gets here, as reports outlive a closed pipe by themselves
     except OSError as error:
+        if is_closed_pipe(error) and not error.filename:
+            return 0  # only --help gets here, as reports outlive a closed pipe by themselves
         place = Place(str(error.filename)) if error.filename else None
         return _refuse(Fault.UNREADABLE(f"{error.strerror or error}.", "", place))
     except Exception:

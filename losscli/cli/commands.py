@@ -1,9 +1,18 @@
 """The commands, as the command line presents them. Their options come from their keywords."""
 
 from collections.abc import Sequence
+from enum import Enum
 from typing import NamedTuple
 
 from losscli.output.formats import IMAGE_SUFFIXES
+
+
+class Purpose(Enum):
+    """The headings of the first help page, in their order."""
+
+    JUDGE = "Judge a model"
+    CHOOSE = "Choose among models, and gate them"
+    LEARN = "Learn about losses"
 
 
 class Command(NamedTuple):
@@ -14,6 +23,7 @@ class Command(NamedTuple):
     arguments: Sequence[str]  # the keywords that are positional
     suffixes: Sequence[str] = ()  # that --output takes beyond those of text
     has_value: bool = False  # for --format value
+    purpose: Purpose = Purpose.JUDGE
 
 
 COMMANDS = {
@@ -53,6 +63,7 @@ COMMANDS = {
         "Without TARGETS, A holds them. Without B, A holds both models: see --pred and --pred-b.",
         ["a", "b", "targets"],
         has_value=True,
+        purpose=Purpose.CHOOSE,
     ),
     "rank": Command(
         "rank.command.rank",
@@ -63,6 +74,7 @@ COMMANDS = {
         ["models"],
         IMAGE_SUFFIXES,
         has_value=True,
+        purpose=Purpose.CHOOSE,
     ),
     "check": Command(
         "check.command.check",
@@ -72,6 +84,7 @@ COMMANDS = {
         "Without PREDS, run the checks in losscli.toml, or else in pyproject.toml.",
         ["predictions", "targets"],
         [".xml"],
+        purpose=Purpose.CHOOSE,
     ),
     "fit": Command(
         "fit.command.fit",
@@ -81,6 +94,7 @@ COMMANDS = {
         "squares, with the rows that it down-weighted and, for one feature, a chart.",
         ["data"],
         IMAGE_SUFFIXES,
+        purpose=Purpose.LEARN,
     ),
     "entropy": Command(
         "entropy.entropy",
@@ -91,6 +105,7 @@ COMMANDS = {
         ["data"],
         IMAGE_SUFFIXES,
         has_value=True,
+        purpose=Purpose.LEARN,
     ),
     "shape": Command(
         "shape.shape",
@@ -101,6 +116,7 @@ COMMANDS = {
         "margin: the true class's one score or logit.",
         ["loss"],
         IMAGE_SUFFIXES,
+        purpose=Purpose.LEARN,
     ),
     "curve": Command(
         "curve.command.curve",
@@ -119,5 +135,6 @@ COMMANDS = {
         "List the losses or, for one NAME, its formula, its parameters, and the spec that equals "
         "each framework's function.",
         ["name"],
+        purpose=Purpose.LEARN,
     ),
 }

@@ -69,6 +69,7 @@ CLUSTER = Keyword(
     "COL",
     "Rows that share this go together; as for --by, or none. By default, a repeated id or time.",
     Section.ROWS,
+    takes_array=True,
 )
 INPUT_OPTIONS = keywords_of(Options) | {"plugin": PLUGIN, "strict": STRICT}
 
@@ -93,7 +94,7 @@ Levels = Annotated[
 Charted = Annotated[bool, flag("Chart the distribution of the rows' figures.", Section.OUTPUT)]
 PerSample = Annotated[FilePath | None, PER_SAMPLE]
 Scheduler = Annotated[str | None, SCHEDULER]
-Cluster = Annotated[str | None, CLUSTER]
+Cluster = Annotated[Any, CLUSTER]
 # These two annotate `**keywords`, with every option that it stands for.
 InputKeywords = Annotated[Any, INPUT_OPTIONS]
 FileKeywords = Annotated[Any, keywords_of(FileOptions) | {"plugin": PLUGIN}]

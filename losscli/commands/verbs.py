@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
+from losscli.core.given import naming_arrays
 from losscli.core.keywords import FLAG, Keyword, option_name, several
 from losscli.core.notes import refuse_doubts
 from losscli.output.files import all_or_nothing, require_safe_outputs
@@ -61,8 +62,10 @@ def verb(function: Callable[Keywords, Returned]) -> Callable[Keywords, Returned]
             keyword, default = keywords[name]
             if value is None and default is not inspect.Parameter.empty:
                 del given[name]
-            else:
-                keyword.check(name, value)
+                continue
+            if keyword.takes_array:
+                given[name] = naming_arrays(name, value, keyword.form.repeats)
+            keyword.check(name, given[name])
         if "per_sample" in given:
             require_safe_outputs([str(given["per_sample"])], inputs_among(function, given))
         with all_or_nothing():
@@ -89,10 +92,16 @@ def _signature(keywords: Mapping[str, Declared]) -> inspect.Signature:
     return inspect.Signature(parameters)
 
 
+def _accepted(keyword: Keyword) -> str:
+    if keyword.takes_array:
+        return f"{keyword.form.description}, or an array with a value for each row"
+    return keyword.form.description
+
+
 def _documented(docstring: str, keywords: Mapping[str, Declared]) -> str:
     """Put a section on the parameters between a docstring's summary and its example."""
     entries = [
-        f"{name} : {keyword.form.description}\n    {keyword.help}\n"
+        f"{name} : {_accepted(keyword)}\n    {keyword.help}\n"
         for name, (keyword, _) in keywords.items()
     ]
     summary, _, example = inspect.cleandoc(docstring).partition("\n\n>>>")

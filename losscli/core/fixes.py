@@ -1,8 +1,9 @@
 """The options that settle a refusal or a doubt, kept as data until they are shown."""
 
-import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
+
+from losscli.core.system import command_line
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Fix:
         return [word for pair in self.options for word in pair if word is not None]
 
     def __str__(self) -> str:
-        return shlex.join(self.words)
+        return command_line(self.words)
 
 
 NO_FIX = Fix()

@@ -61,6 +61,7 @@ class Keyword:
     section: Section = Section.OWN
     is_input: bool = False  # a file that is read, which no output may replace
     why_idle: str = ""  # set if some runs have no use for it: those note this reason
+    takes_array: bool = False  # from Python, with a value for each row, in place of a column
 
     @property
     def names_files(self) -> bool:
@@ -232,5 +233,5 @@ LIST = replace(one_or_more(SCALAR), tidy=comma_separated)
 REPEATED = one_or_more(SCALAR, repeats=True)
 COLUMNS = replace(LIST, description="a column's name, or a list", tidy=column_names)
 DATA = Form(  # whoever opens it says what is wrong with it
-    "a path, a list, a dict, a numpy array or a pandas object", lambda value: True
+    "a path, a list, a dict, an array, a tensor or a data frame", lambda value: True
 )

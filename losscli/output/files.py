@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from losscli.core.errors import Fault, InputError, Place
+from losscli.core.system import is_closed_pipe
 from losscli.tables.folders import find_shards, matches
 
 _STDOUT, _STDERR = 1, 2
@@ -181,8 +182,17 @@ def _appending(name: str) -> Iterator[IO[bytes]]:
         return
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.flush()
-    with suppress(BrokenPipeError), open(descriptor, "wb", closefd=False) as file:
+    with _tolerating_closed_pipe(), open(descriptor, "wb", closefd=False) as file:
         yield file
+
+
+@contextmanager
+def _tolerating_closed_pipe() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if not is_closed_pipe(error):
+            raise
 
 
 def _unwritable(name: str, error: OSError) -> InputError:
@@ -207,6 +217,8 @@ def tolerating_closed_stdout() -> Iterator[IO[bytes]]:
     try:
         yield sys.stdout.buffer
         sys.stdout.flush()
-    except BrokenPipeError:
+    except OSError as error:
+        if not is_closed_pipe(error):
+            raise
         # Python flushes stdout once more at exit, and would complain then.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

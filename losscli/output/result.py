@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from losscli.core.errors import printable
 from losscli.core.notes import Note
 from losscli.output.report import DEFAULT_PRECISION, Report, optional
 
@@ -37,6 +38,15 @@ class Result(ABC):
 
     @abstractmethod
     def _report(self) -> Report: ...
+
+    def __str__(self) -> str:
+        """Return the report as the command prints it to a pipe, and then the notes."""
+        from click import unstyle
+
+        from losscli.output.formats import as_text
+
+        report = unstyle(as_text(self._report(), "table", DEFAULT_PRECISION)).rstrip("\n")
+        return "\n".join([report, *(f"Note: {printable(note.message)}" for note in self.notes)])
 
     def _repr_html_(self) -> str:
         from losscli.output.pages import as_fragment

@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.segment import Segments
 
 from losscli.core.errors import printable
+from losscli.core.system import is_windows
 from losscli.output.grids import Grid
 from losscli.output.report import (
     Bars,
@@ -71,6 +72,8 @@ def _text(cell: Cell, precision: int, tone: Tone = "plain") -> rich.text.Text:
 
 def _continued(command: str, width: int) -> list[str]:
     """Break a command between its words as a shell allows, so that it can still be pasted."""
+    if is_windows():  # whose two shells each continue a line in their own way
+        return [f"  {command}"]
     first, *others = _OPTION_OR_WORD.findall(command)
     lines = [f"  {first}"]
     for word in others:

@@ -17,6 +17,7 @@ from losscli.core.names import (
     whole_number,
 )
 from losscli.core.notes import Note, Remark
+from losscli.core.system import shell_quoted
 from losscli.roles.affixes import positions_by_name, revealing, splits, stems
 from losscli.tables.block import Field
 from losscli.tables.head import Column
@@ -57,7 +58,8 @@ class ClassList:
         how = "--classes names the class of each prediction column, in order."
         joint = next((mark for mark in "|;" if mark in label), None)
         if joint:
-            hint = f"If it is several tags, add --tag-separator '{joint}', and use --loss bce."
+            option = f"--tag-separator {shell_quoted(joint)}"
+            hint = f"If it is several tags, add {option}, and use --loss bce."
         elif self.by_position:
             hint = f"Labels count the {len(self.names)} prediction columns from 0. If not, {how}"
         else:

@@ -17,6 +17,7 @@ from losscli.roles.headers import Verdict, decide_header
 from losscli.roles.options import RoleOptions
 from losscli.tables.head import Head, head_rows
 from losscli.tables.opening import open_table
+from losscli.tables.stream import is_descriptor
 from losscli.tables.table import Table
 
 
@@ -28,6 +29,8 @@ def open_tables(
     if paths.count("-") > 1:
         raise Fault.BAD_OPTION("only one file can come from standard input.")
     notes: list[Note] = []
+    owner = len(sources) - 1 if has_target_file else 0  # of the targets
+    targets = list(sources.values())[owner]
     if "pandas" in sys.modules:  # whoever has a Series has imported it
         from losscli.rows.series import aligned
 
@@ -52,7 +55,23 @@ def open_tables(
     if len(doubts) == len(verdicts):
         raise doubts[0]
     settled = [table.with_header(v.header) for table, v in zip(tables, verdicts, strict=True)]
+    if options.given_columns:
+        settled[owner] = _extended(settled[owner], targets, list(sources.values())[owner], options)
     return settled, [*notes, *_idle_file_options(heads, options)]
+
+
+def _extended(table: Table, targets: Any, as_aligned: Any, options: RoleOptions) -> Table:
+    """Put the options' arrays beside the targets, whose order they have."""
+    from losscli.tables.extended import Extended
+    from losscli.tables.memory import one_column
+
+    arrays = {each.name: one_column(each.values, each.name) for each in options.given_columns}
+    if "pandas" in sys.modules and not options.by_order:
+        from losscli.rows.series import require_in_step
+
+        for column in options.given_columns:
+            require_in_step(column, targets, as_aligned)
+    return Extended(table, arrays)
 
 
 def _opened(sources: Mapping[str, Any], options: RoleOptions) -> list[Table]:
@@ -67,7 +86,7 @@ def _opened(sources: Mapping[str, Any], options: RoleOptions) -> list[Table]:
 def _is_misfit(source: Any, options: RoleOptions) -> bool:
     if not isinstance(source, str | os.PathLike):
         return False
-    if os.fspath(source) == "-" or Path(source).is_fifo():  # which cannot be tried first
+    if is_descriptor(os.fspath(source)) or Path(source).is_fifo():  # which cannot be tried first
         return True
     try:
         open_table(source, replace(options, skip=0))

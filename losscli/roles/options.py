@@ -14,6 +14,7 @@ from losscli.core.keywords import (
     option,
     several,
 )
+from losscli.core.system import shell_quoted
 from losscli.rows.options import RowOptions
 from losscli.tables.selection import Names
 
@@ -28,7 +29,7 @@ class RoleOptions(RowOptions):
         Keyword(
             COLUMNS,
             "COLS",
-            "Prediction columns: names, globs ('prob_*') or positions (@2-9).",
+            f"Prediction columns: names, globs ({shell_quoted('prob_*')}) or positions (@2-9).",
             Section.COLUMNS,
         )
     )

@@ -7,6 +7,7 @@ from dataclasses import replace
 from losscli.core.errors import Fault, InputError, Place, listed, misspelt, quoted, suggestion
 from losscli.core.names import IDS, USUAL, usual_form
 from losscli.core.notes import Doubt, Note
+from losscli.core.system import shell_quoted
 from losscli.rows.alignment import Alignment, Relation
 from losscli.rows.ids import Ids, types_to_take
 from losscli.tables.conditions import Condition
@@ -26,7 +27,7 @@ def condition_of(text: str, heads: Sequence[Head]) -> Condition:
         raise Fault.BAD_OPTION(
             f"--where {quoted(text)} has no operator.",
             "Write COLUMN OP VALUE with =, !=, <, <=, > or >=, in quotes so that the shell "
-            "leaves < and > alone: --where 'age>=18'.",
+            f"leaves < and > alone: --where {shell_quoted('age>=18')}.",
         )
     for found in operators:
         name, value = text[: found.start()].strip(), text[found.end() :].strip()

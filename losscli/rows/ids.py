@@ -72,7 +72,9 @@ def infer_ids(heads: Sequence[Head], taken: Collection[Column]) -> Ids | None:
 
 def first_text(head: Head, taken: Collection[Column]) -> Column | None:
     """Return the first column, if it holds mostly distinct text and leaves something to score."""
-    columns = [c for c in head.columns if not (c.is_empty or c.is_keys or c.is_folder)]
+    columns = [
+        c for c in head.columns if not (c.is_empty or c.is_keys or c.is_folder or c.is_given)
+    ]
     columns = [c for c in columns if not (c.is_index and c.is_numeric)]
     columns.sort(key=lambda column: not column.is_index)
     if len(columns) < 2 or columns[0] in taken or usual_form(columns[0].name) in USUAL - IDS:

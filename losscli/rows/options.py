@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from losscli.core.errors import Fault
+from losscli.core.given import GivenColumn
 from losscli.core.keywords import (
     COLUMNS,
     LABEL,
@@ -20,6 +21,7 @@ from losscli.core.keywords import (
     option,
     whole,
 )
+from losscli.core.system import shell_quoted
 from losscli.tables.options import FileOptions
 from losscli.tables.selection import Names
 
@@ -82,7 +84,14 @@ class RowOptions(FileOptions):
         False,
     )
     weight: str | None = option(
-        Keyword(NAME, "COL", "Weigh each row by this column.", Section.ROWS, why_idle=_OF_MEANS)
+        Keyword(
+            NAME,
+            "COL",
+            "Weigh each row by this column.",
+            Section.ROWS,
+            why_idle=_OF_MEANS,
+            takes_array=True,
+        )
     )
     class_weight: Mapping[str, float] | None = option(
         Keyword(
@@ -109,7 +118,7 @@ class RowOptions(FileOptions):
         Keyword(
             one_or_more(TEXT, repeats=True),
             "'COL OP VALUE'",
-            "Score only such rows: 'age>=18', split=val,test.",
+            f"Score only such rows: {shell_quoted('age>=18')}, split=val,test.",
             Section.ROWS,
         ),
         (),
@@ -121,6 +130,7 @@ class RowOptions(FileOptions):
             "Also report by group: COL, a+b, age:18,65, age:q4 or day:month.",
             Section.ROWS,
             why_idle=_OF_MEANS,
+            takes_array=True,
         ),
         (),
     )
@@ -146,6 +156,12 @@ class RowOptions(FileOptions):
     )
     cluster: str | None = None
     drops_absent: bool = False  # the ids that only some of the models have
+
+    @property
+    def given_columns(self) -> list[GivenColumn]:
+        """The arrays that stand where a column's name would."""
+        names = (self.weight, *self.by, self.cluster)
+        return [name for name in names if isinstance(name, GivenColumn)]
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,12 +1,14 @@
 """pandas Series whose indexes hold the same values in another order are aligned on them."""
 
 from collections.abc import Mapping
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from losscli.core.errors import Fault
+from losscli.core.given import GivenColumn
 from losscli.core.names import is_id_name
 from losscli.core.notes import Note, Remark
 
@@ -46,6 +48,27 @@ def aligned(sources: Mapping[str, Any], by_order: bool, notes: list[Note]) -> Ma
         return source.reindex(indexed[0].index) if any(source is x for x in permuted) else source
 
     return {name: in_order(source) for name, source in sources.items()}
+
+
+def require_in_step(column: GivenColumn, targets: Any, as_aligned: Any) -> None:
+    """Refuse an option's array where pandas' indexes show that it may be in another order."""
+    before, after = _indexes(targets), _indexes(as_aligned)
+    if not all(old.equals(new) for old, new in zip(before, after, strict=True)):
+        raise Fault.UNPAIRED(
+            f"the Series are in different orders, so the {column} cannot follow them all.", _HOW
+        )
+    for own, index in product(_indexes(column.values), before):
+        are_labelled = not (_is_fresh(own) or _is_fresh(index))
+        if not own.equals(index) and (are_labelled or _is_permutation(index, own)):
+            raise Fault.UNPAIRED(
+                f"the {column} has another index than the targets.",
+                "Align it with reindex or, if it is in the targets' order, use to_numpy().",
+            )
+
+
+def _indexes(source: Any) -> list[Any]:
+    columns = source.values() if isinstance(source, Mapping) else [source]
+    return [each.index for each in columns if isinstance(each, pd.Series | pd.DataFrame)]
 
 
 def _is_fresh(index: Any) -> bool:

@@ -45,7 +45,7 @@ class SummaryTest(NamedTuple):
         values = [each for each in own if each.is_matrix]
         values = values or [each for each in own if not each.numeric and each.columns[0].is_numeric]
         used = {column for each in own for column in each.columns}
-        filled = [column for column in head.columns if not column.is_empty]
+        filled = [column for column in head.columns if not (column.is_empty or column.is_given)]
         spare = [column for column in filled if column not in used and is_key_like(column)]
         first = ids[:1] or [column for column in spare if column is filled[0]]
         labels = dict.fromkeys([*first, *filter(_shows_a_label, spare)])

@@ -10,6 +10,7 @@ from losscli.core.errors import Fault, Place, listed
 from losscli.core.inputs import Inputs
 from losscli.core.names import label_key
 from losscli.core.notes import Note, Remark
+from losscli.core.system import shell_quoted
 from losscli.tasks.base import Task
 
 _FEWEST_ROWS = 3  # fewer may well all be negative, or all be right
@@ -51,7 +52,7 @@ class Presence:
             raise Fault.NO_ROWS(
                 "every target is -1, as the hidden labels of a test split are.",
                 "Give the real targets. If these are real, choose them with "
-                f"--where '{task.targets.columns[0].option}=-1'.",
+                f"--where {shell_quoted(task.targets.columns[0].option + '=-1')}.",
                 task.targets.place,
             )
 

@@ -14,6 +14,7 @@ from losscli.core.arrays import Texts, pc
 from losscli.core.errors import Fault, quoted
 from losscli.core.inputs import Floats, Mask
 from losscli.core.names import MISSING, is_missing, whole_number
+from losscli.core.system import shell_quoted
 from losscli.tables.block import Block, Field
 from losscli.tables.cells import numbers_in, require_readable
 from losscli.tables.head import Column
@@ -45,7 +46,8 @@ class Condition(ABC):
         wanted = "a whole ISO date" if column.holds_dates else "a number or an ISO date"
         raise Fault.BAD_OPTION(
             f"--where {quoted(text)} needs {wanted} after {operator}.",
-            "Write one as in 'age>=18' or 'day<2024-02-29'. For two, give --where twice.",
+            f"Write one as in {shell_quoted('age>=18')} or {shell_quoted('day<2024-02-29')}. "
+            "For two, give --where twice.",
         )
 
     @property

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from losscli.core.errors import Fault, Place
+from losscli.core.system import shell_quoted
 
 _KEYED = re.compile(r"([^=]+)=(.*)", re.DOTALL)
 _NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -90,7 +91,7 @@ def _files_in(folder: Path, typed: str) -> Iterator[str]:
         yield from (file for entry in entries for file in _files_in(entry, typed))
     else:
         _refuse_delta_table(folder, typed)
-        hint = f"Name the files with a glob, as in '{folder / '*' / '*'}'."
+        hint = f"Name the files with a glob, as in {shell_quoted(str(folder / '*' / '*'))}."
         raise Fault.UNREADABLE(f"it holds the folder {folders[0]}.", hint, Place(typed))
 
 

@@ -74,6 +74,7 @@ class Column:
     is_named_index: bool = False  # row labels that were a column, and so never a score
     is_keys: bool = False  # the keys of a JSON object: ids or an index
     is_folder: bool = False  # from the key=value folders of shards
+    is_given: bool = False  # an array that an option gave, and that serves only that option
     is_unread: bool = False  # too large or too strange to sample, so its cells are empty
     unfiltered: "Column | None" = field(default=None, repr=False)  # as it is without --where
     why_missing: str = ""  # where the user would not see that a cell is
@@ -230,7 +231,7 @@ class Head:
         return [
             column
             for column in self.columns
-            if not (column.is_index or column.is_keys or column.is_folder)
+            if not (column.is_index or column.is_keys or column.is_folder or column.is_given)
             if column.name or not column.is_empty
         ]
 

@@ -1,5 +1,6 @@
-"""Lists, dicts, numpy arrays and pandas objects as tables."""
+"""Lists, dicts, arrays, tensors and data frames as tables."""
 
+import math
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -9,7 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from losscli.core.errors import Fault
+from losscli.core.keywords import DATA
 from losscli.tables.cells import Raw
+from losscli.tables.foreign import ArrowFrame, arrow_columns, as_array, contiguous, speaks_arrow
 from losscli.tables.json_document import Rows, document_table
 from losscli.tables.ndarrays import Stored, array_table, named_table
 from losscli.tables.table import Columns, Table
@@ -29,9 +32,14 @@ def memory_table(data: Any, name: str) -> Table:
         return document_table(document, name, "dict")
     if isinstance(data, np.ma.MaskedArray) and data.ndim in (1, 2):
         return Rows(name, "array", data.tolist())
-    if hasattr(data, "columns"):
+    if speaks_arrow(data):
+        with _converting(name):
+            columns = arrow_columns(data)
+        return ArrowFrame(name, "DataFrame" if len(columns) > 1 else "Series", columns)
+    if "columns" in dir(data):  # as reading them would make a lazy frame do work
         raise Fault.UNREADABLE(
-            f"{name} is a kind of table that losscli cannot read.", "Use to_pandas()."
+            f"{name} is a kind of table that losscli cannot read.",
+            "Use to_pandas() or, if it is lazy, collect().",
         )
     if hasattr(data, "__array__"):
         return array_table(name, "array", _stored(data, name))
@@ -42,8 +50,28 @@ def memory_table(data: Any, name: str) -> Table:
         return Rows(name, "list", rows)
     raise Fault.UNREADABLE(
         f"{name} cannot be of type {type(data).__name__}.",
-        "Give a path, a list, a dict, a numpy array or a pandas object.",
+        f"Give {DATA.description}.",
     )
+
+
+def one_column(values: Any, name: str) -> Raw:
+    """Convert an array that is to have one value a row."""
+    pandas = sys.modules.get("pandas")
+    with _converting(name):
+        if pandas and isinstance(values, pandas.Series | pandas.Index):
+            return _raw(values)
+        if speaks_arrow(values):
+            columns = [contiguous(chunks) for _, chunks in arrow_columns(values)]
+        elif isinstance(values, list | tuple | np.ma.MaskedArray):
+            columns = [list(map(_plain, _plain(values)))]
+        else:
+            array = as_array(values)
+            columns = list(array.reshape(len(array), math.prod(array.shape[1:])).T)
+            if array.dtype.kind == "M":
+                columns = list(map(_plain, columns))
+    if len(columns) != 1:
+        raise Fault.WRONG_SHAPE(f"the {name} needs one value a row, but has {len(columns):,}.")
+    return columns[0]
 
 
 def _stored(values: Any, name: str) -> Stored:
@@ -55,18 +83,18 @@ def _stored(values: Any, name: str) -> Stored:
             "To leave positions out, give labels.filled(-100) with ignore_label=-100.",
         )
     with _converting(name):
-        return Stored.of(np.asarray(values))
+        return Stored.of(as_array(values))
 
 
 @contextmanager
 def _converting(name: str) -> Iterator[None]:
     try:
         yield
-    except (RuntimeError, TypeError, ValueError) as error:
+    except (RuntimeError, TypeError, ValueError, pa.ArrowException) as error:
         cause = str(error).partition("\n")[0]
         raise Fault.UNREADABLE(
             f"{name} cannot be turned into an array: {cause}",
-            "For a tensor, give tensor.detach().cpu().double().",
+            "Convert it to a numpy array or a pandas object first.",
         ) from error
 
 
@@ -77,7 +105,12 @@ def _plain(value: Any) -> Any:
         return {str(key): entry for key, entry in value.items()}
     if isinstance(value, np.ndarray | np.datetime64) and value.dtype.kind == "M":
         value = value.astype("M8[us]")  # nanoseconds would become bare integers
-    return value.tolist() if hasattr(value, "tolist") else value
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if speaks_arrow(value):
+        [(_, chunks)] = arrow_columns(value)
+        return chunks.to_pylist()
+    return as_array(value).tolist() if hasattr(value, "__array__") else value
 
 
 def _frame_table(frame: Any, name: str, format: str) -> Table:

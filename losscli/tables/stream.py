@@ -21,6 +21,14 @@ COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _SIGNATURES = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d1AY&SY", "zstd": rb"\x28\xb5\x2f\xfd"}
 
 
+def is_descriptor(path: str) -> bool:
+    """Tell whether a path stands for a file that is already open, and so can be read only once.
+
+    On macOS, every open of such a path shares one offset, even where it leads to a regular file.
+    """
+    return path in ("-", "/dev/stdin") or path.startswith("/dev/fd/")
+
+
 class Stream:
     """`-` is standard input. What is read from a pipe is copied aside until the last pass."""
 
@@ -35,7 +43,7 @@ class Stream:
                 if sys.stdin is None:
                     raise Fault.UNREADABLE("it is closed.", "", Place(self.name))
                 self._pipe = _Pipe(open(sys.stdin.fileno(), "rb", closefd=False))  # noqa: SIM115
-            elif not self._path.is_file():
+            elif is_descriptor(path) or not self._path.is_file():
                 self._pipe = _Pipe(self._path.open("rb"))
             self._opened_version = self._version()
 

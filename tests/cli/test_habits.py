@@ -100,3 +100,25 @@ def test_verbose_gives_reasons_beside_any_format(cli):
     outcome = cli("compute -l mae p.csv --target y --verbose -f value")
     assert outcome.out == "2.0\n"
     assert re.search(r"y_hat in p.csv, because .*usual name.*\n.*--target.*\nId: id", outcome.err)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_brief_help_fits_40_lines(cli, command):
+    lines = cli(f"{command} -h").out.splitlines()
+    assert len(lines) <= 40
+    assert lines[-1] == f"losscli {command} --help shows every option."
+
+
+def test_brief_help_has_only_the_common_options(cli):
+    brief, whole = cli("compute -h").out, cli("compute --help").out
+    assert ("--by COL" in brief, "--encoding" in brief, "--encoding" in whole) == (
+        True,
+        False,
+        True,
+    )
+
+
+def test_the_first_page_groups_the_commands(cli):
+    groups = dict(re.findall(r"^(\w.*):\n((?:  .*\n)+)", cli("--help").out, re.M))
+    assert "compare" in groups["Choose among models, and gate them"]
+    assert sorted(re.findall(r"^  (\w+)", "".join(groups.values()), re.M)) == sorted(COMMANDS)

@@ -105,7 +105,7 @@ def test_every_public_name_exists_and_is_documented(root):
 @pytest.mark.parametrize(
     "keywords",
     [
-        {"weight": np.ones(1)},
+        {"weight": {"a": 1}},
         {"class_weight": [2]},
         {"worst": "3"},
         {"per_sample": True},
@@ -133,7 +133,7 @@ def test_help_shows_every_option_and_an_example_that_runs(cli, name):
     function = getattr(losscli, name)
     options = re.findall(r"(?m)^  (?:-l, )?--([a-z-]+)", cli(f"{name} --help").out)
     keywords = {keyword.rstrip("_") for keyword in inspect.signature(function).parameters}
-    assert {option.replace("-", "_") for option in options} - keywords <= {"precision"}
+    assert {option.replace("-", "_") for option in options} - keywords <= {"precision", "help"}
     assert all(f"\n{keyword}" in function.__doc__ for keyword in {"sheet", *keywords})
     test = doctest.DocTestParser().get_doctest(function.__doc__, {"losscli": losscli}, "", None, 0)
     failed, attempted = doctest.DocTestRunner().run(test)

@@ -318,9 +318,9 @@ def test_an_array_with_a_long_header(cli):
 def test_a_tensor_that_will_not_convert():
     class Tensor:
         def __array__(self, dtype=None, copy=None):
-            raise RuntimeError("Can't call numpy() on Tensor that requires grad.")
+            raise RuntimeError("The tensor is sparse.")
 
-    with pytest.raises(losscli.InputError, match=r"(?s)requires grad.*detach\(\)"):
+    with pytest.raises(losscli.InputError, match=r"(?s)is sparse.*numpy array"):
         losscli.compute(predictions=Tensor(), targets=[1], loss="mse")
 
 

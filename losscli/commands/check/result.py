@@ -17,7 +17,17 @@ from losscli.commands.parts import (
     rows_table,
 )
 from losscli.core.errors import counted
-from losscli.output.report import Case, Cell, Part, Report, Table, Text, Tone
+from losscli.output.report import (
+    DEFAULT_PRECISION,
+    Case,
+    Cell,
+    Part,
+    Report,
+    Table,
+    Text,
+    Tone,
+    written,
+)
 from losscli.output.result import Result
 from losscli.scoring.describe import Read
 
@@ -44,6 +54,18 @@ class CheckResult(Result):
 
     def __bool__(self) -> bool:
         return self.passed
+
+    def __repr__(self) -> str:
+        """Name the gates that failed, in the one line that pytest shows of a failed assert."""
+        return f"<CheckResult: {self._summary()}>"
+
+    def _summary(self) -> str:
+        failed = [
+            f"{gate.name} failed with {written(_message(gate), DEFAULT_PRECISION)}"
+            for gate in self.gates
+            if not gate.passed
+        ]
+        return "; ".join(failed) or f"passed {counted(len(self.gates), 'gate')}"
 
     def _report(self) -> Report:
         gates, failed = self.gates, sum(not gate.passed for gate in self.gates)

@@ -52,6 +52,15 @@ class SuiteResult(Result):
     def __bool__(self) -> bool:
         return self.passed
 
+    def __repr__(self) -> str:
+        """Name the checks that failed, in the one line that pytest shows of a failed assert."""
+        failed = [
+            f"{each.name}: {each.error if each.result is None else each.result._summary()}"
+            for each in self.checks
+            if not each.passed
+        ]
+        return f"<SuiteResult: {'; '.join(failed) or _verdict(self.checks)}>"
+
     def to_dict(self) -> dict[str, Any]:
         document = super().to_dict()
         checks = [each.to_dict() for each in self.checks]

@@ -1,7 +1,6 @@
 """The conclusions in words, each with the command that shows more."""
 
 import os
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -23,6 +22,7 @@ from losscli.core.keywords import (
     option_name,
     several,
 )
+from losscli.core.system import command_line
 from losscli.tables.block import Field
 
 _PRESENTATION = ("by", "sort", "min_rows")
@@ -78,7 +78,7 @@ class Compute:
     def adding(self, *words: str) -> str:
         """Return the command as text, with these words at its end."""
         start = ["losscli", "compute", "-l", self.spec]
-        return shlex.join([*start, *self.files, *self.options.words, *words])
+        return command_line([*start, *self.files, *self.options.words, *words])
 
     def by(self, columns: Field | None, bins: str = "") -> str:
         """Return the command that shows the loss by one column or, of several, its histogram."""

@@ -24,6 +24,7 @@ from losscli.core.keywords import (
     several,
 )
 from losscli.core.notes import Note
+from losscli.core.system import shell_quoted
 from losscli.losses.measure import Measure
 from losscli.scoring import lineups
 from losscli.scoring.job import Job
@@ -86,7 +87,8 @@ def rank(
         raise Fault.BAD_OPTION(problem, "Give each model a folder, or a column.")
     if runs and not model:
         problem = "--runs tells apart the runs of the models that --model names."
-        raise Fault.BAD_OPTION(problem, "For files, write NAME=GLOB, as in 'base=runs/base_*.csv'.")
+        hint = f"For files, write NAME=GLOB, as in {shell_quoted('base=runs/base_*.csv')}."
+        raise Fault.BAD_OPTION(problem, hint)
     found = _lineup(models, targets, pred, model, runs, options, asked)
     lineups.require_count(len(found.runs))
     suffixes = [f"_{each.name}" for each in found.models]

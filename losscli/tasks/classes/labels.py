@@ -13,6 +13,7 @@ from losscli.core.errors import Fault, InputError, Place, listed, quoted
 from losscli.core.inputs import Inputs, Integers
 from losscli.core.names import is_missing, label_key
 from losscli.core.notes import Note, Remark
+from losscli.core.system import shell_quoted
 from losscli.losses.base import Loss
 from losscli.losses.measure import Measure
 from losscli.roles.classes import ClassList
@@ -151,7 +152,8 @@ def _refuse_joined_tags(labels: Collection[str], place: Place) -> None:
             if [part.strip() for part in other.split(separator)] != parts and label[0] not in "[(":
                 raise Fault.UNCLEAR_CLASS(
                     f"{quoted(other)} and {quoted(label)} look like one set of tags.",
-                    f"If they are, add --tag-separator '{separator}'. If not, use --classes.",
+                    f"If they are, add --tag-separator {shell_quoted(separator)}. "
+                    "If not, use --classes.",
                     place,
                 )
 
