@@ -1,11 +1,10 @@
 """What only a real process shows: pipes, signals, exit codes and imports."""
 
 import os
-import pty
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pandas as pd
@@ -14,12 +13,34 @@ import pytest
 from losscli.cli import COMMANDS
 from losscli.scoring import run
 
+pytestmark = pytest.mark.posix
+
 LOSSCLI = f"{sys.executable} -m losscli"
 EXAMPLE = "-l hinge samples/preds.csv samples/labels.csv"
 
 
 def shell(command):
     return subprocess.run(["bash", "-c", command], capture_output=True, text=True, timeout=60)
+
+
+@contextmanager
+def heeding(number):
+    """A child inherits a signal that is ignored, as under nohup, but not one that is handled."""
+    before = signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(number, before)
+
+
+@contextmanager
+def running(command, **settings):
+    """Start a process, and kill it at the end, so that a failed test does not wait for it."""
+    with subprocess.Popen(command, stdin=subprocess.PIPE, **settings) as child:
+        try:
+            yield child
+        finally:
+            child.kill()
 
 
 def test_pipes_are_replayed_for_a_second_pass():
@@ -35,10 +56,12 @@ def test_parquet_from_a_pipe():
 
 @pytest.mark.parametrize(
     ("arguments", "code"),
-    [("compute -l mse n n --per-sample - -q", 0), (f"check {EXAMPLE} --max 1", 1), ("--help", 0)],
+    [("compute -l mse n m --per-sample - -q", 0), (f"check {EXAMPLE} --max 1", 1), ("--help", 0)],
 )
 def test_a_closed_pipe_is_quiet_and_changes_no_verdict(arguments, code):
-    done = shell(f"seq 99999 >n; {LOSSCLI} {arguments} | true; exit ${{PIPESTATUS[0]}}")
+    done = shell(
+        f"seq 99999 >n; seq 2 100000 >m; {LOSSCLI} {arguments} | true; exit ${{PIPESTATUS[0]}}"
+    )
     assert (done.returncode, done.stderr) == (code, "")
 
 
@@ -75,14 +98,13 @@ def test_redirected_input_is_not_replaced():
     assert (done.returncode, Path("p.csv").read_text()) == (2, "y,pred\n1,2\n")
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_slow_work_shows_progress_and_a_signal_leaves_nothing(stop):
-    ours, terminal = pty.openpty()
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_slow_work_shows_progress_and_a_signal_leaves_nothing(name):
+    stop = signal.Signals[name]
+    ours, terminal = os.openpty()
     command = [*LOSSCLI.split(), "compute", "-l", "mse", "-", "--per-sample", "out.csv"]
     environment = os.environ | {"TERM": "xterm"}
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stderr=terminal, env=environment
-    ) as child:
+    with heeding(stop), running(command, stderr=terminal, env=environment) as child:
         os.close(terminal)
         child.stdin.write(b"y,pred\n" + b"1,2\n" * 500_000)
         child.stdin.flush()

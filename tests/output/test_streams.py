@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.posix
+
 FILES = {"p.csv": "y,pred\n1,3\n"}
 MAE = "compute -l mae p.csv -f value"
 
