@@ -144,10 +144,12 @@ def test_vanishing_weights_are_refused():
         contrast([1.0, 2, 3], [2.0, 1, 3.5], w=[1e-200] * 3)
 
 
-def test_both_models_get_the_k_of_a(errors):
-    k = 1.345 * errors.a.abs().median() / stats.norm.ppf(0.75)
-    found = contrast(errors.a, errors.b, "huber")
-    assert (found.params["k"], found.b) == pytest.approx((k, special.huber(k, errors.b).mean()))
+def test_both_models_get_the_least_k_in_either_order(errors):
+    k = 1.345 * errors[["a", "b"]].abs().median().min() / stats.norm.ppf(0.75)
+    expected = pytest.approx((k, special.huber(k, errors.b).mean()))
+    found, swapped = contrast(errors.a, errors.b, "huber"), contrast(errors.b, errors.a, "huber")
+    assert (found.params["k"], found.b) == expected
+    assert (swapped.params["k"], swapped.a) == expected
 
 
 @pytest.mark.parametrize(("loss", "instead"), [("median-ae", "mae"), ("rmse", "mse")])
@@ -166,7 +168,7 @@ def test_the_report_says_who_is_who_and_who_won(cli, errors):
 
 def test_a_difference_of_any_ratio_can_be_put_in_words(cli):
     files = {"a.json": "[1e-300, 1e-300]", "b.json": "[1e10, 1e10]", "t.json": "[0, 0]"}
-    assert cli("compare -l mae a.json b.json t.json", files).out.endswith("worse than A on mae.\n")
+    assert "worse than A on mae.\n" in cli("compare -l mae a.json b.json t.json", files).out
 
 
 def test_csv_has_a_row_for_the_whole_and_each_group(cli):

@@ -427,8 +427,7 @@ def test_rows_that_share_a_target_are_one_cluster(random):
     assert (result.clusters, result.slices, result.untested) == (ROWS, (), ())
     for table in long.drop(columns="id"), long.assign(id=long.index), long.assign(id=q * 10):
         result = losscli.diagnose(predictions=table, **asked)
-        assert (result.clusters, result.untested) == (None, ("skill", "weak slices"))
-        assert "needs-cluster" in [note.code for note in result.notes]
+        assert (result.clusters, result.untested) == (ROWS, ())
     files = {"predictions": long[["id", "pred"]], "targets": wide[["id", "y"]]}
     assert losscli.diagnose(**files, repeat_ids=True).clusters == ROWS
 

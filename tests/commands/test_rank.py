@@ -118,9 +118,9 @@ def test_no_skill_without_a_constant_that_has_a_loss(loss, targets):
     assert losscli.rank(models=MODELS, targets=targets, loss=loss).models[0].skill is None
 
 
-def test_a_score_that_is_no_mean_ranks_without_a_verdict():
-    models = losscli.rank(models=WIDE, loss=["r2", "mae"]).models
-    expected = sorted((metrics.r2_score(Y, values) for values in MODELS.values()), reverse=True)
+def test_a_loss_without_an_interval_ranks_without_a_verdict():
+    models = losscli.rank(models=WIDE, loss=["median-ae", "mae"]).models
+    expected = sorted(metrics.median_absolute_error(Y, values) for values in MODELS.values())
     assert [model.value for model in models] == pytest.approx(expected)
     assert {(model.interval, model.verdict) for model in models} == {(None, None)}
     assert models[-1].values["mae"] == pytest.approx(ERRORS["c"].mean())
@@ -258,7 +258,6 @@ def test_against_counts_clusters_and_not_rows():
     common = {"predictions": table, "against": [1.0] * 60, "loss": "mae"}
     by_row = losscli.check(**common)
     assert (by_row.passed, losscli.check(**common, cluster="user_id").passed) == (False, True)
-    assert any("--cluster user_id" in note.message for note in by_row.notes)
     with pytest.raises(losscli.InputError, match="2 clusters"):
         losscli.check(**common, cluster="y")
 

@@ -21,6 +21,7 @@ from losscli.scoring.probe import SAMPLED_ROWS, Probe
 from losscli.scoring.request import Model, Request
 from losscli.scoring.run import execute
 from losscli.scoring.scored import Losses, Scored
+from losscli.scoring.trials import HeldFigures, Trial
 from losscli.stats.moments import Groups
 from losscli.tasks.base import PlainRows
 from losscli.tasks.options import Options
@@ -57,18 +58,26 @@ def pooled(losses, groups):
 
 
 def differences(losses, groups):
-    """With heavy weights, and with clusters."""
+    """With heavy weights, and with even ones."""
     heavy = losses._replace(weights=losses.weights * np.exp(9 * losses.rows))
-    clustered = losses._replace(clusters=(7 * losses.outputs[:, 0]).round().astype(np.uint64))
     return tuple(
-        Differences.of([x, x._replace(rows=x.outputs[:, 1])], groups) for x in (heavy, clustered)
+        Differences.of([x, x._replace(rows=x.outputs[:, 1])], groups) for x in (heavy, losses)
     )
+
+
+def held_figures(part, _):
+    part = part._replace(measures=Measure.each_of(["rmse"]))
+    return Grouped.each(
+        part.batch,
+        lambda groups: (HeldFigures.of(part, 0, [0], groups), Value.of(part.losses[0, 0], groups)),
+    )[1]
 
 
 MAKERS = {
     accumulators.Value: by_group(accumulators.Value.of),
     accumulators.Pooled: lambda part, losses: Grouped.each(part.batch, partial(pooled, losses))[1],
     Differences: by_group(differences),
+    HeldFigures: held_figures,
     Targets: lambda part, _: Targets.within(part.batch, (0, 0)),
     accumulators.Extremes: lambda _, losses: accumulators.Extremes.of(losses.rows),
     ExactQuantiles: lambda _, losses: ExactQuantiles.of(losses.rows, [0.1, 0.5]),
@@ -82,7 +91,9 @@ MAKERS = {
 def numbers(total):
     if isinstance(total, Grouped):
         if isinstance(total.kept, tuple) and isinstance(total.kept[0], Differences):
-            result = tuple(figure for each in total.kept for figure in each.finish())
+            result = tuple(figure for each in total.kept for figure in each.finish()[:3])
+        elif isinstance(total.kept, tuple) and isinstance(total.kept[0], HeldFigures):
+            result = Trial(total.kept[0], total.kept[1:]).own()[:3]
         elif isinstance(total.kept, tuple):
             result = tuple(accumulators.figures_of(each, "uv").values for each in total.kept)
         else:

@@ -35,11 +35,11 @@ def assert_is_t_test(found, mean, error, freedom):
 @pytest.mark.parametrize("unit", [1, 1e-100, 1e100])
 def test_weights_follow_the_formula_in_any_unit(unit):
     rng = np.random.default_rng(0)
-    d, w = rng.normal(0.3, 1, 25), rng.uniform(0.1, 3, 25)
+    d, w = rng.normal(0.3, 1, 100), rng.uniform(0.1, 3, 100)
     mean = np.average(d, weights=w)
-    error = np.sqrt(25 / 24 * np.sum(w**2 * (d - mean) ** 2)) / w.sum()
+    error = np.sqrt(100 / 99 * np.sum(w**2 * (d - mean) ** 2)) / w.sum()
     result = compare(9.0, 9 + d, weight=w * unit)
-    assert_is_t_test(result.losses[0], mean, error, 24)
+    assert_is_t_test(result.losses[0], mean, error, 99)
     assert not result.notes
 
 
