@@ -108,8 +108,10 @@ def described(label: str, params: Mapping[str, float | str], positive: str | Non
         return f"{label} (class {positive})"
     if "average" in params and "average" not in label:
         return f"{label} (", params["average"], ")"
-    key = next((key for key in ("k", "q", "level") if params.get(key, "auto") != "auto"), None)
-    return (f"{label} ({key}=", params[key], ")") if key and ":" not in label else label
+    keys = [key for key in ("k", "q", "level") if not isinstance(params.get(key, ""), str)]
+    if not keys or ":" in label or "@" in label:
+        return label
+    return f"{label} ({keys[0]}=", params[keys[0]], ")"
 
 
 def spread_in_units(

@@ -12,7 +12,7 @@ from losscli.losses.numeric import is_automatic
 
 @dataclass(frozen=True)
 class Measure:
-    """A loss of a run. Its `label` is the loss's name, or the spec if that is not unique."""
+    """A loss of a run. Its `label` is the name, or the spec where that has @K or names repeat."""
 
     loss: Loss
     spec: str
@@ -32,10 +32,11 @@ class Measure:
                 registry.written_params(spec) if isinstance(given, str) else ()
             )
         names = [loss.name for loss in losses.values()]
-        return [
-            cls(loss, spec, loss.name if names.count(loss.name) == 1 else spec, written[spec])
-            for spec, loss in losses.items()
-        ]
+
+        def label(spec: str, loss: Loss) -> str:
+            return spec if "@" in spec or names.count(loss.name) > 1 else loss.name
+
+        return [cls(loss, spec, label(spec, loss), written[spec]) for spec, loss in losses.items()]
 
     @property
     def sign(self) -> int:

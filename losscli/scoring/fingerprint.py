@@ -20,6 +20,7 @@ from losscli.core.arrays import Texts, pc
 from losscli.core.hashing import Hashes, hashes_of, mixed
 from losscli.core.inputs import Floats
 from losscli.core.names import label_key
+from losscli.losses.measure import Measure
 from losscli.scoring.accumulators import Accumulator
 from losscli.scoring.scored import Scored
 from losscli.tables.block import Field
@@ -90,8 +91,16 @@ def target_hashes(scored: Scored) -> Hashes:
         return np.asarray(np.add.reduceat(hashes, starts))
     targets = _targets(scored)
     if isinstance(targets, np.ndarray):
-        return np.asarray(_hashed(_bits(targets)).sum(axis=1))
+        hashes = _hashed(_bits(targets))
+        if are_of_ranked_lists(scored.measures):
+            hashes[targets <= 0] = 0  # as each model may retrieve other irrelevant rows
+        return np.asarray(hashes.sum(axis=1))
     return _label_hashes(targets)
+
+
+def are_of_ranked_lists(measures: Sequence[Measure]) -> bool:
+    """Tell whether the targets are nothing but the relevance of ranked rows."""
+    return all(each.loss.kind == kinds.RELEVANCE for each in measures)
 
 
 def _targets(scored: Scored) -> Floats | Texts:

@@ -57,12 +57,17 @@ def of_files(models: Sequence[Model], targets: Any, options: Options) -> Lineup:
     return Lineup(list(models), *opened(inputs, targets, options), options)
 
 
-def of_rows(source: Any, model: str, runs: str | None, targets: Any, options: Options) -> Lineup:
-    """Split a long table by its models and their runs. A --where on those chooses some."""
+def of_rows(
+    source: Any, model: str, runs: str | None, targets: Any, options: Options, has_draws: bool
+) -> Lineup:
+    """Split a long table by its models and their runs. A --where on those chooses some.
+
+    Where it `has_draws`, a column such as `seed` numbers the answers to a question, and no runs.
+    """
     [table, *others], notes = opened({"models": source}, targets, options)
     table = table.with_keys(table.later_keys())
     naming = Grouping.of(model, [table.head], "--model")
-    run_parts = _run_parts(table.head, runs, naming)
+    run_parts = () if has_draws and not runs else _run_parts(table.head, runs, naming)
     both = Grouping(model, (*naming.parts, *run_parts))
     if both.unresolved or any(part.column.parts or part.column.shape for part in both.parts):
         raise Fault.BAD_OPTION("--model and --runs need one value a row, and no bins at quantiles.")

@@ -18,7 +18,7 @@ from losscli.core.inputs import Floats, Integers, Mask
 from losscli.core.parallel import ordered_map
 from losscli.losses.measure import Measure
 from losscli.losses.sample_loss import SampleLoss
-from losscli.scoring.fingerprint import target_hashes
+from losscli.scoring.fingerprint import are_of_ranked_lists, target_hashes
 from losscli.scoring.links import Links
 from losscli.scoring.plan import LossKey, Plan
 from losscli.scoring.relations import Tie
@@ -150,6 +150,8 @@ class Members:
         """A hash of the targets in any order. One target is the same however many rows have it."""
         hashes = self._by_sample([piece.truth for piece in self.pieces])
         totals = np.add.reduceat(hashes, self._starts)
+        if are_of_ranked_lists(self.plan.measures):  # where every relevant row counts
+            return np.asarray(totals)
         return np.where(self._varies(hashes), totals, hashes[self._starts])
 
     def weights(self) -> Floats | None:

@@ -18,6 +18,7 @@ from losscli.tasks.base import PlainRows, Task
 from losscli.tasks.matching import Finder, Query
 
 _JUDGEMENTS = frozenset({"is_relevant", "rel", "relevance", "relevant"})
+_SCORES = SCORES | PREDICTIONS | {"similarity"}
 _LOWER_COMES_FIRST = frozenset({"distance", "position", "rank"})
 
 
@@ -56,7 +57,7 @@ def match(query: Query) -> Relevance | None:
     worded = [
         c for c in own.numeric if name_of(c.name).says_score or name_of(c.name).says_prediction
     ]
-    scores = _one_of(own, worded or with_usual_name(own.columns, SCORES | PREDICTIONS), "score")
+    scores = _one_of(own, worded or with_usual_name(own.columns, _SCORES), "score")
     if scores is true:
         raise Fault.BAD_OPTION("--pred and --target name the same column.", "", Place(true.file))
     if _puts_lower_first(scores):
@@ -64,6 +65,11 @@ def match(query: Query) -> Relevance | None:
             f"a higher score ranks a row earlier, which a higher {scores.title} would not.",
             "Save its negative, as a column called score.",
             Place(scores.file),
+        )
+    if not query.evidence.is_one_file and (query.options.subset or query.options.drops_absent):
+        raise Fault.BAD_OPTION(
+            f"leaving out judged rows that a model lacks would flatter its {query.measure.label}.",
+            "Give each of them a score below all the others. To choose queries, use --where.",
         )
     return Relevance(
         predictions=Field.numbers(scores),

@@ -141,7 +141,7 @@ def _position(name: str, measures: Sequence[Measure], option: str, limit: str) -
         found = [labels.index(name)]
     elif not registry.is_known(name):
         found = []
-    elif ":" in name:
+    elif ":" in name or "@" in name:
         found = [i for i, each in enumerate(measures) if each.loss == registry.parse(name)]
     else:
         found = [i for i, each in enumerate(measures) if type(each.loss) is registry.find(name)]

@@ -13,6 +13,7 @@ from losscli.commands.rank.ranking import Ranking
 from losscli.commands.rank.result import RankResult
 from losscli.commands.shared import InputKeywords, measures, per_sample_sink, read_options
 from losscli.commands.verbs import verb
+from losscli.core import kinds
 from losscli.core.errors import Fault, InputError
 from losscli.core.keywords import (
     DATA,
@@ -147,7 +148,9 @@ def _lineup(
         columns = column_names(names[0] if len(names) == 1 else names)
         options = replace(options, pred=columns or None)
         if model:
-            found = lineups.of_rows(files[0].source, model, runs, targets, options)
+            has_grades = any(each.loss.kind == kinds.GRADES for each in asked_measures)
+            has_draws = has_grades and bool(options.per)
+            found = lineups.of_rows(files[0].source, model, runs, targets, options, has_draws)
         else:
             found = lineups.of_files(files, targets, options)
     return replace(found, notes=[*notes, *found.notes])
