@@ -23,7 +23,7 @@ def matching_of(files: Files, sieves: tuple[Sieve, ...], tasks: Sequence[Task]) 
     heads = files.heads
     later = () if files.target_file else heads[1:]
     repeated = [pair for head in later for pair in _repeated_targets(tasks, head)]
-    used = {column for task in tasks for column in task.spoken_for}
+    used = {column for task in tasks for column in (*task.spoken_for, *task.incidental)}
     used |= {column for _, twin in repeated for column in twin.columns}
     ids = files.ids.columns if files.ids else [own_id(head, used) for head in heads]
     scored = list(dict.fromkeys(each for task in tasks for each in (*task.predicted, task.targets)))

@@ -69,6 +69,11 @@ class Task(ABC):
         return [column for each in self.fields for column in each.columns]
 
     @property
+    def incidental(self) -> list[Column]:
+        """The spare columns that may differ between models, and so show nothing of the pairing."""
+        return []
+
+    @property
     def repeats_targets(self) -> bool:
         """Whether one target has several rows, which are then not independent."""
         return False

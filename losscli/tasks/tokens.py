@@ -44,7 +44,7 @@ class Tokens(Task):
     wording: Field | None  # the text or else the tokens, where models are compared
     masks: tuple[TokenMask, ...]
     has_true_zeros: bool  # as an API's response has, or as --from says
-    companions: tuple[Column, ...]  # which differ between models
+    companions: tuple[Column, ...]  # which may differ between models
 
     @property
     def fields(self) -> list[Field]:
@@ -53,7 +53,12 @@ class Tokens(Task):
 
     @property
     def spoken_for(self) -> list[Column]:
-        return [*self.predictions.columns, *self.companions]
+        lists = (c for c in self.companions if c.parts or c.name == "tokens")
+        return [*self.predictions.columns, *lists]
+
+    @property
+    def incidental(self) -> list[Column]:
+        return list(self.companions)
 
     @property
     def read_as(self) -> str:
