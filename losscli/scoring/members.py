@@ -170,12 +170,24 @@ class Members:
             hint = f"A sample must lie in one group. To split it, write --per {both}."
             yield arrays.take(distinct, self._shared(codes[self._order], grouping.title, hint))
 
-    def shown(self) -> Iterator[tuple[str, Texts]]:
-        """Yield the columns of --show, which are empty where a sample's rows differ."""
+    @cached_property
+    def _shown(self) -> dict[str, tuple[Texts, Mask]]:
+        """For each shown column: each sample's first cell, and whether its others differ."""
+        found = {}
         for name in self.pieces[0].shown:
             codes, distinct = _Coded.joined([piece.shown[name] for piece in self.pieces])
             codes = codes[self._order]
-            varies, firsts = self._varies(codes), arrays.take(distinct, codes[self._starts])
+            found[name] = arrays.take(distinct, codes[self._starts]), self._varies(codes)
+        return found
+
+    @property
+    def varying(self) -> list[str]:
+        """The shown columns that differ within some sample."""
+        return [name for name, (_, varies) in self._shown.items() if varies.any()]
+
+    def shown(self) -> Iterator[tuple[str, Texts]]:
+        """Yield the columns of --show, which are empty where a sample's rows differ."""
+        for name, (firsts, varies) in self._shown.items():
             yield name, pc.if_else(arrays.from_numpy(varies), arrays.text_scalar(""), firsts)
 
     def links(self) -> Links:

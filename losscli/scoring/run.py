@@ -40,6 +40,7 @@ class Run:
     unpredicted: int  # rows that the first model lacks, and another has
     lost_groups: Sequence[str]  # the keys of those that have targets, but no prediction to score
     samples: int | None = None  # that --per made of the rows
+    varying: Sequence[str] = ()  # the shown columns that differ within some sample
 
     def identify(self, entry: Entry) -> tuple[int, str | None, Cell]:
         """Return a row's number, its id and its target."""

@@ -78,6 +78,7 @@ def sampled(
         job=replace(job, plan=plan, measures=measures),
         rows=rows,
         samples=len(kept),
+        varying=members.varying,
         dropped=first.dropped + first.rows - rows,
         weight=weight,
         notes=tuple(dict.fromkeys(notes)),

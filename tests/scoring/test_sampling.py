@@ -177,3 +177,9 @@ def test_a_missing_grade_is_offered_as_wrong(cli):
 
 def test_a_missing_target_is_not_filled(cli):
     assert '"y"' in compute(cli, "-l mae --fill-missing 0", "y,pred\n1,2\n,3\n").refusal
+
+
+def test_a_column_that_differs_within_a_sample_is_not_searched():
+    rows = answers(0, questions=60)
+    rows = rows.assign(topic=rows.question_id % 2, length=np.arange(len(rows)) % 7)
+    assert losscli.diagnose(predictions=rows, loss="mean", per="question_id").features == ("topic",)

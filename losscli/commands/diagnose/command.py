@@ -37,7 +37,7 @@ from losscli.commands.diagnose.slices import conditions_by_column, weak_slices
 from losscli.commands.shared import InputKeywords, measures, read_options
 from losscli.commands.verbs import verb
 from losscli.core import kinds
-from losscli.core.errors import Fault
+from losscli.core.errors import Fault, listed
 from losscli.core.keywords import TEXT, Keyword, Section, column_names, whole
 from losscli.core.notes import Note, Remark
 from losscli.losses.base import Loss
@@ -95,6 +95,7 @@ def diagnose(
     carried = tuple(dict.fromkeys([*job.plan.shown, *(each.column for each in columns)]))
     plan = replace(job.plan, shown=carried)
     run, kept = execute(replace(job, plan=plan), partial(_keep, detail, columns))
+    run, kept = _without_varying(run, kept)
     if any(map(_says_positive_is_idle, job.notes)):  # for the loss alone
         del keywords["positive"]
     command = findings.Compute.of(predictions, targets, run.job.measures[0].loss.spec, keywords)
@@ -134,6 +135,16 @@ def _keep(detail: Detail, columns: Sequence[FeatureColumn], scored: Scored) -> _
     cells = {each: [each.cells(scored.batch.shown[each.column.option])] for each in columns}
     old = [losses.bare() for losses in scored.of(1).values()]
     return _Kept(detail.keep(scored), [Piece.of(scored)], cells, old)
+
+
+def _without_varying(run: Run, kept: _Kept) -> tuple[Run, _Kept]:
+    """Pass over the columns that differ within a sample, as a slice is made of whole samples."""
+    cells = {x: own for x, own in kept.cells.items() if x.column.option not in run.varying}
+    titles = listed(each.column.title for each in kept.cells if each not in cells)
+    if titles:
+        note = Remark.UNSEARCHED_COLUMN(f"Did not search what differs within a sample: {titles}.")
+        run = replace(run, notes=(*run.notes, note))
+    return run, kept._replace(cells=cells)
 
 
 def _says_positive_is_idle(note: Note) -> bool:
