@@ -34,6 +34,11 @@ def deviance(mu: Floats, y: Floats, power: float) -> Floats:
     return 2 * half
 
 
+def deviance_slope(mu: Floats, y: Floats, power: float) -> Floats:
+    """Return the derivative of the Tweedie deviance by mu."""
+    return 2 * (mu - y) / mu**power
+
+
 def _growth(mu: Floats, y: Floats, u: Floats, exponent: float) -> Floats:
     """Return (y^exponent - mu^exponent) / exponent, which tends to u = ln(y / mu)."""
     if exponent == 0:
@@ -55,12 +60,16 @@ class Poisson(_Deviance):
 
     name = "poisson"
     formula = "2 * (target * ln(target / prediction) - target + prediction)"
+    gradient_formula = "2 * r / prediction"
     prediction_domain = POSITIVE
     target_domain = NON_NEGATIVE
     equivalents = {"sklearn.metrics.mean_poisson_deviance": "poisson"}
 
     def per_sample(self, prediction: Floats, target: Floats) -> Floats:
         return deviance(prediction, target, 1)
+
+    def derivative(self, prediction: Floats, target: Floats) -> Floats:
+        return deviance_slope(prediction, target, 1)
 
     def row_formula(self, prediction: float, target: float) -> str:
         return self.formula if target else "2 * prediction if target = 0"
@@ -72,11 +81,15 @@ class Gamma(_Deviance):
 
     name = "gamma"
     formula = "2 * (ln(prediction / target) + target / prediction - 1)"
+    gradient_formula = "2 * r / prediction^2"
     prediction_domain = target_domain = POSITIVE
     equivalents = {"sklearn.metrics.mean_gamma_deviance": "gamma"}
 
     def per_sample(self, prediction: Floats, target: Floats) -> Floats:
         return deviance(prediction, target, 2)
+
+    def derivative(self, prediction: Floats, target: Floats) -> Floats:
+        return deviance_slope(prediction, target, 2)
 
 
 @register
@@ -88,6 +101,7 @@ class Tweedie(_Deviance):
         "2 * (max(target, 0)^(2 - power) / ((1 - power) * (2 - power))"
         " - target * prediction^(1 - power) / (1 - power) + prediction^(2 - power) / (2 - power))"
     )
+    gradient_formula = "2 * r / prediction^power"
     equivalents = {"sklearn.metrics.mean_tweedie_deviance": "tweedie:power=0"}
 
     power: float = param(1.5, "The variance grows as the mean to this power.", TWEEDIE_POWERS)
@@ -106,6 +120,9 @@ class Tweedie(_Deviance):
         if self.power == 0:
             return SquaredError().per_sample(prediction, target)
         return deviance(prediction, target, self.power)
+
+    def derivative(self, prediction: Floats, target: Floats) -> Floats:
+        return deviance_slope(prediction, target, self.power)
 
     def row_formula(self, prediction: float, target: float) -> str:
         limits = {0.0: SquaredError(), 1.0: Poisson(), 2.0: Gamma()}

@@ -215,3 +215,8 @@ def test_a_plug_ins_derivative_by_probabilities_is_taken_through_the_softmax():
 def test_refusals(keywords, message):
     with pytest.raises(losscli.InputError, match=message):
         gradient(**{"predictions": [0.9, 0.2], "targets": [1, 0], "loss": "ce"} | keywords)
+
+
+@pytest.mark.parametrize("spec", SPECS)
+def test_no_built_in_loss_needs_central_differences(spec):
+    assert gradients.is_declared(registry.parse(spec))
