@@ -13,7 +13,7 @@ from losscli.cli import completion
 from losscli.cli.commands import Command
 from losscli.cli.destinations import Destination
 from losscli.cli.help import GroupedCommand
-from losscli.cli.inline import data_or_path
+from losscli.cli.inline import data_or_path, models_or_paths
 from losscli.cli.stderr import progress_bar, say
 from losscli.commands.reasons import reasons
 from losscli.commands.verbs import declared, inputs_among
@@ -60,6 +60,8 @@ def click_command(name: str, command: Command) -> click.Command:
         for key, (keyword, _) in declared(verb).items():
             if keyword.form is DATA and keywords[key]:
                 keywords[key] = data_or_path(keywords[key], key)
+        if "models" in keywords:
+            keywords["models"] = models_or_paths(keywords["models"])
         with promising(each.path for each in destinations), all_or_nothing():
             require_safe_outputs(several(keywords.get("per_sample")), inputs_among(verb, keywords))
             with nullcontext() if quiet else progress_bar():

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from losscli.core.errors import InputError
@@ -26,3 +27,16 @@ def data_or_path(text: str, name: str) -> Any:
             return text
         error.hint = """No file has this name either. Write data as in '[1, 2]' or '["cat"]'."""
         raise
+
+
+def models_or_paths(texts: Sequence[str]) -> Any:
+    """Return the PREDS of `rank`. Where several are given, data is named by its position."""
+    sources = [data_or_path(text, "models") for text in texts]
+    if all(isinstance(source, str) for source in sources):
+        return texts
+    if len(sources) == 1:
+        return sources[0]
+    return {
+        source if isinstance(source, str) else f"#{number}": source
+        for number, source in enumerate(sources, 1)
+    }

@@ -1,5 +1,7 @@
 """Numbers on the command line."""
 
+import json
+
 import pytest
 
 
@@ -34,3 +36,20 @@ def test_a_list_may_be_longer_than_a_files_name(cli):
 
 def test_bad_json_is_refused_with_an_example(cli):
     assert """'["cat"]'""" in cli("compute -l mae '[1]' '[cat]'").refusal
+
+
+@pytest.mark.parametrize(
+    ("models", "names"),
+    [("'[2, 4]' '[1, 3]'", ["#2", "#1"]), ("""'{"a": [2, 4], "b": [1, 3]}'""", ["b", "a"])],
+)
+def test_the_models_of_rank(cli, models, names):
+    ranked = cli(f"rank -l mae {models} --targets '[1, 2]' -f json").json["models"]
+    assert [(each["name"], each["value"]) for each in ranked] == [(names[0], 0.5), (names[1], 1.5)]
+
+
+@pytest.mark.parametrize("rows", [1, 3])
+def test_a_class_whose_scores_are_whole_numbers_is_not_left_out(cli, rows):
+    scores = json.dumps([{"dog": 3, "cat": -1.2, "panda": -3.81}] * rows)
+    command = f"compute -l hinge '{scores}' '{json.dumps(['cat'] * rows)}' -f value"
+    assert "Try: --pred dog,cat,panda" in cli(command).refusal
+    assert cli(f"{command} --pred dog,cat,panda").json == pytest.approx(3 + 1.2 + 1)

@@ -22,12 +22,13 @@ from losscli.roles.vetoes import is_bookkeeping
 from losscli.roles.words import MEASUREMENTS, name_of
 from losscli.stats.agreement import correlation
 from losscli.tables.block import Field
-from losscli.tables.head import Column
+from losscli.tables.head import Column, Head
 
 _NOT_CLASSES = PREDICTIONS | SCORES | TARGETS | BOOKKEEPING
 _MOST_COMPARED = 50
 _FAR_LARGER = 5  # than any score of a class that the labels name
 _OFTEN = 0.25
+_TYPED_ROWS = 2  # in a file, where whole numbers are more often a feature
 
 
 class ScoreSet(NamedTuple):
@@ -58,9 +59,15 @@ def score_sets(evidence: Evidence, spare: Columns, normalizes: bool) -> Iterator
         is_whole = sum_to_one(scores)
         if not is_whole:
             scores = next((run for run in runs if named <= set(run)), scores)
+        is_proven = is_whole or scores in runs
+        may_lack_class = _may_be_typed(own.head) and not is_proven
+        rounds = [c for c in strays if may_lack_class and _may_be_round_score(c, scores)]
+        if rounds:
+            wider = [column for column in members if column in scores or column in rounds]
+            yield ScoreSet(_claim(evidence, wider, "the labels name them"), is_sure=False)
         are_counts = has_fractions and not any(column.has_fractions for column in scores)
         if len(scores) > 1 and not (are_counts or _are_models(evidence, scores, normalizes)):
-            is_sure = is_whole or scores in runs or not any(c.has_fractions for c in strays)
+            is_sure = is_proven or not (rounds or any(c.has_fractions for c in strays))
             claimed |= set(scores)
             yield ScoreSet(_claim(evidence, scores, "the labels name them"), is_sure)
     needed = len(labels)
@@ -163,6 +170,19 @@ def _strays(columns: Columns, named: Collection[Column]) -> set[Column]:
 
     # An empty column stays, so that its gaps are reported.
     return {c for c in columns if c not in named and c.present and is_stray(c)}
+
+
+def _may_be_typed(head: Head) -> bool:
+    """Tell whether rows are so few that all of a class's scores may well be whole numbers."""
+    return head.rows <= _TYPED_ROWS or (head.is_in_memory and head.rows < FEW_ROWS)
+
+
+def _may_be_round_score(column: Column, scores: Columns) -> bool:
+    """Tell whether a column of whole numbers has the name and the size of a class's scores."""
+    is_named_otherwise = is_bookkeeping(column) or usual_form(column.name) in _NOT_CLASSES
+    if is_named_otherwise or column.has_fractions:
+        return False
+    return _size(column) <= _FAR_LARGER * max(map(_size, scores), default=0)
 
 
 def _size(column: Column) -> float:
