@@ -24,3 +24,4 @@ MULTILABEL = Kind(
 )
 RANKS = Kind("ranks", "class scores, of which one column may be on any scale", has_classes=True)
 LABELS = Kind("labels", "predicted labels or class scores", has_classes=True)
+MASKS = Kind("masks", "masks, in an array of three axes or more", has_classes=True)
