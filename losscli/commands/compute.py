@@ -344,12 +344,12 @@ def loss_result(
     whole, *by_group = (figures_of(each.kept[position], task.names) for each in values)
     if isinstance(loss, Metric) and math.isnan(whole.values[0]):
         raise loss.does_not_exist((task.targets or task.predictions).place)
-    notes += _zero_ratios(measure, whole, "")
+    notes += _lacking_classes(measure, whole, "")
     groups = []
     for grouping, grouped, figures in zip(plan.groups, values[1:], by_group, strict=False):
         found = grouped.arranged(grouping, measure.sign * figures.values, plan.options)
         own = [Group(grouping.option, k, rows, optional(figures.values[i])) for i, k, rows in found]
-        notes += _zero_ratios(measure, figures, f" in some groups of {grouping.title}")
+        notes += _lacking_classes(measure, figures, f" in some groups of {grouping.title}")
         if isinstance(loss, Metric) and (lacking := sum(g.value is None for g in own)):
             where = f"{counted(lacking, 'group')} of {grouping.title}"
             message = f"{measure.label} does not exist in {where}: it needs {loss.needs}."
@@ -371,10 +371,14 @@ def loss_result(
     )
 
 
-def _zero_ratios(measure: Measure, figures: Figures, where: str) -> Iterator[Note]:
+def _lacking_classes(measure: Measure, figures: Figures, where: str) -> Iterator[Note]:
     classes = listed(figures.taken_as_zero)
     if classes:
         yield Remark.ZERO_RATIO(f"{measure.label} is 0/0{where} for class {classes}: it counts 0.")
+    labels = listed(figures.left_out)
+    if labels:
+        lack = f"{measure.label} does not exist{where} for label {labels}"
+        yield Remark.NO_SCORE(f"{lack}, whose targets have one class: the mean leaves it out.")
 
 
 def _report(result: ComputeResult) -> Report:

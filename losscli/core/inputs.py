@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,19 @@ class Functional(Enum):
     MEAN = auto()
     MEDIAN = auto()
     QUANTILE = auto()
+
+
+class Entities(NamedTuple):
+    """The entities that tags mark in sequences, each at the position where it begins."""
+
+    kinds: tuple[str, ...]
+    true: Integers  # for each position, one of `kinds`, or -1 where no entity begins
+    predicted: Integers
+    is_hit: Mask  # the two are of one kind, and end together
+
+    def take(self, rows: Integers | slice) -> "Entities":
+        """Return the entities that begin at these positions."""
+        return Entities(self.kinds, self.true[rows], self.predicted[rows], self.is_hit[rows])
 
 
 @dataclass(frozen=True)
@@ -39,6 +52,8 @@ class Inputs:
     is_padded: bool = False  # with scores of minus infinity, as some rows have fewer classes
     levels: Floats | None = None  # of each prediction, if it is a quantile; NaN where unknown
     scales: Mapping[int, Floats] = field(default_factory=dict)  # of each row's series, by season
+    is_multilabel: bool = False  # each column is a yes or no of its own
+    entities: Entities | None = None
 
     @property
     def can_be_joined(self) -> bool:
@@ -53,6 +68,7 @@ class Inputs:
             targets=self.targets[rows],
             levels=None if self.levels is None else self.levels[rows],
             scales={season: scales[rows] for season, scales in self.scales.items()},
+            entities=None if self.entities is None else self.entities.take(rows),
         )
 
     def points(self, functional: Functional | None) -> "Inputs | None":

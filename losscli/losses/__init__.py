@@ -10,11 +10,14 @@ BUILT_IN = {
     "crps": "crps",
     "normal": "gaussian-nll",
     "ratios": "r2 wape wmape",
+    "correlations": "pearson spearman",
     "grades": "mean",
     "attempts": "pass",
     "retrieval": "ndcg mrr map",
     "classification": "hinge svm brier",
-    "decisions": "zero-one accuracy balanced-accuracy precision recall f1",
+    "decisions": "zero-one hamming accuracy balanced-accuracy precision recall f1",
+    "agreement": "mcc matthews-corrcoef kappa cohen-kappa",
+    "overlap": "dice iou jaccard dice-loss",
     "logarithmic": (
         "cross-entropy log-loss ce nll binary-cross-entropy bce kl perplexity ppl bits-per-byte bpb"
     ),

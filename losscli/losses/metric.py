@@ -19,6 +19,13 @@ class Figures:
     params: Mapping[str, float | str] = field(default_factory=dict)  # that the data settled
     positive: str | None = None  # the one class that the values speak of
     taken_as_zero: Sequence[str] = ()  # the classes with a ratio of 0/0
+    left_out: Sequence[str] = ()  # the labels that have no score, and so are not in the mean
+
+    @classmethod
+    def of_outputs(cls, values: Floats, names: Sequence[str]) -> "Figures":
+        """Average a matrix with a row for each group and a column for each output."""
+        outputs = dict(zip(names, values[0].tolist(), strict=True))
+        return cls(values.mean(axis=1), outputs if len(outputs) > 1 else {})
 
 
 class Retained(NamedTuple):

@@ -1,12 +1,14 @@
 """The scores of how well class probabilities rank the rows, and how far they can be believed."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from losscli.core import kinds
-from losscli.core.inputs import Floats, Inputs
+from losscli.core.inputs import Floats, Inputs, Mask
 from losscli.losses.base import Domain, param
 from losscli.losses.categorical import HARD_TARGETS
 from losscli.losses.distributions import Classes, Probabilities, log_odds
@@ -48,14 +50,16 @@ class _OfRanks(_OfProbabilities):
     def influences(self, summary: Rows, like: Inputs, rows: Sequence[Retained]) -> Floats:
         (scores, true, weights), groups = summary.joined()
         total, classes = np.zeros(len(true)), np.zeros(len(true), np.int32)
-        for i in [0] if len(like.names) == 2 else np.unique(true):
-            own = self.of_levels(Levels(scores[:, i], true == i, weights, groups))
+        for i, is_positive in _each_class(true, like):
+            own = self.of_levels(Levels(scores[:, i], is_positive, weights, groups))
             exists = np.isfinite(own)  # in the row's group
             np.add(total, own, out=total, where=exists)
             classes += exists
         return total / classes
 
     def summarise(self, inputs: Inputs, weights: Floats | None, groups: Groups) -> Rows:
+        if inputs.is_multilabel:
+            return Rows.of((inputs.predictions, inputs.targets > 0, weights), groups)
         scores, true = inputs.predictions, Classes.of(inputs).index
         if scores.shape[1] > 1 and inputs.logits:
             scores = log_odds(scores)  # as probabilities, and even their logarithms, round to ties
@@ -70,16 +74,24 @@ class _OfRanks(_OfProbabilities):
     def figures(self, summary: Rows, like: Inputs) -> Figures:
         (scores, true, weights), groups = summary.joined()
         by_class = {
-            like.names[i]: self.of_ranking(Ranking(scores[:, i], true == i, weights, groups))
-            for i in ([0] if len(like.names) == 2 else np.unique(true))
+            like.names[i]: self.of_ranking(Ranking(scores[:, i], is_positive, weights, groups))
+            for i, is_positive in _each_class(true, like)
         }
         values = np.array(list(by_class.values()))
         mean = np.nansum(values, axis=0) / (~np.isnan(values)).sum(axis=0)
-        if len(like.names) == 2:
+        if len(like.names) == 2 and not like.is_multilabel:
             positive = like.names[self.positive(like)]
             return Figures(mean, positive=None if self.is_symmetric else positive)
         outputs = {name: float(x[0]) for name, x in by_class.items() if not np.isnan(x[0])}
-        return Figures(mean, outputs)
+        left_out = [name for name, x in by_class.items() if np.isnan(x[~np.isnan(mean)]).any()]
+        return Figures(mean, outputs, left_out=left_out if like.is_multilabel else ())
+
+
+def _each_class(true: NDArray[Any], like: Inputs) -> Iterator[tuple[int, Mask]]:
+    """Yield each score column that is ranked, with the rows that are of its class."""
+    if like.is_multilabel:
+        return enumerate(true.T)
+    return ((i, true == i) for i in ([0] if len(like.names) == 2 else np.unique(true).tolist()))
 
 
 @register

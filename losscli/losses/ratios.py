@@ -43,9 +43,7 @@ class _Relative(Metric):
         return tuple(Moments.of(values, weights, groups) for values in series)
 
     def figures(self, summary: tuple[Moments, Moments], like: Inputs) -> Figures:
-        values = self.of_moments(*summary)
-        outputs = dict(zip(like.names, values[0].tolist(), strict=True))
-        return Figures(values.mean(axis=1), outputs if len(outputs) > 1 else {})
+        return Figures.of_outputs(self.of_moments(*summary), like.names)
 
 
 def _divisor(values: Floats) -> Floats:

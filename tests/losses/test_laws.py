@@ -20,12 +20,12 @@ VARIANTS = [
     "ce:base=2", "ce:clip=0", "ce:smoothing=0.1", "bce:smoothing=0.1,base=10", "kl:smoothing=0.1",
     "focal:gamma=0.5",
 ]  # fmt: skip
-# The others need tokens, levels, a distribution or a history, and have tests of their own.
+# The others need tokens, levels, a distribution, a history or masks, and have their own tests.
 LOSSES = [
     each()
     for each in registry.declarations()
     if each.kind.has_classes or each.kind == kinds.NUMBERS
-    if each.name not in ("bits-per-byte", "mase")
+    if each.name not in ("bits-per-byte", "mase", "dice-loss")
 ]
 LOSSES += map(registry.parse, VARIANTS)
 

@@ -126,6 +126,7 @@ def test_every_registered_loss_has_an_oracle():
     tested |= {"wis", "interval-score", "coverage", "mase"}  # in test_forecasts.py
     tested |= {"crps", "gaussian-nll"}  # in tests/tasks/test_normals.py
     tested |= {"pass", "ndcg", "mrr", "map"}  # in test_samples.py
+    tested |= {"hamming", "dice-loss"}  # in tests/tasks/test_multilabel.py and test_masks.py
     tested |= {"mean"}  # in tests/tasks/test_grades.py
     tested |= {"cosine"}  # in test_cosine.py
     assert tested == {loss.name for loss in registry.declarations()} - in_test_scores

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import softmax
+from scipy.stats import spearmanr
 from sklearn import metrics
 
 import losscli
@@ -58,13 +59,31 @@ def wape(y, mu, sample_weight):
     return (mean(abs(mu - y)) / mean(abs(y))).mean()
 
 
+def pearson(y, mu, sample_weight):
+    covariances = (np.cov(*pair, aweights=sample_weight) for pair in zip(y.T, mu.T, strict=True))
+    return np.mean([c[0, 1] / np.sqrt(c[0, 0] * c[1, 1]) for c in covariances])
+
+
+def spearman(y, mu, sample_weight):
+    w = np.ones(len(y)) if sample_weight is None else sample_weight
+    ranks = (np.einsum("j,ijc->ic", w, 1 + np.sign(x[:, None] - x[None])) for x in (y, mu))
+    return pearson(*ranks, w)
+
+
 CASES = [("r2", "numbers", metrics.r2_score), ("wape", "numbers", wape)]
+CASES += [("pearson", "numbers", pearson), ("spearman", "numbers", spearman)]
 for form, usual in (("one column", "binary"), ("three columns", "macro")):
     CASES += [
         ("balanced-accuracy", form, decided(metrics.balanced_accuracy_score)),
         ("roc-auc", form, against_the_rest(metrics.roc_auc_score)),
         ("average-precision", form, against_the_rest(metrics.average_precision_score)),
         ("ece:bins=10", form, ece),
+        ("mcc", form, decided(metrics.matthews_corrcoef)),
+        ("kappa", form, decided(metrics.cohen_kappa_score)),
+        ("kappa:weights=linear", form, decided(metrics.cohen_kappa_score, weights="linear")),
+        ("kappa:weights=quadratic", form, decided(metrics.cohen_kappa_score, weights="quadratic")),
+        ("dice", form, decided(metrics.f1_score, average=usual)),
+        ("iou", form, decided(metrics.jaccard_score, average=usual)),
     ]
     for name in ("precision", "recall", "f1"):
         metric = getattr(metrics, f"{name}_score")
@@ -145,11 +164,15 @@ def test_a_threshold_is_a_probability_even_for_logits():
         ("compute -l auc --per-sample -", "0,.1\n1,.7", "--loss cross-entropy"),
         ("compute -l r2 --histogram", "0,.1\n1,.7", "--loss mse"),
         ("explain -l f1", "0,.1\n1,.7", "--loss zero-one"),
-        ("compare -l wape d.csv", "0,.1\n1,.7", "--loss mae"),
+        ("compare -l ece d.csv", "0,.1\n1,.7", "--loss cross-entropy"),
         ("check -l accuracy --max 1", "0,.1\n1,.7", "Use --min."),
         ("check -l ece --min 0", "0,.1\n1,.7", "Use --max."),
         ("check -l f1 --by y --max-group 1", "0,.1\n1,.7", "Use --min-per-group."),
         ("check -l ece --max-row 1", "0,.1\n1,.7", "no figure for a row"),
+        ("compute -l pearson", ".1,.1\n.2,.1\n.3,.1", "predictions that vary"),
+        ("compute -l mcc", "1,0\n1,1", "two classes"),
+        ("compute -l kappa:weights=linear", "low,low\nhigh,low", '"low" is no number'),
+        ("compute -l accuracy:k=2", "0,1\n1,2", "a score for every class"),
         ("compute -l bleu", "0,.1", "not offered"),
     ],
 )
@@ -228,3 +251,40 @@ def test_a_plugins_baseline_is_not_held_against_the_built_in_loss():
     del saved["losses"][0]["is_plugin"]  # as 0.1.0 wrote it
     with pytest.raises(losscli.InputError, match="was a plug-in's"):
         losscli.check(**data, baseline=saved)
+
+
+def test_spearman_shares_the_ranks_of_ties():
+    x, y = P[:, 0], LABELS
+    value = losscli.compute(predictions=x, targets=y, loss="spearman").value
+    assert value == pytest.approx(spearmanr(x, y).statistic)
+
+
+def test_pearson_keeps_its_digits_far_from_0():
+    x, y = FORMS["numbers"][0][:, 0], Y[:, 0]
+    value = losscli.compute(predictions=x * 1e-9, targets=y + 1e9, loss="pearson").value
+    assert value == pytest.approx(np.corrcoef(x, y)[0, 1], rel=1e-6)
+
+
+def test_kappa_weighs_by_the_values_of_grades_that_skip_some():
+    true, predicted = np.array([1, 2, 10])[LABELS], np.array([1, 2, 10])[P.argmax(axis=1)]
+    result = losscli.compute(predictions=predicted, targets=true, loss="kappa:weights=quadratic")
+    expected = metrics.cohen_kappa_score(true, predicted, labels=range(11), weights="quadratic")
+    assert result.value == pytest.approx(expected)
+
+
+def test_mcc_of_one_predicted_class_is_0_with_a_note():
+    result = losscli.compute(predictions=[1, 1, 1], targets=[0, 1, 1], loss="mcc")
+    assert (result.value, [note.code for note in result.notes]) == (0, ["zero-ratio"])
+
+
+def test_top_k_takes_the_scores_beside_predicted_labels():
+    scores = np.random.default_rng(0).dirichlet(np.ones(3), ROWS)
+    table = pd.DataFrame(scores).add_prefix("p_").assign(label=LABELS, pred=scores.argmax(axis=1))
+    value = losscli.compute(predictions=table, loss="accuracy:k=2").value
+    assert value == pytest.approx(metrics.top_k_accuracy_score(LABELS, scores, k=2))
+
+
+def test_tied_scores_share_the_credit_of_top_k():
+    scores = [[0.4, 0.2, 0.2, 0.2], [0.25] * 4, [0.4, 0.4, 0.2, 0]]
+    rows = losscli.per_sample(predictions=scores, targets=[1, 3, 2], loss="accuracy:k=2")
+    assert rows["accuracy"].tolist() == pytest.approx([1 / 3, 1 / 2, 0])
