@@ -135,6 +135,13 @@ class Evidence:
         lists = (tags_of(cell, separator) or () for cell in column.present)
         return list(dict.fromkeys(chain.from_iterable(lists)))
 
+    def holds_tags(self, column: Column) -> bool:
+        """Tell whether a column's cells list names, even if the first ones are all empty."""
+        if self.tags(column):
+            return True
+        are_lists = all(tags_of(cell) is not None for cell in column.present)
+        return bool(column.present) and are_lists and not column.parts
+
     def is_named_prediction(self, column: Column) -> bool:
         """Tell whether its name shows a column to be a model's: `price_pred`, or `p_late`."""
         name = name_of(column.name)

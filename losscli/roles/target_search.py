@@ -80,6 +80,9 @@ class TargetSearch:
             return name.stem in stems or (is_worded and not is_score)
 
         hot = [column for column in self.serving if column.is_probability and is_label(column)]
+        if hot and self.evidence.kind.has_outputs:  # reading names a label's stray -1 or 2
+            stray = [c for c in self.serving if c.is_numeric and name_of(c.name).stem in stems]
+            hot = [column for column in self.serving if column in hot or column in stray]
         if len(hot) < 2:
             return []
         is_one_target = self.evidence.kind.has_outputs or is_distribution(complete_rows(hot)).all()

@@ -44,6 +44,7 @@ _LEVEL_COLUMN = r"quantile|percentile|level|output.?type|^\W*(q|tau)\W*$"
 
 # The first that matches is taken, so the general ones come last.
 TASKS = (
+    Listed("arrays.masks", ["masks"]),
     Listed("choices", sign=_named("filtered_resps")),
     Listed("continuations", sign=_named("filtered_resps")),
     Listed("tokens", said_by=["token-logprobs"], sign=_has_log_probabilities),
@@ -58,6 +59,8 @@ TASKS = (
         options=["levels"],
         sign=_numbers_named(f"{_LEVEL}|{_LEVEL_COLUMN}"),
     ),
+    Listed("sequences.finding", ["labels"], said_by=["sequences"]),
+    Listed("multilabel", ["labels", "ranks", "probabilities", "raw-scores"], said_by=["tags"]),
     Listed("points", ["numbers"]),
     Listed("classes.finding", _CLASS_KINDS, said_by=["logits", "probs", "confidence"]),
 )

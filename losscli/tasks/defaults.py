@@ -43,18 +43,21 @@ def default_loss(query_for: Callable[[str], Query]) -> str:
             return loss
     if _has_class_scores(task_under(OF_SCORES)):
         return OF_SCORES
-    if any(map(query.evidence.tags, query.evidence.targets.columns)):
-        tagged = task_under(OF_SEVERAL_LABELS)
-        if tagged and tagged.targets_as == "tags":
-            return OF_SEVERAL_LABELS
+    if _has_several_labels(task_under(OF_SEVERAL_LABELS)):
+        return OF_SEVERAL_LABELS
     numbers, labels = task_under(OF_NUMBERS), task_under(OF_LABELS)
     if numbers and _scores_two_classes(numbers, query):
         return OF_SCORES if len(numbers.names) == 1 else OF_SEVERAL_LABELS
-    if labels and labels.targets and not labels.predictions.numeric:
+    if labels and labels.targets and not (labels.predictions.numeric or _are_vectors(labels)):
         return _for_labels(query, labels.predictions.columns[0], labels.targets.columns[0])
     if numbers and all(column.is_numeric for each in numbers.fields for column in each.columns):
         return OF_NUMBERS
     return OF_SCORES if _seem_to_be_classes(query_for) else OF_NUMBERS
+
+
+def _are_vectors(labels: Task) -> bool:
+    """Tell whether sequences hold whole numbers, which may as well be several outputs."""
+    return labels.has_positions and bool(labels.predictions.columns[0].parts)
 
 
 def _has_class_scores(task: Task | None) -> bool:
@@ -70,6 +73,16 @@ def _has_class_scores(task: Task | None) -> bool:
         return all(task.class_of(label) for label in true.columns[0].present[:_MOST_CLASSES])
     [score] = scores.columns
     return score.has_fractions and (score.is_probability or task.scale_name == "logits")
+
+
+def _has_several_labels(task: Task | None) -> bool:
+    """Tell whether bce would take scores against tags, or probabilities against 0s and 1s."""
+    if task is None or task.targets is None:
+        return False
+    true, scores = task.targets.columns, task.predictions.columns
+    are_labels = all(column.is_probability and not column.has_fractions for column in true)
+    are_scores = all(column.is_probability and column.has_fractions for column in scores)
+    return task.targets_as == "tags" or (len(task.targets.names) > 1 and are_labels and are_scores)
 
 
 def _scores_two_classes(numbers: Task, query: Query) -> bool:

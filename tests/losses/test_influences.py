@@ -9,6 +9,7 @@ from losscli.core.inputs import Inputs
 from losscli.losses import registry
 from losscli.losses.metric import Metric, Retained
 from losscli.stats.moments import Groups
+from losscli.tasks.sequences.entities import entities_of
 
 ROWS, STEP = 90, 1e-6  # the scores are rounded, so that some tie
 random = np.random.default_rng(0)
@@ -29,13 +30,24 @@ OF_NUMBERS = {"two outputs": Inputs(numbers + random.normal(size=(ROWS, 2)), num
 OF_TAGS = Inputs(
     random.integers(4, size=ROWS), labels, tuple("0123"), keys=tuple("0123"), tags=SETS
 )
+OF_LABELS = Inputs(shares, 1.0 * (random.random((ROWS, 3)) < shares), NAMES[:3], is_multilabel=True)
+OF_GRADES = Inputs(shares, labels, ("1", "2", "7"))
+OF_TIES = Inputs(shares[:, :1], 1.0 * labels[:, None], ("",))
+BIO = ("O", "B-X", "I-Y")
+ENTITIES = entities_of(BIO, labels, shares.argmax(axis=1), np.arange(0, ROWS, 9))
+OF_ENTITIES = Inputs(shares.argmax(axis=1), labels, BIO, keys=BIO, entities=ENTITIES)
+
+
+def parsed(*specs):
+    return list(map(registry.parse, specs))
+
 
 SCORES = [
     loss() for loss in registry.declarations() if issubclass(loss, Metric) and loss.has_interval
 ]
 AVERAGES = [
     registry.parse(f"{name}:average={average}")
-    for name in ("precision", "recall", "f1")
+    for name in ("precision", "recall", "f1", "iou")
     for average in ("micro", "weighted", "macro")
 ]
 CASES = [
@@ -43,7 +55,17 @@ CASES = [
     for score in (*SCORES, *AVERAGES)
     for name, inputs in (OF_NUMBERS if score.kind == kinds.NUMBERS else OF_CLASSES).items()
 ]
-CASES += [pytest.param(score, OF_TAGS, id=f"{score.spec} of tags") for score in AVERAGES]
+CASES += [
+    pytest.param(score, inputs, id=f"{score.spec} of {name}")
+    for name, inputs, scores in (
+        ("tags", OF_TAGS, AVERAGES),
+        ("several labels", OF_LABELS, [*AVERAGES, *parsed("roc-auc", "average-precision")]),
+        ("entities", OF_ENTITIES, AVERAGES),
+        ("grades", OF_GRADES, parsed("kappa:weights=linear", "kappa:weights=quadratic")),
+        ("ties", OF_TIES, parsed("spearman")),
+    )
+    for score in scores
+]
 
 
 @pytest.mark.parametrize("groups", [Groups(), Groups(np.arange(ROWS) % 2, 2)], ids=["all", "by"])

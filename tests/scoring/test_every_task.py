@@ -46,6 +46,20 @@ def tags(random):
     return {"pred": CLASSES[random.integers(3) :], "label": CLASSES[random.integers(3) :]}
 
 
+def several_labels(random):
+    shares = dict(zip(CLASSES, random.random(3).tolist(), strict=True))
+    true = {f"{name}_true": int(random.random() < p) for name, p in shares.items()}
+    return {f"{name}_prob": p for name, p in shares.items()} | true
+
+
+def sequences(random):
+    return {side: random.choice(["O", "B-X", "I-X"], 4).tolist() for side in ("pred", "label")}
+
+
+def masks(random):
+    return {"logits": numbers(random, 2, 2), "labels": random.integers(2, size=(2, 2)).tolist()}
+
+
 def quantiles(random):
     median, y = point(random).values()
     return {"q10": median - 1, "q50": median, "q90": median + 1, "y": y}
@@ -90,6 +104,9 @@ LAYOUTS = [
     ("classes.finding", scores, {"loss": "ce"}, ("ash", 1.5)),
     ("classes.finding", labels, {"loss": "accuracy", "classes": CLASSES}, ("pred", "fir")),
     ("classes.finding", tags, {"loss": "accuracy"}, ("pred", "[ash")),
+    ("multilabel", several_labels, {"loss": "f1"}, ("ash_true", 2)),
+    ("sequences.finding", sequences, {"loss": "f1"}, ("pred", ["O"])),
+    ("arrays.masks", masks, {"loss": "dice-loss"}, ("labels", [[0, 1], [255, 0]])),
     ("quantiles.finding", quantiles, {"loss": "wis"}, ("q90", "high")),
     ("normals", normal, {"loss": "crps"}, ("std", -1.0)),
     ("ensembles", samples, {"loss": "crps", "from_": "samples"}, ("draws", [1.0, 2.0])),
@@ -147,8 +164,8 @@ def test_damage_is_refused_alike_wherever_it_lies(address, layout, damage):
         damage(rows, random.integers(start, stop), cell)
         shutil.rmtree("parts", ignore_errors=True)
         Path("parts").mkdir()
-        save(rows[:SECOND_SHARD], Path("parts/0"), make_row is array)
-        save(rows[SECOND_SHARD:], Path("parts/1"), make_row is array)
+        save(rows[:SECOND_SHARD], Path("parts/0"), make_row in (array, masks))
+        save(rows[SECOND_SHARD:], Path("parts/1"), make_row in (array, masks))
         found |= {outcome(**options), outcome(**options, scheduler=address)}
     [code] = found
     assert code in {fault.value for fault in Fault}

@@ -55,7 +55,7 @@ def test_tags_against_tags(style):
 
 def test_a_list_that_repeats_a_name_is_a_sequence():
     data = {"label": [["O", "B", "O"], ["B", "O"]], "pred": [["B", "O", "O"], ["B", "O"]]}
-    assert losscli.compute(predictions=data, loss="accuracy").value == 0.5
+    assert losscli.compute(predictions=data, loss="accuracy").value == pytest.approx(3 / 5)
 
 
 @pytest.mark.parametrize(

@@ -100,7 +100,9 @@ class HeldRows:
     def has_one_class(self) -> bool:
         """Whether a row is of one class, if only in shares, and not of several at once."""
         is_multilabel = self.loss.kind == kinds.MULTILABEL and self.inputs.predictions.shape[1] > 1
-        return self.has_inputs and not (self.has_numbers or is_multilabel)
+        return self.has_inputs and not (
+            self.has_numbers or is_multilabel or self.inputs.is_multilabel
+        )
 
     @cached_property
     def has_labels(self) -> bool:

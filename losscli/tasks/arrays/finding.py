@@ -21,9 +21,10 @@ from losscli.tables.head import ArrayCell, Column
 from losscli.tables.selection import named, undecided, with_usual_name
 from losscli.tables.values import number_of
 from losscli.tasks.arrays.layout import Layout, layout_of, misfit, squeezed, unpadded
+from losscli.tasks.arrays.pixels import refuse_channels
 from losscli.tasks.arrays.task import Arrays
 from losscli.tasks.base import needs_one_distribution
-from losscli.tasks.classes.scale import PROBABILITIES, RAW, Scale
+from losscli.tasks.classes.scale import PROBABILITIES, RAW, Scale, needs_scores
 from losscli.tasks.matching import Finder, Query
 from losscli.tasks.options import Options
 
@@ -34,6 +35,7 @@ _ERRORS_AGAINST_OPTION = 3  # it takes more to refuse a --shift that was asked f
 _GREATEST_LOSS = 100
 # Beside the first, the second is an encoder's.
 _MASKS = ("decoder_attention_mask", "attention_mask")
+_OF_MASKS = (kinds.LABELS, kinds.RANKS, kinds.MASKS)  # take an element for a pixel's class or score
 
 
 def match(query: Query) -> Arrays | None:
@@ -52,8 +54,12 @@ def match(query: Query) -> Arrays | None:
         raise Fault.WRONG_SHAPE(problem, "Save a row for each target.", Place(scores.file))
     targets = _as_field(_target_columns(evidence, scores))
     first_scores, first_targets = _first_rows(evidence, scores, targets)
-    layout = _layout(query, scores, targets, first_scores)
-    names = _class_names(options, scores, layout)
+    layout = _layout(query, scores, targets)
+    width = scores.shape[layout.axis] if layout.axis else 0  # of a position's class scores
+    if query.kind in _OF_MASKS and not layout.axis:
+        refuse_channels((first_targets, first_scores), Place(scores.file))
+        width = 0 if _are_labels(query, first_scores, first_targets) else 1
+    names = _class_names(options, width, Place(scores.file))
     heads = evidence.targets.head, own.head
     masks = [c for name in _MASKS for head in heads for c in named(head.columns, name)]
     task = Arrays(
@@ -70,12 +76,13 @@ def match(query: Query) -> Arrays | None:
         ignored=_ignored(options, names, layout),
         positive=options.positive,
         mask=_as_field(masks[:1]) if masks else None,
+        needs_scores=needs_scores(query.measure.loss),
     )
     unshifted = layout._replace(is_shifted=False)
     sample = unshifted.scores(first_scores)
     labels = unshifted.targets(first_targets, first_scores, Place(scores.file))
     is_real = _first_unpadded(evidence, scores, task.mask, labels.shape[:-1])
-    if query.kind.has_classes and (layout.axis or query.kind == kinds.MULTILABEL):
+    if query.kind.has_classes and (width or query.kind == kinds.MULTILABEL):
         is_scored = task.is_wanted(labels) & is_real
         if layout.is_shifted:
             is_scored = np.roll(is_scored, -1, axis=1) & is_real
@@ -169,12 +176,13 @@ def _first_unpadded(
     return np.ones(positions, bool) if is_real is None else is_real
 
 
-def _layout(query: Query, scores: Column, targets: Field, sample: NDArray[Any]) -> Layout:
+def _layout(query: Query, scores: Column, targets: Field) -> Layout:
     """Tell whether each element is a position, or else along which axis the classes lie."""
     options, place, shape = query.options, Place(scores.file), _shape_of(targets, scores)
-    are_whole = sample.dtype.kind in "biu" and options.class_axis is None
-    may_be_elementwise = query.kind.has_outputs or (query.kind == kinds.LABELS and are_whole)
-    if may_be_elementwise and squeezed(scores.shape[1:]) == squeezed(shape[1:]):
+    may_be_masks = query.kind in _OF_MASKS and options.class_axis is None
+    if (query.kind.has_outputs or may_be_masks) and squeezed(scores.shape[1:]) == squeezed(
+        shape[1:]
+    ):
         layout = Layout()
     elif query.kind.has_classes:
         layout = layout_of(scores.shape, shape, options.class_axis, place)
@@ -185,9 +193,17 @@ def _layout(query: Query, scores: Column, targets: Field, sample: NDArray[Any]) 
     return layout._replace(is_shifted=options.shift)
 
 
-def _class_names(options: Options, scores: Column, layout: Layout) -> tuple[str, ...]:
-    """Return the names of the classes along the axis, and check the options that speak of them."""
-    place, length = Place(scores.file), scores.shape[layout.axis] if layout.axis else 0
+def _are_labels(query: Query, predicted: NDArray[Any], true: NDArray[Any]) -> bool:
+    """Tell whether elements are predicted classes, and not the scores of the foreground."""
+    if query.kind != kinds.LABELS or query.options.from_ in ("logits", "probs"):
+        return False
+    if predicted.dtype.kind in "biu":
+        return True
+    return bool(not (predicted % 1 > 0).any() and ((predicted > 1).any() or (true > 1).any()))
+
+
+def _class_names(options: Options, length: int, place: Place) -> tuple[str, ...]:
+    """Return the classes of so many scores, and check the options that speak of them."""
     numbers = tuple(map(str, range(2 if length == 1 else length)))
     if options.classes and len(set(options.classes)) != len(numbers):
         problem = f"--classes needs a name for each of {len(numbers):,} classes."
@@ -198,7 +214,7 @@ def _class_names(options: Options, scores: Column, layout: Layout) -> tuple[str,
             "an array's labels count its classes from 0, whatever --classes says."
         )
     allowed = names[1:] if length == 1 else names  # one score is of the second class
-    if options.positive and layout.axis and options.positive not in allowed:
+    if options.positive and length and options.positive not in allowed:
         raise Fault.UNCLEAR_CLASS(f"--positive must be one of: {listed(allowed)}.", "", place)
     return names
 

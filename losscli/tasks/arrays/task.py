@@ -1,8 +1,9 @@
 """Arrays of three axes or more: class scores for each position, or one value for each."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
 from typing import Any
@@ -22,11 +23,20 @@ from losscli.losses.measure import Measure
 from losscli.tables.block import Block, Field
 from losscli.tables.checks import Cells
 from losscli.tasks.arrays.layout import Layout, unpadded
-from losscli.tasks.base import Positions, Task, missing_at
+from losscli.tasks.arrays.pixels import DIVIDE, WHITE, may_be_void, refuse_other_white
+from losscli.tasks.base import Positions, Samples, Task, missing_at
 from losscli.tasks.classes.scale import PROBABILITIES, Scale, SeenScores
 
 _CHUNK_CELLS = 1 << 17  # as floats, these and a formula's copies stay in the processor's cache
-_USUAL_PADDING = (-100, -1, 255)
+_USUAL_PADDING = (-100, -1, WHITE)
+
+
+@dataclass
+class _Seen(SeenScores):
+    """Beside what any scores show, the classes on each side where both are labels."""
+
+    true: Counter[int] = field(default_factory=Counter)
+    predicted: Counter[int] = field(default_factory=Counter)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +52,7 @@ class Arrays(Task):
     ignored: tuple[float, ...]  # the targets that mark positions to leave out
     positive: str | None
     mask: Field | None  # the attention mask, which shows padding
+    needs_scores: bool  # though the loss is on labels
 
     @property
     def fields(self) -> list[Field]:
@@ -131,7 +142,11 @@ class Arrays(Task):
     def empty_rows(self, block: Block) -> Mask:
         return ~_in_each_row(self.is_scored(block))
 
-    def read(self, block: Block) -> "_ArrayPositions":
+    def read(self, block: Block) -> Samples:
+        return self.positions(block)
+
+    def positions(self, block: Block) -> "_ArrayPositions":
+        """Return the positions to score, which are validated as their chunks are taken."""
         scores, targets = self.views(block)
         if self.layout.axis and scores.shape[-1] not in (1, len(self.names)):
             problem = (
@@ -140,9 +155,10 @@ class Arrays(Task):
             raise Fault.WRONG_SHAPE(problem, "", block.place(self.predictions, 0))
         is_scored = self.is_scored(block)
         sizes, index = is_scored.reshape(block.rows, -1).sum(axis=1), np.flatnonzero(is_scored)
-        return _ArrayPositions(self, block, sizes, index, scores, targets, seen=SeenScores())
+        return _ArrayPositions(self, block, sizes, index, scores, targets, seen=_Seen())
 
-    def audit(self, seen: SeenScores, losses: Sequence[Loss]) -> Iterator[Note]:
+    def audit(self, seen: _Seen, losses: Sequence[Loss]) -> Iterator[Note]:
+        refuse_other_white(seen.true, seen.predicted, self.targets.place)
         return self.scale.audit(seen) if self.scale else iter(())
 
 
@@ -175,7 +191,8 @@ class _ArrayPositions(Positions):
 
     def chunks(self) -> Iterator[tuple[slice, Inputs]]:
         task = self.task
-        if task.kind == kinds.LABELS and task.has_labels and len(task.names) != 2:
+        takes_top = task.scale is None or not (len(task.names) == 2 or task.needs_scores)
+        if task.kind == kinds.LABELS and task.has_labels and takes_top:
             yield slice(0, None), self._decisions()
             return
         is_elementwise = task.kind == kinds.MULTILABEL and not task.layout.axis
@@ -214,6 +231,9 @@ class _ArrayPositions(Positions):
         classes, codes = np.unique(np.concatenate([predicted, self.labels]), return_inverse=True)
         names = tuple(map(self.task.name_of, classes.tolist()))
         predictions, targets = np.split(codes, 2)
+        if not has_axis:
+            self.seen.true.update(classes[np.flatnonzero(np.bincount(targets))].tolist())
+            self.seen.predicted.update(classes[np.flatnonzero(np.bincount(predictions))].tolist())
         return Inputs(predictions, targets, names, keys=names, positive=self.task.positive)
 
     def _checked_scores(self) -> Iterator[tuple[slice, Floats]]:
@@ -232,17 +252,17 @@ class _ArrayPositions(Positions):
         cells = self._cells(self.targets, self.task.targets, chunk)
         if self.task.scale is None:
             return cells.values
-        hint = "If 255 stands for 1, divide by 255. If it marks a gap, use --ignore-label."
+        hint = f"{DIVIDE} If it marks gaps beside both 0 and 1, use --ignore-label."
         return self.task.scale.probabilities(cells, hint)
 
-    def _cells(self, view: NDArray[Any], field: Field, chunk: slice) -> Cells:
+    def _cells(self, view: NDArray[Any], source: Field, chunk: slice) -> Cells:
         """Return a chunk of a view as floats, unless one is missing, or is an infinite number."""
         index = self.index[chunk]
         if view.flags.c_contiguous:
             values = view.reshape(-1, view.shape[-1]).take(index, axis=0).astype(np.float64)
         else:
             values = view[np.unravel_index(index, view.shape[:-1])].astype(np.float64)
-        cells = Cells(values, lambda row, _: self.place(field, chunk.start + row))
+        cells = Cells(values, lambda row, _: self.place(source, chunk.start + row))
         if not math.isfinite(np.einsum("ij->", values)):
             is_missing = np.asarray(np.isnan(values).any(axis=1))
             if is_missing.any():
@@ -251,18 +271,20 @@ class _ArrayPositions(Positions):
                 cells.refuse_infinity()
         return cells
 
-    def _as_classes(self, values: NDArray[Any], field: Field) -> Integers:
+    def _as_classes(self, values: NDArray[Any], source: Field) -> Integers:
         """Return numbers that count the classes from 0, or refuse the first that does not."""
-        limit = len(self.task.names) if self.task.layout.axis else math.inf
+        limit = len(self.task.names) if self.task.scale else math.inf
         is_bad = ~((values >= 0) & (values < limit) & (values == np.floor(values)))
         if not is_bad.any():
             return values.astype(np.intp)
         position = arrays.first(is_bad)
-        place, value = self.place(field, position), float(values[position])
+        place, value = self.place(source, position), float(values[position])
         if math.isnan(value):
             raise missing_at(place)
         hint = "If it marks positions to leave out, name it with --ignore-label."
-        is_padding = value in _USUAL_PADDING and field is self.task.targets
+        is_padding = value in _USUAL_PADDING and source is self.task.targets
+        if value == WHITE and not may_be_void(np.unique(values).tolist()):
+            hint, is_padding = DIVIDE, False
         raise Fault.UNKNOWN_CLASS(
             f"{value:.15g} is not one of the classes, which count from 0.",
             "If the labels count from 1, subtract 1." if value == limit else hint,

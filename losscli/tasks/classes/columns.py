@@ -17,6 +17,7 @@ from losscli.tables.block import Field
 from losscli.tables.head import Column
 from losscli.tables.selection import with_usual_name
 from losscli.tasks.classes.disguises import label_and_confidence
+from losscli.tasks.classes.scale import needs_scores
 from losscli.tasks.classes.sets import ScoreSet, all_numbers, score_sets
 from losscli.tasks.matching import Query
 
@@ -35,7 +36,11 @@ class _ClassColumns:
         self.search, self.evidence, self.options = search, search.evidence, query.options
         self.wants_raw_scores = query.kind == kinds.RAW_SCORES or query.options.from_ == "logits"
         target = self.evidence.target
-        self.labels = self._labels(target) if target and query.kind == kinds.LABELS else []
+        takes_scores = needs_scores(query.measure.loss) and any(
+            c.has_fractions for c in search.free
+        )
+        takes_labels = query.kind == kinds.LABELS and not takes_scores
+        self.labels = self._labels(target) if target and takes_labels else []
 
     def shapes(self) -> Shapes:
         evidence, stated = self.evidence, self.options.from_

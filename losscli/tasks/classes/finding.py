@@ -31,7 +31,7 @@ from losscli.tasks.classes.disguises import (
 )
 from losscli.tasks.classes.labels import Labels, has_case_twins
 from losscli.tasks.classes.remedies import remedies
-from losscli.tasks.classes.scale import PROBABILITIES, Scale
+from losscli.tasks.classes.scale import PROBABILITIES, Scale, needs_scores
 from losscli.tasks.classes.scores import Confidence, Scores, needs_two_classes
 from losscli.tasks.classes.tags import TagScores, TagSets
 from losscli.tasks.matching import Finder, Query
@@ -51,7 +51,7 @@ def match(query: Query) -> Task | None:
 def _task_of(found: Assignment, query: Query) -> Task:
     evidence, predicted, stated = query.evidence, found.predictions, query.options.from_
     target, own = evidence.target, evidence.predictions
-    if target and evidence.tags(target):
+    if target and evidence.holds_tags(target):
         return _of_tags(found, target, query)
     pair = label_and_confidence(evidence, stated)
     if pair == predicted.columns and not query.has_targets and len(pair[0].classes) <= 2:
@@ -96,7 +96,7 @@ def _of_tags(found: Assignment, target: Column, query: Query) -> Task:
     if query.kind != kinds.MULTILABEL:
         raise Fault.BAD_LOSS(
             f"{target.title} holds sets of tags, but this loss needs one class a row.",
-            "Score them with --loss bce against a score for each tag, or with accuracy or f1 "
+            "Score them with --loss bce, f1 or roc-auc against a score for each tag, or with f1 "
             "against predicted tags.",
             Place(target.file),
         )
@@ -133,7 +133,7 @@ def _of_confidence(found: Assignment, pair: tuple[Column, Column] | None, query:
             Place(evidence.predictions.head.file),
         )
     label, score = pair
-    if query.kind == kinds.LABELS:
+    if query.kind == kinds.LABELS and not needs_scores(query.measure.loss):
         return replace(_labels(found, label, target, query), has_confidence=True)
     if len(target.classes | label.classes) > 2 or not label.present:
         raise needs_two_classes(Place(label.file, column=label.title))

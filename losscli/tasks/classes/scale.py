@@ -15,6 +15,7 @@ from losscli.core.errors import Fault, Place
 from losscli.core.fixes import Fix
 from losscli.core.inputs import Floats
 from losscli.core.notes import Note, Remark
+from losscli.losses.base import Loss
 from losscli.roles.evidence import MANY_ROWS, Fit
 from losscli.roles.score_sets import ROUNDING, SUM_TOLERANCE, is_distribution
 from losscli.roles.words import name_of
@@ -115,6 +116,15 @@ class Scale:
             cells.refuse(ties, "several classes tie at {}, so none is likelier.")
 
 
+def needs_scores(loss: Loss) -> bool:
+    """Tell whether a loss on labels makes its own decisions, by a threshold or from the top k."""
+    if loss.kind != kinds.LABELS:
+        return False
+    from losscli.losses.decisions import Decision  # which other losses need not load
+
+    return isinstance(loss, Decision) and loss.needs_scores
+
+
 def _are_distributions(scores: Floats) -> bool:
     return scores.shape[1] > 1 and all(is_distribution(x).all() for x in (scores[:1], scores))
 
@@ -178,7 +188,8 @@ def _scale_name(
         return RAW
     if kind == kinds.RANKS and is_binary and stated != "probs":
         return PROBABILITIES if looks_like and not stated else RAW
-    if kind == kinds.LABELS and not is_binary:
+    is_cut = sample.shape[1] == 2 and needs_scores(query.measure.loss)
+    if kind == kinds.LABELS and not (is_binary or is_cut):
         return RAW
     if stated == "logits":
         if looks_like:

@@ -34,6 +34,8 @@ from losscli.tasks.classes.scale import (
     look_like_probabilities,
 )
 
+_SEVERAL_LABELS = "For several labels a row, use --loss bce or, under f1 and its kind, --from tags."
+
 
 @dataclass
 class Seen(SeenScores):
@@ -140,7 +142,7 @@ class Scores(Task):
         if self.targets is None:
             return np.zeros(block.rows, np.intp)
         if self.coding is None:
-            hint = "" if self.scale.is_independent else "For several labels a row, use --loss bce."
+            hint = "" if self.scale.is_independent else _SEVERAL_LABELS
             shares = self.scale.probabilities(Cells.of(block, self.targets), hint)
             return shares[:, self.order.positions]
         indexes = self._indexes(block, self.targets, seen)
@@ -175,7 +177,8 @@ class Scores(Task):
         if seen.has_tied_decisions and not seen.has_soft_score:
             raise Fault.UNCLEAR_CLASS(
                 "the columns are decisions of 0 or 1, and some rows choose no class or several.",
-                "Give the scores before the threshold. For the share of wrong cells, use mae.",
+                "Give the scores before the threshold. If a row may have several labels, add "
+                "--from tags.",
                 self.predictions.place,
             )
         yield from self.scale.audit(seen)

@@ -20,10 +20,11 @@ from losscli.tables.values import tags_of
 from losscli.tasks.base import PlainRows
 from losscli.tasks.classes.labels import Labels, SeenLabels
 from losscli.tasks.classes.scores import Scores, Seen
+from losscli.tasks.sequences.entities import mark_entities
 
 
 def _sets(
-    block: Block, field: Field, separator: str | None
+    block: Block, field: Field, separator: str | None, may_repeat: bool = True
 ) -> tuple[Integers, list[frozenset[str]]]:
     """Return each row's position among the distinct cells, and the tags of those."""
     codes, cells = arrays.encode(block[field])
@@ -37,6 +38,12 @@ def _sets(
                 block.place(field, arrays.first(codes == code)),
             )
         sets.append(frozenset(tags))
+        if len(sets[-1]) < len(tags) and not may_repeat:
+            raise Fault.UNCLEAR_CLASS(
+                "this list repeats a name, as a sequence does, but the first ones seemed sets.",
+                "Say which they are with --from sequences or --from tags.",
+                block.place(field, arrays.first(codes == code)),
+            )
     return codes, sets
 
 
@@ -86,6 +93,7 @@ class TagSets(Labels):
     """Each distinct set is a class, so a prediction is right where the sets are equal."""
 
     separator: str | None
+    is_stated: bool = False  # by --from tags
 
     @property
     def read_as(self) -> str:
@@ -96,7 +104,7 @@ class TagSets(Labels):
         return "tags"
 
     def options_used(self, measure: Measure) -> set[str]:
-        return super().options_used(measure) | {"tag_separator"}
+        return super().options_used(measure) | {"tag_separator", "from_"}
 
     def is_missing(self, label: str) -> bool:
         return _is_gap(label, self.separator)
@@ -106,7 +114,7 @@ class TagSets(Labels):
         positions: dict[frozenset[str], int] = {}
 
         def numbered(tags: Field, met: Counter[str]) -> Integers:
-            codes, sets = _sets(block, tags, self.separator)
+            codes, sets = _sets(block, tags, self.separator, may_repeat=self.is_stated)
             met.update(frozenset().union(*sets))
             return np.array([positions.setdefault(each, len(positions)) for each in sets])[codes]
 
@@ -118,6 +126,12 @@ class TagSets(Labels):
 
     def audit(self, seen: SeenLabels, losses: Sequence[Loss]) -> Iterator[Note]:
         """Judge the tags as labels, unless the model predicts none at all, as it well may."""
+        if not self.is_stated and mark_entities(seen.true.keys() | seen.predicted.keys()):
+            raise Fault.UNCLEAR_CLASS(
+                "the lists hold entity tags, as sequences do, but the first ones seemed sets.",
+                "Say which they are with --from sequences or --from tags.",
+                self.targets.place,
+            )
         return super().audit(seen, losses) if seen.predicted else iter(())
 
     def class_of(self, label: str) -> str:

@@ -1,0 +1,1 @@
+"""Sequences of labels, such as the tags of a sentence's words."""

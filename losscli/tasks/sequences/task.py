@@ -1,0 +1,237 @@
+"""A sequence of labels on each side, scored position by position or entity by entity."""
+
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from losscli.core import arrays
+from losscli.core.arrays import Texts
+from losscli.core.errors import Fault, InputError, Place, counted, listed, quoted, shortened
+from losscli.core.fixes import Fix
+from losscli.core.inputs import Inputs, Integers, Mask
+from losscli.core.names import whole_number
+from losscli.core.notes import Note
+from losscli.losses.base import Loss
+from losscli.losses.decisions import Ratio
+from losscli.losses.measure import Measure
+from losscli.tables.block import Block, Field
+from losscli.tables.head import Column
+from losscli.tables.values import number_of
+from losscli.tasks.base import Positions, Task
+from losscli.tasks.classes.labels import SeenLabels
+from losscli.tasks.sequences.entities import OUTSIDE, entities_of, is_tag, mark_entities
+from losscli.tasks.sequences.lists import Lists
+
+_PADDING = frozenset({"-100", "<pad>", "[pad]"})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sequences(Task):
+    """Two equally long lists of labels a row."""
+
+    has_positions = True
+
+    targets: Field
+    has_entities: bool  # the labels are BIO tags or their like
+    is_stated: bool  # by --from sequences
+    separator: str | None
+    ignored: tuple[str, ...]  # the targets that mark positions to leave out
+    positive: str | None
+    mask: Field | None  # the attention mask, which shows padding
+    words: tuple[Column, ...]  # other lists, which are no ids though they may all differ
+
+    @property
+    def fields(self) -> list[Field]:
+        return [*super().fields, *filter(None, [self.mask])]
+
+    @property
+    def spoken_for(self) -> list[Column]:
+        return [*super().spoken_for, *self.words]
+
+    @property
+    def read_as(self) -> str:
+        return "sequences of entity tags" if self.has_entities else "sequences of labels"
+
+    @property
+    def targets_as(self) -> str:
+        return "labels"
+
+    def options_used(self, measure: Measure) -> set[str]:
+        used = {"from_", "tag_separator"}
+        return used if measure.has_rows or self.has_entities else used | {"positive"}
+
+    def settled(self, measure: Measure, notes: list[Note]) -> Loss:
+        if self.has_entities and OUTSIDE in self.ignored and isinstance(measure.loss, Ratio):
+            raise Fault.BAD_OPTION(
+                f"--ignore-label O would hide false entities from {measure.label}.",
+                "Leave it out: O is no entity, and so earns no credit.",
+            )
+        return measure.loss
+
+    def require_like(self, first: Task) -> None:
+        super().require_like(first)
+        if self.read_as != first.read_as:
+            problem = f"it holds {self.read_as}, but {first.file} holds {first.read_as}."
+            raise Fault.WRONG_SHAPE(problem, "Save both models alike.", Place(self.file))
+
+    def settings(self, rows: Inputs) -> Fix:
+        return super().settings(rows) + Fix.of("--from", "sequences")
+
+    def empty_rows(self, block: Block) -> Mask:
+        true = self._lists(block, self.targets)
+        is_empty = np.bincount(true.rows, self._is_scored(block, true), block.rows) == 0
+        if not is_empty.any():
+            return np.asarray(is_empty)
+        # Any other row is for `read` to refuse.
+        is_sound = (true.sizes >= 0) & (true.sizes == self._lists(block, self.predictions).sizes)
+        return np.asarray(is_empty & is_sound)
+
+    def read(self, block: Block) -> "_SequencePositions":
+        true, predicted = (self._whole_lists(block, x) for x in (self.targets, self.predictions))
+        self._require_equal_lengths(block, true, predicted)
+        is_scored, seen = self._is_scored(block, true), SeenLabels()
+        positions: dict[str, int] = {}
+
+        def numbered(field: Field, lists: Lists, met: Counter[str]) -> Integers:
+            codes, numbers = lists.codes[is_scored], np.zeros(len(lists.labels), np.intp)
+            for code in np.flatnonzero(np.bincount(codes)):
+                label = lists.labels[code]
+                refusal = self._refusal_of(label, is_target=field is self.targets)
+                if refusal:
+                    row = lists.rows[is_scored][arrays.first(codes == code)]
+                    refusal.place = block.place(field, int(row))
+                    raise refusal
+                numbers[code] = positions.setdefault(label, len(positions))
+                met[label] += 1
+            return numbers[codes]
+
+        targets = numbered(self.targets, true, seen.true)
+        predictions = numbered(self.predictions, predicted, seen.predicted)
+        names, sizes = tuple(positions), np.bincount(true.rows[is_scored], minlength=block.rows)
+        starts = sizes.cumsum() - sizes
+        entities = entities_of(names, targets, predictions, starts) if self.has_entities else None
+        inputs = Inputs(
+            predictions, targets, names, keys=names, positive=self.positive, entities=entities
+        )
+        return _SequencePositions(self, block, sizes, np.flatnonzero(is_scored), inputs, seen=seen)
+
+    def _lists(self, block: Block, field: Field) -> Lists:
+        if field.numeric:
+            return Lists.of_matrix(block[field])
+        return Lists.of_cells(block[field].to_pylist(), self.separator)
+
+    def _whole_lists(self, block: Block, field: Field) -> Lists:
+        lists = self._lists(block, field)
+        if (lists.sizes >= 0).all():
+            return lists
+        row = arrays.first(lists.sizes < 0)
+        raise Fault.MALFORMED(
+            f"{quoted(shortened(arrays.text_at(block[field], row), 40))} is not a list of labels.",
+            'Write one as ["a", "b"], or give what joins them with --tag-separator.',
+            block.place(field, row),
+        )
+
+    def _require_equal_lengths(self, block: Block, true: Lists, predicted: Lists) -> None:
+        if (true.sizes == predicted.sizes).all():
+            return
+        row = arrays.first(true.sizes != predicted.sizes)
+        hint = "Save a prediction for every position, and pad or cut both sides alike."
+        if not (self.is_stated or self.has_entities):
+            hint += " If the lists are sets of names, whose order does not count, add --from tags."
+        raise Fault.WRONG_SHAPE(
+            f"this sequence has {counted(int(predicted.sizes[row]), 'label')}, and its target has "
+            f"{true.sizes[row]:,}.",
+            hint,
+            block.place(self.predictions, row),
+        )
+
+    def _is_scored(self, block: Block, true: Lists) -> Mask:
+        """Tell which positions are neither ignored nor padding."""
+        is_wanted = ~true.is_among(self.ignored)
+        if self.mask is None:
+            return is_wanted
+        mask = self._lists(block, self.mask)
+        is_padding = mask.is_among(["0", "false"])
+        fits = mask.sizes == true.sizes
+        is_unclear = ~fits & (true.sizes >= 0) & (np.bincount(mask.rows, is_padding, len(fits)) > 0)
+        if is_unclear.any() and not self.ignored:
+            raise Fault.WRONG_SHAPE(
+                "this mask may not be that of the targets: its length is not theirs.",
+                "Save the sequences without it, and name any padding with --ignore-label.",
+                block.place(self.mask, arrays.first(is_unclear)),
+            )
+        is_wanted[fits[true.rows]] &= ~is_padding[fits[mask.rows]]
+        return is_wanted
+
+    def _refusal_of(self, label: str, is_target: bool) -> InputError | None:
+        """Return the refusal of a label that cannot be a position's class."""
+        number = number_of(label) if label[:1] in "+-.0123456789" else None
+        is_padding = label.lower() in _PADDING
+        if not label:
+            return Fault.MISSING_VALUE("a label in this sequence is missing.", "Fill it in.")
+        if number is not None and number % 1:
+            problem = f"{label} is a score, but the first rows hold sequences of labels."
+            return Fault.UNCLEAR_SCALE(problem, "Save each position's predicted class.")
+        if self.has_entities and not is_tag(label):
+            problem = f"{quoted(label)} is no entity tag, such as O, B-PER or I-PER."
+            hint = "If it marks positions to leave out, name it with --ignore-label."
+            is_padding |= label.lower() == "pad"
+        elif is_target and (is_padding or (label == "-1" and not self.is_stated)):
+            problem = f"the target {quoted(label)} may be padding, and no class."
+            hint = "If it marks positions to leave out, name it with --ignore-label."
+            if not is_padding:
+                hint += " If it is a class, and each row a sequence, add --from sequences."
+        else:
+            return None
+        if not is_target:
+            return Fault.UNKNOWN_CLASS(problem, "Where the model predicts no entity, write O.")
+        fixes = [Fix.of("--ignore-label", label)] if is_padding else []
+        return Fault.UNKNOWN_CLASS(problem, hint, fixes=fixes)
+
+    def audit(self, seen: SeenLabels, losses: Sequence[Loss]) -> Iterator[Note]:
+        if len(seen.true) > 1 and seen.true.keys().isdisjoint(seen.predicted):
+            raise Fault.UNCLEAR_CLASS(
+                f"the predicted labels ({listed(seen.predicted, 4)}) share no value with the "
+                f"targets ({listed(seen.true, 4)}).",
+                "Save both sides as names, or both as numbers.",
+                self.predictions.place,
+            )
+        counts_entities = any(isinstance(loss, Ratio) for loss in losses)
+        if counts_entities and not self.has_entities and mark_entities(seen.true.keys()):
+            raise Fault.UNCLEAR_CLASS(
+                "the targets are entity tags, which the first rows did not show.",
+                "Put some rows with each kind of tag first.",
+                self.targets.place,
+            )
+        return iter(())
+
+
+@dataclass(frozen=True)
+class _SequencePositions(Positions):
+    """A block's sequences are one chunk, so no entity is cut in two."""
+
+    inputs: Inputs
+
+    def chunks(self) -> Iterator[tuple[slice, Inputs]]:
+        yield slice(0, None), self.inputs
+
+    def classes(self) -> Texts:
+        return arrays.take(arrays.from_strings(self.inputs.names), self.inputs.targets)
+
+    def truth(self) -> NDArray[Any]:
+        return np.take(list(map(_number_for, self.inputs.names)), self.inputs.targets)
+
+    def names_in(self, row: int) -> Sequence[str]:
+        names, own = self.inputs.names, self.inputs.take(self.of_row(row))
+        pairs = zip(own.targets.tolist(), own.predictions.tolist(), strict=True)
+        return [names[a] if a == b else f"{names[a]} as {names[b]}" for a, b in pairs]
+
+
+def _number_for(label: str) -> int:
+    number = whole_number(label)
+    return zlib.crc32(label.encode(errors="backslashreplace")) if number is None else number
