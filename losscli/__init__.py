@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from losscli.commands.fit.result import FitResult
     from losscli.commands.rank.command import rank
     from losscli.commands.rank.result import RankResult
+    from losscli.commands.threshold.command import threshold
+    from losscli.commands.threshold.result import ThresholdResult
     from losscli.core.errors import InputError
     from losscli.losses.base import NON_NEGATIVE, POSITIVE, UNIT, Domain, param
     from losscli.losses.categorical import ProbabilityLoss, ScoreLoss
@@ -32,8 +34,8 @@ __all__ = [
     "NON_NEGATIVE", "POSITIVE", "UNIT", "CheckResult", "Classes", "CompareResult", "ComputeResult",
     "DiagnoseResult", "Domain", "ExplainResult", "FitResult", "InputError", "MEstimator",
     "Probabilities", "ProbabilityLoss", "RankResult", "RegressionLoss", "ResidualLoss", "ScoreLoss",
-    "SuiteResult", "UpdateResult", "check", "compare", "compute", "diagnose", "explain", "fit",
-    "param", "per_sample", "rank", "register",
+    "SuiteResult", "ThresholdResult", "UpdateResult", "check", "compare", "compute", "diagnose",
+    "explain", "fit", "param", "per_sample", "rank", "register", "threshold",
 ]  # fmt: skip
 
 # Searched in this order, cheapest first, so that `import losscli` itself loads nothing.
@@ -41,7 +43,7 @@ _MODULES = (
     "core.errors", "losses.base", "losses.registry", "losses.numeric", "losses.categorical",
     "commands.compute", "commands.explain", "commands.compare", "commands.check.command",
     "commands.rank.command", "commands.diagnose.command", "commands.fit.command",
-    "commands.check.suite", "commands.check.update",
+    "commands.check.suite", "commands.check.update", "commands.threshold.command",
 )  # fmt: skip
 
 

@@ -86,6 +86,16 @@ COMMANDS = {
         [".xml"],
         purpose=Purpose.CHOOSE,
     ),
+    "threshold": Command(
+        "threshold.command.threshold",
+        "Where should the scores of two classes be cut?",
+        "samples/churn.csv samples/customers.csv --cost fp=1,fn=5",
+        "Find the threshold with the best score or the least cost, within any limits. Say also "
+        "how such a cut does on rows that did not choose it.",
+        ["predictions", "targets"],
+        IMAGE_SUFFIXES,
+        has_value=True,
+    ),
     "fit": Command(
         "fit.command.fit",
         "Which linear coefficients minimise this loss?",

@@ -1,0 +1,1 @@
+"""`threshold`: where should the scores of two classes be cut?"""

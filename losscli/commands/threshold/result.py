@@ -1,0 +1,133 @@
+"""The result of `threshold`, and its report."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from losscli.commands.parts import SHOWN_GROUPS, group_name, how_read, more_groups
+from losscli.output.report import Cell, Chart, Part, Picture, Report, Table, Text
+from losscli.output.result import Result
+from losscli.scoring.describe import Read
+
+USUAL_THRESHOLD = 0.5
+_COUNTS = {
+    "tp": "true positives",
+    "fp": "false positives",
+    "fn": "false negatives",
+    "tn": "true negatives",
+}
+
+
+@dataclass(frozen=True)
+class AtCut:
+    """Some rows at one threshold. With weights, a count is a sum of them."""
+
+    threshold: float
+    value: float | None
+    scores: Mapping[str, float | None]
+    counts: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class GroupAtCut(AtCut):
+    """One group at the threshold that all the rows chose."""
+
+    column: str
+    key: str
+    rows: int
+
+
+@dataclass(frozen=True)
+class ThresholdResult(AtCut, Result):
+    """Has `threshold`, `value`, `held_out`, `scores`, `counts` and `notes`, as the JSON does."""
+
+    command = "threshold"
+
+    held_out: float | None
+    metric: str  # that `value` and `held_out` are of
+    higher_is_better: bool
+    cost: Mapping[str, float] | None
+    min: Mapping[str, float]
+    folds: int
+    folds_met: int | None  # those in which the constraints held
+    cluster: str | None  # the key whose rows were kept in one fold
+    positive: str
+    usual: AtCut  # at 0.5
+    groups: tuple[GroupAtCut, ...]
+    rows: int
+    dropped: int
+    filtered: int
+    positions: int | None
+    read: Read
+    spelled: str = field(repr=False)  # the threshold, with enough digits to cut where it does
+    charts: Sequence[Chart] = field(repr=False, compare=False)  # a terminal shows only the first
+
+    def _report(self) -> Report:
+        first, *others = self.charts
+        parts: list[Part] = [Text(_verdict(self), "strong"), *_held_out(self)]
+        parts += how_read(
+            self.read, self.rows, self.dropped, self.filtered, positions=self.positions
+        )
+        parts += [_beside_usual(self), *_by_group(self), first, *map(Picture, others)]
+        return Report(self, parts, _main(self), values=[self.threshold])
+
+
+def _verdict(result: ThresholdResult) -> Cell:
+    best = "highest" if result.higher_is_better else "least"
+    goal = "mean cost" if result.cost else result.metric
+    limits = " and ".join(f"{name} at least {least:.15g}" for name, least in result.min.items())
+    within = f" with {limits}" if limits else ""
+    cut = f"Predict class {result.positive} above {result.spelled}"
+    return f"{cut}, for the {best} {goal}{within}: ", result.value, "."
+
+
+def _held_out(result: ThresholdResult) -> Iterator[Text]:
+    if result.held_out is None:
+        return
+    folds = f"{result.folds} folds"
+    if result.cluster:
+        folds += f" by {result.cluster}"
+    met = ""
+    if result.folds_met is not None:
+        limits = "limit" if len(result.min) == 1 else "limits"
+        met = f" The {limits} held in {result.folds_met} of them."
+    yield Text(
+        ("On rows that did not choose the cut, it is ", result.held_out, f" ({folds}).", met)
+    )
+
+
+def _beside_usual(result: ThresholdResult) -> Table:
+    usual = result.usual
+    rows: list[Sequence[Cell]] = [(k, x, usual.scores[k]) for k, x in result.scores.items()]
+    rows += [(_COUNTS[key], count, usual.counts[key]) for key, count in result.counts.items()]
+    return Table(None, ("threshold", result.spelled, f"{usual.threshold:g}"), rows)
+
+
+def _by_group(result: ThresholdResult) -> Iterator[Table]:
+    names = list(dict.fromkeys([result.metric, *result.min, "precision", "recall"]))
+    for column, found in groupby(result.groups, lambda group: group.column):
+        every = list(found)
+        cells = [
+            (group_name(group.key), group.rows, *(group.scores[name] for name in names))
+            for group in every[:SHOWN_GROUPS]
+        ]
+        title = f"By {column}, at {result.spelled}"
+        yield Table(title, (column, "rows", *names), cells, more_groups(len(every)))
+
+
+def _main(result: ThresholdResult) -> Table:
+    """One row for the cut, one for 0.5 and, with --by, one for each group."""
+
+    def figures(cut: AtCut, held_out: float | None, rows: int) -> tuple[Cell, ...]:
+        return cut.threshold, cut.value, held_out, rows, *cut.scores.values(), *cut.counts.values()
+
+    columns = ("threshold", "value", "held_out", "rows", *result.scores, *result.counts)
+    cells = [
+        figures(result, result.held_out, result.rows),
+        figures(result.usual, None, result.rows),
+    ]
+    if not result.groups:
+        return Table(None, columns, cells)
+    cells = [(*row, None, None) for row in cells]
+    cells += [(*figures(g, None, g.rows), g.column, g.key) for g in result.groups]
+    return Table(None, (*columns, "column", "key"), cells)
