@@ -52,3 +52,10 @@ def test_a_numerical_gradient_is_noted(cli):
 def test_refusals(cli, arguments, message):
     files = {"p.csv": "label,prob\n0,0.2\n1,0\n1,0.9\n"}
     assert message in cli(f"compute p.csv --gradient {arguments}", files).refusal
+
+
+def test_focals_alpha_scales_its_gradient():
+    # With gamma=0 it is alpha times the softmax less the target, and equal logits give 1/4 each.
+    keywords = {"predictions": [[2.5] * 4], "targets": [0], "from_": "logits", "gradient": True}
+    [sample] = losscli.explain(**keywords, loss="focal:gamma=0,alpha=0.25").samples
+    assert sample.gradient == pytest.approx([-3 / 16, 1 / 16, 1 / 16, 1 / 16])
