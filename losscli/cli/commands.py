@@ -57,9 +57,9 @@ COMMANDS = {
     ),
     "compare": Command(
         "compare.compare",
-        "Is model B better than A on the same rows, and how surely?",
+        "Is model B significantly better than A on the same rows?",
         "--loss mse old.csv new.csv targets.csv",
-        "Score two models on the same rows, and give the difference with its paired 95% interval. "
+        "Score two models on the same rows, and give the difference with its paired 95% CI. "
         "Without TARGETS, A holds them. Without B, A holds both models: see --pred and --pred-b.",
         ["a", "b", "targets"],
         has_value=True,

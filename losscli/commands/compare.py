@@ -1,4 +1,4 @@
-"""`compare`: is model B better than model A on the same rows, and how surely?"""
+"""`compare`: is model B significantly better than model A on the same rows?"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -23,15 +23,19 @@ from losscli.commands.contrasts import (
 )
 from losscli.commands.parts import (
     SHOWN_GROUPS,
-    described,
+    Identified,
+    brief_interval,
     group_name,
     hidden_groups,
     how_read,
     more_groups,
     rows_kept,
     rows_shown,
+    subject_of,
+    table_of_rows,
 )
 from losscli.commands.shared import InputKeywords, measures, per_sample_sink, read_options
+from losscli.commands.trends import trends
 from losscli.commands.verbs import verb
 from losscli.core.errors import Fault, listed
 from losscli.core.keywords import column_names
@@ -53,13 +57,9 @@ _TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "unclear": "plain"}
 
 
 @dataclass(frozen=True)
-class Change:
-    row: int
-    id: str | None
-    target: str | float | None
+class Change(Identified):
     a: float
     b: float
-    show: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)
@@ -83,6 +83,7 @@ class LossContrast(Contrast):
     positive: str | None = None
     gaps: Sequence[Gap] = field(default=(), repr=False, compare=False)  # in all, then by each --by
     is_score: bool = field(default=False, repr=False)
+    title: Cell = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ def compare(
         Any, shared.table("B", "The second model's predictions, unless A has both.")
     ] = None,
     targets: shared.Targets = None,
-    loss: shared.Specs,
+    loss: shared.DefaultSpecs = (),
     pred_b: Annotated[
         Names | None, shared.columns("B's prediction columns, where they differ from A's.")
     ] = None,
@@ -132,7 +133,7 @@ def compare(
         hint = "Give B's file or, if A holds both models, name B's columns with --pred-b."
         raise Fault.BAD_OPTION("there is no model B.", hint)
     models = [Model("a", a), Model("b", b, column_names(pred_b), "--pred-b", shares_file=b is None)]
-    asked = measures(loss)
+    asked = measures(loss, has_default=True)
     request = Request(
         models, targets, asked, options, scheduler, has_intervals=True, suffixes=("_a", "_b")
     )
@@ -221,7 +222,10 @@ class Comparison:
         rows = top.finish()[: rows_shown(self.worst, run.rows)] if top else []
         return tuple(
             Change(
-                *run.identify(r), r.loss(self.a, position), r.loss(self.b, position), run.shown(r)
+                *run.identify(r),
+                r.loss(self.a, position),
+                r.loss(self.b, position),
+                **run.beside(r),
             )
             for r in rows
         )
@@ -254,13 +258,14 @@ class Comparison:
             higher_is_better=measure.loss.higher_is_better,
             positive=a.positive,
             gaps=gaps,
+            title=a.title,
             is_score=not measure.has_rows,
         )
 
 
 def require_one_definition(losses: Sequence[LossResult]) -> None:
     """Refuse to compare models for which the data settled a score in different ways."""
-    ways = {written(described(x.label, x.params, x.positive), 3): None for x in losses}
+    ways = {written(loss.title, 3): None for loss in losses}
     if len(ways) > 1:
         raise Fault.BAD_LOSS(
             f"the models would be scored in different ways: {listed(ways)}.",
@@ -286,17 +291,17 @@ def _report(result: CompareResult) -> Report:
                 title = f"Most {title} in {loss.per_sample}"
                 parts.append(changes_table(title, ("A", "B"), changes))
         parts += _groups(loss)
-    cells = [
-        (described(loss.label, loss.params, loss.positive), *_cells(loss), brief(loss.p))
-        for loss in result.losses
-    ]
-    parts.append(Table("B against A", ("loss", "A", "B", "B - A", "95% interval", "p"), cells))
+        a, b = [(x, x.a) for x in loss.groups], [(x, x.b) for x in loss.groups]
+        parts += trends(result.read, loss.label, {"A": a, "B": b})
+    cells = [(loss.title, *_cells(loss), brief(loss.p)) for loss in result.losses]
+    parts.append(Table("B against A", ("loss", "A", "B", "B - A", "95% CI", "p"), cells))
     parts += [
         Text(_in_words(loss, result.clusters), _TONES[loss.verdict]) for loss in result.losses
     ]
     if any(loss.verdict == "worse" for loss in result.losses):
         parts.append(Text("To see where, run losscli diagnose on B with --against A.", "muted"))
-    return Report(result, parts, _main(result), [loss.difference for loss in result.losses])
+    differences = [loss.difference for loss in result.losses]
+    return Report(result, parts, _main(result), differences, subject=subject_of(result.read))
 
 
 def _who_is_who(read: Read) -> Text:
@@ -306,14 +311,12 @@ def _who_is_who(read: Read) -> Text:
 
 
 def changes_table(title: str, names: tuple[str, str], changes: Sequence[Change]) -> Table:
-    cells = [(c.row, c.id, *c.show.values(), c.target, c.a, c.b, c.b - c.a) for c in changes]
-    columns = ("row", "id", *changes[0].show, "target", *names, "change")
-    return Table(title, columns, cells).without_empty_columns()
+    cells = [(change.a, change.b, change.b - change.a) for change in changes]
+    return table_of_rows(title, changes, (*names, "change"), cells)
 
 
 def _cells(contrast: Contrast) -> tuple[Cell, ...]:
-    interval = contrast.interval and (contrast.interval[0], " to ", contrast.interval[1])
-    return contrast.a, contrast.b, contrast.difference, interval
+    return contrast.a, contrast.b, contrast.difference, brief_interval(contrast.interval)
 
 
 def _groups(loss: LossContrast) -> Iterator[Table]:
@@ -322,7 +325,7 @@ def _groups(loss: LossContrast) -> Iterator[Table]:
         shown = every[:SHOWN_GROUPS]
         yield Table(
             f"{loss.label} by {column}",
-            (column, "rows", "A", "B", "95% interval of B - A", "B is"),
+            (column, "rows", "A", "B", "95% CI of B - A", "B is"),
             [(group_name(g.key), g.rows, g.a, g.b, _cells(g)[-1], g.verdict) for g in shown],
             more_groups(len(every)),
             [_TONES[group.verdict] for group in shown],
@@ -344,7 +347,7 @@ def _in_words(loss: LossContrast, clusters: int | None) -> str:
         return f"Unclear on {loss.label}: one {unit} is too few to tell."
     if loss.interval == (0, 0):
         return f"Unclear on {loss.label}: every row has the same loss under both."
-    return f"Unclear on {loss.label}: the difference may be noise."
+    return f"The difference in {loss.label} is not significant."
 
 
 def _figures(each: Contrast) -> tuple[Cell, ...]:

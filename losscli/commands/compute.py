@@ -29,8 +29,11 @@ from losscli.commands.parts import (
     rows_shown,
     rows_table,
     spread_in_units,
+    subject_of,
+    table_of_rows,
 )
 from losscli.commands.shared import InputKeywords, measures, per_sample_sink, read_options
+from losscli.commands.trends import trends
 from losscli.commands.verbs import stated_options, verb
 from losscli.core.errors import Fault, counted, listed
 from losscli.core.keywords import (
@@ -107,6 +110,9 @@ class LossResult:
     positive: str | None = None
     is_plugin: bool = False
     interval: tuple[float, float] | None = None  # with --interval
+    title: Cell = field(default=None, repr=False)
+    # Whether the rows' std, min and max say more than their mean. Of 0 and 1, they do not.
+    has_spread: bool = field(default=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -320,9 +326,13 @@ class Detail:
             std=optional(value.rows.std[0, 0]),
             min=least,
             max=greatest,
+            has_spread=not run.job.measures[position].loss.counts_errors,
             worst=tuple(
                 Row(
-                    *run.identify(e), prediction_of(e, plan, key), e.loss(0, position), run.shown(e)
+                    *run.identify(e),
+                    prediction_of(e, plan, key),
+                    e.loss(0, position),
+                    **run.beside(e),
                 )
                 for e in kept.worst.finish()[: rows_shown(self.worst, run.samples or run.rows)]
             ),
@@ -355,11 +365,13 @@ def loss_result(
             message = f"{measure.label} does not exist in {where}: it needs {loss.needs}."
             notes.append(Remark.NO_SCORE(message))
         groups += own
+    params = {**measure.params, **whole.params}
     return LossResult(
         name=loss.name,
         spec=measure.spec,
         label=measure.label,
-        params={**measure.params, **whole.params},
+        params=params,
+        title=described(measure, params, whole.positive),
         reduction=loss.reduction.value,
         per_sample=measure.figure,
         value=float(whole.values[0]),
@@ -396,6 +408,9 @@ def _report(result: ComputeResult) -> Report:
     ]
     parts += _samples(with_rows, result) if with_rows else ()
     parts += groups_tables({loss.label: loss.groups for loss in losses})
+    for loss in losses:
+        line = [(group, group.value) for group in loss.groups]
+        parts += trends(result.read, loss.label, {loss.label: line})
     parts += _outputs(losses, any(each.read_as != "numbers" for each in result.read.targets))
     parts += [histogram_bars(loss.per_sample, loss.histogram) for loss in losses if loss.histogram]
     if with_rows and with_rows[0].quantiles:
@@ -406,7 +421,8 @@ def _report(result: ComputeResult) -> Report:
         names = (loss.per_sample for loss in with_rows)
         parts.append(Table("Quantiles", ("level", *names), levels))
     parts.append(_aggregate(losses))
-    return Report(result, parts, _main(result), values=[loss.value for loss in losses])
+    values = [loss.value for loss in losses]
+    return Report(result, parts, _main(result), values, subject=subject_of(result.read))
 
 
 def _samples(losses: Sequence[LossResult], result: ComputeResult) -> Iterator[Table]:
@@ -417,13 +433,9 @@ def _samples(losses: Sequence[LossResult], result: ComputeResult) -> Iterator[Ta
             yield rows_table(title, loss.per_sample, loss.worst)
         return
     in_order = [sorted(loss.worst, key=lambda row: row.row) for loss in losses]
-    figures = (loss.per_sample for loss in losses)
-    columns = ("row", "id", *in_order[0][0].show, "target", "predicted", *figures)
-    cells = [
-        (r.row, r.id, *r.show.values(), r.target, r.prediction, r.loss, *(x.loss for x in rest))
-        for r, *rest in zip(*in_order, strict=True)
-    ]
-    yield Table("Per sample", columns, cells).without_empty_columns()
+    columns = ("predicted", *(loss.per_sample for loss in losses))
+    cells = [(x[0].prediction, *(row.loss for row in x)) for x in zip(*in_order, strict=True)]
+    yield table_of_rows("Per sample", in_order[0], columns, cells)
 
 
 def _outputs(losses: Sequence[LossResult], has_classes: bool) -> Iterator[Table]:
@@ -449,15 +461,16 @@ def _aggregate(losses: Sequence[LossResult]) -> Table:
         if loss.max is not None
     )
     columns = ["loss", "value" if others else "mean"]
-    cells: list[list[Cell]] = [[described(x.label, x.params, x.positive), x.value] for x in losses]
+    cells: list[list[Cell]] = [[x.title, x.value] for x in losses]
     if any(loss.interval for loss in losses):
         columns.append("95% CI")
         for row, loss in zip(cells, losses, strict=True):
             row.append(brief_interval(loss.interval))
-    elif any(loss.max is not None for loss in losses):
+    elif any(loss.has_spread for loss in losses):
         columns += ["std", "min", "max"]
         for row, loss in zip(cells, losses, strict=True):
-            row += spread_in_units(loss.reduction, loss.std, loss.min, loss.max)
+            spread = spread_in_units(loss.reduction, loss.std, loss.min, loss.max)
+            row += spread if loss.has_spread else [None] * len(spread)
         return Table("Aggregate", columns, cells, caption or None)
     return Table("Aggregate", columns, cells)
 

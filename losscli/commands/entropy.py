@@ -17,6 +17,7 @@ from losscli.commands.parts import (
     how_read,
     more_groups,
     rows_table,
+    subject_of,
 )
 from losscli.commands.shared import InputKeywords, per_sample_sink, read_options
 from losscli.commands.verbs import verb
@@ -250,4 +251,6 @@ def _report(result: EntropyResult) -> Report:
             parts.append(histogram_bars("entropy", result.histogram))
     subject = "Entropy, the expected surprise: " if result.read is None else "Mean entropy: "
     conclusion = (subject, result.value, f" {_UNITS[result.base]}, of at most ", result.maximum)
-    return Report(result, [*parts, Text(conclusion, "strong")], main, values=[result.value])
+    parts.append(Text(conclusion, "strong"))
+    files = subject_of(result.read) if result.read else ""
+    return Report(result, parts, main, [result.value], subject=files)

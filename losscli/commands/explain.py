@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple, TypeAlias
 import numpy as np
 
 from losscli.commands import shared
-from losscli.commands.parts import how_read
+from losscli.commands.parts import how_read, subject_of
 from losscli.commands.shared import InputKeywords, Label, measures, read_options
 from losscli.commands.verbs import verb
 from losscli.core import arrays
@@ -269,7 +269,7 @@ def _report(result: ExplainResult) -> Report:
         for line in zip(step.labels, step.working, step.values, strict=True)
     ]
     columns = ("loss", "row", "id", "step", "label", "working", "value")
-    return Report(result, parts, Table(None, columns, cells))
+    return Report(result, parts, Table(None, columns, cells), subject=subject_of(result.read))
 
 
 def _on_gradient(sample: Sample) -> Iterator[Text]:

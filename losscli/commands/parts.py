@@ -3,33 +3,43 @@
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from itertools import chain, groupby
 from typing import Any
 
 from losscli.core.errors import counted, listed
 from losscli.core.notes import Note, Remark
 from losscli.losses.base import Reduction
+from losscli.losses.measure import Measure
 from losscli.output.report import Bars, Cell, Table, Text, Value
 from losscli.rows.groupings import NO_KEY
 from losscli.scoring.accumulators import Grouped
-from losscli.scoring.describe import Columns, Read
+from losscli.scoring.describe import Columns, KnownAs, Read
 from losscli.scoring.plan import Plan
 from losscli.stats.histogram import Bin
 
 SHOWN_IN_FULL = 20  # up to this many rows, all are shown
 SHOWN_OF_MANY = 10
 SHOWN_GROUPS = 20
+_ALWAYS_SHOWN = ("k", "q", "level")  # the parameters without which a value means little
 
 
 @dataclass(frozen=True)
-class Row:
+class Identified:
+    """A row of the files, as a result lists it."""
+
     row: int
     id: str | None
     target: Value
+    _: KW_ONLY
+    show: Mapping[str, str] = field(default_factory=dict, hash=False)
+    known_as: KnownAs = field(default=KnownAs(), repr=False)
+
+
+@dataclass(frozen=True)
+class Row(Identified):
     prediction: Value
     loss: float
-    show: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,16 +112,30 @@ def column_list(names: Sequence[str]) -> str:
     return count if first == 1 else f"{count} ({names[0]}-{names[-1][1:]})"
 
 
-def described(label: str, params: Mapping[str, float | str], positive: str | None = None) -> Cell:
-    """Name a loss, with what the data settled about it if the name does not already show that."""
+def subject_of(read: Read) -> str:
+    """Name a run's models and their files, for a title."""
+    files: dict[str, dict[str, None]] = {}
+    for each in read.predictions:
+        files.setdefault(each.file, {}).update(dict.fromkeys(each.columns))
+    return listed((f"{column_list(list(names))} in {file}" for file, names in files.items()), 3)
+
+
+def described(
+    measure: Measure, params: Mapping[str, float | str], positive: str | None = None
+) -> Cell:
+    """Name a loss, with the parameters that were set or settled, unless its label shows them."""
+    declared = measure.loss.parameters()
+    settings: list[Value] = []
+    for key, value in params.items():
+        is_set = key in measure.written or value != declared[key].default
+        is_in_label = key in measure.written and measure.label == measure.spec
+        is_implied = value == "auto" or (key == "average" and positive is not None)
+        is_telling = key in _ALWAYS_SHOWN and not isinstance(value, str)
+        if (is_set or is_telling) and not (is_in_label or is_implied):
+            settings += [", ", value] if key == "average" else [", ", f"{key}=", value]
     if positive is not None:
-        return f"{label} (class {positive})"
-    if "average" in params and "average" not in label:
-        return f"{label} (", params["average"], ")"
-    keys = [key for key in ("k", "q", "level") if not isinstance(params.get(key, ""), str)]
-    if not keys or ":" in label or "@" in label:
-        return label
-    return f"{label} ({keys[0]}=", params[keys[0]], ")"
+        settings += [", ", f"class {positive}"]
+    return (f"{measure.label} (", *settings[1:], ")") if settings else measure.label
 
 
 def spread_in_units(
@@ -130,9 +154,19 @@ def reduction_caption(label: str, reduction: str, figure: str) -> str:
 
 
 def rows_table(title: str, figure: str, rows: Sequence[Row]) -> Table:
-    cells = [(r.row, r.id, *r.show.values(), r.target, r.prediction, r.loss) for r in rows]
-    columns = ("row", "id", *rows[0].show, "target", "predicted", figure)
-    return Table(title, columns, cells).without_empty_columns()
+    return table_of_rows(title, rows, ("predicted", figure), [(x.prediction, x.loss) for x in rows])
+
+
+def table_of_rows(
+    title: str, rows: Sequence[Identified], columns: Sequence[str], cells: Sequence[Sequence[Cell]]
+) -> Table:
+    """Put what identifies each row, and its target, before some cells of its own."""
+    table: list[Sequence[Cell]] = [
+        (x.row, x.id, x.known_as.saved_index, *x.show.values(), x.known_as.target or x.target, *own)
+        for x, own in zip(rows, cells, strict=True)
+    ]
+    header = ("row", "id", "index", *rows[0].show, "target", *columns)
+    return Table(title, header, table).without_empty_columns()
 
 
 def groups_tables(groups: Mapping[str, Sequence[Group]]) -> Iterator[Table]:
@@ -155,7 +189,7 @@ def groups_tables(groups: Mapping[str, Sequence[Group]]) -> Iterator[Table]:
         yield Table(title, (column, "rows", *chain(*headings)), cells, more_groups(len(every)))
 
 
-def brief_interval(interval: tuple[float, float] | None) -> Cell:
+def brief_interval(interval: tuple[float, float] | None) -> tuple[Value, ...] | None:
     """Show an interval, with its ends rounded to about a hundredth of its width."""
     if interval is None:
         return None

@@ -1,7 +1,7 @@
 """`shape`: what does this loss do to a residual, or to a margin?"""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field
 from typing import Annotated
 
 import numpy as np
@@ -25,7 +25,7 @@ from losscli.core.notes import Note, Remark
 from losscli.losses import plugins
 from losscli.losses.measure import Measure
 from losscli.losses.numeric import is_automatic
-from losscli.output.report import Chart, Report, Series, Table
+from losscli.output.report import Cell, Chart, Report, Series, Table
 from losscli.output.result import Result
 from losscli.stats.properties import Properties
 
@@ -65,6 +65,7 @@ class LossShape:
     params: dict[str, float | str]
     properties: Properties | MarginProperties
     points: tuple[Point, ...] | tuple[MarginPoint, ...]
+    title: Cell = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -126,9 +127,8 @@ def _against_margin(measure: Measure, of: str, margins: Floats) -> LossShape:
     loss, profile = measure.loss, MarginProfile(measure.loss)
     values = (profile.slope(margins) if of == "slope" else profile.value(margins)) + 0.0
     points = tuple(map(MarginPoint, margins.tolist(), values.tolist()))
-    return LossShape(
-        loss.name, measure.label, measure.spec, loss.params, profile.properties(), points
-    )
+    properties, title = profile.properties(), described(measure, loss.params)
+    return LossShape(loss.name, measure.label, measure.spec, loss.params, properties, points, title)
 
 
 def _against_residual(measure: Measure, of: str, residuals: Floats) -> LossShape:
@@ -142,7 +142,8 @@ def _against_residual(measure: Measure, of: str, residuals: Floats) -> LossShape
     values = profile.require_numbers(functions[of], residuals) + 0.0
     points = tuple(map(Point, residuals.tolist(), values.tolist()))
     params = measure.loss.params | ({"k": profile.unit} if is_automatic(measure.loss) else {})
-    return LossShape(measure.loss.name, measure.label, measure.spec, params, properties, points)
+    name, title = measure.loss.name, described(measure, params)
+    return LossShape(name, measure.label, measure.spec, params, properties, points, title)
 
 
 def _notes(measures: Sequence[Measure]) -> Iterator[Note]:
@@ -164,7 +165,7 @@ def _report(result: ShapeResult) -> Report:
     chart = Chart(_TITLES[result.of].format(against), _AXES[against], y_label, series)
     cells = [
         (
-            described(loss.label, loss.params),
+            loss.title,
             *("yes" if holds else "no" for holds in astuple(loss.properties)),
         )
         for loss in result.losses

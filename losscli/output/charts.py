@@ -7,7 +7,7 @@ import math
 import string
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle
 from typing import Any, TypeAlias
 
@@ -18,7 +18,7 @@ from uniplot import plot_to_string
 
 from losscli.core.errors import printable
 from losscli.core.inputs import Floats
-from losscli.output.drawable import drawable
+from losscli.output.drawable import drawable, named_ticks
 from losscli.output.report import Chart, Series
 
 Grid: TypeAlias = NDArray[Any]  # of characters, top row first
@@ -66,6 +66,8 @@ def _plot(
     margin = max(map(len, y_axis.ticks.values()))
     columns = max(width - margin - 2, _NARROWEST)
     x_axis = _x_axis(np.concatenate([each.x for each in series]), columns)
+    if chart.x_names:
+        x_axis = replace(x_axis, ticks=named_ticks(chart.x_names, columns))
     is_unicode = (sys.stdout.encoding or "").lower().startswith("utf")
 
     grid = np.full((rows, columns), " ", object)

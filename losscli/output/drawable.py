@@ -1,5 +1,7 @@
 """What of a chart can be drawn, in no more points than a picture can show."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +12,7 @@ from losscli.output.report import Chart, Series
 
 # Beyond this, the arithmetic of margins and ticks overflows.
 _LARGEST = 1e200
+_BETWEEN_NAMES = 5
 
 
 def drawable(chart: Chart, columns: int) -> tuple[list[Series], str]:
@@ -29,6 +32,13 @@ def drawable(chart: Chart, columns: int) -> tuple[list[Series], str]:
         masked.append(replace(series, x=x, y=y))
     reason = "not finite, or not above 0" if chart.log_y else "not finite"
     return masked, f"Not drawn: {counted(hidden, 'point')} ({reason})" if hidden else ""
+
+
+def named_ticks(names: Sequence[str], width: int) -> dict[float, str]:
+    """Return evenly spaced names by their positions, as many as fit so many characters."""
+    fitting = max(width // (max(map(len, names)) + _BETWEEN_NAMES), 1)
+    step = math.ceil(len(names) / fitting)
+    return {position: names[position] for position in range(0, len(names), step)}
 
 
 def _thinned(x: Floats, y: Floats, columns: int) -> tuple[Floats, Floats]:

@@ -38,7 +38,7 @@ def as_file(report: "Report", path: str, precision: int) -> bytes:
     if is_image(path):
         from losscli.output.images import draw
 
-        return draw(report, _suffix(path)[1:])
+        return draw(report, _suffix(path)[1:], precision)
     return as_text(report, _FORMATS[_suffix(path)], precision).encode(errors="backslashreplace")
 
 

@@ -1,9 +1,10 @@
-"""A report's charts as one PNG or SVG picture."""
+"""A report's title, conclusions and charts as one PNG or SVG picture."""
 
 import io
 import textwrap
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import cycle, product
 
 import matplotlib
@@ -14,12 +15,22 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from losscli.core.errors import Fault, printable, shortened
-from losscli.output.drawable import drawable
-from losscli.output.report import Bars, Chart, Drawing, Heatmap, Intervals, Report, drawing_in
+from losscli.output.drawable import drawable, named_ticks
+from losscli.output.report import (
+    Bars,
+    Chart,
+    Drawing,
+    Heatmap,
+    Intervals,
+    Report,
+    drawing_in,
+    written,
+)
 
-_WIDTH, _HEIGHT, _LEGEND_LINE = 8, 4.5, 0.22  # inches
+_WIDTH, _HEIGHT, _TEXT_LINE = 6.6, 4.4, 0.22  # of one chart, in inches
 _DPI = 120
-_LINE_LENGTH = 85  # characters that fit the width
+_LINE_LENGTH = 70  # characters that fit that width
+_COLUMNS = 2
 _MOST_NAMED = 40
 _MANY_POINTS = 2000
 _MOST_NUMBERED, _LONGEST_TICK = 12, 20  # a heatmap's columns, and the characters of their names
@@ -34,39 +45,71 @@ _STYLE = {
 }
 
 
-def draw(report: Report, format: str) -> bytes:
-    parts = list(filter(None, map(drawing_in, report.parts)))
-    if not parts:
+def draw(report: Report, format: str, precision: int) -> bytes:
+    """Draw a report's charts in a grid, under its title and its conclusions."""
+    drawings = list(filter(None, map(drawing_in, report.parts)))
+    if not drawings:
         hint = "Write .json, .csv or .md instead."
         raise Fault.UNWRITABLE(f"this report has no chart to save as {format.upper()}.", hint)
-    return sheet(parts, format)
+    columns = min(len(drawings), _COLUMNS)
+    rows = [drawings[start : start + columns] for start in range(0, len(drawings), columns)]
+    heights = [max(map(_height, row)) for row in rows]
+    sentences = [report.title, *(written(each.content, precision) for each in report.conclusions)]
+    texts = [_text(sentence, columns * _LINE_LENGTH) for sentence in sentences]
+    lines = [1.2 + text.count("\n") for text in texts]
+    above = _TEXT_LINE * (1 + sum(lines))
+    with _figure(columns * _WIDTH, above + sum(heights)) as figure:
+        halves = figure.subfigures(2, squeeze=False, height_ratios=[above, sum(heights)])
+        heading, body = halves.flat
+        for number, text in enumerate(texts):
+            top = 1 - (0.5 + sum(lines[:number])) * _TEXT_LINE / above
+            heading.text(0.01, top, text, va="top", weight="normal" if number else "bold")
+        panels = body.subfigures(len(rows), columns, squeeze=False, height_ratios=heights)
+        for drawing, panel in zip(drawings, panels.flat, strict=False):
+            _draw_on(panel.subplots(), drawing)
+        return _saved(figure, format)
 
 
-def sheet(parts: Sequence[Drawing], format: str) -> bytes:
-    heights = [_HEIGHT + _LEGEND_LINE * _legend_lines(part) for part in parts]
-    picture = io.BytesIO()
+def alone(drawing: Drawing, format: str) -> bytes:
+    """Draw one chart."""
+    with _figure(_WIDTH, _height(drawing)) as figure:
+        _draw_on(figure.subplots(), drawing)
+        return _saved(figure, format)
+
+
+@contextmanager
+def _figure(width: float, height: float) -> Iterator[Figure]:
     # "default" sets aside the user's matplotlibrc, which might send names through LaTeX.
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure = Figure((_WIDTH, sum(heights)), _DPI, layout="constrained")
-        panels = figure.subfigures(len(parts), squeeze=False, height_ratios=heights)
-        for part, panel in zip(parts, panels.flat, strict=True):
-            axes = panel.subplots()
-            axes.set_title(_text(part.title), loc="left")
-            if isinstance(part, Chart):
-                _chart(axes, part)
-            elif isinstance(part, Intervals):
-                _intervals(axes, part)
-            elif isinstance(part, Heatmap):
-                _heatmap(axes, part)
-            else:
-                _bars(axes, part)
-        figure.savefig(picture, format=format, metadata={"Date": None})
+        yield Figure((width, height), _DPI, layout="constrained")
+
+
+def _saved(figure: Figure, format: str) -> bytes:
+    picture = io.BytesIO()
+    figure.savefig(picture, format=format, metadata={"Date": None})
     return picture.getvalue()
 
 
+def _height(drawing: Drawing) -> float:
+    return _HEIGHT + _TEXT_LINE * _legend_lines(drawing)
+
+
+def _draw_on(axes: Axes, drawing: Drawing) -> None:
+    axes.set_title(_text(drawing.title), loc="left")
+    match drawing:
+        case Chart():
+            _chart(axes, drawing)
+        case Intervals():
+            _intervals(axes, drawing)
+        case Heatmap():
+            _heatmap(axes, drawing)
+        case Bars():
+            _bars(axes, drawing)
+
+
 def _chart(axes: Axes, chart: Chart) -> None:
-    series, caption = drawable(chart, _WIDTH * _DPI)
+    series, caption = drawable(chart, round(_WIDTH * _DPI))
     styles = cycle(product(("-", "--", ":", "-."), range(10)))
     handles = []
     for each, (dashes, color), marker in zip(series, styles, cycle("oxs^+D")):
@@ -84,7 +127,10 @@ def _chart(axes: Axes, chart: Chart) -> None:
     if chart.log_y and any(np.isfinite(each.y).any() for each in series):
         _log_scale(axes)
     axes.ticklabel_format(axis="x", scilimits=(-5, 8))
-    if all(np.array_equal(each.x, np.round(each.x), equal_nan=True) for each in series):
+    if chart.x_names:
+        ticks = named_ticks(chart.x_names, _LINE_LENGTH)
+        axes.set_xticks(list(ticks), list(ticks.values()))
+    elif all(np.array_equal(each.x, np.round(each.x), equal_nan=True) for each in series):
         axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
     axes.set_xlabel("\n".join(filter(None, [_text(chart.x_label), caption])))
     axes.set_ylabel(_text(chart.y_title, _LINE_LENGTH // 2))

@@ -45,6 +45,8 @@ def _part(part: Part, precision: int) -> str:
             return _table(part, precision)
         case Bars():
             return _table(part.as_table(), precision)
+        case Picture(table=Table() as table):
+            return _table(table, precision)
         case Chart() | Intervals() | Picture():
             return ""
 

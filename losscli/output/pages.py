@@ -1,6 +1,7 @@
 """Reports as HTML with their charts inline: a fragment for a notebook, or a page of its own."""
 
 from base64 import b64encode
+from collections.abc import Sequence
 from html import escape
 from importlib.util import find_spec
 
@@ -8,7 +9,9 @@ from losscli.output.report import (
     Bars,
     Cell,
     Code,
+    Drawing,
     Part,
+    Picture,
     Report,
     Table,
     Text,
@@ -19,9 +22,10 @@ from losscli.output.report import (
 
 _NO_CHARTS = 'Charts need the plot extra: in the losscli folder, pip install ".[plot]"'
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_GRID = "display: grid; grid-template-columns: repeat(auto-fit, minmax(min(26rem, 100%), 1fr))"
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1f2328; background: #fff;
-  max-width: 50rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
+  max-width: 64rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
 h1 { font-size: 1.4rem }
 p { margin: .4rem 0 }
 pre { margin: .3rem 0 1rem; padding: .4rem .7rem; background: #f6f8fa; white-space: pre-wrap }
@@ -40,7 +44,7 @@ th { background: #f6f8fa }
 
 
 def as_page(report: Report, precision: int) -> str:
-    title = f"losscli {report.result.command}"
+    title = escape(written(report.title, precision))
     return (
         '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
@@ -51,22 +55,35 @@ def as_page(report: Report, precision: int) -> str:
 
 
 def as_fragment(report: Report, precision: int) -> str:
-    parts, can_draw = report.parts_and_notes, find_spec("matplotlib") is not None
-    if not can_draw and any(map(drawing_in, parts)):
-        parts.append(Text(_NO_CHARTS, "muted"))
-    body = "\n".join(filter(None, (_part(part, precision, can_draw) for part in parts)))
+    parts = report.parts_and_notes
+    drawings = list(filter(None, map(drawing_in, parts)))
+    if not drawings:
+        blocks = [_part(part, precision) for part in parts]
+    elif find_spec("matplotlib") is None:
+        blocks = [_part(part, precision) for part in (*parts, Text(_NO_CHARTS, "muted"))]
+    else:
+        blocks = [_part(part, precision) for part in parts if not drawing_in(part)]
+        first = next(i for i, part in enumerate(parts) if drawing_in(part))
+        blocks.insert(first, _grid(drawings, precision))
+    body = "\n".join(filter(None, blocks))
     # The classes keep MathJax from reading text between dollar signs as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">\n{body}\n</div>'
 
 
-def _part(part: Part, precision: int, can_draw: bool) -> str:
-    if can_draw and (drawing := drawing_in(part)):
-        from losscli.output.images import sheet
+def _grid(drawings: Sequence[Drawing], precision: int) -> str:
+    from losscli.output.images import alone
 
+    images = []
+    for drawing in drawings:
         # As an image, an SVG cannot share its ids and styles with the page or the notebook.
-        source = f"data:image/svg+xml;base64,{b64encode(sheet([drawing], 'svg')).decode()}"
+        source = f"data:image/svg+xml;base64,{b64encode(alone(drawing, 'svg')).decode()}"
         title = escape(written(drawing.title, precision))
-        return f'<img alt="{title}" style="max-width: 100%" src="{source}">'
+        images.append(f'<img alt="{title}" style="max-width: 100%" src="{source}">')
+    return f'<div style="{_GRID}">{"".join(images)}</div>'
+
+
+def _part(part: Part, precision: int) -> str:
+    """Write a part without drawing it."""
     match part:
         case Text():
             return _element("p", part.content, precision, part.tone)
@@ -74,6 +91,8 @@ def _part(part: Part, precision: int, can_draw: bool) -> str:
             return _element("pre", part.content, precision)
         case Table():
             return _table(part, precision)
+        case Picture(table=Table() as table):
+            return _table(table, precision)
         case Bars():
             return _table(part.as_table(), precision)
     return ""

@@ -91,6 +91,7 @@ class Chart:
     y_label: str
     series: Sequence[Series]
     log_y: bool = False
+    x_names: Sequence[str] = ()  # where x counts named places from 0, as months do
 
     @property
     def y_title(self) -> str:
@@ -120,9 +121,10 @@ class Heatmap:
 
 @dataclass(frozen=True)
 class Picture:
-    """Drawn only in images and pages, as the text beside it has what a terminal needs."""
+    """Drawn only in images and pages. Any `table` says the same, and stands in for it elsewhere."""
 
     content: Chart | Heatmap
+    table: Table | None = None
 
 
 @dataclass(frozen=True)
@@ -152,6 +154,19 @@ class Report:
     main: Table  # for programs: complete, with one value a cell
     values: Sequence[float | str | None] = ()
     cases: Sequence[Case] = ()
+    subject: str = ""  # the files and models, for whoever gets only a page or a picture
+    brief: Sequence[Part] | None = None  # what a terminal shows in place of all the parts
+
+    @property
+    def title(self) -> str:
+        """The command, and what it was run on."""
+        return ": ".join(filter(None, [f"losscli {self.result.command}", self.subject]))
+
+    @property
+    def conclusions(self) -> list[Text]:
+        """The sentences that are stressed."""
+        texts = (part for part in self.parts if isinstance(part, Text))
+        return [text for text in texts if text.tone not in ("plain", "muted")]
 
     @property
     def parts_and_notes(self) -> list[Part]:

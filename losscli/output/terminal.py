@@ -19,6 +19,7 @@ from losscli.output.report import (
     Chart,
     Code,
     Intervals,
+    Picture,
     Report,
     Table,
     Text,
@@ -43,7 +44,7 @@ def render(report: Report, precision: int) -> str:
     has_color = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     console = Console(force_terminal=has_color, color_system="auto" if has_color else None)
     with console.capture() as capture:
-        for part in report.parts:
+        for part in report.brief or report.parts:
             match part:
                 case Text():
                     console.print(_text(part.content, precision, part.tone))
@@ -52,6 +53,8 @@ def render(report: Report, precision: int) -> str:
                         console.print(rich.text.Text(line, _STYLES["muted"]), soft_wrap=True)
                 case Table():
                     _print_table(console, part, precision)
+                case Picture(table=Table() as table):
+                    _print_table(console, table, precision)
                 case Bars():
                     _print_bars(console, part)
                 case Intervals():

@@ -86,5 +86,5 @@ def unclaimed(
 
 def titles(columns: Columns) -> str:
     """Name one column, or a set of them in brackets."""
-    shown = listed((column.option for column in columns), 3)
+    shown = listed((column.title for column in columns), 3)
     return shown if len(columns) == 1 else f"({shown})"

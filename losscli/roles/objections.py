@@ -71,7 +71,7 @@ def _is_another_models(search: TargetSearch, column: Column) -> Objection | None
         fit = evidence.fit([predicted], usual)
         is_namesake = match_names([predicted.name], [column.name])
         if is_namesake and (fit is Fit.FOLLOWS or (fit and usual.has_fractions)):
-            return Objection(f"{usual.option} has a usual name")
+            return Objection(f"{usual.title} has a usual name")
     return None
 
 
@@ -88,7 +88,7 @@ def _is_derived(search: TargetSearch, column: Column) -> Objection | None:
         if rows >= MANY_ROWS or (rows >= FEW_ROWS and rivals):
             why = "the score alone determines it"
             if rivals:
-                why += f", unlike {listed(each.option for each in rivals)}"
+                why += f", unlike {listed(each.title for each in rivals)}"
             return Objection(why, [rivals] if len(rivals) == 1 else [])
     is_pycarets = _is_label_beside_confidence(column, evidence.targets.head)
     if column in search.usual and (

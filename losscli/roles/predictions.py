@@ -246,8 +246,7 @@ def other_columns(search: PredictionSearch, columns: Columns, taken: Column) -> 
         if evidence.kind.has_classes and holds_labels(column, target) == is_score:
             continue  # the errors of labels and of scores are not on one scale
         problem = (
-            f"the prediction could be {taken.option}, but {column.option} fits the target far "
-            "better."
+            f"the prediction could be {taken.title}, but {column.title} fits the target far better."
         )
         refusal = unclear(evidence.predictions, problem, [[column], [taken]])
         rival = Rival(evidence.errors(taken, target), evidence.errors(column, target), refusal)

@@ -42,7 +42,7 @@ class Residual(NamedTuple):
     @property
     def claim(self) -> Claim:
         """The claim that `other` is the partner of `known`."""
-        why = f"{self.error.option} is its difference from {self.known.option}"
+        why = f"{self.error.title} is its difference from {self.known.title}"
         return Claim([self.other], Basis.WORD, why)
 
 

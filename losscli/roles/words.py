@@ -37,6 +37,7 @@ _SCORE = _words(
 _ROLES = _TARGET | _FAINT_TARGET | _PREDICTION | _FAINT_PREDICTION | _words("value values")
 
 FOLDS = _words("batch epoch fold iter iteration kfold repeat resample seed split step trial")
+TIMES = _words("date datetime day ds dt hour month period quarter t time timestamp week year")
 METRICS = _words(
     "acc accuracy ae ape correct covered em entropy err error errors f1 mae mape mse resid "
     "residual residuals rmse wrong"

@@ -13,7 +13,7 @@ import numpy as np
 from losscli.core import arrays
 from losscli.core.arrays import Texts
 from losscli.core.errors import Fault, quoted
-from losscli.core.inputs import Floats
+from losscli.core.inputs import Floats, Integers
 from losscli.stats.order import quantiles
 from losscli.tables.block import SEPARATOR, Block, Field
 from losscli.tables.head import Column, Head
@@ -22,10 +22,11 @@ from losscli.tables.times import DAY, Times, require_times
 from losscli.tables.values import number_of
 
 NO_KEY = "(empty)"
-_PERIODS = {"year": len("2024"), "month": len("2024-02"), "day": len("2024-02-29")}
+_PERIODS = {"year": "%Y", "month": "%Y-%m", "week": "%G-W%V", "day": "%Y-%m-%d"}
+_DATE_FORMS = "year, month, week or day, or rising dates (2026-03-01,2026-06-01)"
 _MOST_BINS = 1000
 _EPOCH = date(1970, 1, 1)
-_LAST_DAY = (date.max - _EPOCH).days
+_LAST_DAY = (date.max - _EPOCH).days  # whose last microsecond rounds up to the next
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,11 @@ class Key:
     def rank(self, key: str) -> Any:
         return _by_size(key, self.column.decimal)
 
+    @property
+    def is_in_time(self) -> bool:
+        """Whether its keys are steps in time, which their ranks put in order."""
+        return self.column.holds_iso_dates
+
 
 def _by_size(key: str, decimal: str = ".") -> tuple[int, float, str]:
     """Numbers come first, by size."""
@@ -53,19 +59,30 @@ def _by_size(key: str, decimal: str = ".") -> tuple[int, float, str]:
 
 @dataclass(frozen=True)
 class Period(Key):
-    length: int  # of the start of an ISO date that names it
+    """The years, months, ISO weeks or days of a column of times."""
+
+    format: str  # for strftime
 
     def texts(self, block: Block) -> Texts:
-        codes, cells = arrays.encode(block[self.field])
-        days = np.floor(Times(cells, self.column).wall_clock / DAY)
-        require_times(block, self.field, np.isnan(days)[codes], "a period")
-        days = np.minimum(days, _LAST_DAY)  # its last microsecond rounds up
-        distinct, positions = np.unique(days, return_inverse=True)
+        days, codes = _days_in(block, self.field)
+        distinct, positions = np.unique(np.minimum(days, _LAST_DAY), return_inverse=True)
         names = [
-            "" if math.isnan(day) else str(_EPOCH + timedelta(day))[: self.length]
+            "" if math.isnan(day) else format(_EPOCH + timedelta(day), self.format)
             for day in distinct.tolist()
         ]
         return arrays.take(arrays.from_strings(names), positions[codes])
+
+    @property
+    def is_in_time(self) -> bool:
+        return True
+
+
+def _days_in(block: Block, field: Field) -> tuple[Floats, Integers]:
+    """Return the days since 1970 of a column's distinct times, and which of them each row has."""
+    codes, cells = arrays.encode(block[field])
+    days = np.floor(Times(cells, field.columns[0]).wall_clock / DAY)
+    require_times(block, field, np.isnan(days)[codes], "a period")
+    return days, codes
 
 
 @dataclass(frozen=True)
@@ -100,12 +117,32 @@ class Bins(Key):
         return Field.numbers(self.column)
 
     def texts(self, block: Block) -> Texts:
-        values = block[self.field][:, 0]
+        values = self._values(block)
         positions = np.where(np.isnan(values), len(self.names), np.digitize(values, self.edges))
         return arrays.take(arrays.from_strings([*self.names, ""]), positions)
 
     def rank(self, key: str) -> Any:
         return self.names.index(key) if key else len(self.names)
+
+    @property
+    def is_in_time(self) -> bool:
+        return False
+
+    def _values(self, block: Block) -> Floats:
+        return np.asarray(block[self.field][:, 0])
+
+
+@dataclass(frozen=True)
+class Eras(Bins):
+    """Times that are cut at dates. Its edges are days since 1970."""
+
+    @property
+    def field(self) -> Field:
+        return Field.text(self.column)
+
+    def _values(self, block: Block) -> Floats:
+        days, codes = _days_in(block, self.field)
+        return days[codes]
 
 
 @dataclass(frozen=True)
@@ -130,6 +167,11 @@ class Grouping:
     @property
     def has_own_order(self) -> bool:
         return bool(self.parts) and all(type(part) is not Key for part in self.parts)
+
+    @property
+    def is_in_time(self) -> bool:
+        """Whether the groups are steps in time."""
+        return len(self.parts) == 1 and self.parts[0].is_in_time
 
     @property
     def unresolved(self) -> list[Bins]:
@@ -182,18 +224,21 @@ def _parts(text: str, heads: Sequence[Head], option: str) -> list[Key]:
 def _cut(column: Column, form: str, option: str) -> Key:
     if form in _PERIODS:
         return Period(column, _PERIODS[form])
+    written = [edge.strip() for edge in form.split(",")]
+    days = Times(arrays.from_strings(written)).wall_clock / DAY
+    if (days == np.floor(days)).all() and (np.diff(days) > 0).all():
+        return Eras.at(column, days.tolist(), written)
     if column.holds_dates:
         problem = f"{option} cannot cut the dates in {column.title} at {quoted(form)}."
-        raise Fault.BAD_OPTION(problem, "After the colon, write year, month or day.")
+        raise Fault.BAD_OPTION(problem, f"After the colon, write {_DATE_FORMS}.")
     count = re.fullmatch(r"q(\d{1,4})", form)
     if count and 2 <= int(count[1]) <= _MOST_BINS:
         return Bins(column, count=int(count[1]))
-    written = [edge.strip() for edge in form.split(",")]
     edges = np.array([number_of(edge) for edge in written], float)
     if np.isfinite(edges).all() and (np.diff(edges) > 0).all():
         return Bins.at(column, list(map(column.as_stored, edges)), written)
     raise Fault.BAD_OPTION(
         f"{option} cannot cut {column.title} at {quoted(form)}.",
         f"After the colon, write rising edges (18,40,65), q2 to q{_MOST_BINS} for bins of equal "
-        "size, or year, month or day.",
+        f"size or, for dates, {_DATE_FORMS}.",
     )

@@ -35,6 +35,7 @@ class Excerpt(NamedTuple):
     ids: Texts | None
     labels: Texts | None
     shown: Mapping[str, Texts]
+    indexes: Texts | None
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Batch:
     links: Links = NO_LINKS
     factors: Floats | None = None  # of --class-weight, where rows hold several positions
     sample_keys: Texts | None = None  # under --per
+    indexes: Texts | None = None
 
     def position_weights(self, key: LossKey) -> Floats | None:
         """Return the weight of each position."""
@@ -79,6 +81,7 @@ class Batch:
             None if self.ids is None else arrays.take(self.ids, rows),
             None if self.labels is None else arrays.take(self.labels, rows),
             {name: arrays.take(texts, rows) for name, texts in self.shown.items()},
+            None if self.indexes is None else arrays.take(self.indexes, rows),
         )
 
 
@@ -128,6 +131,7 @@ def make_batch(plan: Plan, first_row: int, block: Block, tally: Tally) -> Batch 
         links=Links.of(plan.relations, partial(_keys, plan, block), rows),
         factors=factors,
         sample_keys=_sample_keys(plan.per, block) if plan.per else None,
+        indexes=block[Field.text(plan.index)] if plan.index else None,
     )
     tally.scored_keys = Keys.each(batch.groups) if plan.options.drop_missing else None
     every_weight = batch.position_weights(plan.main_key)

@@ -1,7 +1,7 @@
 """Say how the files were read, and what a row held."""
 
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from losscli.core import arrays
 from losscli.scoring.accumulators import Entry
@@ -41,6 +41,7 @@ class Read:
     levels: tuple[float, ...] = ()  # of the first model's quantiles
     per: str | None = None  # what the rows of one sample share
     clustered_by: str | None = None  # in the intervals: a column, or blocks of one
+    in_time: tuple[str, ...] = field(default=(), repr=False)  # each --by of dates or periods
 
 
 def describe(plan: Plan, tally: Tally) -> Read:
@@ -69,12 +70,29 @@ def describe(plan: Plan, tally: Tally) -> Read:
         where=plan.options.where,
         per=plan.per.option if plan.per else None,
         levels=tuple(sorted(levels)),
+        in_time=tuple(grouping.option for grouping in plan.groups if grouping.is_in_time),
     )
 
 
 def _columns(head: Head, fields: list[Field], read_as: str, why: str) -> Columns:
     names = tuple(column.option for each in fields for column in each.columns)
     return Columns(head.file, head.format, names, read_as, why)
+
+
+class KnownAs(NamedTuple):
+    """What a report shows of a row, beyond its JSON."""
+
+    saved_index: str | None = None  # of pandas
+    target: str | None = None  # its class, by the name that a prediction of it has
+
+
+def known_as(entry: Entry, plan: Plan) -> KnownAs:
+    """Return a row's index, and the name of its class where predictions are shown as classes."""
+    indexes, target = entry.excerpt.indexes, target_of(entry, plan)
+    index = None if indexes is None else arrays.text_at(indexes, entry.position)
+    if isinstance(target, str) and isinstance(prediction_of(entry, plan, plan.main_key), str):
+        return KnownAs(index, plan.main.class_of(target))
+    return KnownAs(index)
 
 
 def target_of(entry: Entry, plan: Plan) -> Cell:

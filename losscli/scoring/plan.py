@@ -96,6 +96,12 @@ class Plan:
         return Field.text(targets.columns[0]) if is_needed else None
 
     @property
+    def index(self) -> Column | None:
+        """The row labels that pandas saved in the first file, unless an id names the rows."""
+        saved = (x for x in self.heads[0].columns if x.is_index or x.is_named_index)
+        return None if self.matching.shown_id else next(saved, None)
+
+    @property
     def groupings(self) -> list[Grouping]:
         """Those of --by, and the keys that may tie rows together."""
         return [*self.groups, *(relation.key for relation in self.relations)]
@@ -107,6 +113,7 @@ class Plan:
         wanted += [*self.matching.fields, *map(Field.text, self.shown), *filter(None, [self.label])]
         wanted += [part.field for grouping in self.groupings for part in grouping.parts]
         wanted += [part.field for part in self.per.parts] if self.per else []
+        wanted += [Field.text(self.index)] if self.index else []
         wanted += self.history.fields if self.history else []
         wanted += [Field.numbers(self.weight)] if self.weight else []
         files = {column: file for file, head in enumerate(self.heads) for column in head.columns}
@@ -135,4 +142,4 @@ def source_of(task: Task, models: Sequence[Model], model: int) -> str:
     files = files_of(models)
     if files.count(files[model]) == 1:
         return task.file
-    return listed((column.option for column in task.predictions.columns), 3)
+    return listed((column.title for column in task.predictions.columns), 3)

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from losscli.core.names import folded, is_id_name
-from losscli.roles.words import name_of
+from losscli.roles.words import TIMES, name_of
 from losscli.rows.groupings import Grouping, Key
 from losscli.rows.ids import is_key_like
 from losscli.scoring.files import Files
@@ -13,10 +13,6 @@ from losscli.tables.head import Column, Head
 from losscli.tasks.base import Task
 
 _NO_UNITS = frozenset({"class", "experiment", "label", "model", "run", "seed", "target"})
-_TIMES = frozenset({
-    "date", "datetime", "day", "ds", "dt", "hour", "month", "period", "quarter", "t", "time",
-    "timestamp", "week", "year",
-})  # fmt: skip
 
 
 class Tie(Enum):
@@ -75,7 +71,7 @@ def _of_time(
     firsts = [column for head in heads for column in head.data[:1] if column.holds_dates]
     for time in spare:
         words = name_of(time.name).words
-        is_named = words & _TIMES if time.holds_dates else time.is_numeric and words <= _TIMES
+        is_named = words & TIMES if time.holds_dates else time.is_numeric and words <= TIMES
         if not (words and is_named) and time not in firsts:
             continue
         found = [_relation([time], Tie.TIME)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from losscli.rows.filters import unmet_values
 from losscli.rows.matching import Matching
 from losscli.rows.pairing import Pairing, refuse_repeated_ids
 from losscli.scoring.accumulators import Entry, Kept, merged
-from losscli.scoring.describe import Cell, Read, describe, target_of
+from losscli.scoring.describe import Cell, Read, describe, known_as, target_of
 from losscli.scoring.fold import SHARD_STRIDE, RowSink, Summary, fold, per_sample_rows, resolve
 from losscli.scoring.job import Job
 from losscli.scoring.probe import examine
@@ -52,6 +53,10 @@ class Run:
     def shown(self, entry: Entry) -> dict[str, str]:
         """Return the cells of a row that --show names."""
         return {name: arrays.text_at(x, entry.position) for name, x in entry.excerpt.shown.items()}
+
+    def beside(self, entry: Entry) -> dict[str, Any]:
+        """Return the keywords of what else a result holds of a row."""
+        return {"show": self.shown(entry), "known_as": known_as(entry, self.job.plan)}
 
 
 def execute(

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -21,6 +21,7 @@ class Judge(ABC):
     """Tells how far any of some rows stand out: roughly from sums, and then exactly."""
 
     design: Design
+    largest_share: ClassVar[float]  # of the rows, that are still an exception and not the rule
 
     @abstractmethod
     def take(self, rows: Mask) -> Self:
@@ -46,6 +47,8 @@ class Judge(ABC):
 
 class Weakness(Judge):
     """Rows stand out where their loss is higher than the others'."""
+
+    largest_share = 0.5
 
     def __init__(self, losses: Floats, design: Design) -> None:
         self._losses, self.design = losses, design
@@ -95,6 +98,8 @@ class Regression(Judge):
 
     They are judged by their own variance, since rows that are hard for both models vary most.
     """
+
+    largest_share = 1.0
 
     def __init__(self, new: Floats, old: Floats, design: Design) -> None:
         self._new, self._old, self.design = new, old, design

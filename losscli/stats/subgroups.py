@@ -60,16 +60,17 @@ def weak_subgroups(judge: Judge, features: Sequence[Feature], most: int) -> list
     """
     found: dict[Subgroup, Mask] = {}
     left = judge.design.weights > 0
+    most_rows = judge.largest_share * left.sum()
     for _ in range(2 * most if features else 0):
         if len(found) == most or left.sum() < 2 * FEWEST_ROWS:
             break
         search = _Search(judge.take(left), [each.take(left) for each in features])
-        subgroup = search.clearest()
+        subgroup = search.clearest(most_rows)
         if subgroup is None:
             break
         rows = rows_of(subgroup, features)
         is_copy = any(_is_near_copy(subgroup, rows, *earlier) for earlier in found.items())
-        if not is_copy and judge.confirms(rows):
+        if not is_copy and rows.sum() <= most_rows and judge.confirms(rows):
             found[subgroup] = rows
         left &= ~rows
     return list(found)
@@ -87,9 +88,10 @@ class _Search:
         self.judge, self.features = judge, features
         self.rows = len(judge.design.weights)
 
-    def clearest(self) -> Subgroup | None:
+    def clearest(self, most_rows: float) -> Subgroup | None:
         weak = map(self._simplified, filter(self._is_weak, self._finalists()))
-        return next(filter(self._all_add, weak), None)
+        small = (each for each in weak if rows_of(each, self.features).sum() <= most_rows)
+        return next(filter(self._all_add, small), None)
 
     def _finalists(self) -> list[Subgroup]:
         terms, features = self.judge.terms, self.features
@@ -137,7 +139,7 @@ class _Search:
         return self.judge.is_higher(rows_of(subgroup, self.features), everywhere, level)
 
     def _simplified(self, subgroup: Subgroup) -> Subgroup:
-        """Drop a range's second limit, unless the rows beyond it are surely better."""
+        """Drop a range's second limit, unless the rows beyond it are significantly better."""
         rows = rows_of(subgroup, self.features)
         for position, (i, condition) in enumerate(subgroup):
             level = ALPHA / self.features[i].members.shape[1]  # any bin could have been the limit

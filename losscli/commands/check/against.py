@@ -69,7 +69,7 @@ def overall_gate(contrast: LossContrast, loss: Loss, tolerance: Tolerance | None
         return replace(gate, detail="a loss is infinite")
     detail = f"was {old:.6g}"
     if contrast.interval:
-        detail += "; 95% interval of the change {:+.3g} to {:+.3g}".format(*contrast.interval)
+        detail += "; 95% CI of the change {:+.3g} to {:+.3g}".format(*contrast.interval)
     elif not (tolerance or contrast.is_score):
         problem = "--against cannot judge: an interval needs at least 2 rows, and 2 clusters."
         raise Fault.BAD_GATE(problem, "Say how much worse may pass with --tolerance.")

@@ -15,6 +15,7 @@ from losscli.commands.parts import (
     how_read,
     more_groups,
     rows_table,
+    subject_of,
 )
 from losscli.core.errors import counted
 from losscli.output.report import (
@@ -77,7 +78,8 @@ class CheckResult(Result):
             *details(self, gates),
         ]
         cases = [Case(gate.name, gate.passed, _message(gate), _culprits(gate)) for gate in gates]
-        return Report(self, parts, Table(None, GATE_COLUMNS, cells), cases=cases)
+        main = Table(None, GATE_COLUMNS, cells)
+        return Report(self, parts, main, cases=cases, subject=subject_of(self.read))
 
 
 def tone_of(passed: bool) -> Tone:

@@ -30,7 +30,7 @@ def diagnosed_loss(held: HeldRows, loss: LossResult) -> DiagnosedLoss:
     """Set the model's loss beside a constant's, and test whether it is better."""
     rival = constant_for(held.loss, held.inputs, held.design.weights) if held.has_inputs else None
     constant = rival.value if rival and rival.is_best else None
-    beats = _surely_beats(held, rival.losses.rows) if rival else None
+    beats = _beats_significantly(held, rival.losses.rows) if rival else None
     return DiagnosedLoss(
         name=loss.name,
         spec=held.loss.spec,
@@ -43,7 +43,7 @@ def diagnosed_loss(held: HeldRows, loss: LossResult) -> DiagnosedLoss:
     )
 
 
-def _surely_beats(held: HeldRows, rows: Floats) -> bool:
+def _beats_significantly(held: HeldRows, rows: Floats) -> bool:
     baseline, constant = held.losses._replace(rows=rows), held.design.mean(rows)
     test = estimate_of([held.losses, baseline], held.links, UNGROUPED).test()
     least_gain = -test.high[0] if held.loss.higher_is_better else test.low[0]

@@ -12,7 +12,7 @@ from losscli.core.arrays import Texts, pc
 from losscli.core.errors import Fault, InputError, Place
 from losscli.core.inputs import Floats, Mask
 from losscli.core.names import IDS, MISSING, is_id_name, usual_form
-from losscli.roles.words import METRICS, name_of
+from losscli.roles.words import METRICS, TIMES, name_of
 from losscli.rows.filters import condition_of
 from losscli.scoring.plan import Plan
 from losscli.tables.cells import numbers_in
@@ -24,6 +24,12 @@ from losscli.tasks.matching import forecasts_in
 
 _OUTCOMES = METRICS | {"loss"}
 _MOSTLY_DISTINCT = 0.9  # of the rows, for an id that is no category
+_CODES = frozenset({"code", "id", "idx", "key", "postcode", "sku", "uid", "zip", "zipcode"})
+_UNITS = frozenset({
+    "account", "case", "client", "customer", "fold", "item", "order", "patient", "product",
+    "record", "row", "sample", "serial", "session", "site", "store", "subject", "user",
+})  # fmt: skip
+_MANY_REPEATS = 5
 
 
 class Values(Enum):
@@ -48,7 +54,7 @@ class FeatureColumn(NamedTuple):
         first = arrays.from_strings(column.present)
         if column.holds_dates and not np.isnan(Times(first, column).wall_clock).any():
             return cls(column, Values.DAYS)
-        is_name = is_id_name(column.name) or "".join(column.present[:1]).isalpha()  # or True
+        is_name = _is_code(column) or "".join(column.present[:1]).isalpha()  # or True
         if not column.present or is_name or np.isnan(numbers_in(first, column)).any():
             return cls(column, Values.CATEGORIES)
         return cls(column, Values.NUMBERS)
@@ -120,10 +126,26 @@ def _describes_rows(column: Column) -> bool:
     name = name_of(column.name)
     is_score = name.says_logit or (name.says_score and column.is_probability)
     is_outcome = name.says_prediction or name.says_target or name.words & _OUTCOMES
-    is_key = is_id_name(column.name) or (column.position == 0 and not column.has_fractions)
+    is_key = _is_code(column) or (column.position == 0 and not column.has_fractions)
     is_ordered = column.holds_dates or (column.is_numeric and not is_key)
     is_unique = column.present and len(set(column.present)) == len(column.cells)
     return not (is_score or is_outcome or name.names_a_model or (is_unique and not is_ordered))
+
+
+def _is_code(column: Column) -> bool:
+    """Tell numbers that name things from those that measure them: only those have ranges."""
+    if is_id_name(column.name):
+        return True
+    if not column.is_numeric or column.has_fractions or not column.present:
+        return False
+    words = name_of(column.name).words
+    if words & _CODES or (words and words - {"no", "nr", "number"} <= _UNITS):
+        return True
+    # Whole measurements repeat by chance, about this many times.
+    values = np.unique(column.numbers[~np.isnan(column.numbers)])
+    repeats = len(values) ** 2 / (2 * np.ptp(values) + 2)
+    is_distinct = len(values) == len(column.present)
+    return bool(is_distinct and repeats > _MANY_REPEATS and words.isdisjoint(TIMES | {"step"}))
 
 
 def _can_filter(column: Column, heads: Sequence[Head]) -> bool:

@@ -32,13 +32,13 @@ from losscli.commands.diagnose.rereading import (
 )
 from losscli.commands.diagnose.result import DiagnoseResult
 from losscli.commands.diagnose.rows import HeldRows, Piece
-from losscli.commands.diagnose.scores import confusion_of, usual_scores
+from losscli.commands.diagnose.scores import confusion_of, curves_of, usual_scores
 from losscli.commands.diagnose.slices import conditions_by_column, weak_slices
 from losscli.commands.shared import InputKeywords, measures, read_options
 from losscli.commands.verbs import verb
 from losscli.core import kinds
 from losscli.core.errors import Fault, listed
-from losscli.core.keywords import TEXT, Keyword, Section, column_names, whole
+from losscli.core.keywords import TEXT, Keyword, Section, column_names, flag, whole
 from losscli.core.notes import Note, Remark
 from losscli.losses.base import Loss
 from losscli.scoring.job import Job
@@ -47,6 +47,7 @@ from losscli.scoring.run import Run, execute
 from losscli.scoring.scored import Losses, Scored
 from losscli.tables.selection import Names, choosing
 
+_WORST_ROWS = 5
 _FEATURES = "Search only these columns for weak slices. By default, all the spare ones."
 
 
@@ -67,7 +68,8 @@ def diagnose(
     ] = None,
     features: Annotated[Names | None, shared.columns(_FEATURES)] = None,
     cluster: shared.Cluster = None,
-    worst: Annotated[int, Keyword(whole(0), "N", "Rows to show.", Section.OUTPUT)] = 5,
+    full: Annotated[bool, flag("Print all that the findings rest on.", Section.OUTPUT)] = False,
+    worst: Annotated[int | None, Keyword(whole(0), "N", "Rows to show.", Section.OUTPUT)] = None,
     scheduler: Annotated[
         str | None, Keyword(TEXT, "ADDRESS", "Refused, as every row is held in one place.")
     ] = None,
@@ -91,7 +93,7 @@ def diagnose(
     _require_one_mean(job)
     again = _Again(job_for_chances(job), job_for_distributions(job), jobs_for_intervals(job))
     columns, skipped = feature_columns(job.plan, column_names(features))
-    detail = Detail(int(worst))
+    detail = Detail(_WORST_ROWS if worst is None else int(worst))
     carried = tuple(dict.fromkeys([*job.plan.shown, *(each.column for each in columns)]))
     plan = replace(job.plan, shown=carried)
     run, kept = execute(replace(job, plan=plan), partial(_keep, detail, columns))
@@ -102,7 +104,13 @@ def diagnose(
     result = _result(run, kept, again, detail, command, features is not None)
     shown = [column.option for column in job.plan.shown]
     rows = (replace(row, show={name: row.show[name] for name in shown}) for row in result.worst)
-    return replace(result, worst=tuple(rows), skipped=(*skipped, *result.skipped))
+    return replace(
+        result,
+        worst=tuple(rows),
+        skipped=(*skipped, *result.skipped),
+        is_full=full,
+        asks_for_rows=worst is not None,
+    )
 
 
 def _require_one_mean(job: Job) -> None:
@@ -278,6 +286,9 @@ def _result(
         concentration=concentration,
         axes=calibration.axes(held.has_numbers),
         figure=value.per_sample,
+        title=value.title,
+        is_miscalibrated=calibration.is_off,
+        curves=curves_of(held),
         has_old_model=old is not None,
         notes=tuple(dict.fromkeys(notes)),
     )

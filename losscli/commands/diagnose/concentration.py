@@ -27,10 +27,8 @@ class Concentration:
 
 def concentration_of(held: HeldRows) -> Concentration | None:
     """There are no shares of a loss that is 0 or infinite, or that is negative on some rows."""
-    if (
-        held.loss.higher_is_better and held.has_numbers
-    ):  # a grade has no known best to fall short of
-        return None
+    if held.loss.higher_is_better and held.has_numbers:
+        return None  # a grade has no known best to fall short of
     rows = np.flatnonzero(held.design.weights)
     losses, weights = held.losses.badness[rows], held.design.weights[rows]
     if losses.min() < 0 or not 0 < weights @ losses < np.inf:

@@ -27,6 +27,7 @@ from losscli.tables.block import Field
 
 _PRESENTATION = ("by", "sort", "min_rows")
 _MOSTLY = 0.75  # of the gaps between predicted and observed, for one word to describe them
+_SLIGHT = 0.01  # a share of the loss or of the targets that is not worth a finding
 _LEVEL = "The predictions are too high", "The predictions are too low"
 _SPREAD = "The predictions vary too much", "The predictions vary too little"
 _CONFIDENCE = "The model is overconfident", "The model is underconfident"
@@ -98,7 +99,7 @@ def no_skill(held: HeldRows, loss: DiagnosedLoss, command: Compute) -> Iterator[
     if loss.rival is None or loss.beats_constant is not False:
         return
     is_ahead = loss.value > loss.rival if held.loss.higher_is_better else loss.value < loss.rival
-    verdict = "does not surely beat" if is_ahead else "is no better than"
+    verdict = "does not significantly beat" if is_ahead else "is no better than"
     own, constant = _told_apart(loss.value, loss.rival, 3)
     message = f"The model {verdict} a constant: {loss.name} is {own} against {constant}."
     if held.is_backwards:
@@ -123,13 +124,22 @@ def miscalibrated(
         share = 1 - temperature.loss / temperature.before
         message += f" A temperature of {temperature.value:.3g} would save {percent(share)} of"
         message += " the cross-entropy."
+    if 0 < share < _SLIGHT or (not share and _is_slight(calibration.reliability, held)):
+        return
     predictions = held.task.predictions
     columns = predictions if len(predictions.names) == 1 else held.task.targets
     yield Finding("miscalibrated", message, command.by(columns, ":q10"), share)
 
 
+def _is_slight(bins: Sequence[ReliabilityBin], held: HeldRows) -> bool:
+    """Tell whether the predictions are off by next to nothing, beside how much the targets vary."""
+    predicted, observed, weights = np.array([(b.predicted, b.observed, b.weight) for b in bins]).T
+    scale = held.inputs.targets.std() if held.has_numbers else 1
+    return bool(np.average(np.abs(predicted - observed), weights=weights) < _SLIGHT * scale)
+
+
 def broken_promise(held: HeldRows, promises: Promises, command: Compute) -> Iterator[Finding]:
-    """Report the interval or quantile that is furthest from its level, if any is surely off.
+    """Report the interval or quantile that is furthest from its level, if any is significantly off.
 
     Quantiles that are all off the same way are shifted, whatever that does to the intervals.
     """
@@ -141,7 +151,10 @@ def broken_promise(held: HeldRows, promises: Promises, command: Compute) -> Iter
     if held.is_exact or not broken:
         return
     worst = max(broken, key=lambda each: abs(each.observed - each.level))
-    is_over, (_, found) = worst.observed > worst.level, _told_apart(worst.level, worst.observed, 2)
+    # Far in a tail, a fraction of a percent may double the misses.
+    if abs(worst.observed - worst.level) < min(_SLIGHT, (0.5 - abs(worst.level - 0.5)) / 2):
+        return
+    is_over, (_, found) = worst.observed > worst.level, _as_percentages(worst.level, worst.observed)
     if broken is intervals:
         message = f"The {100 * worst.level:g}% interval is too {'wide' if is_over else 'narrow'}: "
         message += f"it holds {'about ' * promises.is_long}{found} of the targets"
@@ -180,19 +193,19 @@ def _pattern(
     example = bins[int((support / np.sqrt(weights)).argmax())]
     if has_numbers:
         said, found = _told_apart(example.predicted, example.observed, 3)
-        return verdict, f"rows given {said} average {found}"
+        return verdict, f"where the model says {said}, the mean target is {found}"
     return verdict, _in_shares(example, calibration.judged_class, verdict in _CONFIDENCE)
 
 
 def _in_shares(example: ReliabilityBin, judged_class: str | None, is_confidence: bool) -> str:
     pair = example.predicted, example.observed
     if judged_class is not None and not is_confidence:
-        said, found = _told_apart(*pair, 2)
-        return f"rows given {said} for class {judged_class} are of it {found} of the time"
+        said, found = _as_percentages(*pair)
+        return f"where the model says {said} for class {judged_class}, the true rate is {found}"
     if judged_class is not None and example.predicted < 0.5:
         pair = 1 - example.predicted, 1 - example.observed
-    said, found = _told_apart(*pair, 2)
-    return f"rows given {said} are right {found} of the time"
+    said, found = _as_percentages(*pair)
+    return f"where it is {said} sure, it is right {found} of the time"
 
 
 def outliers(held: HeldRows, worst: Concentration | None, command: Compute) -> Iterator[Finding]:
@@ -235,6 +248,11 @@ def _of_slices(kind: str, clause: str, slices: Sequence[Slice], command: Compute
 
 def percent(share: float) -> str:
     return f"{100 * share:.{3 if share > 0.99 else 2}g}%"
+
+
+def _as_percentages(first: float, second: float) -> tuple[str, str]:
+    said, found = (f"{100 * float(text):.10g}%" for text in _told_apart(first, second, 2))
+    return said, found
 
 
 def _told_apart(first: float, second: float, least: int) -> tuple[str, str]:

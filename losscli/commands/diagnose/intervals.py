@@ -54,6 +54,6 @@ class HeldQuantiles(NamedTuple):
         }
 
     def findings(self, command: Compute) -> Iterator[Finding]:
-        """Report the promise that is most surely broken."""
+        """Report the promise that is furthest from being kept."""
         if self.promises:
             yield from broken_promise(self.held, self.promises, command)

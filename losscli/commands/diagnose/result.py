@@ -1,5 +1,6 @@
 """A diagnosis, and its report: the findings first, and then what they rest on."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -12,7 +13,16 @@ from losscli.commands.diagnose.concentration import Concentration
 from losscli.commands.diagnose.findings import Finding, percent
 from losscli.commands.diagnose.scores import Confusion
 from losscli.commands.diagnose.slices import Slice
-from losscli.commands.parts import Group, Row, groups_tables, how_read, rows_table
+from losscli.commands.parts import (
+    Group,
+    Row,
+    brief_interval,
+    groups_tables,
+    how_read,
+    rows_table,
+    subject_of,
+)
+from losscli.commands.trends import trends
 from losscli.core.errors import counted, listed
 from losscli.output.report import (
     Cell,
@@ -32,6 +42,7 @@ from losscli.scoring.describe import Read
 _TABULATED_CLASSES = 10
 _DRAWN_CLASSES = 40
 _FEW_ROWS = 100
+_COMMANDS_ON_A_SCREEN = 3
 _NAMED_COLUMNS = 20
 
 
@@ -69,17 +80,33 @@ class DiagnoseResult(Result):
     axes: tuple[str, str] = field(repr=False)  # what `predicted` and `observed` are
     figure: str = field(repr=False)  # what a row's number is called
     has_old_model: bool = field(repr=False)
+    title: Cell = field(repr=False)  # of the loss
+    is_miscalibrated: bool = field(repr=False)  # significantly, if too little for a finding
+    curves: Sequence[Chart] = field(repr=False)
+    is_full: bool = field(default=False, repr=False)
+    asks_for_rows: bool = field(default=False, repr=False)
 
     def _report(self) -> Report:
-        parts: list[Part] = [*_findings(self), _loss(self.loss), *_scores(self.scores)]
-        parts += [*_slices(self), *groups_tables({self.loss.name: self.groups}), *_split(self)]
-        parts += [*_calibration(self), *_confusions(self.confusion), *_concentration(self)]
         facts = self.rows, self.dropped, self.filtered, self.clusters
-        parts += [Text(""), *how_read(self.read, *facts), *_searched(self)]
-        return Report(self, parts, _main(self), [self.loss.value])
+        reading = [Text(""), *how_read(self.read, *facts)]
+        parts: list[Part] = [*_findings(self), _loss(self), *_scores(self.scores), *_slices(self)]
+        parts += [*_groups(self), *_split(self), *_calibration(self), *_confusions(self.confusion)]
+        parts += [*map(Picture, self.curves), *_worst(self), *_concentration(self)]
+        parts += [*reading, *_searched(self)]
+        screen: list[Part] = [*_findings(self, _COMMANDS_ON_A_SCREEN), Text(""), *_in_lines(self)]
+        screen += [*_groups(self), *(_worst(self) if self.asks_for_rows else ()), *reading]
+        screen.append(Text("Add --full for the tables and charts behind this.", "muted"))
+        return Report(
+            self,
+            parts,
+            _main(self),
+            [self.loss.value],
+            subject=subject_of(self.read),
+            brief=None if self.is_full else screen,
+        )
 
 
-def _findings(result: DiagnoseResult) -> Iterator[Part]:
+def _findings(result: DiagnoseResult, most_commands: float = math.inf) -> Iterator[Part]:
     untested = " or ".join(result.untested)
     if not result.findings:
         doubts = []
@@ -91,24 +118,60 @@ def _findings(result: DiagnoseResult) -> Iterator[Part]:
         yield Text(f"Nothing stands out{doubt}.", "strong" if doubt else "good")
     if result.has_old_model and result.slices == ():
         yield Text("No slice has regressed significantly more than the other rows.")
-    for finding in result.findings:
+    for number, finding in enumerate(result.findings):
         yield Text(finding.message, "strong")
-        yield Code(finding.command)
+        if number < most_commands:
+            yield Code(finding.command)
     if result.findings and untested:
         yield Text(f"There was no test of {untested}.")
 
 
-def _loss(loss: DiagnosedLoss) -> Table:
-    interval = loss.interval and (loss.interval[0], " to ", loss.interval[1])
-    columns = ("loss", "value", "95% interval", "best constant", "skill")
-    cells = (loss.spec, loss.value, interval, loss.constant, brief(loss.skill))
+def _in_lines(result: DiagnoseResult) -> Iterator[Text]:
+    """Give the loss and the usual scores in less room than their tables take."""
+    loss = result.loss
+    ends = brief_interval(loss.interval)
+    interval = (", with a 95% CI of ", *ends) if ends else ()
+    title = result.title if isinstance(result.title, tuple) else (result.title,)
+    yield Text((*title, " is ", loss.value, *interval, "."))
+    if loss.constant is not None:
+        skill = () if loss.skill is None else (", so the skill is ", brief(loss.skill))
+        yield Text(("The best constant gets ", loss.constant, *skill, "."))
+    usual, coverages = _usual_and_coverages(result.scores)
+    if usual:
+        yield Text(", ".join(f"{name} {_rounded(value)}" for name, value in usual.items()))
+    if coverages:
+        levels = [name.partition("=")[2] or "an unknown level" for name in coverages]
+        shares = map("{} at {}".format, map(_rounded, coverages.values()), levels)
+        yield Text(f"coverage {', '.join(shares)}")
+
+
+def _rounded(score: float) -> str:
+    """Give three digits or, to keep a score from reading as a perfect one, more."""
+    return f"{score:.6g}" if abs(score) >= 1000 or brief(score) == 1 else f"{score:.3g}"
+
+
+def _loss(result: DiagnoseResult) -> Table:
+    loss = result.loss
+    columns = ("loss", "value", "95% CI", "best constant", "skill")
+    interval = brief_interval(loss.interval)
+    cells = (result.title, loss.value, interval, loss.constant, brief(loss.skill))
     return Table("Is it good?", columns, [cells]).without_empty_columns()
 
 
-def _scores(scores: Mapping[str, float | None]) -> Iterator[Table]:
+def _usual_and_coverages(scores: Mapping[str, float | None]) -> list[dict[str, float]]:
     known = {name: value for name, value in scores.items() if value is not None}
     coverages = {name: value for name, value in known.items() if name.startswith("coverage")}
-    usual = {name: value for name, value in known.items() if name not in coverages}
+    return [{name: value for name, value in known.items() if name not in coverages}, coverages]
+
+
+def _groups(result: DiagnoseResult) -> Iterator[Part]:
+    name, line = result.loss.name, [(group, group.value) for group in result.groups]
+    yield from groups_tables({name: result.groups})
+    yield from trends(result.read, name, {name: line})
+
+
+def _scores(scores: Mapping[str, float | None]) -> Iterator[Table]:
+    usual, coverages = _usual_and_coverages(scores)
     if usual:
         yield Table("Usual scores", list(usual), [list(usual.values())])
     if coverages:
@@ -143,8 +206,7 @@ def _split(result: DiagnoseResult) -> Iterator[Table]:
             ("less discrimination", split.discrimination, "saved by telling rows apart"),
             ("plus miscalibration", split.miscalibration, "lost by values that are off"),
         ]
-        is_sure = any(finding.kind == "miscalibrated" for finding in result.findings)
-        is_doubted = split.miscalibration and not is_sure
+        is_doubted = split.miscalibration and not result.is_miscalibrated
         caption = "The miscalibration is not significant." if is_doubted else None
         yield Table("What it is made of", ("part", result.loss.name, "meaning"), cells, caption)
 
@@ -159,10 +221,9 @@ def _calibration(result: DiagnoseResult) -> Iterator[Part]:
         Series("calibrated", ends, ends, is_guide=True),
     ]
     yield Chart("Calibration", *result.axes, series)
-    ece = result.scores.get("ece")
-    if ece is not None:
-        usual = f"a calibrated model shows about {result.chance_ece:.2g}"
-        yield Text(f"ece is {ece:.2g}; on {counted(result.rows, 'row')}, {usual}.")
+    if result.scores.get("ece") is not None:
+        rows = counted(result.rows, "row")
+        yield Text(f"On {rows}, a calibrated model has an ece of about {result.chance_ece:.2g}.")
     best = result.temperature
     if best:
         change = "takes cross-entropy from ", best.before, " to ", best.loss, "."
@@ -173,28 +234,32 @@ def _confusions(confusion: Confusion | None) -> Iterator[Part]:
     if confusion is None:
         return
     classes, counts = confusion.classes, confusion.counts
+    matrix = None
     if counts and len(classes) <= _TABULATED_CLASSES:
         cells: list[Sequence[Cell]] = [
             (name, *row) for name, row in zip(classes, counts, strict=True)
         ]
-        yield Table("Confusions: true classes down, predicted across", ("", *classes), cells)
+        matrix = Table("Confusions: true classes down, predicted across", ("", *classes), cells)
     elif confusion.commonest:
         mistakes = [(each.target, each.predicted, each.count) for each in confusion.commonest]
         yield Table("Commonest confusions", ("target", "predicted", "count"), mistakes)
     if counts and len(classes) <= _DRAWN_CLASSES:
-        yield Picture(Heatmap("Confusions", "predicted class", "true class", classes, counts))
+        heatmap = Heatmap("Confusions", "predicted class", "true class", classes, counts)
+        yield Picture(heatmap, matrix)
+
+
+def _worst(result: DiagnoseResult) -> Iterator[Table]:
+    if result.worst:
+        yield rows_table(f"Worst {counted(len(result.worst), 'row')}", result.figure, result.worst)
 
 
 def _concentration(result: DiagnoseResult) -> Iterator[Part]:
-    if result.worst:
-        title = f"Worst {counted(len(result.worst), 'row')}"
-        yield rows_table(title, result.figure, result.worst)
     worst = result.concentration
     if worst:
         figure = "loss" if result.figure in (result.loss.name, result.loss.spec) else result.figure
-        yield Text(
-            f"The worst 1% of rows ({worst.rows:,}) hold {percent(worst.share)} of the {figure}."
-        )
+        if not worst.is_excessive:  # which is a finding
+            share = percent(worst.share)
+            yield Text(f"The worst 1% of rows ({worst.rows:,}) hold {share} of the {figure}.")
         (x, y), even = np.array(worst.curve).T, np.array([0.0, 100.0])
         series = [Series("these rows", x, y), Series("equal losses", even, even, is_guide=True)]
         yield Picture(Chart("Concentration", "% of rows, worst first", f"% of {figure}", series))

@@ -124,7 +124,7 @@ class HeldRows:
 
     @cached_property
     def is_backwards(self) -> bool:
-        """Whether, of two classes, the scores are surely higher on the rows of the other one."""
+        """Whether, of two classes, the scores are significantly higher on the other one's rows."""
         if not (self.has_labels and len(self.inputs.names) == 2):
             return False
         scores = self.inputs.predictions.reshape(len(self.losses.rows), -1).astype(float)

@@ -1,23 +1,24 @@
 """The usual scores beside the loss, and which classes are taken for which."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from losscli.commands.diagnose.rows import HeldRows
+from losscli.commands.tradeoffs import tradeoff_charts
 from losscli.core import kinds
 from losscli.core.errors import InputError
 from losscli.core.inputs import Functional, Inputs
 from losscli.losses.base import Loss
-from losscli.losses.decisions import F1, Accuracy, BalancedAccuracy, Decision
+from losscli.losses.decisions import F1, Accuracy, BalancedAccuracy, Decision, positive_scores
 from losscli.losses.distributions import Classes
 from losscli.losses.measure import Measure
 from losscli.losses.metric import Metric
 from losscli.losses.probabilistic import CalibrationError, RocAuc
 from losscli.losses.ratios import Determination
 from losscli.losses.regression import AbsoluteError, RootSquaredError
-from losscli.output.report import optional
+from losscli.output.report import Chart, optional
 from losscli.scoring.accumulators import UNGROUPED, Pooled
 from losscli.scoring.constant import outputs_of, value_of
 from losscli.scoring.scored import Losses
@@ -46,15 +47,13 @@ class Confusion:
 def usual_scores(held: HeldRows) -> dict[str, float | None]:
     if held.has_numbers:
         return _of_numbers(held)
-    inputs = held.inputs
     chances = held.chances if held.has_labels else None
-    is_one_score = held.has_labels and inputs.predictions.shape[1:] == (1,)
     decided, threshold = _decided(held), _threshold(held)
     asked: list[tuple[Loss, Inputs | None]] = [
         (Accuracy(threshold), decided),
         (BalancedAccuracy(threshold), decided),
         (F1(threshold), decided),
-        (RocAuc(), inputs if is_one_score else chances),
+        (RocAuc(), _ranked(held)),
         (CalibrationError(), chances),
     ]
     return {loss.name: _score(loss, own, held) if own else None for loss, own in asked}
@@ -81,6 +80,13 @@ def _decided(held: HeldRows) -> Inputs | None:
     return held.chances if is_raw else held.inputs
 
 
+def _ranked(held: HeldRows) -> Inputs | None:
+    """Return the inputs that put the rows in order: probabilities, or one score of any kind."""
+    if not held.has_labels:
+        return None
+    return held.inputs if held.inputs.predictions.shape[1:] == (1,) else held.chances
+
+
 def _threshold(held: HeldRows) -> float:
     return held.loss.threshold if isinstance(held.loss, Decision) else Decision.threshold
 
@@ -95,6 +101,20 @@ def _score(loss: Loss, inputs: Inputs, held: HeldRows) -> float | None:
             held.task.settled(Measure(loss, loss.spec, loss.name), [])
         return optional(Pooled.of(loss, inputs, weights, UNGROUPED).finish().values[0])
     return None
+
+
+def curves_of(held: HeldRows) -> list[Chart]:
+    """Draw the ROC and precision-recall curves, where two classes have scores and rows."""
+    inputs = _ranked(held)
+    if inputs is None or len(inputs.names) != 2:
+        return []
+    if inputs.positive not in inputs.names:
+        inputs = replace(inputs, positive=inputs.names[1])
+    (scores, positive), weights = positive_scores(inputs), held.design.weights
+    is_positive = Classes.of(inputs).index == positive
+    if not (weights @ is_positive and weights @ ~is_positive):
+        return []
+    return tradeoff_charts(scores, is_positive, weights, inputs.names[positive])
 
 
 def confusion_of(held: HeldRows) -> Confusion | None:

@@ -1,4 +1,4 @@
-"""The weak slices: where the loss is surely higher than on the other rows."""
+"""The weak slices: where the loss is significantly higher than on the other rows."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

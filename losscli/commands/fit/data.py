@@ -118,13 +118,13 @@ def _features(
     features, passed_over = [], []
     for column in (column for column in head.data if column is not target):
         if is_id_name(column.name) or column.name in index_names:
-            passed_over.append(f"{column.option} (an id)")
+            passed_over.append(f"{column.title} (an id)")
         elif _is_named_as_row_number(column) and _counts_rows(column):
-            passed_over.append(f"{column.option} (a row number)")
+            passed_over.append(f"{column.title} (a row number)")
         elif column.is_numeric and column.present:
             features.append(column)
         else:
-            passed_over.append(f"{column.option} ({'text' if column.present else 'empty'})")
+            passed_over.append(f"{column.title} ({'text' if column.present else 'empty'})")
     selection.require_distinct_names(features)
     if passed_over:
         message = f"Not used as features: {listed(passed_over)}. --features chooses them."

@@ -90,7 +90,7 @@ def _report(result: FitResult) -> Report:
     columns = ("term", result.loss, "std error", _LEAST_SQUARES, "std error")
     parts += [Table("Coefficients", columns, cells).without_empty_columns(), _conclusion(result)]
     main = Table(None, ("name", "estimate", "std_error", "ols_estimate", "ols_std_error"), cells)
-    return Report(result, parts, main)
+    return Report(result, parts, main, subject=f"{result.target} in {result.file}")
 
 
 def _chart(result: FitResult, points: Floats) -> Chart:

@@ -2,13 +2,20 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Self
 
 from losscli.commands.compute import LossResult
 from losscli.commands.contrasts import brief
-from losscli.commands.parts import SHOWN_GROUPS, described, group_name, how_read, more_groups
+from losscli.commands.parts import (
+    SHOWN_GROUPS,
+    group_name,
+    how_read,
+    more_groups,
+    subject_of,
+)
+from losscli.commands.trends import trends
 from losscli.core.errors import listed
 from losscli.output.report import Cell, Intervals, Part, Report, Table, Text, Tone, written
 from losscli.output.result import Result
@@ -27,10 +34,13 @@ class RankedLoss:
     params: Mapping[str, float | str]
     higher_is_better: bool | None
     positive: str | None
+    title: Cell = field(repr=False)
 
     @classmethod
     def of(cls, loss: LossResult) -> Self:
-        return cls(loss.name, loss.label, loss.params, loss.higher_is_better, loss.positive)
+        return cls(
+            loss.name, loss.label, loss.params, loss.higher_is_better, loss.positive, loss.title
+        )
 
 
 @dataclass(frozen=True)
@@ -86,12 +96,16 @@ class RankResult(Result):
 
     def _report(self) -> Report:
         parts: list[Part] = [*_in_words(self), _ranking(self), *_chart(self), *_groups(self)]
+        names = [model.name for model in self.models[:_SHOWN_BY_GROUP]]
+        lines = {name: [(group, group.values[name]) for group in self.groups] for name in names}
+        parts += trends(self.read, self.losses[0].label, lines)
         read = replace(self.read, predictions=tuple(_together(self.read.predictions)))
         parts += [
             Text(""),
             *how_read(read, self.rows, self.dropped, self.filtered, self.clusters, self.positions),
         ]
-        return Report(self, parts, _main(self), [self.models[0].name])
+        leader = self.models[0].name
+        return Report(self, parts, _main(self), [leader], subject=subject_of(self.read))
 
 
 def _together(predictions: Sequence[Columns]) -> Iterator[Columns]:
@@ -136,7 +150,7 @@ def _level(result: RankResult) -> str:
 
 
 def _ranking(result: RankResult) -> Table:
-    names = [written(described(x.label, x.params, x.positive), 3) for x in result.losses]
+    names = [written(x.title, 3) for x in result.losses]
     has_runs = any(model.runs > 1 for model in result.models)
     cells: list[Sequence[Cell]] = [
         (
@@ -157,11 +171,11 @@ def _ranking(result: RankResult) -> Table:
     if any(value is not None for value in result.constant.values.values()):
         cells.append(("(constant)", *result.constant.values.values(), *[None] * 6))
         tones.append("muted")
-    columns = ("model", *names, "runs", "sd", "gap", "gap's interval", "verdict", "skill")
+    columns = ("model", *names, "runs", "sd", "gap", "CI of the gap", "verdict", "skill")
     caption = None
     if any(model.interval for model in result.models):
         loss, leader = result.losses[0].label, result.models[0].name
-        caption = f"Each gap in {loss} to {leader} has a {_level(result)} interval"
+        caption = f"Each gap in {loss} to {leader} has a {_level(result)} CI"
         caption += "." if len(result.models) == 2 else ", for 95% over all pairs."
     return Table(None, columns, cells, caption, tones).without_empty_columns()
 
@@ -174,7 +188,7 @@ def _chart(result: RankResult) -> Iterator[Intervals]:
         if model.interval
     ]
     if rows:
-        axis = f"{label} less that of {leader}, with its {_level(result)} interval"
+        axis = f"{label} less that of {leader}, with its {_level(result)} CI"
         yield Intervals(f"Gap to {leader} in {label}", axis, [(leader, 0, 0, 0), *rows])
 
 

@@ -9,10 +9,11 @@ import numpy as np
 from losscli.commands import shared
 from losscli.commands.parts import hidden_groups
 from losscli.commands.shared import InputKeywords, read_options
-from losscli.commands.threshold.charts import charts_of
+from losscli.commands.threshold.charts import chart_of
 from losscli.commands.threshold.purpose import Cost, Purpose, Score
 from losscli.commands.threshold.result import USUAL_THRESHOLD, AtCut, GroupAtCut, ThresholdResult
 from losscli.commands.threshold.search import Search
+from losscli.commands.tradeoffs import tradeoff_charts
 from losscli.commands.verbs import verb
 from losscli.core.errors import Fault, Place
 from losscli.core.inputs import Inputs, Integers
@@ -155,6 +156,8 @@ def _result(run: Run, kept: _Kept, purpose: Purpose) -> ThresholdResult:
     )
     drawn = [goal] if isinstance(goal, Cost) else list(dict.fromkeys([goal, *scores[:3]]))
     notes = [*run.notes, *hidden_groups(run.job.plan, kept.rows[1:]), *_remarks(chosen, folds)]
+    positive, rows = like.names[positive_scores(like)[1]], (search.scores, search.is_positive)
+    curves = tradeoff_charts(*rows, search.weights, positive, search.at(cut))
     return ThresholdResult(
         **vars(chosen),
         held_out=optional(goal.values(folds.pooled())[0]) if folds else None,
@@ -164,7 +167,7 @@ def _result(run: Run, kept: _Kept, purpose: Purpose) -> ThresholdResult:
         min={constraint.score.label: constraint.least for constraint in purpose.constraints},
         folds=len(folds.tp) if folds else 0,
         folds_met=int((purpose.shortfalls(folds) == 0).sum()) if folds and limited else None,
-        positive=like.names[positive_scores(like)[1]],
+        positive=positive,
         usual=usual,
         groups=tuple(_groups(run, kept, cut, scores)),
         rows=run.rows,
@@ -174,7 +177,7 @@ def _result(run: Run, kept: _Kept, purpose: Purpose) -> ThresholdResult:
         read=run.read,
         spelled=search.cuts.spelled(best),
         cluster=id.name if id else None,
-        charts=charts_of(search, drawn, cut),
+        charts=[chart_of(search, drawn, cut), *curves],
         notes=tuple(notes),
     )
 

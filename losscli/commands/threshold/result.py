@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from losscli.commands.parts import SHOWN_GROUPS, group_name, how_read, more_groups
+from losscli.commands.parts import SHOWN_GROUPS, group_name, how_read, more_groups, subject_of
 from losscli.output.report import Cell, Chart, Part, Picture, Report, Table, Text
 from losscli.output.result import Result
 from losscli.scoring.describe import Read
@@ -69,7 +69,7 @@ class ThresholdResult(AtCut, Result):
             self.read, self.rows, self.dropped, self.filtered, positions=self.positions
         )
         parts += [_beside_usual(self), *_by_group(self), first, *map(Picture, others)]
-        return Report(self, parts, _main(self), values=[self.threshold])
+        return Report(self, parts, _main(self), [self.threshold], subject=subject_of(self.read))
 
 
 def _verdict(result: ThresholdResult) -> Cell:
