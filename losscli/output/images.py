@@ -17,6 +17,7 @@ from matplotlib.ticker import MaxNLocator
 from losscli.core.errors import Fault, printable, shortened
 from losscli.output.drawable import drawable, named_ticks
 from losscli.output.report import (
+    DEFAULT_PRECISION,
     Bars,
     Chart,
     Drawing,
@@ -45,7 +46,7 @@ _STYLE = {
 }
 
 
-def draw(report: Report, format: str, precision: int) -> bytes:
+def draw(report: Report, format: str, precision: int = DEFAULT_PRECISION) -> bytes:
     """Draw a report's charts in a grid, under its title and its conclusions."""
     drawings = list(filter(None, map(drawing_in, report.parts)))
     if not drawings:

@@ -208,11 +208,13 @@ def _parts(text: str, heads: Sequence[Head], option: str) -> list[Key]:
     while pieces:
         for count in range(len(pieces), 0, -1):
             whole = "+".join(pieces[:count])
-            name, _, form = whole.rpartition(":")
+            before_colons = (whole[:i] for i, mark in enumerate(whole) if mark == ":")
+            name = max(filter(exists, before_colons), key=len, default="")
+            form = whole[len(name) + 1 :]
             if exists(whole):
                 parts.append(Key(select_one(heads, whole, option)))
                 break
-            if exists(name) and not any("+" + piece in form for piece in pieces[1:count]):
+            if name and not any("+" + piece in form for piece in pieces[1:count]):
                 parts.append(_cut(select_plain(heads, name, option), form.strip(), option))
                 break
         else:

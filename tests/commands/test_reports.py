@@ -24,7 +24,7 @@ def random():
 def test_a_diagnosis_with_every_finding_fits_a_screen(cli, random):
     x, y = random.normal(size=(2, 3000))
     errors = random.standard_t(1.5, 3000) * np.where(x > 1, 9, 1)
-    table = pd.DataFrame({"x": x, "y": y, "pred": y + errors + 3})
+    table = pd.DataFrame({"x": x, "target": y, "pred": y + errors + 3})
     table.assign(lower_90=table.pred - 0.1, upper_90=table.pred + 0.1).to_csv("p.csv", index=False)
     assert len(cli("diagnose p.csv -f json").json["findings"]) >= 4
     lines = cli("diagnose p.csv").out.splitlines()
@@ -87,9 +87,8 @@ def test_the_curves_are_scikit_learns(random):
     roc = metrics.roc_curve(y, scores, sample_weight=weights, drop_intermediate=False)
     precision, recall, _ = metrics.precision_recall_curve(y, scores, sample_weight=weights)
     np.testing.assert_allclose([roc_line.x, roc_line.y], roc[:2], atol=1e-12)
-    np.testing.assert_allclose(
-        [precision_line.x, precision_line.y], [recall[-2::-1], precision[-2::-1]]
-    )
+    falling = np.array([recall, precision])[:, -2::-1]
+    np.testing.assert_allclose([precision_line.x, precision_line.y], falling)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import io
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -14,7 +15,7 @@ X = np.arange(1.0, 5)
 
 
 def report(*parts):
-    return Report(None, parts, None)
+    return Report(SimpleNamespace(command="draw"), parts, None)
 
 
 def texts(svg):

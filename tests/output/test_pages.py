@@ -45,7 +45,11 @@ def test_text_stays_text_in_tables_and_charts(cli):
     ("command", "text", "charts"),
     [
         ("compute -l hinge samples/preds.csv samples/labels.csv --precision 2", "3.7", 0),
-        ("explain -l hinge samples/preds.csv samples/labels.csv", "losscli explain", 0),
+        (
+            "explain -l hinge samples/preds.csv samples/labels.csv",
+            "losscli explain: dog, cat, panda in samples/preds.csv",
+            0,
+        ),
         ("check -l hinge samples/preds.csv samples/labels.csv --max 4", "3.72", 0),
         ("rank -l mae samples/sales.csv", "pred_boost", 1),
         ("list", "cross-entropy", 0),
