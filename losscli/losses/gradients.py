@@ -40,7 +40,9 @@ def _why_none(loss: Loss) -> str | None:
         return "it is a loss of many tokens a row"
     if loss.kind == kinds.GRADES:
         return "its figures were given, and not worked out from predictions"
-    if loss.counts_errors or loss.higher_is_better:
+    if loss.kind == kinds.MASKS:
+        return "it is a loss of many positions a row"
+    if loss.kind == kinds.LABELS or loss.counts_errors or loss.higher_is_better:
         return "it is flat, except where it jumps"
     return None
 

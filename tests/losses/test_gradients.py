@@ -220,3 +220,8 @@ def test_refusals(keywords, message):
 @pytest.mark.parametrize("spec", SPECS)
 def test_no_built_in_loss_needs_central_differences(spec):
     assert gradients.is_declared(registry.parse(spec))
+
+
+def test_a_loss_of_predicted_labels_has_none():
+    with pytest.raises(losscli.InputError, match="hamming has no gradient"):
+        gradient(predictions=[0.9, 0.2], targets=[1, 0], loss="hamming")
