@@ -103,8 +103,9 @@ def _first_unlike(
     """Return the first of these rows whose two texts are not two spellings of one value."""
     for row in rows:
         first, second = arrays.text_at(block[left], row), arrays.text_at(block[right], row)
-        missing = is_missing(first) + is_missing(second)
-        if label_key(first) != label_key(second) and missing < (1 if may_lack else 2):
+        missing = [is_missing(first), is_missing(second)]
+        is_excused = any(missing) if may_lack else all(missing)
+        if label_key(first) != label_key(second) and not is_excused:
             return row
     return None
 
@@ -117,10 +118,12 @@ def _other_target(block: Block, left: Field, right: Field) -> tuple[str, Place] 
     if block[left].shape != block[right].shape:
         return "they have another length here", block.place(right, 0)
     a, b = block[left].reshape(block.rows, -1), block[right].reshape(block.rows, -1)
-    for row, i in np.argwhere(~np.isclose(a, b, rtol=1e-12, atol=0, equal_nan=True))[:1]:
-        here, there = block.place(left, row), block.place(right, row)
-        return f'"{a[row, i]:.15g}" here, but "{b[row, i]:.15g}" in {there}', here
-    return None
+    differing = np.argwhere(~np.isclose(a, b, rtol=1e-12, atol=0, equal_nan=True))
+    if not len(differing):
+        return None
+    row, part = differing[0]
+    here, there = block.place(left, row), block.place(right, row)
+    return f'"{a[row, part]:.15g}" here, but "{b[row, part]:.15g}" in {there}', here
 
 
 def _as_id(matching: Matching) -> Fix:
@@ -130,9 +133,11 @@ def _as_id(matching: Matching) -> Fix:
     *models, last = matching.heads
     for check in matching.cross_checks:
         own = check.first
-        are_alike = all(_are_distinct(named(head.columns, own.name) or [own]) for head in models)
-        is_in_all = len(models) == 1 or all(named(head.columns, own.name) for head in models)
-        if check.rule is not Rule.SAME or not (are_alike and is_in_all):
+        if check.rule is not Rule.SAME:
+            continue
+        # A lone model's column may have no name, as an index has none.
+        in_models = [named(head.columns, own.name) for head in models] if models[1:] else [[own]]
+        if not all(map(_are_distinct, in_models)):
             continue
         if _are_distinct(named(last.columns, own.name)):
             return choosing("--id", [own])

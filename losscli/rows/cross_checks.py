@@ -44,7 +44,7 @@ def find_cross_checks(
         return []
     spoken_for = {*used, *(column for own in (join.columns if join else ()) for column in own)}
     found: list[CrossCheck] = []
-    for left, right in (p for p in combinations(heads, 2) if p[0] is heads[0] or p[1] is heads[-1]):
+    for left, right in _compared_files(heads):
         spare = [spare_columns(head, spoken_for) for head in (left, right)]
         found += [CrossCheck(a, b) for a in spare[0] for b in named(spare[1], a.name)[:1]]
         if not join:
@@ -52,6 +52,12 @@ def find_cross_checks(
             found += _unlike_names(left, right, spoken_for, found)
             found += _fractional_keys(left, right, spoken_for)
     return found
+
+
+def _compared_files(heads: Sequence[Head]) -> list[tuple[Head, Head]]:
+    """Pair each file with the first model's, and with the last, which may hold the targets."""
+    first, last = heads[0], heads[-1]
+    return [(a, b) for a, b in combinations(heads, 2) if a is first or b is last]
 
 
 def copies_of(

@@ -1,5 +1,6 @@
 """Rows that one file has twice, as when a job appended its output again."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -15,6 +16,11 @@ from losscli.tables.head import Column, Head
 from losscli.tables.table import Table
 
 _TIMES = frozenset({"ds", "t", "time"})
+_STAMP = re.compile(
+    r"(creat|updat|insert|ingest|logg|sav|scor|predict|process|generat|evaluat)ed_(at|on|time|ts)"
+    r"|created|updated|written_at|(request|req|response|trace|span|call)_id|uuid"
+)
+_CODE = re.compile(r"[^\s\d]*\d\S*")
 _FEW_ROWS = 10  # in fewer, a first column of distinct text may be a group as well as a name
 _MOST_HASHED = 4  # of a row's numbers, which is enough to tell rows apart
 _MANY_ROWS, _FEW_OUTCOMES = 100, 20  # so many rows with so few outcomes are bound to be alike
@@ -34,6 +40,7 @@ class Identity:
     key: tuple[Column, ...]
     values: tuple[Field, ...]
     others: tuple[Column, ...]  # that can tell rows apart, as a fold or a cutoff does
+    may_name_rows: bool = False  # as `image_id` does, if no two different rows share it
 
     @classmethod
     def of(
@@ -41,18 +48,27 @@ class Identity:
         head: Head,
         ids: Sequence[Column],
         is_stated: bool,
+        is_grouped: bool,
         targets: Sequence[Field],
         predictions: Sequence[Field],
         spare: Sequence[Column],
     ) -> Self | None:
-        """Return a file's identity, if it has one. `spare` are the columns without a role."""
+        """Return a file's identity, if it has one.
+
+        `spare` are the columns without a role. `is_grouped` says that --by or --cluster names
+        the id, which is then meant to repeat.
+        """
+        ids = ids or _repeated_names(head, spare)
         spare = [c for c in spare if not (c in ids or c.is_unread or c.shape or c.parts)]
+        stamps = _stamps(ids, spare)
+        spare = [column for column in spare if column not in stamps]
         times = [c for c in spare if c.holds_dates or usual_form(c.name) == "ds"][:1]
         key = (*ids, *times)
         spare = [column for column in spare if column not in key]
         no_outputs = [c for c in spare if usual_form(c.name) not in PREDICTIONS]
-        is_plain_id = any(usual_form(c.name) in IDS | {"ds"} or c.is_keys for c in key)
-        if is_stated or is_plain_id:
+        # Times that are not named as a log's may be those of events, which their values show.
+        may_be_events = not all(map(_is_named_as_stamp, stamps))
+        if (is_stated or any(map(_is_plain_id, key))) and not may_be_events:
             key = tuple(ids) if is_stated else key
             return cls(key, (), tuple(c for c in (*times, *no_outputs) if _is_a_setting(c)))
         is_dated = any(column.holds_dates for column in key)
@@ -62,10 +78,16 @@ class Identity:
         if is_dated and targets and all(_is_quantity(each) for each in targets):
             return cls(key, tuple(targets), tuple(no_outputs))  # a forecast, whatever it says
         values = [each for each in (*targets, *predictions) if each.is_matrix or not each.numeric]
-        outcomes = set(zip(*(column.cells for column in _columns_of(values)), strict=True))
-        if not values or (head.rows >= _MANY_ROWS and len(outcomes) <= _FEW_OUTCOMES):
+        if not values:
             return None
-        return cls(key, tuple(values), tuple(spare))
+        outcomes = _columns_of(values)
+        is_id = is_named or all(map(_holds_codes, ids or key))
+        has_one_row_each = _distinct(key) == _distinct([*key, *outcomes, *spare])
+        may_name_rows = bool(ids and targets) and is_id and has_one_row_each and not is_grouped
+        are_bound_to_be_alike = head.rows >= _MANY_ROWS and _distinct(outcomes) <= _FEW_OUTCOMES
+        if are_bound_to_be_alike and not may_name_rows:
+            return None
+        return cls(key, tuple(values), tuple(spare), may_name_rows)
 
     def hashes(self, block: Block) -> Hashes:
         """Hash each row's key and values. The other columns are read only if two are equal."""
@@ -86,13 +108,14 @@ class Identity:
         columns = list(dict.fromkeys([*self.key, *self.others]))
         values = _columns_of(self.values)
         file = Keyed(table, [*columns, *values], {})
-        parts = [
-            [hashes_of(ids_of(block, some)) for some in (file.columns, columns, values) if some]
-            for block in file.blocks()
-        ]
-        rows, *keys_and_values = map(np.concatenate, zip(*parts, strict=True))
+        wanted = [file.columns, self.key, columns, values or self.key]
+        parts = [[hashes_of(ids_of(block, some)) for some in wanted] for block in file.blocks()]
+        rows, keys, settings, outcomes = map(np.concatenate, zip(*parts, strict=True))
         suspects = repeated([rows])
-        if not len(suspects) or (values and _are_alike_by_chance(rows, *keys_and_values)):
+        if not len(suspects):
+            return
+        names_rows = self.may_name_rows and _pairs(keys) == _pairs(rows)
+        if values and not names_rows and _are_alike_by_chance(rows, settings, outcomes):
             return
         repeat = first_repeat(file, suspects, shown=self.key)
         if repeat is None:
@@ -106,6 +129,49 @@ class Identity:
             "cutoff. If each is meant to count, add --repeat-ids.",
             repeat.place,
         )
+
+
+def _is_plain_id(column: Column) -> bool:
+    return usual_form(column.name) in IDS | {"ds"} or column.is_keys
+
+
+def _repeated_names(head: Head, spare: Sequence[Column]) -> list[Column]:
+    """Return a first column of names that would be distinct, but for whole rows written again."""
+    first = head.data[0]
+    if first not in spare or first.is_numeric or first.holds_dates or not _holds_codes(first):
+        return []
+    return [first] if _FEW_ROWS <= _distinct([first]) == _distinct(head.data) else []
+
+
+def _stamps(ids: Sequence[Column], spare: Sequence[Column]) -> list[Column]:
+    """Return the columns that a job fills anew each time it writes a row, as `created_at`."""
+    if not ids or any(column.holds_dates for column in ids):
+        return []
+    if any(usual_form(column.name) == "ds" for column in spare):
+        return []  # beside a forecast's time, another time is its cutoff
+    if 2 * _distinct(ids) >= len(ids[0].cells):
+        return [c for c in spare if _is_named_as_stamp(c) or _holds_instants(c)]
+    return list(filter(_is_named_as_stamp, spare)) if any(map(_is_plain_id, ids)) else []
+
+
+def _is_named_as_stamp(column: Column) -> bool:
+    return bool(_STAMP.fullmatch(usual_form(column.name)))
+
+
+def _holds_instants(column: Column) -> bool:
+    """Tell whether each row has a time of day of its own."""
+    has_clock = column.holds_dates and ":" in column.present[0]
+    return has_clock and _distinct([column]) == len(column.cells)
+
+
+def _holds_codes(column: Column) -> bool:
+    """Tell names such as `img_0042.png` from words and sentences, which may recur in a test set."""
+    return all(_CODE.fullmatch(cell) for cell in column.present)
+
+
+def _distinct(columns: Sequence[Column]) -> int:
+    """Count the first rows that differ in these columns."""
+    return len(set(zip(*(column.cells for column in columns), strict=True)))
 
 
 def _is_a_setting(column: Column) -> bool:

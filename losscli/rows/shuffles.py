@@ -5,7 +5,7 @@ the same values in another order show that the rows were shuffled.
 """
 
 from dataclasses import dataclass, field
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -23,6 +23,14 @@ from losscli.tables.cells import numbers_in
 from losscli.tables.head import Column
 
 _FEW_MISTAKES = 0.25  # of the rows, on which predicted labels may be wrong and still cancel out
+_FIRST_NUMBERS = (0, 1)  # with which a count starts, and starts again in each fold or partition
+
+
+class _Run(NamedTuple):
+    """The values of an index at the two ends of some rows."""
+
+    first: float
+    last: float
 
 
 @dataclass
@@ -33,8 +41,8 @@ class Comparison:
     differing: int = 0
     balance: int = 0  # the difference of the sums of their hashes: 0 for the same values
     examples: list[tuple[str, Place]] = field(default_factory=list)
-    # Of each index, its values wherever a run of consecutive numbers starts or ends.
-    runs: tuple[list[float], list[float]] = field(default_factory=lambda: ([], []))
+    # Of each index, its runs of consecutive numbers.
+    runs: tuple[list[_Run], list[_Run]] = field(default_factory=lambda: ([], []))
 
     @classmethod
     def of(cls, check: CrossCheck, block: Block) -> Self:
@@ -46,7 +54,7 @@ class Comparison:
         if check.rule is Rule.INDEX:
             first = numbers_in(left, check.first)
             second = first if are_equal else numbers_in(right, check.second)
-            comparison.runs = _ends_of_runs(first), _ends_of_runs(second)
+            comparison.runs = _runs_in(first), _runs_in(second)
         if are_equal:
             return comparison
         a, b = _hashes(left, check.first), _hashes(right, check.second)
@@ -76,19 +84,28 @@ class Comparison:
 def _hashes(texts: Texts, column: Column) -> Hashes:
     """Hash each cell, so that all spellings of a number or a label are one."""
     if column.is_numeric:
-        return mixed(mixed((numbers_in(texts, column) + 0.0).view(np.uint64).byteswap()))
+        numbers = numbers_in(texts, column) + 0.0  # -0 becomes 0
+        # Whole numbers differ only in a float's high bytes, and low ones are mixed best.
+        bits = numbers.view(np.uint64).byteswap()
+        return mixed(mixed(bits))
     codes, distinct = arrays.encode(texts)
     return hashes_of(arrays.from_strings(list(map(label_key, distinct.to_pylist()))))[codes]
 
 
-def _ends_of_runs(index: Floats) -> list[float]:
-    """Return an index's first and last value, and those around the first break in its count."""
-    # A count may start again, as it does in each fold or partition.
-    breaks = np.flatnonzero((np.diff(index) != 1) & ~np.isin(index[1:], (0, 1)))[:1]
-    return [index[0], *index[breaks], *index[breaks + 1], index[-1]]
+def _runs_in(index: Floats) -> list[_Run]:
+    """Split an index at the first break in its count. One break shows it to be no count."""
+    is_break = (np.diff(index) != 1) & ~np.isin(index[1:], _FIRST_NUMBERS)
+    if not is_break.any():
+        return [_Run(index[0], index[-1])]
+    before = arrays.first(is_break)
+    return [_Run(index[0], index[before]), _Run(index[before + 1], index[-1])]
 
 
-def _is_fresh_count(ends: list[float]) -> bool:
-    """Tell whether the first run starts a count, and each other one continues it or starts anew."""
-    starts, previous = np.array(ends[::2]), np.array([-1, *ends[1:-1:2]])
-    return bool((np.isin(starts, (0, 1)) | (starts == previous + 1)).all())
+def _is_fresh_count(runs: list[_Run]) -> bool:
+    """Tell whether each run starts a count, or continues that of the run before it."""
+    following = None
+    for run in runs:
+        if run.first not in _FIRST_NUMBERS and run.first != following:
+            return False
+        following = run.last + 1
+    return True

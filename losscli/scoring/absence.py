@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from losscli.core.errors import Fault, Place, listed
-from losscli.core.inputs import Inputs
+from losscli.core.inputs import Floats, Inputs
 from losscli.core.names import label_key
 from losscli.core.notes import Note, Remark
 from losscli.core.system import shell_quoted
@@ -41,7 +41,8 @@ class Presence:
         if not (self.has_model or all(role.is_named for role in task.roles)):
             columns = listed((column.title for column in task.predictions.columns), 3)
             raise Fault.UNCLEAR_COLUMN(
-                f"{columns} equals the targets on every row, and no name shows it to be a model's.",
+                f"the prediction ({columns}) equals the targets on every row, and no name shows "
+                "it to be a model's.",
                 "Is it the right file? If the model is that good, name the columns with "
                 f"{task.roles.prediction.option} and --target.",
                 Place(task.file),
@@ -58,7 +59,23 @@ class Presence:
 
 
 def _repeats_targets(inputs: Inputs) -> bool:
-    return np.array_equal(inputs.predictions, inputs.targets)
+    """Tell whether the predictions are the targets, as they are, in float32 or one-hot."""
+    predictions, targets = inputs.predictions, inputs.targets
+    if np.array_equal(predictions, targets):
+        return True
+    if predictions.shape == targets.shape:
+        return _is_float32_of(predictions, targets) or _is_float32_of(targets, predictions)
+    if predictions.ndim == 2 and targets.ndim == 1:
+        return np.array_equal(predictions, targets[:, None] == np.arange(predictions.shape[1]))
+    return False
+
+
+def _is_float32_of(copy: Floats, original: Floats) -> bool:
+    """Tell whether some numbers are others in float32, stored as such or written as text."""
+    rounded = original.astype(np.float32)
+    if copy.dtype.kind != "f" or not np.array_equal(copy.astype(np.float32), rounded):
+        return False
+    return np.array_equal(copy, rounded) or np.array_equal(copy, rounded.astype(str).astype(float))
 
 
 def _are_hidden(inputs: Inputs) -> bool:

@@ -100,7 +100,7 @@ class History:
         _require_values(block, fields[0], options.drop_missing)
         clock = _clock(block, own.time, ahead.cutoff or ahead.time)
         past, rows = _in_order(block, own, clock)
-        gaps = _gaps(block, own.time, clock, past, rows) if own.time and max(seasons) > 1 else {}
+        gaps = _gaps(block, own.time, clock, past, rows, seasons) if own.time else {}
         changes = {season: past.mean_changes(season) for season in seasons}
         return cls(table.head.file, past, ahead, clock, changes, gaps)
 
@@ -191,8 +191,10 @@ class History:
                 raise Fault.MISSING_VALUE(
                     f"{self._subject(series[row])} skips a step before this time, which would "
                     "shift its seasons.",
-                    "Add a row for each step that is lacking. If its value is unknown, leave "
-                    "that empty and add --drop-missing.",
+                    "A season is counted in rows. If the series skips the same times in every "
+                    "season, as Sundays, add no rows for those, and give the rows that a season "
+                    "has, as in season=6. For any other step that is lacking, add a row; if its "
+                    "value is unknown, leave that empty and add --drop-missing.",
                     place,
                 )
 
@@ -286,11 +288,14 @@ def _require_rising(block: Block, period: Column, codes: Integers, rows: Integer
 
 
 def _gaps(
-    block: Block, time: Column, clock: Clock, past: Past, rows: Integers
+    block: Block, time: Column, clock: Clock, past: Past, rows: Integers, seasons: Collection[int]
 ) -> dict[int, tuple[int, Place]]:
     """Find each series' first gap. `rows` are the block's, in the order of `past`."""
+    if max(seasons) == 1:
+        return {}
     local = None if counts_steps(time) else clock.read(block, time, is_local=True)[rows]
-    late = np.flatnonzero(follows_gap(past.times, past.starts, local))
+    by_season = [follows_gap(past.times, past.starts, local, each) for each in seasons if each > 1]
+    late = np.flatnonzero(np.any(by_season, axis=0))
     series, firsts = np.unique(past.starts.searchsorted(late, "right") - 1, return_index=True)
     return {
         each: (row - int(past.starts[each]), block.place(Field.text(time), rows[row]))

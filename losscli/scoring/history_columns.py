@@ -98,7 +98,8 @@ def _time_among(columns: Sequence[Column]) -> Column | None:
     found = [column for column in texts if column.holds_dates] or [
         column
         for column in texts
-        if usual_form(column.name) in _PERIODS and any(map(str.isdigit, column.present[0]))
+        if usual_form(column.name) in _PERIODS | {"d"}  # as M5 calls its days
+        if any(map(str.isdigit, column.present[0]))
     ]
     if len(found) > 1:
         problem = f"the time could be any of {listed(column.title for column in found)}."

@@ -3,19 +3,23 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from losscli.core.names import TARGETS
 from losscli.roles.words import MEASUREMENTS, METRICS, name_of
-from losscli.rows.cross_checks import CrossCheck, copies_of, find_cross_checks
+from losscli.rows.cross_checks import CrossCheck, Rule, copies_of, find_cross_checks
 from losscli.rows.ids import own_id
 from losscli.rows.matching import Matching
 from losscli.rows.repeats import Identity
-from losscli.rows.summaries import SummaryTest
+from losscli.rows.summary_fields import SummaryTest
 from losscli.scoring.files import Files
 from losscli.tables.block import Field
 from losscli.tables.filtered import Sieve
 from losscli.tables.head import Column, Head
 from losscli.tables.selection import matching, with_usual_name
 from losscli.tasks.base import Task
+
+_ROUNDING = 1e-3  # of a number, that a copy of it may have lost
 
 
 def matching_of(files: Files, sieves: tuple[Sieve, ...], tasks: Sequence[Task]) -> Matching:
@@ -27,6 +31,7 @@ def matching_of(files: Files, sieves: tuple[Sieve, ...], tasks: Sequence[Task]) 
     used |= {column for _, twin in repeated for column in twin.columns}
     ids = files.ids.columns if files.ids else [own_id(head, used) for head in heads]
     scored = list(dict.fromkeys(each for task in tasks for each in (*task.predicted, task.targets)))
+    conditions = [each for sieve in sieves for each in sieve.conditions]
     return Matching(
         heads=tuple(heads),
         target_file=files.target_file,
@@ -37,7 +42,7 @@ def matching_of(files: Files, sieves: tuple[Sieve, ...], tasks: Sequence[Task]) 
         cross_checks=tuple(_cross_checks(files, tasks, used)),
         repeated_targets=tuple(repeated),
         summary_tests=tuple(
-            SummaryTest.of(head, own, list(filter(None, scored)))
+            SummaryTest.of(head, own, list(filter(None, scored)), conditions)
             for head, own in zip(heads, ids, strict=True)
         ),
         sieves=sieves,
@@ -63,6 +68,7 @@ def _identity(
         head,
         ids,
         is_stated=bool(options.id),
+        is_grouped=any(column in files.group_keys for column in ids),
         targets=list(filter(None, [tasks[0].targets])),
         predictions=list(dict.fromkeys(each for task in tasks for each in task.predicted)),
         spare=spare,
@@ -75,13 +81,36 @@ def _cross_checks(
     heads, options, join = files.heads, files.options, files.join
     if options.by_order:
         return []
+    models = heads[: files.target_file or None]
     checks = find_cross_checks(heads, used, join)
     if options.repeat_ids and join:  # the models then pair by their order
-        checks += find_cross_checks(heads[: files.target_file or None], used, None)
+        checks += find_cross_checks(models, used, None)
+    checks = [check for check in checks if not _is_of_outputs(check, models)]
     targets = [t.targets.columns[0] for t in tasks if t.targets and len(t.targets.names) == 1]
     if targets and not (options.id and options.target):
         checks += copies_of(targets[0], heads, used, lambda c: any(t.decides(c) for t in tasks))
     return checks
+
+
+def _is_of_outputs(check: CrossCheck, models: Sequence[Head]) -> bool:
+    """Tell two models' own fractions, such as a confidence or a latency, from a time or a feature.
+
+    A time rises, and a feature has mostly the same values in both files.
+    """
+    pair = check.first, check.second
+    are_of_models = all(any(column in head.columns for head in models) for column in pair)
+    if check.rule is not Rule.ROUNDED or not are_of_models:
+        return False
+    name = name_of(check.first.name)
+    if name.says_score or name.says_prediction or name.words & METRICS:
+        return True
+    first, second = (column.numbers[:, 0] for column in pair)
+    rises = any((np.diff(numbers) >= 0).all() for numbers in (first, second))
+    rows = min(len(first), len(second))
+    first, second = first[:rows], second[:rows]
+    mostly_agree = 2 * np.isclose(first, second, rtol=_ROUNDING).sum() > rows
+    is_shuffled = np.allclose(np.sort(first), np.sort(second), rtol=_ROUNDING)
+    return not (rises or mostly_agree or is_shuffled)
 
 
 def _repeated_targets(tasks: Sequence[Task], later: Head) -> list[tuple[Field, Field]]:

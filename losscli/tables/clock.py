@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from typing import Self
 
 import numpy as np
@@ -19,17 +21,35 @@ from losscli.tables.times import DAY, Times
 
 _HOW = "Save dates as 2024-02-29, times as 2024-02-29 13:45:00, or steps as numbers."
 _DAY_AND_MONTH = re.compile(r"(?<![\d./-])(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)\b")
-_COMPACT = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)?$"  # 20240229, or 202402
+_YEAR, _MONTH = r"((?:19|20)\d\d)", r"(0[1-9]|1[0-2])"
+_COMPACT = rf"^{_YEAR}{_MONTH}([0-3]\d)?$"  # 20240229, or 202402
+_COMPACT_TIME = re.compile(rf"{_YEAR}{_MONTH}([0-3]\d)([01]\d|2[0-3])([0-5]\d)?([0-5]\d)?")
+_NUMBERED_STEP = re.compile(  # d_1 or week 3, but not Jan-24
+    r"(?!jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)([a-z]+[-_ ]?)\d+", re.IGNORECASE
+)
+_YEAR_FIRST = re.compile(r"(?P<year>\d{4})[-_ /:]?(?P<unit>[WMQ])(?P<number>\d\d?)", re.IGNORECASE)
+_YEAR_LAST = re.compile(r"(?P<unit>[WMQ])(?P<number>\d\d?)[-_ /](?P<year>\d{4})", re.IGNORECASE)
+_WEEK_OF_PANDAS = re.compile(r"(\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d")
 _MONTHS = 12
 _EARLIEST_YEAR = 1000  # pandas puts a text without a year, such as Jan-24, in the year 1
 # Months differ in length, and so do days where the clocks change, but by less than this factor.
 _LONGEST_STEP = 1.5
-_FIRST_MONDAY, _WORKDAYS = 4 * DAY, 5
+_FIRST_MONDAY, _WEEK, _WORKDAYS = 4 * DAY, 7 * DAY, 5
+_CODED_WEEKS = (190001, 210001)  # the range of numbers that may be a year and its week, as 202452
 
 
 def counts_steps(column: Column) -> bool:
-    """Tell whether a column of times holds plain numbers, and not dates."""
-    return column.is_numeric and not all(re.match(_COMPACT, cell) for cell in column.present)
+    """Tell whether a column of times holds numbers, as `7` or `d_7`, and not dates."""
+    if not column.is_numeric:
+        return bool(_prefix_of_steps(column))
+    return not all(re.match(_COMPACT, x) or _COMPACT_TIME.fullmatch(x) for x in column.present)
+
+
+def _prefix_of_steps(column: Column) -> str:
+    """Return the word before the number, if all of a column's first cells have the same one."""
+    steps = map(_NUMBERED_STEP.fullmatch, column.present)
+    prefixes = {step[1] if step else "" for step in steps}
+    return prefixes.pop() if len(prefixes) == 1 else ""
 
 
 @dataclass(frozen=True)
@@ -44,12 +64,12 @@ class Clock:
         dates = list(filter(None, map(_DAY_AND_MONTH.search, texts)))
         if not dates:
             return cls(None)
-        firsts, seconds, years = ({int(date[part]) for date in dates} for part in (1, 3, 4))
+        firsts, seconds, years = ({int(each[part]) for each in dates} for part in (1, 3, 4))
         is_day_first, is_month_first = max(firsts) > _MONTHS, max(seconds) > _MONTHS
         # In 24/01/05, 24/01/06 and so on, what changes fastest is hardly the year.
         may_be_year_first = is_day_first and max(years) <= 31 and len(years) > len(firsts)
         if is_day_first == is_month_first or may_be_year_first:
-            example = next((date for date in dates if int(date[1]) != int(date[3])), dates[0])
+            example = next((each for each in dates if int(each[1]) != int(each[3])), dates[0])
             problem = f"dates such as {quoted(example[0])} do not show which part is the day."
             raise Fault.MALFORMED(problem, _HOW, place)
         return cls(is_day_first)
@@ -59,7 +79,8 @@ class Clock:
         field = Field.text(column)
         codes, texts = arrays.encode(block[field])
         if counts_steps(column):
-            times = numbers_in(texts, column)
+            numbers = pc.replace_substring_regex(texts, f"^{_prefix_of_steps(column)}", "")
+            times = numbers_in(numbers, column)
         else:
             times = self._dates(texts, column, is_local)
         for code in np.flatnonzero(~np.isfinite(times)).tolist():
@@ -72,9 +93,17 @@ class Clock:
     def _dates(self, texts: Texts, column: Column, is_local: bool) -> Floats:
         dashed = pc.replace_substring_regex(texts, _COMPACT, r"\1-\2-\3")
         dashed = pc.utf8_rtrim(dashed, "-")
-        iso = Times(dashed, column)
-        times = iso.wall_clock if is_local else iso.instants
+
+        def from_iso(spelt: Texts) -> Floats:
+            iso = Times(spelt, column)
+            return iso.wall_clock if is_local else iso.instants
+
+        times = from_iso(dashed)
         others = np.flatnonzero(np.isnan(times))
+        if len(others):
+            starts = map(_start_of_period, arrays.take(dashed, others).to_pylist())
+            times[others] = from_iso(arrays.from_strings(list(starts)))
+            others = np.flatnonzero(np.isnan(times))
         if len(others):
             times[others] = self._parsed(arrays.take(dashed, others).to_pylist())
         return times
@@ -91,27 +120,55 @@ class Clock:
 
     def _is_in_order(self, text: str) -> bool:
         """Tell whether a text has its month where it is expected, as pandas would swap the two."""
-        date = _DAY_AND_MONTH.search(text)
-        if date is None:
+        parts = _DAY_AND_MONTH.search(text)
+        if parts is None:
             return not (self.is_day_first and text[:4].isdigit())
-        return self.is_day_first is not None and int(date[3 if self.is_day_first else 1]) <= _MONTHS
+        month = int(parts[3] if self.is_day_first else parts[1])
+        return self.is_day_first is not None and month <= _MONTHS
 
 
-def follows_gap(times: Floats, starts: Integers, local: Floats | None) -> Mask:
+def _start_of_period(text: str) -> str:
+    """Spell `2011-W01`, `1990 Q1` or `2024022913` as an ISO time. Any other text stays as it is."""
+    compact = _COMPACT_TIME.fullmatch(text)
+    if compact:
+        return "{}-{}-{} {}:{}:{}".format(*compact.groups("00"))
+    week = _WEEK_OF_PANDAS.fullmatch(text)
+    if week:
+        return week[1]
+    period = _YEAR_FIRST.fullmatch(text) or _YEAR_LAST.fullmatch(text)
+    if period is None:
+        return text
+    year, number, unit = int(period["year"]), int(period["number"]), period["unit"].upper()
+    with suppress(ValueError):
+        if unit == "W":
+            return str(date.fromisocalendar(year, number, 1))
+        return str(date(year, 3 * number - 2 if unit == "Q" else number, 1))
+    return text
+
+
+def follows_gap(times: Floats, starts: Integers, local: Floats | None, season: int) -> Mask:
     """Tell which rows come after a skipped step. Each series is in order, from its start on.
 
-    `local` has the same times by their own clock, if they are dates. A series that has no
-    Saturday or Sunday may then skip those.
+    `local` has the same times by their own clock, if they are dates. A series may then skip
+    weekends, and whatever else it skips in every season, such as Sundays or nights.
     """
     is_late = _is_late(times, starts)
     if local is None:
+        return is_late & ~_begins_coded_year(times)
+    if not is_late.any():
         return is_late
-    weeks, within = np.divmod(local - _FIRST_MONDAY, 7 * DAY)
-    has_weekends = np.logical_or.reduceat(within >= _WORKDAYS * DAY, starts)
-    is_late_at_work = _is_late(weeks * _WORKDAYS * DAY + within, starts)
-    skips_weekends = ~has_weekends & np.logical_or.reduceat(is_late, starts)
     sizes = np.diff(starts, append=len(times))
-    return np.where(skips_weekends.repeat(sizes), is_late_at_work, is_late)
+    weeks, within = np.divmod(local - _FIRST_MONDAY, _WEEK)
+    has_weekends = np.logical_or.reduceat(within >= _WORKDAYS * DAY, starts).repeat(sizes)
+    at_work = np.where(has_weekends, local, weeks * _WORKDAYS * DAY + within)
+    skips_weekends = ~has_weekends & np.logical_or.reduceat(is_late, starts).repeat(sizes)
+    is_late = np.where(skips_weekends, _is_late(at_work, starts), is_late)
+    # Each series is held to the timetable that it breaks least often.
+    for clock in (local, at_work):
+        is_shifted = _is_shifted(clock, starts, season)
+        is_nearer = np.add.reduceat(is_shifted, starts) < np.add.reduceat(is_late, starts)
+        is_late = np.where(is_nearer.repeat(sizes), is_shifted, is_late)
+    return is_late
 
 
 def _is_late(times: Floats, starts: Integers) -> Mask:
@@ -119,3 +176,22 @@ def _is_late(times: Floats, starts: Integers) -> Mask:
     steps[starts] = np.nan
     shortest = np.fmin.reduceat(steps, starts).repeat(np.diff(starts, append=len(times)))
     return np.asarray(steps >= _LONGEST_STEP * shortest)
+
+
+def _is_shifted(times: Floats, starts: Integers, season: int) -> Mask:
+    """Tell which rows lie further from the row a season before than others of their series do."""
+    sizes = np.diff(starts, append=len(times))
+    spans = np.full(len(times), np.nan)
+    spans[season:] = times[season:] - times[:-season]
+    spans[np.arange(len(times)) - starts.repeat(sizes) < season] = np.nan
+    shortest = np.fmin.reduceat(spans, starts)
+    # In two seasons or fewer, one gap could lengthen every span alike.
+    is_regular = (sizes > 2 * season) | np.isin(shortest, (DAY, _WEEK))
+    return np.asarray((spans > shortest.repeat(sizes)) | ~is_regular.repeat(sizes))
+
+
+def _begins_coded_year(steps: Floats) -> Mask:
+    """Tell which steps follow the last week of the year before, as 202501 follows 202452."""
+    years, weeks = np.divmod(np.roll(steps, 1), 100)
+    is_coded = (steps >= _CODED_WEEKS[0]) & (steps <= _CODED_WEEKS[1])
+    return np.asarray(is_coded & np.isin(weeks, (52, 53)) & (steps == 100 * (years + 1) + 1))

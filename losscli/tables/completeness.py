@@ -12,7 +12,7 @@ from losscli.tables.folders import Shard, folders_of, with_keyed_parents
 
 _SUCCESS = "_SUCCESS"  # which Spark and Hadoop write last
 _DRAFTS = "_temporary"  # where they keep the shards that are not finished
-_NUMBERED = re.compile(r"(.*?)(\d+)[-_]of[-_](\d+).*", re.DOTALL)
+_NUMBERED = re.compile(r"(.*?)(\d+)[-_. ]?of[-_. ]?(\d+).*", re.DOTALL | re.IGNORECASE)
 _RUN_AGAIN = "Run the job that wrote the shards again"
 
 
@@ -63,8 +63,8 @@ def _numbered(paths: Iterable[Path]) -> list[_Numbered]:
 
 def _require_whole_series(files: Sequence[_Numbered]) -> None:
     """Require all the numbers in each folder, unless one job spread them over several."""
-    totals, numbers = {file.total for file in files}, {file.number for file in files}
-    if totals == {len(files)} == {len(numbers)} and _first_absent(numbers, len(files)) is None:
+    are_all_counted = all(file.total == len(files) for file in files)
+    if are_all_counted and _first_absent({file.number for file in files}, len(files)) is None:
         return
     by_folder: defaultdict[Path, list[_Numbered]] = defaultdict(list)
     for file in files:

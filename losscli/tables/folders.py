@@ -15,6 +15,9 @@ from losscli.core.system import shell_quoted
 
 _KEYED = re.compile(r"([^=]+)=(.*)", re.DOTALL)
 _NULL = "__HIVE_DEFAULT_PARTITION__"
+# Of the empty files that jobs leave beside their output.
+_MARKER_NAMES = {"complete", "completed", "done", "finished", "stderr", "stdout", "success"}
+_MARKER_SUFFIXES = {".done", ".err", ".flag", ".log", ".ok", ".out", ".success", ".txt"}
 
 
 class Shard(NamedTuple):
@@ -47,10 +50,39 @@ def find_shards(path: str) -> list[Shard] | None:
         raise Fault.UNREADABLE("there are no such files.", "", Place(path))
     for folder in {Path(name).absolute().parent for name in files}:
         _refuse_delta_table(folder, path)
-    return [
+    shards = [
         Shard(name, str(Path(name).absolute()), _keys(Path(name).parts[named:-1]))
         for name in sorted(files)
     ]
+    return _without_markers(shards)
+
+
+def _without_markers(shards: list[Shard]) -> list[Shard]:
+    """Leave out empty files such as `DONE` or `job.log`, unless they are named like the shards."""
+    empty = {shard.path for shard in shards if shard.is_empty}
+    if not empty or len(empty) == len(shards):
+        return shards
+    suffixes = {Path(shard.path).suffix for shard in shards if shard.path not in empty}
+
+    def is_marker(path: Path) -> bool:
+        if path.suffix:
+            return path.suffix.lower() in _MARKER_SUFFIXES and path.suffix not in suffixes
+        if path.name.lower() in _MARKER_NAMES:
+            return True
+        return "" not in suffixes and not any(map(str.isdigit, path.name))
+
+    return [shard for shard in shards if not (shard.path in empty and is_marker(Path(shard.path)))]
+
+
+def are_same_files(first: str, second: str) -> bool:
+    """Tell whether two paths, folders or globs stand for the same files, through links too."""
+
+    def files_of(typed: str) -> set[tuple[int, int]]:
+        shards = find_shards(typed)
+        paths = [shard.path for shard in shards] if shards else [typed]
+        return {(each.st_dev, each.st_ino) for each in map(os.stat, paths)}
+
+    return first == second or ("-" not in (first, second) and files_of(first) == files_of(second))
 
 
 def matches(pattern: str) -> list[str]:

@@ -40,7 +40,7 @@ _FIRST_CELLS = 20
 _CLASS_KINDS = ("raw-scores", "probabilities", "multilabel", "ranks", "labels")
 _LEVEL = r"[qpe][-_ =]?\.?\d|\d ?%|\.\d|(lo|hi)[-_. ]?\d|median|lower|upper|lwr|upr"
 _SPREAD = r"std|sd|sigma|scale|var|deviation"
-_LEVEL_COLUMN = r"quantile|percentile|level|output.?type|^\W*(q|tau)\W*$"
+_LEVEL_COLUMN = r"quantile|percentile|level|output.?type|^\W*(q|tau|alphas?)\W*$"
 
 # The first that matches is taken, so the general ones come last.
 TASKS = (

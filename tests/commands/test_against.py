@@ -174,3 +174,28 @@ def test_a_row_without_tokens_is_unpredicted(tokens):
         drop_missing=True,
     )
     assert [gate.name for gate in result.gates if not gate.passed] == ["rows unpredicted"]
+
+
+@pytest.mark.parametrize("old", ["'s/*.csv'", "s/p.csv", "link.csv"])
+def test_the_same_files_under_another_name_are_refused(cli, tmp_path, old):
+    (tmp_path / "s").mkdir()
+    (tmp_path / "s/p.csv").write_text("y,pred\n1,2\n2,5\n")
+    (tmp_path / "link.csv").hardlink_to("s/p.csv")
+    assert "themselves" in cli(f"check -l mae s --against {old}").refusal
+
+
+@pytest.mark.parametrize(
+    ("last", "options", "lost"),
+    [
+        ("b,1", "--by g", "b"),
+        ("a,2", "--by target", "2"),
+        ("a,1.0", "--by g --by target", None),
+        ("b,", "--by g", None),
+        ("b,1", "--by g --where g=a", None),
+    ],
+)
+def test_a_subset_must_reach_every_group(cli, last, options, lost):
+    files = {"p.csv": "id,pred\n1,0\n2,1\n", "t.csv": f"id,g,y\n1,a,0\n2,a,1\n3,{last}\n"}
+    outcome = cli(f"check -l zero-one p.csv t.csv --subset --max-group 1 {options}", files)
+    assert outcome.code == (1 if lost else 0)
+    assert (f'no row of "{lost}"' in outcome.out) == bool(lost)

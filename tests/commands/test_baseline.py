@@ -255,3 +255,9 @@ def test_one_check_saves_no_wrong_baseline(cli, options, message):
     refusal = cli(f"check d.csv -l mae --update-baselines {options}", {"d.csv": ROWS}).refusal
     assert (message in refusal, Path("b.json").exists()) == (True, False)
     assert Path("d.csv").read_text() == ROWS
+
+
+def test_the_order_of_the_values_of_where_means_nothing(cli):
+    check = "check -l mae p.csv --baseline b.json"
+    cli(f"{check} --where g=a,b --update-baselines", {"p.csv": "g,y,pred\na,1,2\nb,2,5\nc,3,9\n"})
+    assert cli(f"{check} --where g=b,a").code == 0

@@ -37,10 +37,13 @@ def test_github_actions(blocks):
     steps = yaml.safe_load(blocks("yaml")[0])["jobs"]["loss"]["steps"]
     script = [step.get("run", "") for step in steps]
     assert run(script) == 0
-    assert Path("summary").read_text().startswith("**Passed 3 checks.**")
+    passed = Path("summary").read_text()
+    assert passed.startswith("**Passed 3 checks.**")
     Path("new_model.csv").unlink()
     assert run(script) == 2
-    assert Path("summary").read_text().startswith("**Could not judge 3 of 3 checks.**")
+    before, heading, _ = Path("summary").read_text().partition("**Could not judge 3 of 3 checks.**")
+    assert heading
+    assert before.strip() == passed.strip()
 
 
 def test_gitlab_keeps_its_reports_when_the_model_is_worse(cli, blocks):

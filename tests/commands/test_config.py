@@ -348,3 +348,11 @@ def test_a_full_disk_leaves_every_baseline_as_it_was(cli):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert [Path(name).read_bytes() for name in ("b.json", "c.json")] == before
+
+
+@pytest.mark.parametrize("own", ["{ mae = 50 }", "50"])
+@pytest.mark.parametrize("name", ["mea", "rmse"])
+def test_a_checks_own_limit_hides_no_stray_default(cli, own, name):
+    defaults = f"predictions = 'p.csv'\nloss = 'mae'\nmax = {{ {name} = 1 }}"
+    files = {"p.csv": DATA, "losscli.toml": f"[defaults]\n{defaults}\n[[check]]\nmax = {own}\n"}
+    assert f"names {name}" in cli("check", files).refusal

@@ -15,7 +15,7 @@ EXAMPLE = "compute -l hinge samples/preds.csv samples/labels.csv"
 
 @pytest.fixture
 def awkward():
-    pd.DataFrame({"id": IDS, "y": -1, "pred": 2}).to_json("p.json", orient="records")
+    pd.DataFrame({"id": IDS, "y": -2, "pred": 2}).to_json("p.json", orient="records")
     return "compute -l mse p.json --id id"
 
 
@@ -33,7 +33,7 @@ def test_markdown(cli, awkward):
 def test_csv(cli, awkward):
     expected = {"'=1+1" if text == "=1+1" else text for text in IDS}
     rows = list(csv.DictReader(io.StringIO(cli(f"{awkward} --per-sample -").out)))
-    assert ({row["id"] for row in rows}, {row["target"] for row in rows}) == (expected, {"-1.0"})
+    assert ({row["id"] for row in rows}, {row["target"] for row in rows}) == (expected, {"-2.0"})
     _, *groups = csv.DictReader(io.StringIO(cli(f"{awkward} --by id -f csv").out))
     assert {group["key"] for group in groups} == expected
 
@@ -55,11 +55,11 @@ def test_json_lines_spell_infinity_as_the_report_does(cli):
 
 def test_json_lines_and_parquet_stay_exact(cli):
     files = {
-        f"p/{i}.json": json.dumps([{"id": id, "y": -1, "pred": 2}]) for i, id in enumerate(IDS)
+        f"p/{i}.json": json.dumps([{"id": id, "y": -2, "pred": 2}]) for i, id in enumerate(IDS)
     }
     cli("compute -l mse p --id id --per-sample out.jsonl", files)
     cli("compute -l mse p --id id --per-sample out.parquet")
-    expected = [{"row": i, "id": id, "target": -1, "mse": 9} for i, id in enumerate(IDS, 1)]
+    expected = [{"row": i, "id": id, "target": -2, "mse": 16} for i, id in enumerate(IDS, 1)]
     assert list(map(json.loads, Path("out.jsonl").read_text().splitlines())) == expected
     assert pd.read_parquet("out.parquet").to_dict("records") == expected
 
@@ -108,7 +108,7 @@ def test_outputs_that_must_not_be_written(cli, options, message):
 
 
 def test_rows_wait_for_the_other_outputs(cli):
-    files = {"p.csv": "a,b,y\n1,2,3\n2,1,5\n3,5,4\n4,3,9\n5,9,1\n"}
+    files = {"p.csv": "a,b,y\n1,2,3\n7,1,5\n3,5,4\n8,3,9\n5,9,1\n"}
     assert "chart" in cli("fit p.csv -l mse --per-sample rows.csv -o fit.png", files).refusal
     assert not Path("rows.csv").exists()
 

@@ -91,3 +91,19 @@ def test_targets_under_their_keys_pair_with_two_models(cli):
     }
     [loss] = cli("compare -l mae a.csv b.csv t.json -f json", files).json["losses"]
     assert (loss["a"], loss["b"]) == (1, 0.5)
+
+
+@pytest.mark.parametrize("name", ["latency", "confidence", "time"])
+def test_two_models_may_each_begin_with_an_output_of_their_own(cli, name):
+    pd.DataFrame({name: [0.3, 0.1, 0.7, 0.2], "pred": Y + 1}).to_csv("a.csv", index=False)
+    pd.DataFrame({name: [0.9, 0.4, 0.5, 0.6], "pred": Y + 3}).to_csv("b.csv", index=False)
+    pd.DataFrame({"y": Y}).to_csv("t.csv", index=False)
+    assert cli("compare -l mae a.csv b.csv t.csv -f value").json == pytest.approx(2)
+
+
+@pytest.mark.parametrize("times", [[1.5, 2.5, 3.5, 4.5], [2.5, 0.5, 3.5, 1.5]])
+def test_two_models_must_agree_on_their_times(cli, times):
+    pd.DataFrame({"time": [0.5, 1.5, 2.5, 3.5], "pred": Y + 1}).to_csv("a.csv", index=False)
+    pd.DataFrame({"time": times, "pred": Y + 3}).to_csv("b.csv", index=False)
+    pd.DataFrame({"y": Y}).to_csv("t.csv", index=False)
+    assert "may not belong together" in cli("compare -l mae a.csv b.csv t.csv").refusal

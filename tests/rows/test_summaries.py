@@ -1,5 +1,6 @@
 """Totals and averages, which arithmetic tells from data."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -79,3 +80,87 @@ def test_a_category_is_not_taken_for_a_sum_of_labels(cli):
 def test_a_sum_of_labels_is_no_class(cli):
     files = {"p.csv": "id,y,pred\na,1,1\nb,1,0\nc,0,1\nd,1,1\nTotal,3,3\n"}
     assert cli("compute -l accuracy p.csv -f value", files).json == 0.5
+
+
+HEADER, ROWS = STORES.split("\n", 1)
+
+
+@pytest.mark.parametrize(
+    "label", ["Grand_Total", "GrandTotal", "TOTAL_ALL", "NorthTotal", "Total North", "All stores"]
+)
+def test_a_label_may_have_any_separator(mae, label):
+    assert mae(f"{STORES}{label},571,611\n") == (4, 10)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{HEADER}\nTotal,571,611\n{ROWS}",
+        f"{HEADER}\nTotal,571,611\nAverage,142.75,152.75\n{ROWS}",
+        f"{STORES},571,611\nAverage,142.75,152.75\n",
+        f"{STORES}Total,571,611\nAverage,228.4,244.4\n",
+        f"{STORES}Average,142.75,152.75\nTotal,713.75,763.75\n",
+    ],
+)
+def test_a_summary_may_stand_on_top_or_beside_another(mae, text):
+    assert mae(text) == (4, 10)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "Heat,4,4\nUp,2,4\nAll About Eve,3,4\nJaws,5,3\n",
+        "Heat,4,4\nUp,2,4\nJaws,3,1\nMean Girls,3,3\n",
+        "Heat,4,4\nTotal Recall,4,4\nUp,2,4\nJaws,3,1\n",
+        "Heat,2,3\nUp,3,2\nSum 41,5,5\nJaws,3,1\n",
+        "poor,100,110\naverage,200,210\ngood,300,310\n",
+    ],
+)
+def test_a_name_that_equals_a_summary_by_chance_is_data(mae, rows):
+    count, value = mae(f"title,y,pred\n{rows}")
+    frame = pd.read_csv("p.csv")
+    assert (count, value) == (len(frame), pytest.approx((frame.y - frame.pred).abs().mean()))
+
+
+def sales(rows=40):
+    random = np.random.default_rng(0)
+    y = random.normal(100, 20, rows).round(1)
+    regions = np.sort(random.choice(list("NSEW"), rows))
+    stores = [f"s{number}" for number in range(rows)]
+    pred = (y + random.normal(0, 5, rows)).round(1)
+    return pd.DataFrame({"region": regions, "store": stores, "y": y, "pred": pred})
+
+
+@pytest.mark.parametrize("rows", [40, 1500])
+@pytest.mark.parametrize("layout", ["appended", "above each", "with a grand total"])
+def test_subtotals_need_not_stand_below_their_rows(rows, layout):
+    data = sales(rows)
+    totals = data.groupby("region", as_index=False)[["y", "pred"]].sum().assign(store="Total")
+    table = pd.concat([data, totals], ignore_index=True)
+    if layout == "above each":
+        table = table.sort_values(["region", "store"], ignore_index=True)
+    elif layout == "with a grand total":
+        table.loc[len(table)] = ["Total", "", data.y.sum(), data.pred.sum()]
+    result = losscli.compute(predictions=table, loss="mae")
+    assert (result.rows, result.value) == (rows, pytest.approx((data.y - data.pred).abs().mean()))
+
+
+def test_a_total_that_shows_only_in_a_later_shard_is_refused(cli, shards):
+    shards("s", f"{HEADER}\nTotal,571,611\n{ROWS}", 3)
+    assert "Try: --where 'store!=Total'" in cli("compute -l mae s").refusal
+    assert cli("compute -l mae s --where store!=Total -f value").json == 10
+
+
+def test_a_margin_of_unequal_groups_is_refused(cli):
+    table = sales().pivot_table(index="region", values=["y", "pred"], margins=True)
+    table.to_csv("p.csv")
+    assert "Try: --where 'region!=All'" in cli("compute -l mae p.csv").refusal
+    expected = (table.y - table.pred)[:-1].abs().mean()
+    assert cli("compute -l mae p.csv --where region!=All -f value").json == pytest.approx(expected)
+
+
+def test_each_groups_average_may_stand_at_the_end():
+    data = sales()
+    means = data.groupby("region", as_index=False)[["y", "pred"]].mean().assign(store="Average")
+    result = losscli.compute(predictions=pd.concat([data, means], ignore_index=True), loss="mae")
+    assert result.value == pytest.approx((data.y - data.pred).abs().mean())

@@ -118,3 +118,28 @@ def test_auc_takes_scores_that_leave_0_to_1_late(cli, shards):
 def test_auc_does_not_tie_logits_that_are_far_apart():
     logits = [[0, 800], [0, 900], [0, 1000], [900, 0]]
     assert losscli.compute(predictions=logits, targets=[0, 1, 1, 0], loss="auc").value == 1
+
+
+NUMBERS, CLASSES = np.random.default_rng(0).normal(100, 20, 30), np.arange(30) % 3
+
+
+@pytest.mark.parametrize(
+    ("copy", "targets", "loss"),
+    [
+        (NUMBERS.astype("f4"), NUMBERS, "mae"),
+        (NUMBERS, NUMBERS.astype("f4"), "mae"),
+        (NUMBERS.astype("f4").astype(str).astype(float), NUMBERS, "mae"),
+        (np.eye(3)[CLASSES], CLASSES, "accuracy"),
+        (np.eye(3)[CLASSES], CLASSES, "cross-entropy"),
+    ],
+)
+def test_the_targets_in_another_form_are_no_model(cli, copy, targets, loss):
+    np.save("a.npy", copy)
+    np.save("b.npy", targets)
+    assert "equals the targets" in cli(f"compute -l {loss} a.npy b.npy").refusal
+
+
+def test_errors_too_small_for_float32_are_still_a_models(cli):
+    np.save("a.npy", 1e12 + NUMBERS + 0.5)
+    np.save("b.npy", 1e12 + NUMBERS)
+    assert cli("compute -l mae a.npy b.npy -f value").json == 0.5

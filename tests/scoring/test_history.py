@@ -75,8 +75,8 @@ def by_hand(values, season=5):
     return pytest.approx(3 / np.nanmean(np.abs(values[season:] - values[:-season])))
 
 
-def dated(frequency="D", spelling=None, zone=None):
-    times = pd.date_range("2023-03-06", periods=len(VALUES), freq=frequency, tz=zone)
+def dated(frequency="D", spelling=None, zone=None, start="2023-03-06"):
+    times = pd.date_range(start, periods=len(VALUES), freq=frequency, tz=zone)
     return pd.DataFrame({"date": times.strftime(spelling) if spelling else times, "y": VALUES})
 
 
@@ -85,12 +85,25 @@ def dated(frequency="D", spelling=None, zone=None):
     [
         *(("D", x) for x in ("%m/%d/%Y", "%d.%m.%Y", "%m/%d/%y", "%b %d, %Y", "%Y/%m/%d")),
         *(("MS", x) for x in ("%Y-%m", "%B %Y", "%Y%m")),
+        *(("W", x) for x in ("%G-W%V", "%GW%V", "W%V %G", "%G%V")),
+        *(("h", x) for x in ("%Y%m%d%H", "%Y%m%d%H%M")),
+        ("MS", "%YM%m"),
         ("D", "%Y%m%d"),
         ("12h", "%m/%d/%Y %I:%M %p"),
     ],
 )
 def test_any_spelling_of_times_puts_the_rows_in_order(frequency, spelling):
-    assert seasonal(dated(frequency, spelling).sample(frac=1, random_state=0)) == by_hand(VALUES)
+    past = dated(frequency, spelling, start="2023-10-02")
+    assert seasonal(past.sample(frac=1, random_state=0)) == by_hand(VALUES)
+
+
+@pytest.mark.parametrize("spelling", ["{year} Q{quarter}", "Q{quarter}-{year}", "d_{step}"])
+def test_quarters_and_numbered_steps_put_the_rows_in_order(spelling):
+    times = [spelling.format(year=1990 + i // 4, quarter=i % 4 + 1, step=i + 1) for i in range(40)]
+    past = pd.DataFrame({"ds": times, "y": VALUES})
+    assert seasonal(past.sort_values("ds"), 4) == by_hand(VALUES, 4)
+    with pytest.raises(losscli.InputError, match="skips a step"):
+        seasonal(past.drop(17), 4)
 
 
 @pytest.mark.parametrize(
@@ -127,6 +140,27 @@ def test_only_a_skipped_step_is_a_gap(frequency, zone):
     assert seasonal(past) == by_hand(VALUES)
     with pytest.raises(losscli.InputError, match=r"row 18.*skips a step"):
         seasonal(past.drop(17))
+
+
+SIX_DAYS = pd.offsets.CustomBusinessDay(weekmask="Mon Tue Wed Thu Fri Sat")
+
+
+@pytest.mark.parametrize(("frequency", "season"), [(SIX_DAYS, 6), ("bh", 8)])
+def test_what_every_season_skips_is_no_gap(frequency, season):
+    past = dated(frequency, start="2023-03-09")
+    assert seasonal(past, season) == by_hand(VALUES, season)
+    with pytest.raises(losscli.InputError, match="skips a step"):
+        seasonal(past.drop(19), season)
+
+
+def test_a_week_of_six_rows_has_no_season_of_seven():
+    with pytest.raises(losscli.InputError, match="skips a step"):
+        seasonal(dated(SIX_DAYS), 7)
+
+
+def test_a_gap_in_two_seasons_is_no_timetable():
+    with pytest.raises(losscli.InputError, match="skips a step"):
+        seasonal(dated()[:15].drop(7), 7)
 
 
 def test_a_gap_after_the_cutoff_does_no_harm():

@@ -14,6 +14,17 @@ def test_a_shard_of_zero_bytes_needs_the_mark_of_success(cli, path):
     assert cli(f"{MAE} {path}", {"s/_SUCCESS": ""}).json == 2
 
 
+@pytest.mark.parametrize("name", ["DONE", "SUCCESS", "job.log", "err.txt"])
+def test_an_empty_marker_or_log_is_no_shard(cli, name):
+    assert cli(f"{MAE} s", {"s/a.csv": ROWS, f"s/{name}": ""}).json == 2
+
+
+@pytest.mark.parametrize("names", [("a.txt", "b.txt"), ("xaa", "xab"), ("a.csv", "part-1")])
+def test_an_empty_file_that_is_named_like_a_shard_is_one(cli, names):
+    filled, empty = names
+    assert "zero bytes" in cli(f"{MAE} s", {f"s/{filled}": ROWS, f"s/{empty}": ""}).refusal
+
+
 def test_another_jobs_success_does_not_count(cli):
     files = {"s/a/0.csv": ROWS, "s/a/_SUCCESS": "", "s/b/0.csv": "", "s/_SUCCESS": ""}
     assert "s/b/0.csv" in cli(f"{MAE} 's/*/*.csv'", files).refusal
@@ -42,6 +53,7 @@ def test_one_partition_of_an_unfinished_table_is_refused(cli):
     [
         (["p-00000-of-00003", "p-00002-of-00003"], "number 1 is not there"),
         (["p-00000-of-00003", "p-00001-of-00003"], "number 2 is not there"),
+        (["p_1of3", "p_3of3"], "number 2 is not there"),
         (["p-2-of-3-ab12", "p-3-of-3-cd34"], "number 1 is not there"),
         (["k=a/p-0-of-2", "k=a/p-1-of-2", "k=b/p-0-of-2"], "s/k=b: "),
         (["p-0-of-1", "p-0-of-2", "p-1-of-2"], "different runs"),

@@ -288,3 +288,12 @@ def test_long_tables_that_hold_their_targets_are_compared():
     result = losscli.compare(**common, repeat_ids=True)
     assert result.losses[0].difference == pytest.approx(-WIS)
     assert "idle-option" not in [note.code for note in result.notes]
+
+
+def test_levels_called_alpha_are_not_pooled():
+    pred = np.concatenate([LOW, PRED, HIGH])
+    table = pd.DataFrame({"alpha": np.repeat(LEVELS, len(Y)), "y": np.tile(Y, 3), "pred": pred})
+    with pytest.raises(losscli.InputError, match="several levels"):
+        losscli.compute(predictions=table, loss="mae")
+    median = losscli.compute(predictions=table, loss="mae", where="alpha=0.5")
+    assert median.value == pytest.approx(mean_absolute_error(Y, PRED))

@@ -17,6 +17,7 @@ from losscli.output.report import optional
 from losscli.scoring.job import Job
 from losscli.scoring.run import Run
 from losscli.stats.paired import ALPHA, holm
+from losscli.tables.folders import are_same_files
 
 NEW, OLD = 0, 1  # the new model stays first, so that rows are numbered as in its file
 # Without a tolerance, a model that is worse by more than this share fails, significant or not.
@@ -55,7 +56,7 @@ def require_two_models(job: Job) -> None:
 def _is_same_source(first: Any, second: Any) -> bool:
     if not (isinstance(first, str | os.PathLike) and isinstance(second, str | os.PathLike)):
         return first is second
-    return bool(os.path.realpath(first) == os.path.realpath(second))
+    return are_same_files(os.fspath(first), os.fspath(second))
 
 
 def overall_gate(contrast: LossContrast, loss: Loss, tolerance: Tolerance | None) -> Gate:

@@ -59,10 +59,7 @@ def require_comparable(
 
 
 def _in_filters(before: Settings, now: Settings) -> Iterator[_Difference]:
-    def conditions(settings: Settings) -> set[str]:
-        return {re.sub(r"\s*([<>!=]+)\s*", r"\1", text.strip(), count=1) for text in settings.where}
-
-    if conditions(before) != conditions(now):
+    if set(map(_parts_of, before.where)) != set(map(_parts_of, now.where)):
         problem = f"its --where was {_all(before.where)}, but this run's is {_all(now.where)}."
         yield _Difference(problem, "Use the same --where")
 
@@ -71,6 +68,13 @@ def _in_samples(before: Settings, now: Settings) -> Iterator[_Difference]:
     if folded(before.per or "") != folded(now.per or ""):
         problem = f"its --per was {before.per or 'none'}, but this run's is {now.per or 'none'}."
         yield _Difference(problem, "Use the same --per")
+
+
+def _parts_of(condition: str) -> tuple[str, str, frozenset[str]]:
+    """Split a --where into its column, its operator and its values, whose order means nothing."""
+    parts = re.split(r"([<>!=]+)", condition, maxsplit=1)
+    column, operator, values = parts if len(parts) > 1 else (condition, "", "")
+    return column.strip(), operator, frozenset(map(str.strip, values.split(",")))
 
 
 def _in_weights(before: Settings, now: Settings, by_name: bool) -> Iterator[_Difference]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from losscli.commands.check.baseline import load_baseline
@@ -27,10 +28,12 @@ def with_defaults(
     keys = [key for key in LIMITS if key in defaults]
     if keys:
         losses = [_losses_of(keywords) for keywords in completed]
-        in_file = {*texts(defaults.get("loss")), *(spec for own in losses for spec in own)}
-        for own, keywords, specs in zip(checks, completed, losses, strict=True):
-            for key in keys:
-                limits = _merged(key, own, defaults, specs, in_file)
+        for key in keys:
+            stray = _stray_limits(key, defaults, losses)
+            for own, keywords, specs in zip(checks, completed, losses, strict=True):
+                limits = _merged(key, own, defaults, specs)
+                if limits or key not in own:  # an empty list undoes them all
+                    limits += [limit for limit in stray if limit not in limits]
                 keywords[key] = [f"{name}={value!r}" for name, value in limits]
     if "by" in defaults and any(map(_judges_groups, completed)):
         for own, keywords in zip(checks, completed, strict=True):
@@ -40,21 +43,25 @@ def with_defaults(
     return completed
 
 
+def _stray_limits(
+    key: str, defaults: Mapping[str, Any], losses: Sequence[Sequence[str]]
+) -> list[NamedLimit]:
+    """Return the default limits that are on no loss of the file. `losses` are each check's."""
+    if not all(losses):
+        return []  # a check whose losses are not yet known inherits them all, and judges them
+    in_file = [*texts(defaults.get("loss")), *chain.from_iterable(losses)]
+    limits = named_limits(defaults[key], option_name(key))
+    return [limit for limit in limits if not _meant_by(limit, in_file)]
+
+
 def _merged(
-    key: str,
-    check: Mapping[str, Any],
-    defaults: Mapping[str, Any],
-    specs: Sequence[str],
-    in_file: set[str],
+    key: str, check: Mapping[str, Any], defaults: Mapping[str, Any], specs: Sequence[str]
 ) -> list[NamedLimit]:
     """Return a check's own limits under one key, and the defaults' on its other losses."""
-    inherited, own = (named_limits(table.get(key), option_name(key)) for table in (defaults, check))
+    inherited = named_limits(defaults[key], option_name(key))
     if key not in check:
-        return [
-            limit
-            for limit in inherited
-            if not specs or _meant_by(limit, specs) or not _meant_by(limit, list(in_file))
-        ]
+        return [limit for limit in inherited if not specs or _meant_by(limit, specs)]
+    own = named_limits(check[key], option_name(key))
     if not own or not all(limit.loss for limit in own):
         return own  # an empty list undoes the defaults, and a bare limit is on the only loss
     default_losses = texts(defaults.get("loss"))
@@ -62,8 +69,12 @@ def _merged(
         inherited = [NamedLimit(name or default_losses[0], value) for name, value in inherited]
     specs = specs or [limit.loss for limit in (*inherited, *own) if limit.loss]
     taken = {spec for limit in own for spec in _meant_by(limit, specs)}
-    meant = ((limit, _meant_by(limit, specs)) for limit in inherited)
-    return [*(limit for limit, found in meant if found and taken.isdisjoint(found)), *own]
+    kept = []
+    for limit in inherited:
+        meant = _meant_by(limit, specs)
+        if meant and taken.isdisjoint(meant):
+            kept.append(limit)
+    return [*kept, *own]
 
 
 def _losses_of(keywords: Mapping[str, Any]) -> tuple[str, ...]:

@@ -21,12 +21,14 @@ from losscli.scoring.job import Job
 from losscli.scoring.request import Request
 from losscli.scoring.run import Run, execute
 from losscli.scoring.scored import Scored
+from losscli.scoring.tally import Keys
 
 
 class _Kept(NamedTuple):
     totals: Totals
     differences: Compared | None
     rows_above: tuple[int, ...]  # each of the limits on rows
+    groups: tuple[Keys, ...]  # under each --by, where --subset may leave some out
 
 
 def judge(
@@ -43,11 +45,16 @@ def judge(
     _refuse_idle(limits, has_reference, request)
     job = _job(request, baseline)
     detail = Detail(worst, fingerprinted_ids=job.plan.matching.shown_id if baseline else ())
+    may_lose_groups = request.options.subset and job.plan.groups and job.plan.matching.target_file
+    if may_lose_groups:
+        for table in job.tables:
+            table.keep()
 
     def keep(scored: Scored) -> _Kept:
         above = (scored.of(0)[i].rows > with_rounding(limit) for i, limit, _ in limits.rows)
         differences = comparison.keep(scored) if comparison else None
-        return _Kept(detail.keep(scored), differences, tuple(int(rows.sum()) for rows in above))
+        groups = Keys.each(scored.batch.groups) if may_lose_groups else ()
+        return _Kept(detail.keep(scored), differences, tuple(int(x.sum()) for x in above), groups)
 
     with without_leaving_out(job.plan):
         run, kept = execute(job, keep, sink)
@@ -69,7 +76,7 @@ def judge(
         judged += _against_gates(run, compared, kept.differences, limits, notes)
     if limits.expect_rows is not None:
         judged.append(gates.count_gate(result, limits.expect_rows))
-    judged += unpredicted_gates(run)
+    judged += unpredicted_gates(run, kept.groups)
     if all(gate.passed for gate in judged):
         judged += gates.infinity_gates(result.losses)
     notes += _remarks(result, limits, request, has_reference)

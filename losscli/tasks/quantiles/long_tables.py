@@ -30,7 +30,7 @@ from losscli.tasks.quantiles.levels import as_meant
 _CERTAIN_NAMES = {"output_type_id", "quantile_level", "quantile_levels"}  # which no feature has
 _SURE_NAMES = {*_CERTAIN_NAMES, "quantile", "quantiles"}
 _LIKELY_NAMES = {*_SURE_NAMES, "q", "tau"}
-_FAINT_NAMES = {"level", "levels", "percentile"}
+_FAINT_NAMES = {"alpha", "alphas", "level", "levels", "percentile", "percentiles"}
 _MOST_LEVELS = 100
 # Predictions are quantiles if the share of targets below them is this near to the lowest and the
 # highest level, and rises between those by so many standard errors.
