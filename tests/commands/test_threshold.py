@@ -152,3 +152,13 @@ def test_a_page_has_the_curves(cli, tmp_path):
 )
 def test_refusals(cli, options, rows, message):
     assert message in cli(f"threshold d.csv {options}", {"d.csv": f"y,prob\n{rows}\n"}).refusal
+
+
+def test_great_logits_are_cut_exactly():
+    result = losscli.threshold(predictions=logit(P) * 30, targets=Y, from_="logits")
+    assert result.value == pytest.approx(max(metrics.f1_score(Y, cut < P) for cut in midpoints(P)))
+
+
+def test_a_best_cut_that_no_probability_expresses_is_refused():
+    with pytest.raises(losscli.InputError, match="Divide the logits"):
+        losscli.threshold(predictions=logit(P) + 60, targets=Y, from_="logits")

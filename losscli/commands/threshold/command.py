@@ -145,6 +145,7 @@ def _search(run: Run, kept: _Kept, id: Clustering | None) -> Search:
 def _result(run: Run, kept: _Kept, purpose: Purpose) -> ThresholdResult:
     id = _coarsest_id(kept)
     search, goal, like = _search(run, kept, id), purpose.goal, kept.like[0]
+    search.require_exact(purpose)
     purpose.require_possible(search.cuts)
     best = purpose.best(search.cuts)
     cut, folds = search.cuts.threshold(best), search.held_out(purpose)

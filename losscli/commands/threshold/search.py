@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from losscli.commands.threshold.purpose import Purpose
+from losscli.core.errors import Fault
 from losscli.core.inputs import Floats, Integers, Mask
 from losscli.stats.cutoffs import Confusions, Cuts, is_above
 from losscli.stats.moments import Groups
 
 FOLDS = 5
+_GREAT_LOGIT = 20  # beyond which probabilities begin to round to ties
 
 
 class _Sorted(NamedTuple):
@@ -51,6 +53,23 @@ class Search:
         probabilities, is_positive, weights = self._sorted[0]
         sizes = len(probabilities) - probabilities[::-1].searchsorted(thresholds, "right")
         return Confusions.of_first(sizes, is_positive, weights)
+
+    def require_exact(self, purpose: Purpose) -> None:
+        """Refuse logits whose best cut lies where no probability can express it."""
+        if not self.are_logits or np.abs(self.scores).max() < _GREAT_LOGIT:
+            return
+        # Ranks keep every logit apart. Only minus infinity ranks 0, as nothing lies below it.
+        ranks = np.unique(np.append(self.scores, -np.inf), return_inverse=True)[1][:-1]
+        order = np.argsort(ranks)[::-1]
+        exact = Cuts.of(*_Sorted(ranks.astype(float), self.is_positive, self.weights).take(order))
+        size = exact.sizes[purpose.best(exact)]
+        threshold = self.cuts.threshold(purpose.best(self.cuts))
+        if np.count_nonzero(is_above(self.scores, threshold, are_logits=True)) != size:
+            raise Fault.OUT_OF_RANGE(
+                f"the best cut is near a logit of {self.scores[order[max(size - 1, 0)]]:.6g}, "
+                "where probabilities are too close to 0 or 1 to tell the rows apart.",
+                "Divide the logits by a constant, which keeps their order.",
+            )
 
     def held_out(self, purpose: Purpose) -> Confusions | None:
         """Count each fold at the cut that the others choose, unless those ever lack a class."""
