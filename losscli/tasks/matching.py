@@ -34,6 +34,11 @@ class Query:
         """What the loss takes the predictions to be."""
         return self.measure.loss.kind
 
+    def goes_by_class(self, targets: Sequence[Column]) -> bool:
+        """Tell whether the options slice or weigh the positions by these targets."""
+        is_key = any(column in self.evidence.reserved for column in targets)
+        return is_key or "target" in self.options.by or bool(self.options.class_weight)
+
 
 class Finder(NamedTuple):
     """How a task is recognised. Each module in the list of tasks has one, called `FINDER`."""

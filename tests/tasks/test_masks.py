@@ -111,3 +111,15 @@ def test_channels_without_the_background_are_not_pooled():
 def test_the_dice_loss_takes_no_slices_of_pixels():
     with pytest.raises(losscli.InputError, match="whole images"):
         values(P, TRUE, "dice-loss", by="target")
+
+
+def test_levels_of_grey_are_no_classes():
+    with pytest.raises(losscli.InputError, match="divide it by 255"):
+        values((P * 255).astype(np.uint8), TRUE, "dice")
+
+
+@pytest.mark.parametrize(("predictions", "targets"), [(HARD * 255, TRUE), (CLASSES, CLASSES)])
+def test_whole_numbers_are_not_offered_as_logits(predictions, targets):
+    with pytest.raises(losscli.InputError, match="whole numbers") as refusal:
+        values(predictions, targets, "dice-loss")
+    assert "logits" not in str(refusal.value)

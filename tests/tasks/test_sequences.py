@@ -157,8 +157,48 @@ def test_repeats_are_sets_where_stated(cli):
         ((["O", None], ["O", "O"]), "", "is missing"),
         ((["O"], "O"), "", "is not a list"),
         ((["O"], ["O"]), "--ignore-label O", "would hide false entities"),
+        ((["O"], ["O"]), "--by target", "counts whole entities"),
     ],
 )
 def test_refusals(cli, row, options, message):
     files = {"d.jsonl": lines([(["B-X", "I-X", "O"], ["B-X", "O", "O"]), row])}
     assert message in cli(f"compute -m f1 d.jsonl {options}", files).refusal
+
+
+@pytest.mark.parametrize("separator", [" ", ",", "|"])
+def test_joined_tags_are_not_one_class_a_sentence(cli, separator):
+    pd.DataFrame(sentences("BI")).map(separator.join).to_csv("d.csv", index=False)
+    fix = cli("compute -m f1 d.csv").refusal.split("Try: ")[1]
+    assert cli(f"compute -m f1 d.csv -f value {fix}").json == pytest.approx(SEQEVAL["BI"][0])
+
+
+TAGS = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]
+
+
+def numbered(rows, padding):
+    return np.array([[*map(TAGS.index, row), *[padding] * (8 - len(row))] for row in rows])
+
+
+@pytest.mark.parametrize("has_logits", [False, True])
+def test_classes_name_the_tags_that_numbers_stand_for(has_logits):
+    tags = sentences("BI")
+    predicted, true = numbered(tags["predictions"], 1), numbered(tags["labels"], -100)
+    predictions = 4 * np.eye(5)[predicted] - 1 if has_logits else predicted
+    options = {"loss": SPECS, "classes": TAGS, "ignore_label": -100}
+    assert values(predictions=predictions, targets=true, **options) == pytest.approx(SEQEVAL["BI"])
+
+
+@pytest.mark.parametrize("predictions", [PREDICTED, 4 * np.eye(4)[PREDICTED] - 1])
+def test_the_number_of_o_cannot_be_ignored(predictions):
+    with pytest.raises(losscli.InputError, match="would hide false entities"):
+        values(predictions=predictions, targets=TRUE, loss="f1", classes=TAGS[:4], ignore_label=0)
+
+
+def test_a_number_beyond_the_classes_is_refused():
+    with pytest.raises(losscli.InputError, match="not among --classes"):
+        values(predictions=PREDICTED, targets=TRUE, loss="f1", classes=TAGS[:3])
+
+
+def test_sets_of_numbers_are_told_to_become_names(cli):
+    files = {"d.jsonl": lines([([0, 2], [2]), ([1], [1, 3])])}
+    assert "save names" in cli("compute -m f1 d.jsonl", files).refusal

@@ -21,12 +21,13 @@ from losscli.tables.head import ArrayCell, Column
 from losscli.tables.selection import named, undecided, with_usual_name
 from losscli.tables.values import number_of
 from losscli.tasks.arrays.layout import Layout, layout_of, misfit, squeezed, unpadded
-from losscli.tasks.arrays.pixels import refuse_channels
+from losscli.tasks.arrays.pixels import refuse_channels, refuse_whole_numbers
 from losscli.tasks.arrays.task import Arrays
 from losscli.tasks.base import needs_one_distribution
 from losscli.tasks.classes.scale import PROBABILITIES, RAW, Scale, needs_scores
 from losscli.tasks.matching import Finder, Query
 from losscli.tasks.options import Options
+from losscli.tasks.sequences.entities import OUTSIDE, is_tag, mark_entities, require_whole_entities
 
 _SAMPLED_POSITIONS, _SAMPLED_CELLS, _FEW_POSITIONS = 200, 1 << 20, 8
 # A shift fits far better where its loss is below this share, by this many standard errors.
@@ -58,6 +59,8 @@ def match(query: Query) -> Arrays | None:
     width = scores.shape[layout.axis] if layout.axis else 0  # of a position's class scores
     if query.kind in _OF_MASKS and not layout.axis:
         refuse_channels((first_targets, first_scores), Place(scores.file))
+        if query.kind == kinds.MASKS and options.from_ is None:
+            refuse_whole_numbers(first_scores, Place(scores.file))
         width = 0 if _are_labels(query, first_scores, first_targets) else 1
     names = _class_names(options, width, Place(scores.file))
     heads = evidence.targets.head, own.head
@@ -78,6 +81,8 @@ def match(query: Query) -> Arrays | None:
         mask=_as_field(masks[:1]) if masks else None,
         needs_scores=needs_scores(query.measure.loss),
     )
+    if width > 1 and len(scores.shape) == 3:
+        task = replace(task, has_entities=_counts_entities(query, task))
     unshifted = layout._replace(is_shifted=False)
     sample = unshifted.scores(first_scores)
     labels = unshifted.targets(first_targets, first_scores, Place(scores.file))
@@ -200,6 +205,26 @@ def _are_labels(query: Query, predicted: NDArray[Any], true: NDArray[Any]) -> bo
     if predicted.dtype.kind in "biu":
         return True
     return bool(not (predicted % 1 > 0).any() and ((predicted > 1).any() or (true > 1).any()))
+
+
+def _counts_entities(query: Query, task: Arrays) -> bool:
+    """Tell whether --classes names entity tags, under a score that counts entities."""
+    if query.kind != kinds.LABELS or task.needs_scores or not mark_entities(task.names):
+        return False
+    from losscli.losses.decisions import Ratio  # which other losses need not load
+
+    if not isinstance(query.measure.loss, Ratio):
+        return False
+    others = [name for name in task.names if not is_tag(name)]
+    if others:
+        raise Fault.UNKNOWN_CLASS(
+            f"--classes names entity tags, but also {listed(others)}.",
+            "Save the predicted tags as lists of names, with O in place of those.",
+        )
+    ignores_outside = OUTSIDE in task.names and task.names.index(OUTSIDE) in task.ignored
+    goes_by_class = query.goes_by_class(task.targets.columns)
+    require_whole_entities(query.measure.label, ignores_outside, goes_by_class)
+    return True
 
 
 def _class_names(options: Options, length: int, place: Place) -> tuple[str, ...]:

@@ -64,10 +64,7 @@ def match(query: Query) -> Masks:
             "Save them as [N, H, W] or [N, C, H, W]. For plain rows, use dice.",
             Place(query.evidence.predictions.head.file),
         )
-    is_by_class = "target" in query.options.by or any(
-        column in query.evidence.reserved for column in arrays.targets.columns
-    )
-    if is_by_class or query.options.class_weight:
+    if query.goes_by_class(arrays.targets.columns):
         raise Fault.BAD_OPTION(
             f"{label} is of whole images, so it takes neither --by target nor --class-weight.",
             "dice and iou list each class.",

@@ -13,6 +13,7 @@ from losscli.roles.score_sets import SUM_TOLERANCE
 WHITE = 255  # in an image of a mask, either the foreground or pixels to leave out
 DIVIDE = "If 255 stands for 1, save the mask as mask > 127, or divide it by 255."
 _MANY_PIXELS = 50  # which would hardly all miss each other along an axis by chance
+_MANY_GREYS = 16  # more than the classes that a model would stray into from two
 
 
 def refuse_channels(first_rows: Collection[NDArray[Any]], place: Place) -> None:
@@ -32,6 +33,16 @@ def refuse_channels(first_rows: Collection[NDArray[Any]], place: Place) -> None:
                 place,
                 [Fix.of("--class-axis", str(whole[0]))] if len(whole) == 1 else [],
             )
+
+
+def refuse_whole_numbers(predicted: NDArray[Any], place: Place) -> None:
+    """Refuse labels or levels of grey where probabilities are due, lest they pass for logits."""
+    if predicted.min() >= 0 and predicted.max() > 1 and not (predicted % 1 > 0).any():
+        raise Fault.OUT_OF_RANGE(
+            f"the predictions are whole numbers up to {predicted.max():g}, and not probabilities.",
+            f"{DIVIDE} For predicted classes, use dice.",
+            place,
+        )
 
 
 def _sums_to_one(values: NDArray[Any], axis: int) -> bool:
@@ -56,6 +67,8 @@ def refuse_other_white(true: Collection[int], predicted: Collection[int], place:
     is_black_and_white = [WHITE in side and set(side) <= {0, WHITE} for side in (true, predicted)]
     if any(is_black_and_white):
         is_unlike = not {*true, *predicted} <= {0, WHITE}
+    elif set(true) <= {0, 1}:
+        is_unlike = len(predicted) > _MANY_GREYS
     else:
         is_unlike = max(true, default=0) == WHITE and max(predicted, default=0) < WHITE / 2
     if not is_unlike:

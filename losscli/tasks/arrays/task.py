@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
 from typing import Any
@@ -26,6 +26,7 @@ from losscli.tasks.arrays.layout import Layout, unpadded
 from losscli.tasks.arrays.pixels import DIVIDE, WHITE, may_be_void, refuse_other_white
 from losscli.tasks.base import Positions, Samples, Task, missing_at
 from losscli.tasks.classes.scale import PROBABILITIES, Scale, SeenScores
+from losscli.tasks.sequences.entities import entities_of
 
 _CHUNK_CELLS = 1 << 17  # as floats, these and a formula's copies stay in the processor's cache
 _USUAL_PADDING = (-100, -1, WHITE)
@@ -53,6 +54,7 @@ class Arrays(Task):
     positive: str | None
     mask: Field | None  # the attention mask, which shows padding
     needs_scores: bool  # though the loss is on labels
+    has_entities: bool = False  # the classes are entity tags, which the loss counts as such
 
     @property
     def fields(self) -> list[Field]:
@@ -74,6 +76,8 @@ class Arrays(Task):
         if not self.layout.axis:
             return values
         along = f"{values} along axis {self.layout.axis}"
+        if self.has_entities:
+            along += ", of entity tags"
         return f"{along}, each of the next target" if self.layout.is_shifted else along
 
     @property
@@ -191,7 +195,8 @@ class _ArrayPositions(Positions):
 
     def chunks(self) -> Iterator[tuple[slice, Inputs]]:
         task = self.task
-        takes_top = task.scale is None or not (len(task.names) == 2 or task.needs_scores)
+        may_be_cut = len(task.names) == 2 or task.needs_scores
+        takes_top = task.scale is None or task.has_entities or not may_be_cut
         if task.kind == kinds.LABELS and task.has_labels and takes_top:
             yield slice(0, None), self._decisions()
             return
@@ -234,7 +239,11 @@ class _ArrayPositions(Positions):
         if not has_axis:
             self.seen.true.update(classes[np.flatnonzero(np.bincount(targets))].tolist())
             self.seen.predicted.update(classes[np.flatnonzero(np.bincount(predictions))].tolist())
-        return Inputs(predictions, targets, names, keys=names, positive=self.task.positive)
+        inputs = Inputs(predictions, targets, names, keys=names, positive=self.task.positive)
+        if not self.task.has_entities:
+            return inputs
+        starts = self.ends - self.sizes
+        return replace(inputs, entities=entities_of(names, targets, predictions, starts))
 
     def _checked_scores(self) -> Iterator[tuple[slice, Floats]]:
         size = max(1, _CHUNK_CELLS // self.scores.shape[-1])

@@ -9,7 +9,8 @@ import numpy as np
 
 from losscli.core import arrays
 from losscli.core.arrays import pc
-from losscli.core.errors import Fault, InputError, Place, listed, quoted
+from losscli.core.errors import Fault, InputError, Place, listed, quoted, shortened
+from losscli.core.fixes import Fix
 from losscli.core.inputs import Inputs, Integers
 from losscli.core.names import is_missing, label_key
 from losscli.core.notes import Note, Remark
@@ -23,6 +24,7 @@ from losscli.tables.checks import distinct_labels
 from losscli.tables.head import Column, is_meant_as_number
 from losscli.tables.values import number_of
 from losscli.tasks.base import PlainRows, Task
+from losscli.tasks.sequences.entities import mark_entities
 
 
 @dataclass
@@ -121,6 +123,7 @@ class Labels(Task):
 
     def audit(self, seen: SeenLabels, losses: Sequence[Loss]) -> Iterator[Note]:
         if not self.names:
+            _refuse_joined_sequences(seen.true, self.targets.place)
             _refuse_joined_tags([*seen.true, *seen.predicted], self.targets.place)
         true = {self.class_of(label): label for label in seen.true}
         predicted = {self.class_of(label): label for label in seen.predicted}
@@ -138,6 +141,20 @@ class Labels(Task):
         strangers = sorted(label for key, label in predicted.items() if key not in true)
         if strangers:
             yield Remark.UNUSED_CLASS(f"Predicted, but never a target: {listed(strangers)}.")
+
+
+def _refuse_joined_sequences(labels: Collection[str], place: Place) -> None:
+    """Refuse labels that each join a sentence's entity tags, as every sentence would be a class."""
+    for separator in " |;,":
+        joined = [label for label in labels if separator in label]
+        parts = {part for label in joined for part in label.split(separator)}
+        if mark_entities(parts):
+            raise Fault.UNCLEAR_CLASS(
+                f"{quoted(shortened(min(joined), 40))} looks like a sequence of entity tags.",
+                "If it is, give what joins them with --tag-separator. If not, use --classes.",
+                place,
+                [Fix.of("--tag-separator", separator)],
+            )
 
 
 def _refuse_joined_tags(labels: Collection[str], place: Place) -> None:

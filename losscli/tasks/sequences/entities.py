@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from losscli.core.errors import Fault
 from losscli.core.inputs import Entities, Integers, Mask
 
 OUTSIDE = "O"
@@ -26,6 +27,20 @@ def mark_entities(labels: Collection[str]) -> bool:
         return OUTSIDE in labels and all(map(is_tag, labels))
     has_scheme = OUTSIDE in labels or any(f"B{x[1:]}" in labels for x in with_kind if x[0] != "B")
     return has_scheme and 2 * sum(map(is_tag, labels)) > len(labels)
+
+
+def require_whole_entities(score: str, ignores_outside: bool, goes_by_class: bool) -> None:
+    """Refuse options that treat a position by its tag, as an entity spans several tags."""
+    if ignores_outside:
+        raise Fault.BAD_OPTION(
+            f"--ignore-label O would hide false entities from {score}.",
+            "Leave it out: O is no entity, and so earns no credit.",
+        )
+    if goes_by_class:
+        raise Fault.BAD_OPTION(
+            f"{score} counts whole entities, so it takes neither --by target nor --class-weight.",
+            "Leave that out: the report lists each kind of entity.",
+        )
 
 
 def entities_of(

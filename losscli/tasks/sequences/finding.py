@@ -17,7 +17,7 @@ from losscli.tables.selection import named, undecided, with_usual_name
 from losscli.tables.values import number_of
 from losscli.tasks.matching import Finder, Query
 from losscli.tasks.sequences.entities import is_tag, mark_entities
-from losscli.tasks.sequences.lists import Lists, spelling
+from losscli.tasks.sequences.lists import Lists, class_named, spelling
 from losscli.tasks.sequences.task import Sequences
 
 _MASKS = ("decoder_attention_mask", "attention_mask")
@@ -64,18 +64,21 @@ def match(query: Query) -> Sequences | None:
         return None
     own = _only(predicted, "prediction", evidence.predictions)
     other = _only([b for a, b in pairs], "target", evidence.targets)
-    ignored = tuple(map(spelling, options.ignore_label))
+    names = tuple(map(spelling, options.classes or ()))
+    ignored = tuple(class_named(spelling(label), names) for label in options.ignore_label)
     heads = evidence.targets.head, evidence.predictions.head
     masks = [c for name in _MASKS for head in heads for c in named(head.columns, name)]
     return Sequences(
         predictions=own.field,
         targets=other.field,
         roles=Roles(_role(own, evidence.predictions), _role(other, evidence.targets)),
-        has_entities=mark_entities((own.labels | other.labels) - set(ignored)),
+        names=names,
+        has_entities=mark_entities((set(names) or own.labels | other.labels) - set(ignored)),
         is_stated=is_stated,
+        goes_by_class=query.goes_by_class(other.field.columns),
         separator=options.tag_separator,
         ignored=ignored,
-        positive=options.positive and spelling(options.positive),
+        positive=options.positive and class_named(spelling(options.positive), names),
         mask=_field_of(masks[:1]) if masks else None,
         words=tuple(filter(evidence.holds_tags, heads[0].data)) if evidence.is_one_file else (),
     )

@@ -59,6 +59,12 @@ def spelling(entry: Any) -> str:
     return text if number is None else str(number)
 
 
+def class_named(label: str, classes: Sequence[str]) -> str:
+    """Return the class that a label counts to from 0, unless the classes are numbers too."""
+    is_position = label.isdecimal() and int(label) < len(classes)
+    return classes[int(label)] if is_position and not any(map(str.isdecimal, classes)) else label
+
+
 def _entries(cell: str, separator: str | None) -> Sequence[Any] | None:
     if cell.startswith("["):
         with suppress(orjson.JSONDecodeError, TypeError):

@@ -24,21 +24,28 @@ from losscli.tables.head import Column
 from losscli.tables.values import number_of
 from losscli.tasks.base import Positions, Task
 from losscli.tasks.classes.labels import SeenLabels
-from losscli.tasks.sequences.entities import OUTSIDE, entities_of, is_tag, mark_entities
-from losscli.tasks.sequences.lists import Lists
+from losscli.tasks.sequences.entities import (
+    OUTSIDE,
+    entities_of,
+    is_tag,
+    mark_entities,
+    require_whole_entities,
+)
+from losscli.tasks.sequences.lists import Lists, class_named
 
 _PADDING = frozenset({"-100", "<pad>", "[pad]"})
 
 
 @dataclass(frozen=True, kw_only=True)
 class Sequences(Task):
-    """Two equally long lists of labels a row."""
+    """Two equally long lists of labels a row. `names` are those of --classes, if it was given."""
 
     has_positions = True
 
     targets: Field
     has_entities: bool  # the labels are BIO tags or their like
     is_stated: bool  # by --from sequences
+    goes_by_class: bool  # the options slice or weigh the positions by their targets
     separator: str | None
     ignored: tuple[str, ...]  # the targets that mark positions to leave out
     positive: str | None
@@ -62,15 +69,12 @@ class Sequences(Task):
         return "labels"
 
     def options_used(self, measure: Measure) -> set[str]:
-        used = {"from_", "tag_separator"}
+        used = {"classes", "from_", "tag_separator"}
         return used if measure.has_rows or self.has_entities else used | {"positive"}
 
     def settled(self, measure: Measure, notes: list[Note]) -> Loss:
-        if self.has_entities and OUTSIDE in self.ignored and isinstance(measure.loss, Ratio):
-            raise Fault.BAD_OPTION(
-                f"--ignore-label O would hide false entities from {measure.label}.",
-                "Leave it out: O is no entity, and so earns no credit.",
-            )
+        if self.has_entities and isinstance(measure.loss, Ratio):
+            require_whole_entities(measure.label, OUTSIDE in self.ignored, self.goes_by_class)
         return measure.loss
 
     def require_like(self, first: Task) -> None:
@@ -122,8 +126,12 @@ class Sequences(Task):
 
     def _lists(self, block: Block, field: Field) -> Lists:
         if field.numeric:
-            return Lists.of_matrix(block[field])
-        return Lists.of_cells(block[field].to_pylist(), self.separator)
+            lists = Lists.of_matrix(block[field])
+        else:
+            lists = Lists.of_cells(block[field].to_pylist(), self.separator)
+        if field is self.mask:
+            return lists
+        return lists._replace(labels=[class_named(label, self.names) for label in lists.labels])
 
     def _whole_lists(self, block: Block, field: Field) -> Lists:
         lists = self._lists(block, field)
@@ -142,7 +150,10 @@ class Sequences(Task):
         row = arrays.first(true.sizes != predicted.sizes)
         hint = "Save a prediction for every position, and pad or cut both sides alike."
         if not (self.is_stated or self.has_entities):
-            hint += " If the lists are sets of names, whose order does not count, add --from tags."
+            if all(whole_number(label) is not None for label in true.labels):
+                hint += " If the lists are sets of labels, save names in place of the numbers."
+            else:
+                hint += " If the lists are sets, whose order does not count, add --from tags."
         raise Fault.WRONG_SHAPE(
             f"this sequence has {counted(int(predicted.sizes[row]), 'label')}, and its target has "
             f"{true.sizes[row]:,}.",
@@ -177,6 +188,9 @@ class Sequences(Task):
         if number is not None and number % 1:
             problem = f"{label} is a score, but the first rows hold sequences of labels."
             return Fault.UNCLEAR_SCALE(problem, "Save each position's predicted class.")
+        if self.names and label not in self.names and not (is_target and is_padding):
+            problem = f"{quoted(label)} is not among --classes, which count from 0."
+            return Fault.UNKNOWN_CLASS(problem, "Name every class, or use --ignore-label.")
         if self.has_entities and not is_tag(label):
             problem = f"{quoted(label)} is no entity tag, such as O, B-PER or I-PER."
             hint = "If it marks positions to leave out, name it with --ignore-label."
