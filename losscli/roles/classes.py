@@ -59,7 +59,7 @@ class ClassList:
         joint = next((mark for mark in "|;" if mark in label), None)
         if joint:
             option = f"--tag-separator {shell_quoted(joint)}"
-            hint = f"If it is several tags, add {option}, and use --loss bce."
+            hint = f"If it is several tags, add {option}, and use bce, f1 or roc-auc."
         elif self.by_position:
             hint = f"Labels count the {len(self.names)} prediction columns from 0. If not, {how}"
         else:
