@@ -82,8 +82,11 @@ class Counts(NamedTuple):
         """Make a group of each confusion matrix, whose classes are called 0 and 1."""
         tp, fp, fn, tn = confusions
         totals = np.block([[tn, tp], [tn + fp, tp + fn], [tn + fn, tp + fp]]).T
-        groups = Groups(np.tile(np.arange(len(tp)), 2), len(tp))
-        sums = Sums.of(("0", "1"), np.arange(2).repeat(len(tp)), totals, groups)
+        owners, codes = np.tile(np.arange(len(tp)), 2), np.arange(2).repeat(len(tp))
+        occurs = totals.any(axis=1)
+        if not occurs.all():  # which is rare, so a search of millions of cuts copies few
+            owners, codes, totals = owners[occurs], codes[occurs], totals[occurs]
+        sums = Sums(("0", "1"), Groups(owners, len(tp)), codes, totals)
         return cls(sums, Counter(zip(sums.keys, sums.keys, strict=True)))
 
     @property

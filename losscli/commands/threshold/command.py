@@ -157,8 +157,8 @@ def _result(run: Run, kept: _Kept, purpose: Purpose) -> ThresholdResult:
     )
     drawn = [goal] if isinstance(goal, Cost) else list(dict.fromkeys([goal, *scores[:3]]))
     notes = [*run.notes, *hidden_groups(run.job.plan, kept.rows[1:]), *_remarks(chosen, folds)]
-    positive, rows = like.names[positive_scores(like)[1]], (search.scores, search.is_positive)
-    curves = tradeoff_charts(*rows, search.weights, positive, search.at(cut))
+    positive = like.names[positive_scores(like)[1]]
+    curves = tradeoff_charts(*search.ranked, positive, search.at(cut))
     return ThresholdResult(
         **vars(chosen),
         held_out=optional(goal.values(folds.pooled())[0]) if folds else None,

@@ -38,10 +38,15 @@ class Search:
     weights: Floats | None
     units: Integers | None  # rows with one code go in one fold
 
+    @property
+    def ranked(self) -> _Sorted:
+        """The rows from the highest probability down."""
+        return self._sorted[0]
+
     @cached_property
     def cuts(self) -> Cuts:
         """Those of all the rows."""
-        return Cuts.of(*self._sorted[0])
+        return Cuts.of(*self.ranked)
 
     def at(self, threshold: float) -> Confusions:
         """Count the rows at a threshold, as `compute` does."""
@@ -50,7 +55,7 @@ class Search:
 
     def along(self, thresholds: Floats) -> Confusions:
         """Count the rows at each of many thresholds."""
-        probabilities, is_positive, weights = self._sorted[0]
+        probabilities, is_positive, weights = self.ranked
         sizes = len(probabilities) - probabilities[::-1].searchsorted(thresholds, "right")
         return Confusions.of_first(sizes, is_positive, weights)
 
