@@ -54,11 +54,11 @@ def is_of_a_subtotal(text: str) -> bool:
     return "total" in letters and letters not in ("total", "totals")
 
 
-def are_labels(texts: Texts, only_sure: bool) -> Mask:
+def are_labels(texts: Texts) -> Mask:
     """Tell which texts may be a summary's label."""
     # A search of the bytes is far quicker than the pattern, and spares most blocks that.
     offsets = arrays.offsets(texts)
     data = bytes(memoryview(texts.buffers()[2] or b"")[offsets[0] : offsets[-1]]).lower()
     if not any(part in data for part in _WORD_PARTS):
         return np.zeros(len(texts), bool)
-    return arrays.to_numpy(pc.match_substring_regex(texts, _SURE if only_sure else _ANY))
+    return arrays.to_numpy(pc.match_substring_regex(texts, _ANY))

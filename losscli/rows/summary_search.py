@@ -21,7 +21,7 @@ from losscli.tables.block import Block, Field
 from losscli.tables.cells import numbers_in
 
 _ROWS_OF_A_CATEGORY = 3  # a label that is data so often is tested no further
-_MANY_NAMES = 100  # once so many labels were data, loose ones are tested no further
+_MANY_NAMES = 1000  # once so many labels were data, only the last rows are tested
 _MOST_SUSPECTS = 1000  # more are a category
 _LAST_ROWS = 5  # among which a sum may have no label
 _MARGIN = "All"  # pandas' label
@@ -112,12 +112,24 @@ class Search:
         return dict(sorted(found.items()))
 
     def _may_be_labels(self, block: Block, column: Field) -> Mask:
-        is_labelled = are_labels(block[column], only_sure=len(self._data_labels) >= _MANY_NAMES)
-        if len(self._suspects) <= _MOST_SUSPECTS or not is_labelled.any():
+        is_labelled = are_labels(block[column])
+        if self._has_many_names:
+            is_labelled = is_labelled & (np.arange(block.rows) >= block.rows - _LAST_ROWS)
+        # A label such as `Total` may recur as that of subtotals, which only the file's end shows.
+        is_full = len(self._suspects) > _MOST_SUSPECTS
+        categories = [
+            text
+            for text, rows in self._data_labels.items()
+            if rows >= _ROWS_OF_A_CATEGORY and (is_full or Label.of(text) is Label.LOOSE)
+        ]
+        if not (categories and is_labelled.any()):
             return is_labelled
-        categories = [x for x, rows in self._data_labels.items() if rows >= _ROWS_OF_A_CATEGORY]
         is_category = pc.is_in(block[column], arrays.from_strings(categories))
         return np.asarray(is_labelled & ~arrays.to_numpy(is_category))
+
+    @property
+    def _has_many_names(self) -> bool:
+        return len(self._data_labels) >= _MANY_NAMES
 
     def _below_their_rows(
         self, block: Block, parts: Sequence[Floats], labelled: dict[int, Field]
@@ -125,10 +137,10 @@ class Search:
         """Return the rows that summarise a run just above them, and add the rest to the totals."""
         found, added = {}, 0
         for row, column in labelled.items():
+            if self._has_many_names and row < block.rows - _LAST_ROWS:
+                continue
             text = arrays.text_at(block[column], row)
-            has_many_names = len(self._data_labels) >= _MANY_NAMES
-            is_category = text and self._data_labels[text] >= _ROWS_OF_A_CATEGORY
-            if is_category or (has_many_names and Label.of(text) is Label.LOOSE):
+            if text and self._data_labels[text] >= _ROWS_OF_A_CATEGORY:
                 continue
             self._data += Totals.of([part[added:row] for part in parts])
             values = _row_of(parts, row)
@@ -170,7 +182,7 @@ class Search:
 
     def _add_suspects(self, block: Block, parts: Sequence[Floats], kept: dict[int, Field]) -> None:
         for above, (row, column) in enumerate(kept.items()):
-            if len(self._suspects) > _MOST_SUSPECTS:
+            if len(self._suspects) > _MOST_SUSPECTS or self._has_many_names:
                 return
             text, place = arrays.text_at(block[column], row), block.place(column, row)
             if (

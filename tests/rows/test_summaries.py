@@ -164,3 +164,11 @@ def test_each_groups_average_may_stand_at_the_end():
     means = data.groupby("region", as_index=False)[["y", "pred"]].mean().assign(store="Average")
     result = losscli.compute(predictions=pd.concat([data, means], ignore_index=True), loss="mae")
     assert result.value == pytest.approx((data.y - data.pred).abs().mean())
+
+
+def test_a_last_total_is_found_below_many_names_that_look_like_one():
+    data = sales(1500).drop(columns="region").assign(store=lambda x: x.store + " total")
+    table = data.copy()
+    table.loc[len(table)] = ["Total", data.y.sum(), data.pred.sum()]
+    result = losscli.compute(predictions=table, loss="mae")
+    assert result.value == pytest.approx((data.y - data.pred).abs().mean())
