@@ -7,13 +7,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from losscli.core.errors import Fault, InputError, counted, listed
+from losscli.core.errors import Fault, InputError, counted, listed, quoted
 from losscli.core.inputs import Floats
 from losscli.core.notes import Note, Remark
 from losscli.losses.base import Loss, Reduction
 from losscli.losses.metric import Metric
 from losscli.output.report import optional
 from losscli.scoring.describe import Read
+from losscli.scoring.links import BLOCKS_OF
 from losscli.scoring.plan import Plan
 from losscli.scoring.run import Run
 from losscli.scoring.trials import Trial
@@ -165,11 +166,19 @@ def with_clustering(read: Read, estimates: Iterable[Estimate]) -> Read:
     return replace(read, clustered_by=next(filter(None, names), None))
 
 
+def _units(clustered_by: str | None) -> str:
+    """Say what an interval is over, with a column's name in quotes."""
+    if clustered_by is None:
+        return "rows"
+    column = clustered_by.removeprefix(BLOCKS_OF)
+    return clustered_by.removesuffix(column) + quoted(column)
+
+
 def interval_notes(run: Run, estimates: Mapping[str, Sequence[Estimate]]) -> Iterator[Note]:
     """Note what widens the intervals. Each label has an estimate in all, then one for each --by."""
     ways = {label: each[0].clustered_by[0] for label, each in estimates.items()}
     if len(set(ways.values())) > 1:
-        each_way = listed(f"{way or 'rows'} for {label}" for label, way in ways.items())
+        each_way = listed(f"{_units(way)} for {label}" for label, way in ways.items())
         yield Remark.CLUSTERED_APART(f"The intervals are over {each_way}.")
     for whole, *grouped in estimates.values():
         if whole.effective_rows[0] < run.rows / 2:

@@ -8,7 +8,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from losscli.core.errors import Fault
+from losscli.core.errors import Fault, quoted
 from losscli.core.names import usual_form
 from losscli.core.notes import Doubt, Note
 from losscli.roles.opening import open_tables
@@ -131,10 +131,16 @@ def at_paths(given: Sequence[str], targets: Any, notes: list[Note]) -> list[Mode
     paths = [path for _, path in found]
     if len(set(map(os.path.realpath, paths))) < len(paths):
         raise Fault.BAD_OPTION("the same model is given twice.")
-    return [
-        Model(own, path, run_of=name)
-        for own, (name, path) in zip(_names_of(paths), found, strict=True)
-    ]
+    typed, models = {name for name, _ in found}, []
+    for own, (name, path) in zip(_names_of(paths), found, strict=True):
+        if name is None and own in typed:
+            problem = f"two models are called {quoted(own)}."
+            raise Fault.BAD_OPTION(problem, "Write another name before the =.")
+        runs = _runs_in(path) if len(found) > 1 else [path]
+        for run in runs:
+            label = own if len(runs) == 1 else f"{own}/{Path(run).name}"
+            models.append(Model(label, run, run_of=name or own))
+    return models
 
 
 def _paths_in(text: str) -> list[tuple[str | None, str]]:
@@ -143,8 +149,15 @@ def _paths_in(text: str) -> list[tuple[str | None, str]]:
     name, _, pattern = text.partition("=")
     if paths or not (name and pattern):
         return [(None, path) for path in paths or [text]]
-    runs = [] if Path(pattern).exists() else matches(pattern)
-    return [(name, path) for path in runs or [pattern]]
+    runs = [pattern] if Path(pattern).exists() else matches(pattern)
+    return [(name, path) for path in runs] or [(None, text)]
+
+
+def _runs_in(path: str) -> list[str]:
+    """Return the folders of a model's runs, such as `seed=1`, or else the path itself."""
+    folders = sorted(Path(path).glob("*=*")) if Path(path).is_dir() else []
+    keys = {usual_form(folder.name.partition("=")[0]) for folder in folders}
+    return list(map(str, folders)) if len(folders) > 1 and keys <= _RUNS else [path]
 
 
 def _names_of(paths: Sequence[str]) -> list[str]:

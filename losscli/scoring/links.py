@@ -9,16 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from losscli.core import arrays
-from losscli.core.arrays import Texts
+from losscli.core.arrays import Texts, pc
 from losscli.core.hashing import hashes_of, mixed
 from losscli.core.inputs import Integers, Mask
+from losscli.core.names import MISSING
 from losscli.rows.groupings import Grouping
+from losscli.scoring.chronology import in_order
 from losscli.scoring.relations import Relation, Tie
-from losscli.stats.dependence import Pulls
+from losscli.stats.dependence import Pulls, is_wider_than_chance
 from losscli.stats.estimates import Estimate
-from losscli.tables.cells import numbers_in
-from losscli.tables.times import Times
 
+BLOCKS_OF = "blocks of "  # before the name of a time
 _FEWEST_VALUES = 5  # of an id that is clustered on unasked. With fewer, it names groups
 
 
@@ -64,26 +65,21 @@ class Links:
             is_enough = len(distinct) >= _FEWEST_VALUES or tie is Tie.TARGET
             ties_rows = tie is Tie.STATED or (is_enough and len(distinct) < len(keys))
             is_needed = tie is not Tie.TARGET or not any(each.ties_rows for each in found)
-            if (ties_rows and is_needed) or tie is Tie.TIME:
+            if (ties_rows and is_needed) or tie.is_time:
                 found.append(Clustering(key.option, tie, codes, ties_rows))
         return found
 
     def widened(self, of_rows: Estimate, pulls: Pulls) -> Estimate:
         """Return the estimate that allows for these ties, given the one that does not."""
         by_id: list[Estimate] = []
-        by_time: list[Estimate] = []
-        for name, tie, codes, ties_rows in self.clusterings:
-            if tie is Tie.STATED:
-                return _in_place_of(of_rows, pulls.clustered(codes, name))
-            if ties_rows:
-                estimate = pulls.clustered(codes, name)
-                estimate = _only_where(estimate.clusters < pulls.rows, estimate)
-                (by_time if tie is Tie.TIME else by_id).append(estimate)
-        # The clusters of an id hold whatever persists within them.
+        for each in self.clusterings:
+            if each.tie is Tie.STATED:
+                return _in_place_of(of_rows, pulls.clustered(each.codes, each.name))
+            if not each.tie.is_time:
+                by_id.append(_clustered(each, pulls))
         has_ids = np.any([~np.isnan(each.error) for each in by_id], axis=0)
-        for name, tie, codes, _ in self.clusterings:
-            if tie is Tie.TIME and not has_ids.all():
-                by_time.append(_only_where(~has_ids, pulls.in_blocks(codes, f"blocks of {name}")))
+        times = (each for each in self.clusterings if each.tie.is_time)
+        by_time = [x for time in times for x in _in_time(time, of_rows, pulls, has_ids)]
         if not (by_id or by_time):
             return of_rows
         widest = reduce(Estimate.or_wider, [*by_id, *by_time])
@@ -91,6 +87,26 @@ class Links:
 
 
 NO_LINKS = Links((), ())
+
+
+def _clustered(clustering: Clustering, pulls: Pulls) -> Estimate:
+    """Cluster the groups in which some rows share a value. The others get no error."""
+    estimate = pulls.clustered(clustering.codes, clustering.name)
+    return _only_where(estimate.clusters < pulls.rows, estimate)
+
+
+def _in_time(time: Clustering, of_rows: Estimate, pulls: Pulls, has_ids: Mask) -> list[Estimate]:
+    """Return the estimates over blocks of time and over the times, in the groups that need them."""
+    in_blocks = pulls.in_blocks(time.codes, BLOCKS_OF + time.name)
+    if not time.ties_rows:
+        return [in_blocks]
+    by_time = _clustered(time, pulls)
+    is_one_series, is_shared = np.isnan(by_time.error), is_wider_than_chance(by_time, of_rows)
+    # The clusters of an id hold what persists within each, but not what they all share.
+    return [
+        _only_where(is_shared | (time.tie is Tie.TIME_OF_SERIES), by_time),
+        _only_where(is_shared | is_one_series | ~has_ids, in_blocks),
+    ]
 
 
 def _in_place_of(of_rows: Estimate, clustered: Estimate) -> Estimate:
@@ -102,14 +118,11 @@ def _only_where(condition: Mask, estimate: Estimate) -> Estimate:
 
 
 def _keys(relation: Relation, texts: Texts, rows: Integers) -> NDArray[Any]:
-    if relation.tie is Tie.TIME:
-        column = relation.key.parts[0].column
-        if column.holds_iso_dates:
-            codes, distinct = arrays.encode(texts)
-            return Times(distinct, column).instants[codes]
-        return rows if column.holds_dates else numbers_in(texts, column)  # so, in the file's order
+    if relation.tie.is_time:
+        return in_order(texts, relation.key.parts[0].column)
     hashes = hashes_of(texts)
     if relation.tie is Tie.ID:  # rows without an id have nothing in common
-        is_blank = np.diff(arrays.offsets(texts)) == 0
-        hashes[is_blank] = mixed(rows[is_blank].astype(np.uint64))
+        missing = pc.is_in(pc.ascii_lower(texts), arrays.from_strings([*MISSING]))
+        is_missing = arrays.to_numpy(missing)
+        hashes[is_missing] = mixed(rows[is_missing].astype(np.uint64))
     return hashes

@@ -4,15 +4,32 @@ from collections.abc import Collection, Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
+import numpy as np
+
+from losscli.core import arrays
 from losscli.core.names import folded, is_id_name
 from losscli.roles.words import TIMES, name_of
 from losscli.rows.groupings import Grouping, Key
 from losscli.rows.ids import is_key_like
+from losscli.scoring.chronology import holds_times, in_order
 from losscli.scoring.files import Files
-from losscli.tables.head import Column, Head
+from losscli.tables.head import Column
 from losscli.tasks.base import Task
 
-_NO_UNITS = frozenset({"class", "experiment", "label", "model", "run", "seed", "target"})
+_NO_UNITS = frozenset({
+    "category", "class", "experiment", "label", "model", "pred", "predicted", "run", "seed",
+    "target", "true",
+})  # fmt: skip
+_IDS = frozenset({"guid", "id", "pid", "qid", "uid", "uuid"})
+# What a test set is a sample of. Alone or with a word such as `no`, each names an id.
+_UNITS = frozenset({
+    "account", "client", "conversation", "customer", "doc", "document", "participant", "patient",
+    "person", "query", "question", "series", "session", "speaker", "student", "subject", "user",
+})  # fmt: skip
+_NUMBERINGS = frozenset({"code", "idx", "index", "key", "name", "nbr", "no", "nr", "number"})
+# These are mere features, unless each has one row for each time.
+_SERIES = frozenset({"item", "product", "sensor", "shop", "site", "sku", "station", "store"})
+_STEPS = TIMES | {"step", "timestep", "ts"}
 
 
 class Tie(Enum):
@@ -21,7 +38,13 @@ class Tie(Enum):
     STATED = auto()  # by --cluster
     ID = auto()
     TIME = auto()
+    TIME_OF_SERIES = auto()  # in a table of several
     TARGET = auto()  # several rows are scored against one; a last resort
+
+    @property
+    def is_time(self) -> bool:
+        """Whether the keys have an order."""
+        return self in (Tie.TIME, Tie.TIME_OF_SERIES)
 
 
 class Relation(NamedTuple):
@@ -40,10 +63,10 @@ def relations_of(files: Files, tasks: Sequence[Task]) -> tuple[Relation, ...]:
     if join and not (join.may_repeat or files.options.repeat_ids) and len(join.columns[0]) == 1:
         taken |= {own[0] for own in join.columns}  # as a repeat of it is refused
     heads = list(dict.fromkeys([files.heads[files.target_file], files.heads[0]]))
-    spare = _by_name(c for head in heads for c in (*head.data, *head.folders) if c not in taken)
-    ids = [c for c in spare if is_id_name(c.name) and name_of(c.name).words.isdisjoint(_NO_UNITS)]
+    spare = _by_name(c for head in heads for c in head.columns if c not in taken)
+    ids = list(filter(_is_id, spare))
     found = [_relation([column], Tie.ID) for column in ids]
-    found += _of_time(spare, ids, heads)
+    found += _of_time([column for column in spare if column.present], ids)
     return tuple(dict.fromkeys([*found, *_of_shared_targets(files, tasks[0])]))
 
 
@@ -56,40 +79,56 @@ def _by_name(columns: Iterator[Column]) -> list[Column]:
     """Return the first plain column of each name, as two files may both have one."""
     firsts: dict[str, Column] = {}
     for column in columns:
-        if not (column.is_unread or column.is_empty or column.parts or column.shape):
+        if not (column.is_unread or column.parts or column.shape):
             firsts.setdefault(folded(column.name), column)
     return list(firsts.values())
 
 
-def _of_time(
-    spare: Sequence[Column], ids: Collection[Column], heads: Sequence[Head]
-) -> list[Relation]:
-    """Find the time of one series, or that of a table of several with the key of its series.
+def _is_id(column: Column) -> bool:
+    """Tell an id by its name, such as `user_id`, `userid`, `user` or `patient_no`."""
+    words = name_of(column.name).words
+    if words & _NO_UNITS:
+        return False
+    if is_id_name(column.name):
+        return True
+    if words == {"subject"} and not any(map(str.isdigit, "".join(column.present))):
+        return False  # a topic, and not a person
+    stems = {word.removesuffix("id") for word in words - _NUMBERINGS}
+    is_named = bool(words & _IDS) or (len(stems) == 1 and stems <= _UNITS)
+    return is_named and not column.has_fractions
+
+
+def _of_time(spare: Sequence[Column], ids: Collection[Column]) -> list[Relation]:
+    """Find the rows' time and, in a table of several series, the key of those.
 
     A date that is merely a feature, such as a customer's birthday, ties no rows.
     """
-    firsts = [column for head in heads for column in head.data[:1] if column.holds_dates]
-    for time in spare:
-        words = name_of(time.name).words
-        is_named = words & TIMES if time.holds_dates else time.is_numeric and words <= TIMES
-        if not (words and is_named) and time not in firsts:
-            continue
-        found = [_relation([time], Tie.TIME)]
-        if time.holds_dates and not time.holds_iso_dates:
-            found.append(_relation([time], Tie.ID))
-        is_forecast_table = folded(time.name) == "ds"
-        if _are_distinct(time) and (time.holds_dates or is_forecast_table or _rises(time)):
-            return found
-        keys = [c for c in spare if c is not time and c.file == time.file and _may_name_series(c)]
-        series = [c for c in (*ids, *keys) if c in keys and _are_distinct(time, c)]
-        if series or is_forecast_table:
-            return [*found, *(_relation([column], Tie.ID) for column in series[:1])]
+    dates = list(filter(holds_times, spare))
+    steps = [column for column in spare if column.is_numeric and _is_named_as_time(column)]
+    for time in (*sorted(dates, key=_is_named_as_time, reverse=True), *steps):
+        # A duration may also be called time, but is neither in order nor a count without repeats.
+        if _are_distinct(time) and (time in dates or not time.has_fractions):
+            return [_relation([time], Tie.TIME)]
+        keys = [c for c in (*ids, *spare) if c.file == time.file and c not in (*dates, *steps)]
+        series = [c for c in keys if _may_name_series(c) and _are_distinct(time, c)]
+        if (series and not _are_distinct(time)) or folded(time.name) == "ds":
+            found = [_relation([column], Tie.ID) for column in series[:1]]
+            return [_relation([time], Tie.TIME_OF_SERIES), *found]
+        if _is_sorted(time) or (time in dates and _is_named_as_time(time)):
+            return [_relation([time], Tie.TIME)]
     return []
 
 
+def _is_named_as_time(column: Column) -> bool:
+    """Tell `date` and `time_idx` from `signup_date` and `response_time`."""
+    words = name_of(column.name).words - _NUMBERINGS
+    return bool(words) and words <= _STEPS
+
+
 def _may_name_series(column: Column) -> bool:
-    is_name = is_id_name(column.name) or not (column.is_numeric or column.holds_dates)
-    is_unit = name_of(column.name).words.isdisjoint(_NO_UNITS)
+    words = name_of(column.name).words
+    is_name = _is_id(column) or bool(words & _SERIES) or not column.is_numeric
+    is_unit = words.isdisjoint(_NO_UNITS)
     return is_key_like(column) and is_name and is_unit and not column.is_mostly_distinct
 
 
@@ -97,10 +136,9 @@ def _are_distinct(*columns: Column) -> bool:
     return len(set(zip(*(c.cells for c in columns), strict=True))) == len(columns[0].cells)
 
 
-def _rises(column: Column) -> bool:
-    """Tell a count of steps from a duration, which may also be called time."""
-    numbers = column.numbers[:, 0]
-    return bool((numbers[1:] > numbers[:-1]).all())
+def _is_sorted(time: Column) -> bool:
+    changes = np.diff(in_order(arrays.from_strings(time.present), time))
+    return bool((changes >= 0).all() or (changes <= 0).all())
 
 
 def _of_shared_targets(files: Files, task: Task) -> list[Relation]:

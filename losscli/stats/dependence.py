@@ -6,6 +6,7 @@ from losscli.core.inputs import Floats, Integers, Mask
 from losscli.stats.design import totals
 from losscli.stats.estimates import Estimate
 from losscli.stats.moments import Groups
+from losscli.stats.paired import ALPHA
 from losscli.stats.sums import Sums
 
 _SIGNIFICANT = 1.645  # standard errors of an autocorrelation, one-sided at 5%
@@ -69,6 +70,14 @@ class Pulls:
 
     def _by_group(self, values: Floats) -> Floats:
         return self._groups.sum(values[:, None])[:, 0]
+
+
+def is_wider_than_chance(clustered: Estimate, of_rows: Estimate) -> Mask:
+    """Tell where clusters show significantly more variance than independent rows would."""
+    from scipy.special import chdtrc
+
+    freedom = clustered.clusters - 1
+    return np.asarray(chdtrc(freedom, freedom * (clustered.error / of_rows.error) ** 2) < ALPHA)
 
 
 def rest(total: Floats, own: Floats) -> Floats:

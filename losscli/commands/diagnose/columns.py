@@ -84,6 +84,11 @@ def feature_columns(plan: Plan, asked: Names | None) -> tuple[list[FeatureColumn
     """Return the columns to search, and the names of those that only --features would add."""
     heads = list(dict.fromkeys([plan.target_head, plan.heads[0]]))  # as --where looks
     taken = dict(_roles(plan))
+    # The old model may be in these very files, which it has opened anew.
+    olds = (task.predictions.columns for (model, _), task in plan.tasks.items() if model)
+    names = {column.name for columns in olds for column in columns}
+    namesakes = (c for head in heads for c in head.data if c.name in names)
+    taken = dict.fromkeys(namesakes, "a prediction") | taken
     if asked is None:
         spare = (c for head in heads for c in (*head.data, *head.folders) if c not in taken)
         forecasts = (each for head in heads for each in forecasts_in(head.data, ()))

@@ -86,6 +86,9 @@ def diagnose(
     options, asked = read_options(keywords, cluster=cluster), measures(loss or (), has_default=True)
     if pred_b and against is None:
         raise Fault.BAD_OPTION("--pred-b names the old model's columns.", "Add --against OLD.")
+    if not pred_b and isinstance(against, str) and against == predictions:
+        hint = "Give the old model's file or, if this one holds both, its columns with --pred-b."
+        raise Fault.BAD_OPTION("--against names the predictions themselves.", hint)
     models = [Model("predictions", predictions)]
     if against is not None:
         models.append(Model("against", against, column_names(pred_b), "--pred-b"))
@@ -289,6 +292,6 @@ def _result(
         title=value.title,
         is_miscalibrated=calibration.is_off,
         curves=curves_of(held),
-        has_old_model=old is not None,
+        old_value=None if old is None else held.value(np.ones(len(old.rows), bool), old),
         notes=tuple(dict.fromkeys(notes)),
     )

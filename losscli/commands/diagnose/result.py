@@ -79,7 +79,7 @@ class DiagnoseResult(Result):
     concentration: Concentration | None = field(repr=False)
     axes: tuple[str, str] = field(repr=False)  # what `predicted` and `observed` are
     figure: str = field(repr=False)  # what a row's number is called
-    has_old_model: bool = field(repr=False)
+    old_value: float | None = field(repr=False)  # the loss of the model of --against
     title: Cell = field(repr=False)  # of the loss
     is_miscalibrated: bool = field(repr=False)  # significantly, if too little for a finding
     curves: Sequence[Chart] = field(repr=False)
@@ -115,15 +115,19 @@ def _findings(result: DiagnoseResult, most_commands: float = math.inf) -> Iterat
         if result.rows < _FEW_ROWS:
             doubts.append(f"{counted(result.rows, 'row')} can show little")
         doubt = f", but {', and '.join(doubts)}" if doubts else ""
-        yield Text(f"Nothing stands out{doubt}.", "strong" if doubt else "good")
-    if result.has_old_model and result.slices == ():
-        yield Text("No slice has regressed significantly more than the other rows.")
+        is_reassuring = not doubt and result.old_value is None
+        yield Text(f"Nothing stands out{doubt}.", "good" if is_reassuring else "strong")
     for number, finding in enumerate(result.findings):
         yield Text(finding.message, "strong")
         if number < most_commands:
             yield Code(finding.command)
     if result.findings and untested:
         yield Text(f"There was no test of {untested}.")
+    if result.old_value is not None:
+        change = result.old_value, " to ", result.loss.value
+        yield Text((f"On all the rows, {result.loss.name} went from ", *change, "."))
+        if result.slices == ():
+            yield Text("No slice has regressed significantly more than the other rows.")
 
 
 def _in_lines(result: DiagnoseResult) -> Iterator[Text]:
@@ -179,7 +183,7 @@ def _scores(scores: Mapping[str, float | None]) -> Iterator[Table]:
 
 
 def _slices(result: DiagnoseResult) -> Iterator[Table]:
-    if result.slices and result.has_old_model:
+    if result.slices and result.old_value is not None:
         changes = [(" and ".join(s.where), s.rows, s.old, s.value) for s in result.slices]
         yield Table("Regressed slices", ("where", "rows", "old", "new"), changes)
     elif result.slices:

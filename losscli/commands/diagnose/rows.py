@@ -79,7 +79,8 @@ class HeldRows:
         given = self.losses.weights
         weights = np.ones(len(self.losses.rows)) if given is None else given / given.max()
         tied = [each for each in self.links.clusterings if each.ties_rows]
-        widest = [each for each in tied if each.name == self.estimate.clustered_by[0]] or tied
+        widest = [each for each in tied if each.name == self.estimate.clustered_by[0]]
+        widest = widest or [each for each in tied if each.tie is not Tie.TIME]
         if not widest:
             return Design(weights)
         clusters = np.zeros(len(weights), np.intp)

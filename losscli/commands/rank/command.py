@@ -6,24 +6,14 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 from losscli.commands import shared
-from losscli.commands.contrasts import (
-    require_direction,
-)
+from losscli.commands.contrasts import require_direction
 from losscli.commands.rank.ranking import Ranking
 from losscli.commands.rank.result import RankResult
 from losscli.commands.shared import InputKeywords, measures, per_sample_sink, read_options
 from losscli.commands.verbs import verb
 from losscli.core import kinds
 from losscli.core.errors import Fault, InputError
-from losscli.core.keywords import (
-    DATA,
-    NAME,
-    REPEATED,
-    Keyword,
-    Section,
-    column_names,
-    several,
-)
+from losscli.core.keywords import DATA, NAME, REPEATED, Keyword, Section, column_names, several
 from losscli.core.notes import Note
 from losscli.core.system import shell_quoted
 from losscli.losses.measure import Measure
