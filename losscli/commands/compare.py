@@ -274,34 +274,28 @@ def require_one_definition(losses: Sequence[LossResult]) -> None:
 
 
 def _report(result: CompareResult) -> Report:
-    parts: list[Part] = [
-        *how_read(
-            result.read,
-            result.rows,
-            result.dropped,
-            result.filtered,
-            result.clusters,
-            result.positions,
-        )
-    ]
-    parts.append(_who_is_who(result.read))
+    facts = result.rows, result.dropped, result.filtered, result.clusters, result.positions
+    reading, names = how_read(result.read, *facts), _who_is_who(result.read)
+    details: list[Part] = []
     for loss in result.losses:
         for title, changes in (("regressed", loss.regressed), ("improved", loss.improved)):
             if changes:
                 title = f"Most {title} in {loss.per_sample}"
-                parts.append(changes_table(title, ("A", "B"), changes))
-        parts += _groups(loss)
+                details.append(changes_table(title, ("A", "B"), changes))
+        details += _groups(loss)
         a, b = [(x, x.a) for x in loss.groups], [(x, x.b) for x in loss.groups]
-        parts += trends(result.read, loss.label, {"A": a, "B": b})
+        details += trends(result.read, loss.label, {"A": a, "B": b})
     cells = [(loss.title, *_cells(loss), brief(loss.p)) for loss in result.losses]
-    parts.append(Table("B against A", ("loss", "A", "B", "B - A", "95% CI", "p"), cells))
-    parts += [
-        Text(_in_words(loss, result.clusters), _TONES[loss.verdict]) for loss in result.losses
-    ]
+    table = Table("B against A", ("loss", "A", "B", "B - A", "95% CI", "p"), cells)
+    verdicts = [Text(_in_words(x, result.clusters), _TONES[x.verdict]) for x in result.losses]
     if any(loss.verdict == "worse" for loss in result.losses):
-        parts.append(Text("To see where, run losscli diagnose on B with --against A.", "muted"))
+        verdicts.append(Text("To see where, run losscli diagnose on B with --against A.", "muted"))
     differences = [loss.difference for loss in result.losses]
-    return Report(result, parts, _main(result), differences, subject=subject_of(result.read))
+    # A page is read from its top, and a terminal from its end.
+    page: list[Part] = [names, *verdicts, table, *details, *reading]
+    screen: list[Part] = [*reading, names, *details, table, *verdicts]
+    subject = subject_of(result.read)
+    return Report(result, page, _main(result), differences, subject=subject, brief=screen)
 
 
 def _who_is_who(read: Read) -> Text:

@@ -172,19 +172,19 @@ def table_of_rows(
 def groups_tables(groups: Mapping[str, Sequence[Group]]) -> Iterator[Table]:
     """Return a table for each --by, with a column for each label and in the order of the first."""
     first, *others = groups.values()
-    has_intervals = any(group.interval for each in groups.values() for group in each)
-    by_key = [{(group.column, group.key): group for group in each} for each in groups.values()]
-    headings = [(label, "95% CI") if has_intervals else (label,) for label in groups]
+    by_key = {label: {(g.column, g.key): g for g in each} for label, each in groups.items()}
+    with_intervals = {label for label, each in groups.items() if any(g.interval for g in each)}
+    headings = [(label, "95% CI") if label in with_intervals else (label,) for label in groups]
 
-    def figures(group: Group) -> list[Cell]:
-        return [group.value, brief_interval(group.interval)] if has_intervals else [group.value]
+    def figures(column: str, key: str) -> Iterator[Cell]:
+        for label, own in by_key.items():
+            yield own[column, key].value
+            if label in with_intervals:
+                yield brief_interval(own[column, key].interval)
 
     for column, found in groupby(first, lambda group: group.column):
         every = list(found)
-        cells = [
-            (group_name(g.key), g.rows, *chain(*(figures(each[column, g.key]) for each in by_key)))
-            for g in every[:SHOWN_GROUPS]
-        ]
+        cells = [(group_name(g.key), g.rows, *figures(column, g.key)) for g in every[:SHOWN_GROUPS]]
         title = f"By {column}" if others else f"{next(iter(groups))} by {column}"
         yield Table(title, (column, "rows", *chain(*headings)), cells, more_groups(len(every)))
 

@@ -135,7 +135,7 @@ def test_the_ece_of_a_calibrated_model(random):
 def test_a_small_lead_over_the_constant_is_no_skill():
     result = losscli.diagnose(predictions=[1.5, 1.5, 4.5, 2.5], targets=[1, 2, 6, 4], loss="mse")
     assert result.loss.skill == pytest.approx(1 - 5 / 14.75)
-    assert "does not surely beat" in result.findings[0].message
+    assert "does not significantly beat" in result.findings[0].message
 
 
 def test_outliers_among_numbers(random):
@@ -164,7 +164,7 @@ def test_labels_over_shards(cli, shards, random):
     assert found["confusion"]["counts"] == metrics.confusion_matrix(y, p).tolist()
     assert found["scores"]["f1"] == pytest.approx(metrics.f1_score(y, p, average="macro"))
     assert (found["scores"]["ece"], found["reliability"]) == (None, None)
-    assert "│ k07    │ k03 " in cli("diagnose s").out.split("Commonest confusions")[1][:200]
+    assert "│ k07    │ k03 " in cli("diagnose s --full").out.split("Commonest confusions")[1][:200]
 
 
 @pytest.mark.parametrize("loss", ["zero-one", "accuracy", "hinge"])
@@ -292,7 +292,7 @@ def test_a_long_table_is_diagnosed_by_level(random):
     shares = [(wide.y <= wide[f"q{q}"]).mean() for q in LEVELS]
     assert [each.observed for each in result.reliability] == pytest.approx(shares)
     [finding], held = result.findings, wide.y.between(wide["q0.1"], wide["q0.9"]).mean()
-    assert f"80% interval is too narrow: it holds about {held:.2g} of" in finding.message
+    assert f"80% interval is too narrow: it holds about {held:.0%} of" in finding.message
     assert set(result.scores.values()) == {None}
 
 
@@ -371,7 +371,7 @@ def test_outcomes_on_another_scale_are_skipped_and_named(cli, random):
     pd.DataFrame({**table, **spare, "x": x + z}).to_csv("p.csv", index=False)
     found = cli("diagnose p.csv --pred prob -f json").json
     assert (found["features"], set(found["skipped"])) == (["x"], {"case", *spare})
-    text = " ".join(cli("diagnose p.csv --pred prob").out.split())
+    text = " ".join(cli("diagnose p.csv --pred prob --full").out.split())
     assert "case, loss_type, margin, diff, a. To search one, name it in --features" in text
 
 

@@ -1,8 +1,9 @@
 """A diagnosis, and its report: the findings first, and then what they rest on."""
 
 import math
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from losscli.commands.parts import (
 from losscli.commands.trends import trends
 from losscli.core.errors import counted, listed
 from losscli.output.report import (
+    DEFAULT_PRECISION,
     Cell,
     Chart,
     Code,
@@ -35,14 +37,18 @@ from losscli.output.report import (
     Series,
     Table,
     Text,
+    written,
 )
 from losscli.output.result import Result
-from losscli.scoring.describe import Read
+from losscli.output.widths import without_middle
+from losscli.scoring.describe import Columns, Read
 
 _TABULATED_CLASSES = 10
 _DRAWN_CLASSES = 40
 _FEW_ROWS = 100
-_COMMANDS_ON_A_SCREEN = 3
+_SCREEN_LINES, _SCREEN_WIDTH = 30, 80
+_COMMAND_WIDTH = 64  # that a line of one is sure to fill, as it breaks only between options
+_PATH_WIDTH = 44
 _NAMED_COLUMNS = 20
 
 
@@ -87,26 +93,62 @@ class DiagnoseResult(Result):
     asks_for_rows: bool = field(default=False, repr=False)
 
     def _report(self) -> Report:
-        facts = self.rows, self.dropped, self.filtered, self.clusters
-        reading = [Text(""), *how_read(self.read, *facts)]
         parts: list[Part] = [*_findings(self), _loss(self), *_scores(self.scores), *_slices(self)]
         parts += [*_groups(self), *_split(self), *_calibration(self), *_confusions(self.confusion)]
         parts += [*map(Picture, self.curves), *_worst(self), *_concentration(self)]
-        parts += [*reading, *_searched(self)]
-        screen: list[Part] = [*_findings(self, _COMMANDS_ON_A_SCREEN), Text(""), *_in_lines(self)]
-        screen += [*_groups(self), *(_worst(self) if self.asks_for_rows else ()), *reading]
-        screen.append(Text("Add --full for the tables and charts behind this.", "muted"))
+        parts += [*_reading(self, self.read), *_searched(self)]
         return Report(
             self,
             parts,
             _main(self),
             [self.loss.value],
             subject=subject_of(self.read),
-            brief=None if self.is_full else screen,
+            brief=None if self.is_full else _screen(self),
         )
 
 
-def _findings(result: DiagnoseResult, most_commands: float = math.inf) -> Iterator[Part]:
+def _screen(result: DiagnoseResult) -> list[Part]:
+    """Return what fits a screen, with as many findings' commands as there is room for.
+
+    What was asked for, such as --by, comes on top of that.
+    """
+    read = result.read
+    read = replace(read, predictions=_short(read.predictions), targets=_short(read.targets))
+    figures = [Text(""), *_in_lines(result)]
+    hint = Text("Add --full for the tables and charts behind this.", "muted")
+    end = [*_reading(result, read), hint]
+    notes = [Text(f"Note: {note.message}") for note in result.notes]
+    for commands in range(len(result.findings), -1, -1):
+        findings = list(_findings(result, commands))
+        if sum(map(_height, [*findings, *figures, *end, *notes])) <= _SCREEN_LINES:
+            break
+    asked = [*_groups(result), *(_worst(result) if result.asks_for_rows else ())]
+    return [*findings, *figures, *asked, *end]
+
+
+def _height(part: Text | Code) -> int:
+    """Count the lines that a part takes at most."""
+    if isinstance(part, Text):
+        return len(textwrap.wrap(written(part.content, DEFAULT_PRECISION), _SCREEN_WIDTH)) or 1
+    whole_words = textwrap.TextWrapper(
+        _COMMAND_WIDTH, break_long_words=False, break_on_hyphens=False
+    )
+    lines = (f"    {line} \\" for line in whole_words.wrap(part.content))
+    return sum(math.ceil(len(line) / _SCREEN_WIDTH) for line in lines)
+
+
+def _short(readings: Sequence[Columns]) -> tuple[Columns, ...]:
+    return tuple(replace(each, file=without_middle(each.file, _PATH_WIDTH)) for each in readings)
+
+
+def _reading(result: DiagnoseResult, read: Read) -> list[Text]:
+    return [
+        Text(""),
+        *how_read(read, result.rows, result.dropped, result.filtered, result.clusters),
+    ]
+
+
+def _findings(result: DiagnoseResult, most_commands: float = math.inf) -> Iterator[Text | Code]:
     untested = " or ".join(result.untested)
     if not result.findings:
         doubts = []

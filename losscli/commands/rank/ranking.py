@@ -97,8 +97,7 @@ class Ranking:
         constants = {each.label: _constant(job, kept, i) for i, each in enumerate(job.measures)}
         gaps = self._gaps(run, kept, order)
         estimates = [gap.estimate for gap in gaps.values()]
-        for estimate in estimates[:1]:
-            notes += interval_notes(run, {first.label: [estimate]})
+        notes += interval_notes(run, {name: [gap.estimate] for name, gap in gaps.items()})
         if job.plan.options.cluster and not self.is_tested:
             notes.append(idle_option("--cluster", f"{first.label} has no interval"))
         return RankResult(
