@@ -12,19 +12,39 @@ import pytest
 from scipy.special import softmax
 from sklearn.metrics import log_loss
 
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+ROOT = Path(__file__).resolve().parent.parent
+PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")])
+# The examples of errors.md need a set-up, and are run by tests/manual/test_reference.py.
+WITH_SESSIONS = [
+    page for page in PAGES if "```console" in page.read_text("utf-8") and page.name != "errors.md"
+]
 
 
 def fenced(text, language):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```console" in page.read_text()], ids=lambda page: page.name
-)
+def short_name(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+def anchors(page):
+    """Return the anchors that GitHub makes of a page's headings."""
+    prose = re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.MULTILINE | re.DOTALL)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links(page):
+    """Yield the file and the anchor of each link that stays within the project."""
+    for target in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text("utf-8")):
+        path, _, anchor = target.partition("#")
+        yield (page.parent / path).resolve() if path else page, anchor
+
+
+@pytest.mark.parametrize("page", WITH_SESSIONS, ids=short_name)
 def test_console_blocks(cli, page):
-    for block in fenced(page.read_text(), "console"):
+    for block in fenced(page.read_text("utf-8"), "console"):
         for session in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
             command, _, shown = session.partition("\n")
             outcome = cli(command.removeprefix("losscli"))
@@ -35,16 +55,32 @@ def test_console_blocks(cli, page):
 
 
 def test_python_page():
-    [block] = fenced((ROOT / "docs/python.md").read_text(), "pycon")
+    [block] = fenced((ROOT / "docs/guides/python.md").read_text(), "pycon")
     test = doctest.DocTestParser().get_doctest(block, {}, "python.md", None, 0)
     failed, attempted = doctest.DocTestRunner().run(test)
     assert (failed, attempted) == (0, block.count(">>>"))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=short_name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    broken = [
+        (file, anchor)
+        for file, anchor in links(page)
+        if not file.exists() or (anchor and anchor not in anchors(file))
+    ]
+    assert broken == []
+
+
+def test_the_index_links_to_every_page():
+    index = ROOT / "docs/README.md"
+    linked = {file for file, _ in links(index)}
+    assert set((ROOT / "docs").rglob("*.md")) - linked == {index}
+
+
+def saving_recipe(title):
+    """Return the lines that save predictions, and the arguments that then score them."""
+    section = (ROOT / "docs/guides/saving.md").read_text().split(f"## {title}\n")[1]
+    return fenced(section, "python")[0], fenced(section, "sh")[0].strip().removeprefix("losscli")
 
 
 class Tensor:
@@ -69,9 +105,8 @@ def test_saving_recipes(cli, framework):
     }
     scope |= {"logits": Tensor(logits), "labels": Tensor(labels), "y": names[labels]}
     scope |= {"y_test": np.eye(3)[labels], "X": None, "x_test": None, "dataset": None}
-    section = (ROOT / "docs/saving.md").read_text().split(f"## {framework}\n")[1]
-    exec(fenced(section, "python")[0], scope)
-    command = fenced(section, "sh")[0].strip().removeprefix("losscli")
+    code, command = saving_recipe(framework)
+    exec(code, scope)
     assert cli(f"{command} -f value").json == pytest.approx(log_loss(labels, p))
 
 
@@ -84,7 +119,7 @@ class Fake(np.ndarray):
         return np.log(softmax(self, axis))
 
 
-@pytest.mark.parametrize("recipe", [0, 1])
+@pytest.mark.parametrize("recipe", ["A causal model's tokens", "A causal model's padded batch"])
 def test_saving_from_a_language_model(cli, recipe):
     table = np.random.default_rng(0).normal(size=(5, 5))  # the logits that follow each token
     ids, mask = np.array([[0, 3, 1, 4], [0, 2, 2, 1]]), np.array([[1, 1, 1, 1], [0, 1, 1, 1]])
@@ -96,8 +131,7 @@ def test_saving_from_a_language_model(cli, recipe):
     scope = {"np": np, "json": json, "texts": ["0314", "221"], "tokenizer": tokenizer}
     scope["model"] = lambda ids, **_: SimpleNamespace(logits=table[ids].view(Fake))
     scope["batch"] = {"input_ids": ids.view(Fake), "attention_mask": mask.view(Fake)}
-    page = (ROOT / "docs/language.md").read_text()
-    exec(fenced(page, "python")[recipe], scope)
+    code, command = saving_recipe(recipe)
+    exec(code, scope)
     expected = log_loss([3, 1, 4, 2, 1], softmax(table[[0, 3, 1, 2, 2]], 1), labels=range(5))
-    command = fenced(page, "sh")[recipe].strip().removeprefix("losscli")
     assert cli(f"{command} -f value").json == pytest.approx(expected)

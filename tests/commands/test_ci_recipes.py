@@ -1,4 +1,4 @@
-"""The recipes of docs/ci.md, as a CI runner's shell would run them."""
+"""The recipes of docs/guides/ci.md, as a CI runner's shell would run them."""
 
 import os
 import re
@@ -14,7 +14,7 @@ from junitparser import JUnitXml
 
 @pytest.fixture
 def blocks(root):
-    page = (root / "docs/ci.md").read_text("utf-8")
+    page = (root / "docs/guides/ci.md").read_text("utf-8")
     return lambda language: re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
 
 

@@ -1,10 +1,8 @@
-import re
 from pathlib import Path
 
 import pytest
 
 import losscli
-from losscli.core.notes import Doubt
 
 FILES = {
     "a.csv": "y,ridge fit\n1,2\n2,5\n",
@@ -79,9 +77,3 @@ def test_a_file_without_names_is_not_its_own_model(cli):
     files = {"y.txt": "2.5\n5\n4\n", "p.csv": "pred\n2.5\n5\n4\n"}
     assert "equals the targets" in cli("compute -l mae y.txt y.txt", files).refusal
     assert cli("compute -l mae p.csv y.txt --strict --header pred").code == 0
-
-
-def test_the_manual_lists_every_note_that_is_refused(root):
-    section = (root / "docs/reports.md").read_text().partition("## Strict")[2].partition("```")[0]
-    table = "".join(line for line in section.splitlines() if line.startswith("|"))
-    assert set(re.findall(r"`(\w[\w-]*)`", table)) == {doubt.code for doubt in Doubt}

@@ -131,7 +131,9 @@ def test_a_broken_entry_point_is_named_and_spares_the_built_in_losses(cli):
 
 
 def test_the_examples_in_the_docs(cli, root):
-    blocks = re.findall(r"```python\n(.*?)```", (root / "docs/plugins.md").read_text(), re.DOTALL)
+    blocks = re.findall(
+        r"```python\n(.*?)```", (root / "docs/guides/own-loss.md").read_text(), re.DOTALL
+    )
     assert blocks[0] in (root / "samples/plugin.py").read_text()
     files = {"mine.py": "\n".join(blocks), "p.csv": "a,b\n0.6,0.4\n0.2,0.8\n", "t.csv": "y\na\na\n"}
     spherical = 1 - (0.6 / 0.52**0.5 + 0.2 / 0.68**0.5) / 2
