@@ -25,9 +25,9 @@ if TYPE_CHECKING:
     from losscli.commands.threshold.result import ThresholdResult
     from losscli.core.errors import InputError
     from losscli.losses.base import NON_NEGATIVE, POSITIVE, UNIT, Domain, param
-    from losscli.losses.categorical import ProbabilityLoss, ScoreLoss
-    from losscli.losses.distributions import Classes, Probabilities
-    from losscli.losses.numeric import MEstimator, RegressionLoss, ResidualLoss
+    from losscli.losses.classes.categorical import ProbabilityLoss, ScoreLoss
+    from losscli.losses.classes.distributions import Classes, Probabilities
+    from losscli.losses.numbers.numeric import MEstimator, RegressionLoss, ResidualLoss
     from losscli.losses.registry import register
 
 __all__ = [
@@ -40,8 +40,9 @@ __all__ = [
 
 # Searched in this order, cheapest first, so that `import losscli` itself loads nothing.
 _MODULES = (
-    "core.errors", "losses.base", "losses.registry", "losses.numeric", "losses.categorical",
-    "commands.compute", "commands.explain", "commands.compare", "commands.check.command",
+    "core.errors", "losses.base", "losses.registry", "losses.numbers.numeric",
+    "losses.classes.categorical", "commands.compute",
+    "commands.explain", "commands.compare", "commands.check.command",
     "commands.rank.command", "commands.diagnose.command", "commands.fit.command",
     "commands.check.suite", "commands.check.update", "commands.threshold.command",
 )  # fmt: skip

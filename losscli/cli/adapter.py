@@ -15,8 +15,8 @@ from losscli.cli.destinations import Destination
 from losscli.cli.help import GroupedCommand
 from losscli.cli.inline import data_or_path, models_or_paths
 from losscli.cli.stderr import progress_bar, say
-from losscli.commands.reasons import reasons
-from losscli.commands.verbs import declared, inputs_among
+from losscli.commands.common.reasons import reasons
+from losscli.commands.common.verbs import declared, inputs_among
 from losscli.core.errors import Fault, InputError
 from losscli.core.keywords import (
     DATA,

@@ -118,7 +118,7 @@ COMMANDS = {
         purpose=Purpose.LEARN,
     ),
     "shape": Command(
-        "shape.shape",
+        "shape.command.shape",
         "What does this loss do to a residual, or a margin?",
         "mse mae huber",
         "Draw losses against the residual, and test each for the five properties of a good loss. "

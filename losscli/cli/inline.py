@@ -18,7 +18,7 @@ def data_or_path(text: str, name: str) -> Any:
     """
     if not _BRACKETED.fullmatch(text) or os.path.lexists(text):
         return text
-    from losscli.tables.json_values import parse_document
+    from losscli.tables.formats.json_values import parse_document
 
     try:
         return parse_document(os.fsencode(text), name)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Annotated
 
-from losscli.commands.shared import Plugins
-from losscli.commands.verbs import verb
+from losscli.commands.common.shared import Plugins
+from losscli.commands.common.verbs import verb
 from losscli.core.keywords import (
     NAME,
     Keyword,
@@ -14,7 +14,7 @@ from losscli.core.keywords import (
 )
 from losscli.losses import gradients, plugins, registry
 from losscli.losses.base import Loss, Reduction, spelled
-from losscli.losses.numeric import MEstimator
+from losscli.losses.numbers.numeric import MEstimator
 from losscli.losses.steps import symbols
 from losscli.output.report import Part, Report, Table, Text
 from losscli.output.result import Result

@@ -7,9 +7,8 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from losscli.commands import shared
-from losscli.commands.compute import LossResult, loss_result
-from losscli.commands.contrasts import (
+from losscli.commands.common import shared
+from losscli.commands.common.contrasts import (
     Contrast,
     Gap,
     brief,
@@ -21,7 +20,7 @@ from losscli.commands.contrasts import (
     why_no_interval,
     with_clustering,
 )
-from losscli.commands.parts import (
+from losscli.commands.common.parts import (
     SHOWN_GROUPS,
     Identified,
     brief_interval,
@@ -34,9 +33,10 @@ from losscli.commands.parts import (
     subject_of,
     table_of_rows,
 )
-from losscli.commands.shared import InputKeywords, measures, per_sample_sink, read_options
-from losscli.commands.trends import trends
-from losscli.commands.verbs import verb
+from losscli.commands.common.shared import InputKeywords, measures, per_sample_sink, read_options
+from losscli.commands.common.trends import trends
+from losscli.commands.common.verbs import verb
+from losscli.commands.compute import LossResult, loss_result
 from losscli.core.errors import Fault, listed
 from losscli.core.keywords import column_names
 from losscli.core.notes import Note
@@ -44,12 +44,12 @@ from losscli.output.report import Cell, Part, Report, Table, Text, Tone, written
 from losscli.output.result import Result
 from losscli.scoring.accumulators import Grouped, Pooled, Top, Value, values_of
 from losscli.scoring.describe import Read
-from losscli.scoring.differences import worsening
 from losscli.scoring.job import Job
 from losscli.scoring.request import Model, Request
 from losscli.scoring.run import Run, execute
 from losscli.scoring.scored import Scored
-from losscli.scoring.trials import Kept, Trial, keep_for_trial
+from losscli.scoring.uncertainty.differences import worsening
+from losscli.scoring.uncertainty.trials import Kept, Trial, keep_for_trial
 from losscli.stats.moments import Groups
 from losscli.tables.selection import Names
 

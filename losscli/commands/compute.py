@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from losscli.commands import shared
-from losscli.commands.contrasts import cluster_count, with_clustering
-from losscli.commands.intervals import FoundIntervals, Intervals
-from losscli.commands.parts import (
+from losscli.commands.common import shared
+from losscli.commands.common.contrasts import cluster_count, with_clustering
+from losscli.commands.common.intervals import FoundIntervals, Intervals
+from losscli.commands.common.parts import (
     SHOWN_GROUPS,
     Group,
     Row,
@@ -32,9 +32,9 @@ from losscli.commands.parts import (
     subject_of,
     table_of_rows,
 )
-from losscli.commands.shared import InputKeywords, measures, per_sample_sink, read_options
-from losscli.commands.trends import trends
-from losscli.commands.verbs import stated_options, verb
+from losscli.commands.common.shared import InputKeywords, measures, per_sample_sink, read_options
+from losscli.commands.common.trends import trends
+from losscli.commands.common.verbs import stated_options, verb
 from losscli.core.errors import Fault, counted, listed
 from losscli.core.keywords import (
     Section,

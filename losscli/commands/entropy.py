@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
 
-from losscli.commands import shared
-from losscli.commands.compute import ComputeResult, Detail
-from losscli.commands.parts import (
+from losscli.commands.common import shared
+from losscli.commands.common.parts import (
     SHOWN_GROUPS,
     Group,
     Row,
@@ -19,8 +18,9 @@ from losscli.commands.parts import (
     rows_table,
     subject_of,
 )
-from losscli.commands.shared import InputKeywords, per_sample_sink, read_options
-from losscli.commands.verbs import verb
+from losscli.commands.common.shared import InputKeywords, per_sample_sink, read_options
+from losscli.commands.common.verbs import verb
+from losscli.commands.compute import ComputeResult, Detail
 from losscli.core.arrays import pc
 from losscli.core.errors import Fault, Place, counted, quoted
 from losscli.core.keywords import (
@@ -31,13 +31,14 @@ from losscli.core.keywords import (
 )
 from losscli.core.names import is_missing, label_key
 from losscli.core.notes import Remark
-from losscli.losses.logarithmic import Entropy
+from losscli.losses.classes.logarithmic import Entropy
 from losscli.losses.measure import Measure
 from losscli.output.report import Part, Report, Table, Text
 from losscli.output.result import Result
 from losscli.roles.opening import open_tables
 from losscli.roles.score_sets import SUM_TOLERANCE
-from losscli.rows.summaries import SummaryTest, WithoutSummaries
+from losscli.rows.summaries.dropping import WithoutSummaries
+from losscli.rows.summaries.fields import SummaryTest
 from losscli.scoring.accumulators import MAX_GROUPS
 from losscli.scoring.describe import Read
 from losscli.scoring.job import Job

@@ -6,10 +6,10 @@ from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 
-from losscli.commands import shared
-from losscli.commands.parts import how_read, subject_of
-from losscli.commands.shared import InputKeywords, Label, measures, read_options
-from losscli.commands.verbs import verb
+from losscli.commands.common import shared
+from losscli.commands.common.parts import how_read, subject_of
+from losscli.commands.common.shared import InputKeywords, Label, measures, read_options
+from losscli.commands.common.verbs import verb
 from losscli.core import arrays
 from losscli.core.arrays import pc
 from losscli.core.errors import Fault, Place, counted, listed, quoted

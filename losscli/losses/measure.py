@@ -7,7 +7,7 @@ from typing import Self
 from losscli.core.inputs import Functional
 from losscli.losses import plugins, registry
 from losscli.losses.base import Loss, Reduction
-from losscli.losses.numeric import is_automatic
+from losscli.losses.numbers.numeric import is_automatic
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,7 @@ def open_tables(
 def _extended(table: Table, targets: Any, as_aligned: Any, options: RoleOptions) -> Table:
     """Put the options' arrays beside the targets, whose order they have."""
     from losscli.tables.extended import Extended
-    from losscli.tables.memory import one_column
+    from losscli.tables.formats.memory import one_column
 
     arrays = {each.name: one_column(each.values, each.name) for each in options.given_columns}
     if "pandas" in sys.modules and not options.by_order:
@@ -109,7 +109,7 @@ def _keyed(table: Table, tables: Sequence[Table], options: RoleOptions) -> Table
             is_label = usual_form(column.name or "".join(column.cells[:1])) in TARGETS
             if not is_label and (keyed := table.keyed_by(column.cells)) is not table:
                 return keyed
-    from losscli.tables.json_document import Nested
+    from losscli.tables.formats.json_document import Nested
 
     if not isinstance(table, Nested) or options.subset or options.id:  # no count need agree
         return table

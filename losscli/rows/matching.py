@@ -11,8 +11,8 @@ from losscli.rows.cross_checks import CrossCheck
 from losscli.rows.ids import Ids, types_to_take
 from losscli.rows.options import RowOptions
 from losscli.rows.repeats import Identity
-from losscli.rows.summaries import WithoutSummaries
-from losscli.rows.summary_fields import SummaryTest
+from losscli.rows.summaries.dropping import WithoutSummaries
+from losscli.rows.summaries.fields import SummaryTest
 from losscli.tables.block import Field
 from losscli.tables.conditions import Condition
 from losscli.tables.filtered import Sieve, filtered

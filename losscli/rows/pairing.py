@@ -20,7 +20,7 @@ from losscli.rows.cross_checks import Rule
 from losscli.rows.id_index import MAY_REPEAT, IdIndex, Keyed, duplicate, unmatched
 from losscli.rows.matching import Matching
 from losscli.rows.shuffles import Comparison
-from losscli.rows.summary_search import Summaries
+from losscli.rows.summaries.search import Summaries
 from losscli.tables.block import ID_HASHES, ROW_NUMBERS, Block, Field, ids_of
 from losscli.tables.filtered import filtered, holding, sifted
 from losscli.tables.head import Column

@@ -17,9 +17,9 @@ from losscli.rows.agreement import check_agreement
 from losscli.rows.groupings import Grouping
 from losscli.scoring.filling import filled, offer_filling
 from losscli.scoring.gaps import Unpredicted
-from losscli.scoring.links import NO_LINKS, Links
 from losscli.scoring.plan import LossKey, Plan
 from losscli.scoring.tally import Keys, Tally
+from losscli.scoring.uncertainty.links import NO_LINKS, Links
 from losscli.tables.block import ID_HASHES, ROW_NUMBERS, Block, Field, ids_of
 from losscli.tables.checks import Cells, refuse_missing
 from losscli.tasks.base import PlainRows, Positions, Samples, Task, by_label

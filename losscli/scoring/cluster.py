@@ -15,7 +15,7 @@ from losscli.core import progress
 from losscli.core.errors import Fault, InputError, Place, counted, needs_extra
 from losscli.core.hashing import NO_HASHES, repeated
 from losscli.losses import plugins
-from losscli.losses.numeric import is_automatic
+from losscli.losses.numbers.numeric import is_automatic
 from losscli.scoring.accumulators import Kept
 from losscli.scoring.fold import SHARD_STRIDE, Summary, combined, fold
 from losscli.scoring.job import Job

@@ -10,7 +10,7 @@ import pyarrow as pa
 from losscli.core import arrays, progress
 from losscli.core.inputs import Floats
 from losscli.core.parallel import ordered_map
-from losscli.losses.numeric import is_automatic
+from losscli.losses.numbers.numeric import is_automatic
 from losscli.rows.groupings import Grouping, Key
 from losscli.rows.pairing import Pairing, paired
 from losscli.scoring.accumulators import Kept, merged

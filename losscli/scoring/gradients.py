@@ -12,8 +12,8 @@ from losscli.core.errors import Fault, InputError, Place
 from losscli.core.inputs import Floats, Inputs
 from losscli.core.notes import Note, Remark
 from losscli.losses import gradients
+from losscli.losses.forecasts.predictive import Distributions
 from losscli.losses.measure import Measure
-from losscli.losses.predictive import Distributions
 from losscli.losses.steps import GRADIENT, Step, listing
 from losscli.roles.score_sets import ROUNDING
 from losscli.scoring.batch import Batch

@@ -42,7 +42,7 @@ class Job:
         job = cls.on_rows(request, tables, notes)
         if job.plan.per is None:
             return job
-        from losscli.scoring.sample_plan import of_samples
+        from losscli.scoring.samples.plan import of_samples
 
         return replace(job, plan=of_samples(job.plan), of_rows=job)
 

@@ -11,8 +11,8 @@ from losscli.core.notes import Note
 from losscli.losses.measure import Measure
 from losscli.rows.groupings import Grouping
 from losscli.rows.matching import Matching
-from losscli.scoring.relations import Relation
 from losscli.scoring.request import Model, files_of
+from losscli.scoring.uncertainty.relations import Relation
 from losscli.tables.block import Field
 from losscli.tables.head import Column, Head
 from losscli.tables.selection import choosing

@@ -21,9 +21,9 @@ from losscli.roles.targets import find_targets
 from losscli.rows.groupings import Grouping
 from losscli.scoring.files import Files, FirstRows, keeping_places
 from losscli.scoring.plan import LossKey, Plan, source_of
-from losscli.scoring.relations import relations_of
 from losscli.scoring.request import Request
 from losscli.scoring.row_checks import matching_of
+from losscli.scoring.uncertainty.relations import relations_of
 from losscli.tables.block import Field
 from losscli.tables.head import Head
 from losscli.tables.late import with_late_rows
@@ -63,7 +63,7 @@ def _plan(heads: Sequence[Head], rows: FirstRows) -> Plan:
     notes: list[Note] = []
     measures = request.measures or [_default_measure(files, request, notes)]
     if options.per or any(isinstance(measure.loss, SampleLoss) for measure in measures):
-        from losscli.scoring.sample_plan import require_suitable
+        from losscli.scoring.samples.plan import require_suitable
 
         require_suitable(measures, request, heads[0])
     asked = replace(options, compares_models=len(request.models) > 1)

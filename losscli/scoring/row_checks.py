@@ -11,7 +11,7 @@ from losscli.rows.cross_checks import CrossCheck, Rule, copies_of, find_cross_ch
 from losscli.rows.ids import own_id
 from losscli.rows.matching import Matching
 from losscli.rows.repeats import Identity
-from losscli.rows.summary_fields import SummaryTest
+from losscli.rows.summaries.fields import SummaryTest
 from losscli.scoring.files import Files
 from losscli.tables.block import Field
 from losscli.tables.filtered import Sieve

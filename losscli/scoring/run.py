@@ -10,7 +10,7 @@ from losscli.core import arrays, kinds
 from losscli.core.errors import Fault, InputError, Place, counted, listed
 from losscli.core.notes import Note, Remark
 from losscli.losses.measure import Measure
-from losscli.losses.numeric import is_automatic
+from losscli.losses.numbers.numeric import is_automatic
 from losscli.rows.filters import unmet_values
 from losscli.rows.matching import Matching
 from losscli.rows.pairing import Pairing, refuse_repeated_ids
@@ -77,7 +77,7 @@ def _execute_by_sample(
     job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None
 ) -> tuple[Run, Kept]:
     """Under --per, `keep` gets one batch, whose rows are the samples."""
-    from losscli.scoring.sampling import sampled
+    from losscli.scoring.samples.sampling import sampled
 
     if sink and job.request.scheduler:
         raise Fault.BAD_OPTION(_ONE_WRITER)
@@ -138,7 +138,7 @@ def _of_verdicts(measure: Measure) -> Measure:
     """Give a mean of grades the range that it has where every grade is 0 or 1."""
     if measure.loss.kind != kinds.GRADES:
         return measure
-    from losscli.losses.grades import Mean, MeanOfVerdicts
+    from losscli.losses.samples.grades import Mean, MeanOfVerdicts
 
     loss = measure.loss
     return replace(measure, loss=MeanOfVerdicts(loss.better)) if type(loss) is Mean else measure

@@ -10,7 +10,7 @@ from losscli.core.errors import Fault, InputError
 from losscli.core.inputs import Floats
 from losscli.core.parallel import ordered_map
 from losscli.losses.measure import Measure
-from losscli.losses.numeric import MEstimator, is_automatic
+from losscli.losses.numbers.numeric import MEstimator, is_automatic
 from losscli.scoring.batch import make_batch
 from losscli.scoring.job import Job
 from losscli.scoring.tally import Tally

@@ -8,9 +8,9 @@ from typing import Any
 
 from losscli.core.errors import Fault, Place
 from losscli.tables.completeness import require_complete
-from losscli.tables.cutter import BLOCK_BYTES, HEAD_BYTES
-from losscli.tables.delimited import Delimited
 from losscli.tables.folders import find_shards
+from losscli.tables.formats.cutter import BLOCK_BYTES, HEAD_BYTES
+from losscli.tables.formats.delimited import Delimited
 from losscli.tables.options import FORMATS, MAX_LINE_BYTES, RECORDS_START, FileOptions
 from losscli.tables.shards import Shards
 from losscli.tables.stream import COMPRESSIONS, Stream
@@ -37,7 +37,7 @@ _JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*([-\d"\[\]{]|true|false|null|NaN|
 def open_table(source: Any, options: FileOptions, name: str = "data") -> Table:
     """Open a file, a folder or glob of shards, or data in memory, which messages call `name`."""
     if not isinstance(source, str | os.PathLike):
-        from losscli.tables.memory import memory_table
+        from losscli.tables.formats.memory import memory_table
 
         return memory_table(source, name)
     path = os.fspath(source)
@@ -53,27 +53,27 @@ def open_file(path: str, options: FileOptions, name: str | None = None) -> Table
     # Each reader is imported on use, as a small run is mostly import time.
     match options.input_format or _format_of(path, stream):
         case "json":
-            from losscli.tables.json_document import read_json
+            from losscli.tables.formats.json_document import read_json
 
             return read_json(stream)
         case "jsonl":
-            from losscli.tables.json_lines import JsonLines
+            from losscli.tables.formats.json_lines import JsonLines
 
             return JsonLines(stream)
         case "parquet":
-            from losscli.tables.parquet import Parquet
+            from losscli.tables.formats.parquet import Parquet
 
             return Parquet(stream)
         case "npy":
-            from losscli.tables.npy import read_npy
+            from losscli.tables.formats.npy import read_npy
 
             return read_npy(stream)
         case "npz":
-            from losscli.tables.npy import read_npz
+            from losscli.tables.formats.npy import read_npz
 
             return read_npz(stream)
         case "xlsx":
-            from losscli.tables.workbook import read_workbook
+            from losscli.tables.formats.workbook import read_workbook
 
             return read_workbook(stream, options)
         case _:

@@ -13,8 +13,8 @@ from losscli.core.errors import Fault, InputError, Place, listed
 from losscli.core.names import folded
 from losscli.tables.block import Block, Field
 from losscli.tables.cells import build_block
-from losscli.tables.delimited import Delimited
 from losscli.tables.folders import Shard, numeric_order
+from losscli.tables.formats.delimited import Delimited
 from losscli.tables.head import Column, Head
 from losscli.tables.options import FileOptions
 from losscli.tables.table import BlockMaker, Table, ThreadedTable

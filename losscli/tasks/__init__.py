@@ -45,9 +45,9 @@ _LEVEL_COLUMN = r"quantile|percentile|level|output.?type|^\W*(q|tau|alphas?)\W*$
 # The first that matches is taken, so the general ones come last.
 TASKS = (
     Listed("arrays.masks", ["masks"]),
-    Listed("choices", sign=_named("filtered_resps")),
-    Listed("continuations", sign=_named("filtered_resps")),
-    Listed("tokens", said_by=["token-logprobs"], sign=_has_log_probabilities),
+    Listed("harness.choices", sign=_named("filtered_resps")),
+    Listed("harness.continuations", sign=_named("filtered_resps")),
+    Listed("tokens.task", said_by=["token-logprobs"], sign=_has_log_probabilities),
     Listed("grades", ["grades"], sign=_named(*GRADES)),
     Listed("relevance", ["relevance"], sign=_named("relevance")),
     Listed("normals", ["normals"], said_by=["normal"], sign=_numbers_named(_SPREAD)),

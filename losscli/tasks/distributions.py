@@ -11,9 +11,9 @@ from losscli.core.errors import Fault, Place, listed
 from losscli.core.inputs import Floats, Functional, Inputs
 from losscli.core.notes import Note
 from losscli.losses.base import Loss
-from losscli.losses.forecasts import IntervalLoss, as_quantile_loss
+from losscli.losses.forecasts.predictive import Distributions
+from losscli.losses.forecasts.quantiles import IntervalLoss, as_quantile_loss
 from losscli.losses.measure import Measure
-from losscli.losses.predictive import Distributions
 from losscli.roles.assignment import Assignment, assign
 from losscli.roles.evidence import Evidence
 from losscli.roles.predictions import Shapes

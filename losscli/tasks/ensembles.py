@@ -12,7 +12,7 @@ from losscli.core.errors import Fault, InputError, Place
 from losscli.core.fixes import NO_FIX, Fix
 from losscli.core.inputs import Floats
 from losscli.core.notes import Doubt
-from losscli.losses.ensemble import Ensembles
+from losscli.losses.forecasts.ensemble import Ensembles
 from losscli.roles.assignment import with_targets
 from losscli.roles.claims import any_of, titles, unclear
 from losscli.roles.evidence import FEW_ROWS, Evidence, Fit, is_on_scale

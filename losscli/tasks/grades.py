@@ -19,8 +19,9 @@ from losscli.tables.block import Block, Field
 from losscli.tables.checks import finite_numbers
 from losscli.tables.head import Column
 from losscli.tables.selection import choosing, named, undecided, with_usual_name
-from losscli.tasks import GRADES, harness
+from losscli.tasks import GRADES
 from losscli.tasks.base import PlainRows, Task
+from losscli.tasks.harness import logs
 from losscli.tasks.matching import Finder, Query, finders_for
 
 _SCALES = ("score", "reward")  # the other grades say only whether a row is right
@@ -37,7 +38,7 @@ _WRITTEN = MEASUREMENTS | {
 class Grades(Task):
     """A number for each row, and no target."""
 
-    log: harness.Log | None
+    log: logs.Log | None
     companions: tuple[Column, ...]  # which may differ between models, as their answers do
 
     @property
@@ -99,7 +100,7 @@ def _grades(query: Query) -> Grades:
             Place(own.head.file),
             [choosing(own.option, [each]) for each in found if not (own.chosen or each.parts)],
         )
-    log = harness.Log.of(query) if named(own.head.columns, harness.RESPONSES) else None
+    log = logs.Log.of(query) if named(own.head.columns, logs.RESPONSES) else None
     outputs = filter(_is_output, own.head.data) if query.options.compares_models else ()
     why = f"{own.option} names it" if own.chosen else "it has a usual name, or is the only one"
     return Grades(

@@ -12,7 +12,7 @@ from losscli.core.errors import Fault, InputError, Place, listed
 from losscli.core.fixes import Fix
 from losscli.core.inputs import Floats
 from losscli.core.names import usual_form
-from losscli.losses.normal import NORMALS, Normals
+from losscli.losses.forecasts.normal import NORMALS, Normals
 from losscli.roles.affixes import common, has_names
 from losscli.roles.assignment import with_targets
 from losscli.roles.evidence import FEW_ROWS, Evidence, is_on_scale

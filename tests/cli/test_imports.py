@@ -5,6 +5,9 @@ import sys
 
 import pytest
 
+from losscli.losses import BUILT_IN
+from losscli.tasks import TASKS
+
 # `-X importtime` would miss the modules that `import_module` loads, as tasks and losses are.
 PROGRAM = """
 import sys
@@ -34,29 +37,30 @@ def cross_entropy(tmp_path_factory):
     return modules_of_a_run(tmp_path_factory.mktemp("ce"), "ce", "y,prob\n1,0.8\n0,0.3\n")
 
 
-def imported(modules, package, names):
-    """Return those of a package's modules, given by their names, that a run imported."""
-    return [name for name in names.split() if f"losscli.{package}.{name}" in modules]
+def imported(modules, package):
+    """Return the names of the modules and folders within a package that a run imported."""
+    prefix = f"losscli.{package}."
+    return {name.removeprefix(prefix).split(".")[0] for name in modules if name.startswith(prefix)}
 
 
-TASKS = "arrays choices classes distributions ensembles normals points quantiles tokens"
-FORMATS = "delimited json_document json_lines memory npy parquet workbook"
-LOSSES = (
-    "categorical classification crps decisions deviances ensemble forecasts logarithmic normal "
-    "probabilistic ratios regression robust"
-)
+def tasks_among(modules):
+    return imported(modules, "tasks") & {each.module.split(".")[0] for each in TASKS}
+
+
+def losses_among(modules):
+    return {name for name in BUILT_IN if f"losscli.losses.{name}" in modules}
 
 
 def test_mse_imports_only_the_task_on_points(mse):
-    assert imported(mse, "tasks", TASKS) == ["points"]
+    assert tasks_among(mse) == {"points"}
 
 
 def test_mse_imports_no_other_family_of_losses(mse):
-    assert imported(mse, "losses", LOSSES) == ["regression"]
+    assert losses_among(mse) == {"numbers.regression"}
 
 
 def test_a_csv_imports_no_other_format(mse):
-    assert imported(mse, "tables", FORMATS) == ["delimited"]
+    assert imported(mse, "tables.formats") == {"cutter", "delimited", "dialect", "layout"}
 
 
 def test_mse_on_a_csv_imports_no_heavy_library(mse):
@@ -64,8 +68,8 @@ def test_mse_on_a_csv_imports_no_heavy_library(mse):
 
 
 def test_cross_entropy_imports_only_the_task_on_classes(cross_entropy):
-    assert imported(cross_entropy, "tasks", TASKS) == ["classes"]
+    assert tasks_among(cross_entropy) == {"classes"}
 
 
-def test_cross_entropy_imports_no_loss_on_numbers(cross_entropy):
-    assert imported(cross_entropy, "losses", LOSSES) == ["categorical", "logarithmic"]
+def test_cross_entropy_imports_no_other_family_of_losses(cross_entropy):
+    assert losses_among(cross_entropy) == {"classes.logarithmic"}

@@ -10,7 +10,7 @@ from scipy.special import expit
 from sklearn import metrics
 
 import losscli
-from losscli.commands.tradeoffs import tradeoff_charts
+from losscli.commands.common.tradeoffs import tradeoff_charts
 
 CHURN = "diagnose samples/churn.csv samples/customers.csv"
 DAYS = "ds,y,pred\n2024-12-29,1,2\n2024-12-30,1,3\n2025-01-05 23:59,1,5\n2025-01-06,1,6\n"

@@ -47,7 +47,7 @@ def test_each_module_registers_the_names_that_are_listed_for_it():
     registered = defaultdict(set)
     registry.declarations()
     for name, loss in registry._BUILT_IN.items():
-        registered[loss.__module__.rpartition(".")[2]].add(name)
+        registered[loss.__module__.removeprefix("losscli.losses.")].add(name)
     assert registered == {module: set(names.split()) for module, names in BUILT_IN.items()}
 
 

@@ -25,7 +25,7 @@ from losscli.cli.commands import COMMANDS
 from losscli.commands.catalogue import Catalogue, list_losses
 from losscli.commands.curve.command import CurveResult
 from losscli.commands.entropy import EntropyResult
-from losscli.commands.shape import ShapeResult
+from losscli.commands.shape.command import ShapeResult
 from losscli.core.errors import Fault
 from losscli.core.keywords import Section
 from losscli.core.notes import Doubt, Remark

@@ -14,14 +14,14 @@ from losscli.scoring import accumulators
 from losscli.scoring.accumulators import Accumulator, ExactQuantiles, Grouped, Value, merged
 from losscli.scoring.batch import Batch
 from losscli.scoring.constant import Targets, best_constant
-from losscli.scoring.differences import Differences
 from losscli.scoring.fingerprint import Fingerprint
 from losscli.scoring.job import Job
 from losscli.scoring.probe import SAMPLED_ROWS, Probe
 from losscli.scoring.request import Model, Request
 from losscli.scoring.run import execute
 from losscli.scoring.scored import Losses, Scored
-from losscli.scoring.trials import HeldFigures, Trial
+from losscli.scoring.uncertainty.differences import Differences
+from losscli.scoring.uncertainty.trials import HeldFigures, Trial
 from losscli.stats.moments import Groups
 from losscli.tasks.base import PlainRows
 from losscli.tasks.options import Options

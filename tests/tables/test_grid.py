@@ -6,7 +6,7 @@ import pytest
 from scipy.special import softmax
 from sklearn.metrics import log_loss
 
-from losscli.tables.delimited import WIDE
+from losscli.tables.formats.delimited import WIDE
 
 ROWS = 12
 CLASSES = [f"logit_{i}" for i in range(WIDE)]

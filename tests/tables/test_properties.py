@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import mean_absolute_error
 
 import losscli
-from losscli.tables.cutter import cut
+from losscli.tables.formats.cutter import cut
 from losscli.tables.stream import TextStream
 
 NUMBERS = st.floats(-1e6, 1e6).map(lambda x: x + 0.0)

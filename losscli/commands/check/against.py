@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from losscli.commands.check.gates import Gate, Tolerance, gate_of, passes
+from losscli.commands.common.parts import Group, group_name
 from losscli.commands.compare import Compared, LossContrast
-from losscli.commands.parts import Group, group_name
 from losscli.core.errors import Fault, Place, counted, listed, quoted
 from losscli.losses.base import Loss
 from losscli.output.report import optional

@@ -12,10 +12,10 @@ from losscli.core.errors import Fault, InputError, Place, listed
 from losscli.losses import registry
 from losscli.losses.base import Loss
 from losscli.losses.measure import Measure
-from losscli.losses.numeric import is_automatic
+from losscli.losses.numbers.numeric import is_automatic
 from losscli.output.result import SCHEMA
 from losscli.scoring.fingerprint import Fingerprints
-from losscli.tables.json_values import parse_json
+from losscli.tables.formats.json_values import parse_json
 from losscli.tables.options import check_document_size
 from losscli.tables.stream import Stream
 

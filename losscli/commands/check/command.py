@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, overload
 
-from losscli.commands import shared
 from losscli.commands.check.baseline import load_baseline
 from losscli.commands.check.gates import Limits, band_limits, row_limits
 from losscli.commands.check.judging import judge
 from losscli.commands.check.options import CheckOptions
 from losscli.commands.check.result import CheckResult
-from losscli.commands.shared import FilePath, per_sample_sink, read_options
-from losscli.commands.verbs import declared, inputs_among, stated_options, verb
+from losscli.commands.common import shared
+from losscli.commands.common.shared import FilePath, per_sample_sink, read_options
+from losscli.commands.common.verbs import declared, inputs_among, stated_options, verb
 from losscli.core.errors import Fault, InputError, listed
 from losscli.core.keywords import (
     NAME,

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
+from losscli.commands.common.contrasts import ROUNDING
+from losscli.commands.common.parts import Group, Row
 from losscli.commands.compare import Change
 from losscli.commands.compute import ComputeResult, LossResult
-from losscli.commands.contrasts import ROUNDING
-from losscli.commands.parts import Group, Row
 from losscli.core.errors import Fault, counted, listed, quoted
 from losscli.core.keywords import several
 from losscli.losses import registry

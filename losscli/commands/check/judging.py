@@ -10,12 +10,12 @@ from losscli.commands.check.comparable import require_comparable
 from losscli.commands.check.gates import Gate, Limits, Tolerance, with_rounding
 from losscli.commands.check.result import CheckResult
 from losscli.commands.check.unpredicted import unpredicted_gates, without_leaving_out
+from losscli.commands.common.contrasts import require_direction
 from losscli.commands.compare import Compared, CompareResult, Comparison, require_intervals
 from losscli.commands.compute import ComputeResult, Detail, LossResult, Totals
-from losscli.commands.contrasts import require_direction
 from losscli.core.errors import Fault, InputError
 from losscli.core.notes import Doubt, Note, Remark, idle_option
-from losscli.losses.numeric import is_automatic
+from losscli.losses.numbers.numeric import is_automatic
 from losscli.scoring.fold import RowSink
 from losscli.scoring.job import Job
 from losscli.scoring.request import Request

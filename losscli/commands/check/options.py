@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from losscli.commands import shared
 from losscli.commands.check.gates import NamedLimit, Tolerance, named_limits
+from losscli.commands.common import shared
 from losscli.core.keywords import REPEATED, SCALAR, Form, Keyword, Section, of_type, option, whole
 from losscli.losses.base import Loss
 from losscli.tables.selection import Names

@@ -5,10 +5,8 @@ from dataclasses import dataclass
 
 from losscli.commands.check.against import GroupChange
 from losscli.commands.check.gates import Gate
-from losscli.commands.compare import changes_table
-from losscli.commands.compute import LossResult
-from losscli.commands.contrasts import brief
-from losscli.commands.parts import (
+from losscli.commands.common.contrasts import brief
+from losscli.commands.common.parts import (
     SHOWN_GROUPS,
     group_name,
     groups_tables,
@@ -17,6 +15,8 @@ from losscli.commands.parts import (
     rows_table,
     subject_of,
 )
+from losscli.commands.compare import changes_table
+from losscli.commands.compute import LossResult
 from losscli.core.errors import counted
 from losscli.output.report import (
     DEFAULT_PRECISION,

@@ -8,10 +8,10 @@ from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 
+from losscli.commands.common.shared import PATHS, FileKeywords, FilePath, read_options
+from losscli.commands.common.verbs import verb
 from losscli.commands.curve.columns import Metric
 from losscli.commands.curve.logs import Log, read_log
-from losscli.commands.shared import PATHS, FileKeywords, FilePath, read_options
-from losscli.commands.verbs import verb
 from losscli.core.errors import Fault, listed
 from losscli.core.keywords import NAME, Keyword, Section, flag
 from losscli.core.names import usual_form

@@ -22,9 +22,9 @@ from losscli.core.notes import Note, Remark
 from losscli.roles.opening import open_tables
 from losscli.stats.curves import REBOUND, Curve
 from losscli.tables.block import Block, Field
+from losscli.tables.formats.json_document import document_table, whole_text
+from losscli.tables.formats.json_values import parse_json
 from losscli.tables.head import Column, Head
-from losscli.tables.json_document import document_table, whole_text
-from losscli.tables.json_values import parse_json
 from losscli.tables.late import with_late_rows
 from losscli.tables.stream import Stream
 from losscli.tables.table import Columns, Table

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, field
 
+from losscli.commands.common.contrasts import ROUNDING
+from losscli.commands.common.intervals import own_intervals
 from losscli.commands.compute import LossResult
-from losscli.commands.contrasts import ROUNDING
 from losscli.commands.diagnose.rows import HeldRows
-from losscli.commands.intervals import own_intervals
 from losscli.core.inputs import Floats
 from losscli.scoring.accumulators import UNGROUPED
 from losscli.scoring.constant import constant_for, skill
-from losscli.scoring.trials import estimate_of
+from losscli.scoring.uncertainty.trials import estimate_of
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from losscli.commands.diagnose.baseline import DiagnosedLoss
 from losscli.commands.diagnose.quantiles import Promises
 from losscli.commands.diagnose.rows import HeldRows
 from losscli.core.inputs import Functional, Inputs, Integers
-from losscli.losses.distributions import Classes, Probabilities, log_softmax
-from losscli.losses.logarithmic import CrossEntropy
-from losscli.losses.probabilistic import CalibrationError
+from losscli.losses.classes.distributions import Classes, Probabilities, log_softmax
+from losscli.losses.classes.logarithmic import CrossEntropy
+from losscli.losses.classes.probabilistic import CalibrationError
 from losscli.stats.calibration import Forecasts, best_temperature
 
 _BINS, _FEWEST_IN_BIN = 10, 20

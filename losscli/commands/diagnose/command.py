@@ -7,9 +7,8 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from losscli.commands import shared
-from losscli.commands.compute import Detail, Totals
-from losscli.commands.contrasts import (
+from losscli.commands.common import shared
+from losscli.commands.common.contrasts import (
     cluster_count,
     interval_notes,
     mean_in_place_of,
@@ -17,6 +16,9 @@ from losscli.commands.contrasts import (
     require_weight,
     with_clustering,
 )
+from losscli.commands.common.shared import InputKeywords, measures, read_options
+from losscli.commands.common.verbs import verb
+from losscli.commands.compute import Detail, Totals
 from losscli.commands.diagnose import findings
 from losscli.commands.diagnose.baseline import diagnosed_loss
 from losscli.commands.diagnose.calibration import Calibration, calibration_of
@@ -34,8 +36,6 @@ from losscli.commands.diagnose.result import DiagnoseResult
 from losscli.commands.diagnose.rows import HeldRows, Piece
 from losscli.commands.diagnose.scores import confusion_of, curves_of, usual_scores
 from losscli.commands.diagnose.slices import conditions_by_column, weak_slices
-from losscli.commands.shared import InputKeywords, measures, read_options
-from losscli.commands.verbs import verb
 from losscli.core import kinds
 from losscli.core.errors import Fault, listed
 from losscli.core.keywords import TEXT, Keyword, Section, column_names, flag, whole

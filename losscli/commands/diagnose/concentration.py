@@ -7,7 +7,7 @@ import numpy as np
 
 from losscli.commands.diagnose.rows import HeldRows
 from losscli.core.inputs import Floats, Inputs
-from losscli.losses.distributions import Probabilities
+from losscli.losses.classes.distributions import Probabilities
 from losscli.stats.order import largest
 
 _FALSE_ALARMS = 0.01

@@ -11,8 +11,8 @@ from losscli.commands.diagnose.rows import HeldRows
 from losscli.core import arrays
 from losscli.core.arrays import Texts
 from losscli.core.inputs import Floats, Integers
-from losscli.losses.decisions import ZeroOne
-from losscli.losses.distributions import Classes
+from losscli.losses.classes.decisions import ZeroOne
+from losscli.losses.classes.distributions import Classes
 from losscli.stats.agreement import concordance, correlation, ranks
 
 _AGREEMENT, _RANK_AGREEMENT = 0.9, 0.99

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from losscli.commands.common.verbs import declared
 from losscli.commands.compute import compute
 from losscli.commands.diagnose.baseline import DiagnosedLoss
 from losscli.commands.diagnose.calibration import Calibration, ReliabilityBin
@@ -14,7 +15,6 @@ from losscli.commands.diagnose.concentration import Concentration
 from losscli.commands.diagnose.quantiles import Promises
 from losscli.commands.diagnose.rows import HeldRows
 from losscli.commands.diagnose.slices import Slice
-from losscli.commands.verbs import declared
 from losscli.core.errors import counted
 from losscli.core.fixes import NO_FIX, Fix
 from losscli.core.keywords import (

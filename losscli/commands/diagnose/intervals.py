@@ -9,7 +9,7 @@ from losscli.commands.diagnose.findings import Compute, Finding, broken_promise
 from losscli.commands.diagnose.quantiles import Promises, promises_of
 from losscli.commands.diagnose.rows import HeldRows
 from losscli.core.inputs import Floats
-from losscli.losses.forecasts import partner
+from losscli.losses.forecasts.quantiles import partner
 
 
 class HeldQuantiles(NamedTuple):

@@ -8,8 +8,8 @@ import numpy as np
 
 from losscli.commands.diagnose.rows import HeldRows
 from losscli.core.inputs import Floats, Integers
-from losscli.losses.forecasts import partner
-from losscli.losses.regression import Pinball
+from losscli.losses.forecasts.quantiles import partner
+from losscli.losses.numbers.regression import Pinball
 from losscli.stats.calibration import FALSE_ALARMS
 from losscli.stats.design import Design
 

@@ -12,8 +12,8 @@ from losscli.core.errors import InputError
 from losscli.core.inputs import Floats, Inputs
 from losscli.core.notes import Note, Remark
 from losscli.losses.base import Loss
-from losscli.losses.forecasts import QuantileLoss
-from losscli.losses.logarithmic import CrossEntropy
+from losscli.losses.classes.logarithmic import CrossEntropy
+from losscli.losses.forecasts.quantiles import QuantileLoss
 from losscli.losses.measure import Measure
 from losscli.losses.steps import Step
 from losscli.scoring.job import Job

@@ -7,14 +7,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from losscli.commands.contrasts import brief
-from losscli.commands.diagnose.baseline import DiagnosedLoss
-from losscli.commands.diagnose.calibration import ReliabilityBin, Split, Temperature
-from losscli.commands.diagnose.concentration import Concentration
-from losscli.commands.diagnose.findings import Finding, percent
-from losscli.commands.diagnose.scores import Confusion
-from losscli.commands.diagnose.slices import Slice
-from losscli.commands.parts import (
+from losscli.commands.common.contrasts import brief
+from losscli.commands.common.parts import (
     Group,
     Row,
     brief_interval,
@@ -23,7 +17,13 @@ from losscli.commands.parts import (
     rows_table,
     subject_of,
 )
-from losscli.commands.trends import trends
+from losscli.commands.common.trends import trends
+from losscli.commands.diagnose.baseline import DiagnosedLoss
+from losscli.commands.diagnose.calibration import ReliabilityBin, Split, Temperature
+from losscli.commands.diagnose.concentration import Concentration
+from losscli.commands.diagnose.findings import Finding, percent
+from losscli.commands.diagnose.scores import Confusion
+from losscli.commands.diagnose.slices import Slice
 from losscli.core.errors import counted, listed
 from losscli.output.report import (
     DEFAULT_PRECISION,

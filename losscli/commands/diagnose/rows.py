@@ -10,13 +10,13 @@ import numpy as np
 from losscli.core import kinds
 from losscli.core.inputs import Inputs, Mask, joined
 from losscli.losses.base import Loss
-from losscli.losses.categorical import HARD_TARGETS
-from losscli.losses.distributions import Classes
+from losscli.losses.classes.categorical import HARD_TARGETS
+from losscli.losses.classes.distributions import Classes
 from losscli.scoring.accumulators import UNGROUPED
-from losscli.scoring.links import Links
-from losscli.scoring.relations import Tie
 from losscli.scoring.scored import Losses, Scored
-from losscli.scoring.trials import beside_zero, estimate_of
+from losscli.scoring.uncertainty.links import Links
+from losscli.scoring.uncertainty.relations import Tie
+from losscli.scoring.uncertainty.trials import beside_zero, estimate_of
 from losscli.stats.design import Design
 from losscli.stats.estimates import Estimate
 from losscli.tasks.base import Task

@@ -5,19 +5,25 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from losscli.commands.common.tradeoffs import tradeoff_charts
 from losscli.commands.diagnose.rows import HeldRows
-from losscli.commands.tradeoffs import tradeoff_charts
 from losscli.core import kinds
 from losscli.core.errors import InputError
 from losscli.core.inputs import Functional, Inputs
 from losscli.losses.base import Loss
-from losscli.losses.decisions import F1, Accuracy, BalancedAccuracy, Decision, positive_scores
-from losscli.losses.distributions import Classes
+from losscli.losses.classes.decisions import (
+    F1,
+    Accuracy,
+    BalancedAccuracy,
+    Decision,
+    positive_scores,
+)
+from losscli.losses.classes.distributions import Classes
+from losscli.losses.classes.probabilistic import CalibrationError, RocAuc
 from losscli.losses.measure import Measure
 from losscli.losses.metric import Metric
-from losscli.losses.probabilistic import CalibrationError, RocAuc
-from losscli.losses.ratios import Determination
-from losscli.losses.regression import AbsoluteError, RootSquaredError
+from losscli.losses.numbers.ratios import Determination
+from losscli.losses.numbers.regression import AbsoluteError, RootSquaredError
 from losscli.output.report import Chart, optional
 from losscli.scoring.accumulators import UNGROUPED, Pooled
 from losscli.scoring.constant import outputs_of, value_of

@@ -8,11 +8,11 @@ from typing import Annotated, Any
 import numpy as np
 import pyarrow as pa
 
-from losscli.commands import shared
+from losscli.commands.common import shared
+from losscli.commands.common.verbs import verb
 from losscli.commands.fit.data import Observations, observations
 from losscli.commands.fit.norm import LossNorm
 from losscli.commands.fit.result import Coefficient, FitResult, Iteration, WeightedRow
-from losscli.commands.verbs import verb
 from losscli.core import arrays
 from losscli.core.errors import Fault, InputError, Place, counted, listed, quoted
 from losscli.core.inputs import Floats

@@ -15,7 +15,8 @@ from losscli.core.names import TARGETS, folded, is_id_name, usual_form
 from losscli.core.notes import Note, Remark
 from losscli.roles.opening import open_tables
 from losscli.rows.ids import own_id
-from losscli.rows.summaries import SummaryTest, WithoutSummaries
+from losscli.rows.summaries.dropping import WithoutSummaries
+from losscli.rows.summaries.fields import SummaryTest
 from losscli.tables import selection
 from losscli.tables.block import Block, Field, ids_of
 from losscli.tables.checks import Cells, dropped_note, finite_numbers, refuse_missing

@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from losscli.commands.profile import Profile
+from losscli.commands.common.profile import Profile
 from losscli.core.errors import Fault
 from losscli.core.inputs import Floats
 from losscli.losses import plugins
 from losscli.losses.base import Loss, Reduction
-from losscli.losses.numeric import NORMAL_MAD, MEstimator, is_automatic
+from losscli.losses.numbers.numeric import NORMAL_MAD, MEstimator, is_automatic
 from losscli.stats import irls
 from losscli.stats.properties import SIZES, derivative
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from losscli.commands.parts import SHOWN_OF_MANY
+from losscli.commands.common.parts import SHOWN_OF_MANY
 from losscli.core.errors import counted, listed
 from losscli.core.inputs import Floats
 from losscli.output.report import Cell, Chart, Part, Report, Series, Table, Text

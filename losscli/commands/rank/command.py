@@ -5,21 +5,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
-from losscli.commands import shared
-from losscli.commands.contrasts import require_direction
+from losscli.commands.common import shared
+from losscli.commands.common.contrasts import require_direction
+from losscli.commands.common.shared import InputKeywords, measures, per_sample_sink, read_options
+from losscli.commands.common.verbs import verb
 from losscli.commands.rank.ranking import Ranking
 from losscli.commands.rank.result import RankResult
-from losscli.commands.shared import InputKeywords, measures, per_sample_sink, read_options
-from losscli.commands.verbs import verb
 from losscli.core import kinds
 from losscli.core.errors import Fault, InputError
 from losscli.core.keywords import DATA, NAME, REPEATED, Keyword, Section, column_names, several
 from losscli.core.notes import Note
 from losscli.core.system import shell_quoted
 from losscli.losses.measure import Measure
-from losscli.scoring import lineups
 from losscli.scoring.job import Job
-from losscli.scoring.models import of_columns
+from losscli.scoring.lineups.models import of_columns
+from losscli.scoring.lineups.runs import Lineup, at_paths, of_files, of_rows, require_count
 from losscli.scoring.request import Model, Request
 from losscli.scoring.run import execute
 from losscli.tables.selection import Names
@@ -81,7 +81,7 @@ def rank(
         hint = f"For files, write NAME=GLOB, as in {shell_quoted('base=runs/base_*.csv')}."
         raise Fault.BAD_OPTION(problem, hint)
     found = _lineup(models, targets, pred, model, runs, options, asked)
-    lineups.require_count(len(found.runs))
+    require_count(len(found.runs))
     suffixes = [f"_{each.name}" for each in found.models]
     request = Request(
         found.models,
@@ -118,14 +118,14 @@ def _lineup(
     runs: str | None,
     options: Options,
     asked_measures: Sequence[Measure],
-) -> lineups.Lineup:
+) -> Lineup:
     """Find the models. Where each has rows of its own, --pred names the same columns in all."""
     notes: list[Note] = []
     files = [Model("", models)]
     paths = [models] if isinstance(models, str | os.PathLike) else models
     has_columns = bool(pred or model) or targets is None
     if isinstance(paths, list | tuple) and all(isinstance(p, str | os.PathLike) for p in paths):
-        files = lineups.at_paths(list(map(os.fspath, paths)), targets, notes)
+        files = at_paths(list(map(os.fspath, paths)), targets, notes)
     elif isinstance(models, Mapping) and not _is_table(models, has_columns):
         files = [Model(str(name), source) for name, source in models.items()]
     if len(files) == 1 and not model:
@@ -140,9 +140,9 @@ def _lineup(
         if model:
             has_grades = any(each.loss.kind == kinds.GRADES for each in asked_measures)
             has_draws = has_grades and bool(options.per)
-            found = lineups.of_rows(files[0].source, model, runs, targets, options, has_draws)
+            found = of_rows(files[0].source, model, runs, targets, options, has_draws)
         else:
-            found = lineups.of_files(files, targets, options)
+            found = of_files(files, targets, options)
     return replace(found, notes=[*notes, *found.notes])
 
 

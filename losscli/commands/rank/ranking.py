@@ -7,9 +7,7 @@ from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from losscli.commands.compare import require_one_definition
-from losscli.commands.compute import LossResult, loss_result
-from losscli.commands.contrasts import (
+from losscli.commands.common.contrasts import (
     ROUNDING,
     Gap,
     cluster_count,
@@ -18,7 +16,9 @@ from losscli.commands.contrasts import (
     why_no_interval,
     with_clustering,
 )
-from losscli.commands.parts import hidden_groups
+from losscli.commands.common.parts import hidden_groups
+from losscli.commands.compare import require_one_definition
+from losscli.commands.compute import LossResult, loss_result
 from losscli.commands.rank.result import Constant, RankedGroup, RankedLoss, RankedModel, RankResult
 from losscli.core.inputs import Floats
 from losscli.core.notes import Note, Remark, idle_option
@@ -30,7 +30,7 @@ from losscli.scoring.job import Job
 from losscli.scoring.plan import LossKey
 from losscli.scoring.run import Run
 from losscli.scoring.scored import Scored
-from losscli.scoring.trials import HeldFigures, Kept, Trial, keep_for_trial
+from losscli.scoring.uncertainty.trials import HeldFigures, Kept, Trial, keep_for_trial
 
 _MOST_CLASSES = 5000  # a vocabulary is too wide to score a constant on
 _Values: TypeAlias = tuple[Value | Pooled, ...]  # under each measure

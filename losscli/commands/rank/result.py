@@ -6,16 +6,16 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Self
 
-from losscli.commands.compute import LossResult
-from losscli.commands.contrasts import brief
-from losscli.commands.parts import (
+from losscli.commands.common.contrasts import brief
+from losscli.commands.common.parts import (
     SHOWN_GROUPS,
     group_name,
     how_read,
     more_groups,
     subject_of,
 )
-from losscli.commands.trends import trends
+from losscli.commands.common.trends import trends
+from losscli.commands.compute import LossResult
 from losscli.core.errors import listed
 from losscli.output.report import Cell, Intervals, Part, Report, Table, Text, Tone, written
 from losscli.output.result import Result

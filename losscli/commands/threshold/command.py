@@ -6,31 +6,31 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from losscli.commands import shared
-from losscli.commands.parts import hidden_groups
-from losscli.commands.shared import InputKeywords, read_options
+from losscli.commands.common import shared
+from losscli.commands.common.parts import hidden_groups
+from losscli.commands.common.shared import InputKeywords, read_options
+from losscli.commands.common.tradeoffs import tradeoff_charts
+from losscli.commands.common.verbs import verb
 from losscli.commands.threshold.charts import chart_of
 from losscli.commands.threshold.purpose import Cost, Purpose, Score
 from losscli.commands.threshold.result import USUAL_THRESHOLD, AtCut, GroupAtCut, ThresholdResult
 from losscli.commands.threshold.search import Search
-from losscli.commands.tradeoffs import tradeoff_charts
-from losscli.commands.verbs import verb
 from losscli.core.errors import Fault, Place
 from losscli.core.inputs import Inputs, Integers
 from losscli.core.keywords import Keyword, Section, of_type, one_or_more
 from losscli.core.notes import Note, Remark
 from losscli.losses.base import Loss
-from losscli.losses.decisions import F1, positive_scores
-from losscli.losses.distributions import Classes
+from losscli.losses.classes.decisions import F1, positive_scores
+from losscli.losses.classes.distributions import Classes
 from losscli.losses.measure import Measure
 from losscli.output.report import optional
 from losscli.scoring.accumulators import Grouped
 from losscli.scoring.job import Job
-from losscli.scoring.links import Clustering, Links
-from losscli.scoring.relations import Tie
 from losscli.scoring.request import Model, Request
 from losscli.scoring.run import Run, execute
 from losscli.scoring.scored import Scored
+from losscli.scoring.uncertainty.links import Clustering, Links
+from losscli.scoring.uncertainty.relations import Tie
 from losscli.stats.cutoffs import Confusions, is_above
 from losscli.stats.moments import Groups
 from losscli.stats.sums import Rows

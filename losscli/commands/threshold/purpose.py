@@ -11,7 +11,7 @@ from losscli.core.inputs import Floats
 from losscli.core.keywords import number, several
 from losscli.losses import plugins
 from losscli.losses.base import Loss
-from losscli.losses.decisions import Decision
+from losscli.losses.classes.decisions import Decision
 from losscli.stats.cutoffs import Confusions, Cuts
 
 _ROUNDING = 1e-12  # by which a score may miss a limit that it equals

@@ -4,7 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from losscli.commands.parts import SHOWN_GROUPS, group_name, how_read, more_groups, subject_of
+from losscli.commands.common.parts import (
+    SHOWN_GROUPS,
+    group_name,
+    how_read,
+    more_groups,
+    subject_of,
+)
 from losscli.output.report import Cell, Chart, Part, Picture, Report, Table, Text
 from losscli.output.result import Result
 from losscli.scoring.describe import Read

@@ -211,7 +211,7 @@ def _counts_entities(query: Query, task: Arrays) -> bool:
     """Tell whether --classes names entity tags, under a score that counts entities."""
     if query.kind != kinds.LABELS or task.needs_scores or not mark_entities(task.names):
         return False
-    from losscli.losses.decisions import Ratio  # which other losses need not load
+    from losscli.losses.classes.decisions import Ratio  # which other losses need not load
 
     if not isinstance(query.measure.loss, Ratio):
         return False

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from losscli.core.errors import Fault, Place
 from losscli.core.inputs import Inputs
-from losscli.losses.distributions import Classes, Probabilities
+from losscli.losses.classes.distributions import Classes, Probabilities
 from losscli.tables.block import Block
 from losscli.tasks.arrays import finding
 from losscli.tasks.arrays.task import Arrays

@@ -120,7 +120,7 @@ def needs_scores(loss: Loss) -> bool:
     """Tell whether a loss on labels makes its own decisions, by a threshold or from the top k."""
     if loss.kind != kinds.LABELS:
         return False
-    from losscli.losses.decisions import Decision  # which other losses need not load
+    from losscli.losses.classes.decisions import Decision  # which other losses need not load
 
     return isinstance(loss, Decision) and loss.needs_scores
 

@@ -15,7 +15,7 @@ from losscli.core.hashing import Hashes, hashes_of, mixed, repeated
 from losscli.core.inputs import Floats, Inputs, Integers
 from losscli.core.notes import Note, Remark
 from losscli.losses.base import Loss
-from losscli.losses.forecasts import (
+from losscli.losses.forecasts.quantiles import (
     IntervalLoss,
     QuantileLoss,
     WeightedIntervalScore,

@@ -17,7 +17,7 @@ from losscli.core.inputs import Inputs, Integers, Mask
 from losscli.core.names import whole_number
 from losscli.core.notes import Note
 from losscli.losses.base import Loss
-from losscli.losses.decisions import Ratio
+from losscli.losses.classes.decisions import Ratio
 from losscli.losses.measure import Measure
 from losscli.tables.block import Block, Field
 from losscli.tables.head import Column

@@ -1,0 +1,1 @@
+"""What several commands share: keywords, tests between models, and parts of reports."""

@@ -1,0 +1,1 @@
+"""`shape`: what a loss does to a residual, or to a margin."""

@@ -1,0 +1,1 @@
+"""Losses on quantiles, intervals and whole distributions."""

@@ -1,0 +1,1 @@
+"""Scores of graded answers and of ranked lists."""

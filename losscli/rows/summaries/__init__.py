@@ -1,0 +1,1 @@
+"""Rows that hold a total or an average of other rows."""

@@ -1,0 +1,1 @@
+"""Which models there are to rank, and where each one lies."""

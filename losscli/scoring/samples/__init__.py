@@ -1,0 +1,1 @@
+"""`--per`: several rows as one sample."""

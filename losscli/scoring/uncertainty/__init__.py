@@ -1,0 +1,1 @@
+"""Standard errors and tests, which allow for rows that go together."""

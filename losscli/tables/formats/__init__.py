@@ -1,0 +1,1 @@
+"""A module or a few for each format, which `tables/opening.py` imports on use."""

@@ -1,0 +1,1 @@
+"""Token log-probabilities, with their masks and padding."""
