@@ -1,7 +1,7 @@
 """`list`: which losses exist, with what formula and parameters?"""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import groupby
 from typing import Annotated
 
@@ -12,6 +12,7 @@ from losscli.core.keywords import (
     Keyword,
     several,
 )
+from losscli.core.records import record
 from losscli.losses import gradients, plugins, registry
 from losscli.losses.base import Loss, Reduction, spelled
 from losscli.losses.numbers.numeric import MEstimator
@@ -28,7 +29,7 @@ _NOTATION = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class ListedParameter:
     default: float | str
     accepts: str
@@ -36,7 +37,7 @@ class ListedParameter:
     alias: str | None
 
 
-@dataclass(frozen=True)
+@record
 class ListedLoss:
     name: str
     aliases: tuple[str, ...]
@@ -53,7 +54,7 @@ class ListedLoss:
     has_classes: bool = field(repr=False)
 
 
-@dataclass(frozen=True)
+@record
 class Catalogue(Result):
     command = "list"
 

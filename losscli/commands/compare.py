@@ -1,7 +1,7 @@
 """`compare`: is model B significantly better than model A on the same rows?"""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import groupby
 from typing import Annotated, Any, NamedTuple
 
@@ -40,6 +40,7 @@ from losscli.commands.compute import LossResult, loss_result
 from losscli.core.errors import Fault, listed
 from losscli.core.keywords import column_names
 from losscli.core.notes import Note
+from losscli.core.records import record
 from losscli.output.report import Cell, Part, Report, Table, Text, Tone, written
 from losscli.output.result import Result
 from losscli.scoring.accumulators import Grouped, Pooled, Top, Value, values_of
@@ -56,20 +57,20 @@ from losscli.tables.selection import Names
 _TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "unclear": "plain"}
 
 
-@dataclass(frozen=True)
+@record
 class Change(Identified):
     a: float
     b: float
 
 
-@dataclass(frozen=True)
+@record
 class GroupContrast(Contrast):
     column: str
     key: str
     rows: int
 
 
-@dataclass(frozen=True)
+@record
 class LossContrast(Contrast):
     name: str
     spec: str
@@ -86,7 +87,7 @@ class LossContrast(Contrast):
     title: Cell = field(default=None, repr=False)
 
 
-@dataclass(frozen=True)
+@record
 class CompareResult(Result):
     """Has `rows`, `dropped`, `losses` and `notes`, as the JSON does."""
 
@@ -173,7 +174,7 @@ class Compared(NamedTuple):
         return [Gap.of(trial, 0, 1) for trial in trials]
 
 
-@dataclass(frozen=True)
+@record
 class Comparison:
     """`a` and `b` are positions among a run's models."""
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from itertools import starmap
 from typing import TYPE_CHECKING, Annotated, NamedTuple, Self
@@ -43,6 +43,7 @@ from losscli.core.keywords import (
     number,
 )
 from losscli.core.notes import Note, Remark, refuse_doubts
+from losscli.core.records import record
 from losscli.losses import registry
 from losscli.losses.base import spelled
 from losscli.losses.measure import Measure
@@ -77,13 +78,13 @@ _Gradient = Annotated[
 ]
 
 
-@dataclass(frozen=True)
+@record
 class Output:
     name: str
     value: float
 
 
-@dataclass(frozen=True)
+@record
 class LossResult:
     """`value` is the loss. The other figures are of the per-sample values, `per_sample` by name.
 
@@ -115,7 +116,7 @@ class LossResult:
     has_spread: bool = field(default=False, repr=False)
 
 
-@dataclass(frozen=True)
+@record
 class ComputeResult(Result):
     """Has `value`, `rows`, `dropped`, `losses` and `notes`, as the JSON does."""
 
@@ -258,7 +259,7 @@ class Totals(NamedTuple):
     fingerprint: Fingerprint | None
 
 
-@dataclass(frozen=True)
+@record
 class Detail:
     """What to keep and report of the first model, beyond its values."""
 

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Annotated, Any
 
 from losscli.commands.common import shared
@@ -31,6 +31,7 @@ from losscli.core.keywords import (
 )
 from losscli.core.names import is_missing, label_key
 from losscli.core.notes import Remark
+from losscli.core.records import record
 from losscli.losses.classes.logarithmic import Entropy
 from losscli.losses.measure import Measure
 from losscli.output.report import Part, Report, Table, Text
@@ -53,14 +54,14 @@ _UNITS = {"e": "nats", 2: "bits", 10: "hartleys"}
 NATS_PER_UNIT = {"2": math.log(2), "e": 1.0, "10": math.log(10)}
 
 
-@dataclass(frozen=True)
+@record
 class Outcome:
     name: str
     probability: float
     surprise: float
 
 
-@dataclass(frozen=True)
+@record
 class EntropyResult(Result):
     """Of one distribution, with `outcomes`; or the mean over a model's rows, with `worst`."""
 

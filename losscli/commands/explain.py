@@ -1,7 +1,7 @@
 """`explain`: how did this sample get its number?"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
@@ -22,6 +22,7 @@ from losscli.core.keywords import (
     several,
     whole,
 )
+from losscli.core.records import record
 from losscli.losses import gradients, plugins
 from losscli.losses.steps import Step, Term, derived
 from losscli.output.report import Cell, Part, Report, Table, Text, Tone
@@ -45,7 +46,7 @@ _BAR = 10
 _MOST_NAMED = 5
 
 
-@dataclass(frozen=True)
+@record
 class ExplainedStep:
     """Parallel lists, with an entry for each line of arithmetic."""
 
@@ -58,7 +59,7 @@ class ExplainedStep:
     is_signed: bool = field(default=False, repr=False)  # so that a value matters by its size
 
 
-@dataclass(frozen=True)
+@record
 class Sample:
     name: str  # of the loss
     row: int
@@ -85,7 +86,7 @@ class _Kept(NamedTuple):
     cells: list[tuple[_Key, Floats]]  # the predictions as the file gives them
 
 
-@dataclass(frozen=True)
+@record
 class ExplainResult(Result):
     """Has `samples` and `notes`, as the JSON does."""
 

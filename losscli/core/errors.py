@@ -3,18 +3,18 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
 from losscli.core.fixes import Fix
+from losscli.core.records import record
 
 # Control characters, the marks that reorder or break a line, and what no encoding can hold.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _SLIP = 0.75  # the likeness of a word to one with a slip, as tset has to test
 
 
-@dataclass(frozen=True)
+@record
 class Place:
     """Where in the input something is."""
 

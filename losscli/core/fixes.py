@@ -1,12 +1,12 @@
 """The options that settle a refusal or a doubt, kept as data until they are shown."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
+from losscli.core.records import record
 from losscli.core.system import command_line
 
 
-@dataclass(frozen=True)
+@record
 class Fix:
     """Options to add to a command, each with its value. A flag's value is None."""
 

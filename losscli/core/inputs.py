@@ -1,12 +1,14 @@
 """What a loss is given: validated arrays of predictions and targets."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from enum import Enum, auto
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from losscli.core.records import record
 
 Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.integer[Any]]
@@ -34,7 +36,7 @@ class Entities(NamedTuple):
         return Entities(self.kinds, self.true[rows], self.predicted[rows], self.is_hit[rows])
 
 
-@dataclass(frozen=True)
+@record
 class Inputs:
     """One model's predictions beside their targets, a row a sample.
 

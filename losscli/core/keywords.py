@@ -7,7 +7,7 @@ import errno
 import os
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import field, fields, replace
 from enum import Enum
 from numbers import Real
 from pathlib import Path
@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from losscli.core.errors import Fault, quoted, shortened
+from losscli.core.records import record
 
 Declared = TypeVar("Declared")
 
@@ -37,7 +38,7 @@ class Section(Enum):
     OUTPUT = "Output"
 
 
-@dataclass(frozen=True)
+@record
 class Form:
     """What a keyword takes. A value may be of the wrong type, or of the right one but invalid."""
 
@@ -51,7 +52,7 @@ class Form:
     is_path: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Keyword:
     """The declaration of one option."""
 

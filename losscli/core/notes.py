@@ -5,14 +5,15 @@ from the data, or refused.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum
 
 from losscli.core.errors import Fault
 from losscli.core.fixes import NO_FIX, Fix
+from losscli.core.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Note:
     """Something that the reader of a result should know. Programs match on `code`."""
 

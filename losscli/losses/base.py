@@ -14,11 +14,12 @@ from losscli.core.errors import Fault
 from losscli.core.inputs import Floats, Functional, Inputs, Mask
 from losscli.core.kinds import Kind
 from losscli.core.notes import Note
+from losscli.core.records import record
 from losscli.losses.steps import GRADIENT, Step, listing
 from losscli.stats.order import least_quantile
 
 
-@dataclass(frozen=True)
+@record
 class Domain:
     """A set of numbers: how to say it, and an elementwise test."""
 
@@ -48,7 +49,7 @@ class Reduction(Enum):
         return np.sqrt(np.maximum(means, 0)) if self is Reduction.ROOT else means
 
 
-@dataclass(frozen=True)
+@record
 class Parameter:
     """One parameter of a loss. It takes a number in `domain`, or one of `words`."""
 

@@ -1,16 +1,16 @@
 """A loss as the user asked for it, with the label that it has in a report."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Self
 
 from losscli.core.inputs import Functional
+from losscli.core.records import record
 from losscli.losses import plugins, registry
 from losscli.losses.base import Loss, Reduction
 from losscli.losses.numbers.numeric import is_automatic
 
 
-@dataclass(frozen=True)
+@record
 class Measure:
     """A loss of a run. Its `label` is the name, or the spec where that has @K or names repeat."""
 

@@ -2,17 +2,18 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, ClassVar, NamedTuple
 
 from losscli.core.errors import Fault, InputError, Place, listed, quoted
 from losscli.core.inputs import Floats, Inputs, Integers
+from losscli.core.records import record
 from losscli.losses.base import Loss, Reduction
 from losscli.losses.steps import Step
 from losscli.stats.moments import Groups
 
 
-@dataclass(frozen=True)
+@record
 class Figures:
     values: Floats  # for each group; NaN where there is none
     outputs: Mapping[str, float] = field(default_factory=dict)  # of the first group

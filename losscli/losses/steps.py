@@ -3,14 +3,16 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from losscli.core.records import record
 
 MAX_WRITTEN_TERMS = 10
 GRADIENT = "gradient"  # the name of the step that ends in it
 _SYMBOL = re.compile(r"\b[A-Za-z_]\w*")
 
 
-@dataclass(frozen=True)
+@record
 class Term:
     """One line of arithmetic: `working` equals `value`, and `reason` says why it applies."""
 
@@ -20,7 +22,7 @@ class Term:
     reason: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class Step:
     """`rule` says in symbols or words what the terms do with numbers."""
 

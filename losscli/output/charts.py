@@ -7,7 +7,7 @@ import math
 import string
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import cycle
 from typing import Any, TypeAlias
 
@@ -18,6 +18,7 @@ from uniplot import plot_to_string
 
 from losscli.core.errors import printable
 from losscli.core.inputs import Floats
+from losscli.core.records import record
 from losscli.output.drawable import drawable, named_ticks
 from losscli.output.report import Chart, Series
 
@@ -33,7 +34,7 @@ _NARROWEST, _WIDEST = 10, 120
 _MARK_SPACING = 14
 
 
-@dataclass(frozen=True)
+@record
 class _Axis:
     low: float
     high: float

@@ -1,7 +1,6 @@
 """Draw a table's columns. Rich's own table takes seconds over twenty thousand rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import zip_longest
 
@@ -11,10 +10,11 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 
+from losscli.core.records import record
 from losscli.output.widths import Column, cell_len, fitted, widths
 
 
-@dataclass(frozen=True)
+@record
 class Grid:
     """What is too wide for the console runs over its edge, so that no number is cut short."""
 

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Protocol, TypeAlias
 
 from losscli.core.errors import printable
 from losscli.core.inputs import Floats
 from losscli.core.notes import Note
+from losscli.core.records import record
 
 Value: TypeAlias = str | int | float | None
 # A tuple is a phrase: its parts are written one after another, each number at the set precision.
@@ -31,20 +31,20 @@ def optional(value: float) -> float | None:
     return None if math.isnan(value) else float(value)
 
 
-@dataclass(frozen=True)
+@record
 class Text:
     content: Cell
     tone: Tone = "plain"
 
 
-@dataclass(frozen=True)
+@record
 class Code:
     """A command to paste, which must not be broken into lines."""
 
     content: str
 
 
-@dataclass(frozen=True)
+@record
 class Table:
     """Without `columns` there is no header, and the rows are laid out as a bare grid."""
 
@@ -62,7 +62,7 @@ class Table:
         return Table(self.title, columns, rows, self.caption, self.tones)
 
 
-@dataclass(frozen=True)
+@record
 class Bars:
     title: str
     label: str  # of what the bars' names are
@@ -75,7 +75,7 @@ class Bars:
         )
 
 
-@dataclass(frozen=True)
+@record
 class Series:
     name: str
     x: Floats
@@ -84,7 +84,7 @@ class Series:
     is_guide: bool = False  # a line to hold the data against, which must not look like data
 
 
-@dataclass(frozen=True)
+@record
 class Chart:
     title: str
     x_label: str
@@ -99,7 +99,7 @@ class Chart:
         return f"{self.y_label} (log scale)" if self.log_y else self.y_label
 
 
-@dataclass(frozen=True)
+@record
 class Intervals:
     """Estimates to hold against 0. A table beside it has the numbers."""
 
@@ -108,7 +108,7 @@ class Intervals:
     rows: Sequence[tuple[str, float, float, float]]  # a name, and its low, middle and high
 
 
-@dataclass(frozen=True)
+@record
 class Heatmap:
     """A square matrix, with the same names down and across."""
 
@@ -119,7 +119,7 @@ class Heatmap:
     counts: Sequence[Sequence[float]]
 
 
-@dataclass(frozen=True)
+@record
 class Picture:
     """Drawn only in images and pages. Any `table` says the same, and stands in for it elsewhere."""
 
@@ -127,7 +127,7 @@ class Picture:
     table: Table | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Case:
     """A verdict, for a test report."""
 
@@ -147,7 +147,7 @@ def drawing_in(part: Part) -> Drawing | None:
     return part if isinstance(part, Bars | Chart | Intervals) else None
 
 
-@dataclass(frozen=True)
+@record
 class Report:
     result: Documented  # the JSON, and the notes
     parts: Sequence[Part]  # for people

@@ -3,11 +3,12 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import field, fields, is_dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from losscli.core.errors import printable
 from losscli.core.notes import Note
+from losscli.core.records import record
 from losscli.output.report import DEFAULT_PRECISION, Report, optional
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 SCHEMA = 1
 
 
-@dataclass(frozen=True)
+@record
 class Result(ABC):
     """Its fields are the keys of the JSON, unless they are left out of its `repr`."""
 

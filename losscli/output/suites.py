@@ -1,10 +1,10 @@
 """A report of several runs, and its JUnit XML: a test suite for each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from losscli.core.errors import InputError, printable
+from losscli.core.records import record
 from losscli.output.report import Report
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ class Suite(NamedTuple):
     outcome: Report | InputError
 
 
-@dataclass(frozen=True)
+@record
 class Suites(Report):
     suites: Sequence[Suite] = ()
 

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, takewhile
 
 import rich.cells
+
+from losscli.core.records import record
 
 _GAP = "..."
 _NARROWEST_TEXT = 12
@@ -20,7 +21,7 @@ def cell_len(text: str) -> int:
     return len(text) if text.isascii() else rich.cells.cell_len(text)
 
 
-@dataclass(frozen=True)
+@record
 class Column:
     """Its `least` width is the narrowest that reads well, and `floor` the last resort."""
 

@@ -1,7 +1,6 @@
 """Which class a label means."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from losscli.core.errors import Fault, InputError, Place, listed, misspelt, quoted, suggestion
@@ -17,6 +16,7 @@ from losscli.core.names import (
     whole_number,
 )
 from losscli.core.notes import Note, Remark
+from losscli.core.records import record
 from losscli.core.system import shell_quoted
 from losscli.roles.affixes import positions_by_name, revealing, splits, stems
 from losscli.tables.block import Field
@@ -29,7 +29,7 @@ _SCORE_WORDS = {
 }  # fmt: skip
 
 
-@dataclass(frozen=True)
+@record
 class ClassList:
     """The class of each score column. Labels either name them, or count them from 0."""
 
@@ -113,7 +113,7 @@ def require_fitting_classes(scores: Field, given: Sequence[str]) -> None:
         raise Fault.BAD_OPTION(problem, hint, place)
 
 
-@dataclass(frozen=True)
+@record
 class TwoClasses:
     """The classes of a single score column. The negative one may not have been met yet."""
 

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import IntEnum
 from functools import cached_property
 from itertools import chain
@@ -14,6 +14,7 @@ import numpy as np
 from losscli.core.inputs import Floats, Integers
 from losscli.core.kinds import Kind
 from losscli.core.names import POSITIVES, PREDICTIONS, TARGETS, folded, label_key, usual_form
+from losscli.core.records import record
 from losscli.roles.classes import classes_of, likely_positive
 from losscli.roles.options import RoleOptions
 from losscli.roles.words import name_of
@@ -33,7 +34,7 @@ _STANDARD_ERRORS, _LEAST_CLEAR, _ALWAYS_CLEAR = 3, 0.15, 0.45
 _WIDEST_SPREAD = 10  # times the target's, for a column on its scale
 
 
-@dataclass(frozen=True)
+@record
 class Candidates:
     """The columns of one file that are free for a role, and any that are already chosen for it."""
 
@@ -72,7 +73,7 @@ class Fit(IntEnum):
     FOLLOWS = 3
 
 
-@dataclass(frozen=True)
+@record
 class Evidence:
     """One model's file and the targets'. Once the target is decided, it is `targets.chosen`."""
 

@@ -1,6 +1,6 @@
 """What the user can say about the columns' roles."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from losscli.core.keywords import (
     COLUMNS,
@@ -14,6 +14,7 @@ from losscli.core.keywords import (
     option,
     several,
 )
+from losscli.core.records import record
 from losscli.core.system import shell_quoted
 from losscli.rows.options import RowOptions
 from losscli.tables.selection import Names
@@ -21,7 +22,7 @@ from losscli.tables.selection import Names
 _CLASSES = replace(one_or_more(LABEL), tidy=comma_separated)
 
 
-@dataclass(frozen=True)
+@record
 class RoleOptions(RowOptions):
     """The options that say which column is which, and what its labels mean."""
 

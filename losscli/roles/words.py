@@ -1,10 +1,10 @@
 """What the words of a column's name say about it, in any case and with any separator."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 
 from losscli.core.names import usual_form
+from losscli.core.records import record
 
 
 def _words(text: str) -> frozenset[str]:
@@ -67,7 +67,7 @@ _PATTERNS = {
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 
 
-@dataclass(frozen=True)
+@record
 class Name:
     words: frozenset[str]
 

@@ -1,12 +1,12 @@
 """Which spare columns of two files can show that their paired rows do not belong together."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 from itertools import combinations
 
 from losscli.core.names import is_id_name
+from losscli.core.records import record
 from losscli.rows.ids import Ids, spare_columns
 from losscli.rows.rounding import Precision
 from losscli.tables.head import Column, Head
@@ -22,7 +22,7 @@ class Rule(Enum):
     UNSHUFFLED = auto()  # nothing, but they must not hold the same values in another order
 
 
-@dataclass(frozen=True)
+@record
 class CrossCheck:
     """Two columns, of two files, that are compared row by row."""
 

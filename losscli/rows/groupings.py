@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, timedelta
 from itertools import pairwise
 from typing import Any, Self
@@ -14,6 +14,7 @@ from losscli.core import arrays
 from losscli.core.arrays import Texts
 from losscli.core.errors import Fault, quoted
 from losscli.core.inputs import Floats, Integers
+from losscli.core.records import record
 from losscli.stats.order import quantiles
 from losscli.tables.block import SEPARATOR, Block, Field
 from losscli.tables.head import Column, Head
@@ -29,7 +30,7 @@ _EPOCH = date(1970, 1, 1)
 _LAST_DAY = (date.max - _EPOCH).days  # whose last microsecond rounds up to the next
 
 
-@dataclass(frozen=True)
+@record
 class Key:
     """A column's values as they are."""
 
@@ -57,7 +58,7 @@ def _by_size(key: str, decimal: str = ".") -> tuple[int, float, str]:
     return (1, 0, key) if number is None or math.isnan(number) else (0, number, key)
 
 
-@dataclass(frozen=True)
+@record
 class Period(Key):
     """The years, months, ISO weeks or days of a column of times."""
 
@@ -85,7 +86,7 @@ def _days_in(block: Block, field: Field) -> tuple[Floats, Integers]:
     return days, codes
 
 
-@dataclass(frozen=True)
+@record
 class Bins(Key):
     """Each includes its lower edge. With `count`, the edges are yet to be taken from the data."""
 
@@ -132,7 +133,7 @@ class Bins(Key):
         return np.asarray(block[self.field][:, 0])
 
 
-@dataclass(frozen=True)
+@record
 class Eras(Bins):
     """Times that are cut at dates. Its edges are days since 1970."""
 
@@ -145,7 +146,7 @@ class Eras(Bins):
         return days[codes]
 
 
-@dataclass(frozen=True)
+@record
 class Grouping:
     """Without parts, the groups are the targets' classes, whatever holds those."""
 

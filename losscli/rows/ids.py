@@ -1,18 +1,18 @@
 """Which columns identify a row."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 from itertools import chain
 
 import pyarrow as pa
 
 from losscli.core.errors import Fault
 from losscli.core.names import IDS, PREDICTIONS, USUAL, folded, is_id_name, usual_form
+from losscli.core.records import record
 from losscli.tables.head import Column, Head
 from losscli.tables.selection import Names, named, require_distinct_names, select
 
 
-@dataclass(frozen=True)
+@record
 class Ids:
     """For each file, its id columns in the same order."""
 

@@ -1,12 +1,12 @@
 """How the rows of a run's files pair, and what is checked as they do."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 
 import pyarrow as pa
 
+from losscli.core.records import record
 from losscli.rows.cross_checks import CrossCheck
 from losscli.rows.ids import Ids, types_to_take
 from losscli.rows.options import RowOptions
@@ -20,7 +20,7 @@ from losscli.tables.head import Column, Head
 from losscli.tables.table import Table
 
 
-@dataclass(frozen=True)
+@record
 class Matching:
     """`heads` has the models' files, then the targets' if they have one of their own."""
 

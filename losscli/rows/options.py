@@ -1,7 +1,7 @@
 """What the user can say about the rows: how they pair, which count, and how they are grouped."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from losscli.core.errors import Fault
 from losscli.core.given import GivenColumn
@@ -21,6 +21,7 @@ from losscli.core.keywords import (
     option,
     whole,
 )
+from losscli.core.records import record
 from losscli.core.system import shell_quoted
 from losscli.tables.options import FileOptions
 from losscli.tables.selection import Names
@@ -52,7 +53,7 @@ _WEIGHTS = replace(
 )
 
 
-@dataclass(frozen=True)
+@record
 class RowOptions(FileOptions):
     """The options on rows. The last two are set by the commands that have a use for them."""
 

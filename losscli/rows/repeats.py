@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from losscli.core.errors import Fault, counted, listed
 from losscli.core.hashing import Hashes, hashes_of, mixed, repeated
 from losscli.core.names import IDS, PREDICTIONS, is_id_name, usual_form
+from losscli.core.records import record
 from losscli.rows.id_index import Keyed, first_repeat
 from losscli.tables.block import Block, Field, ids_of
 from losscli.tables.head import Column, Head
@@ -29,7 +29,7 @@ _MANY_ROWS, _FEW_OUTCOMES = 100, 20  # so many rows with so few outcomes are bou
 _BEYOND_CHANCE, _FEW_PAIRS, _SELDOM = 10, 2, 0.01
 
 
-@dataclass(frozen=True)
+@record
 class Identity:
     """What no two rows of a file may share: the key, any values, and all the other columns.
 

@@ -7,7 +7,7 @@ command lists those it needs in tuples, named tuples or dataclasses, which merge
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, is_dataclass, replace
+from dataclasses import is_dataclass, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any, Generic, NamedTuple, Self, TypeVar
@@ -19,6 +19,7 @@ from losscli.core import arrays
 from losscli.core.arrays import Texts, pc
 from losscli.core.errors import Fault
 from losscli.core.inputs import Floats, Inputs
+from losscli.core.records import record
 from losscli.losses.base import Reduction
 from losscli.losses.metric import Figures, Metric
 from losscli.rows.groupings import Grouping
@@ -81,7 +82,7 @@ class Accumulator(ABC, Generic[Result]):
     def finish(self) -> Result: ...
 
 
-@dataclass(frozen=True)
+@record
 class Grouped(Generic[Kept]):
     """Accumulators with a figure for each of `keys`. Without keys, all rows are one group."""
 
@@ -133,7 +134,7 @@ def _grouping(texts: Texts | None) -> tuple[Texts | None, Groups]:
     return keys, Groups(codes.astype(np.intp), len(keys))
 
 
-@dataclass(frozen=True)
+@record
 class Value(Accumulator[Floats]):
     """A loss's value for each group and output, and the moments of its rows."""
 
@@ -166,7 +167,7 @@ class Value(Accumulator[Floats]):
         return self.reduction.of_means(means)
 
 
-@dataclass(frozen=True)
+@record
 class Pooled(Accumulator[Figures]):
     """What a metric keeps of the rows."""
 
@@ -224,7 +225,7 @@ def figures_of(value: Value | Pooled, names: Sequence[str]) -> Figures:
     return Figures(values.mean(axis=1), outputs)
 
 
-@dataclass(frozen=True)
+@record
 class Extremes(Accumulator[tuple[float, float]]):
     candidates: list[float]
 
@@ -236,7 +237,7 @@ class Extremes(Accumulator[tuple[float, float]]):
         return min(self.candidates), max(self.candidates)
 
 
-@dataclass(frozen=True)
+@record
 class ExactQuantiles(Accumulator[list[float]]):
     """The quantiles of the rows' figures, for which it keeps every one."""
 
@@ -255,7 +256,7 @@ class ExactQuantiles(Accumulator[list[float]]):
         return quantiles(np.concatenate(self.batches), self.levels) if self.levels else []
 
 
-@dataclass(frozen=True)
+@record
 class Histogram(Accumulator[list[Bin]]):
     counts: Counter[float]
 
@@ -280,7 +281,7 @@ class Entry(NamedTuple):
         return float(self.losses[model, measure].rows[self.position])
 
 
-@dataclass(frozen=True)
+@record
 class Top(Accumulator[list[Entry]]):
     """The rows with the largest values. Of equal ones the earlier wins, whatever the blocks."""
 

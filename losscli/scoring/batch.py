@@ -1,7 +1,7 @@
 """Paired, validated rows, ready for a loss."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from losscli.core.errors import Fault, InputError
 from losscli.core.hashing import hashes_of
 from losscli.core.inputs import Floats, Inputs, Integers, Mask
 from losscli.core.names import label_key, whole_number
+from losscli.core.records import record
 from losscli.rows.agreement import check_agreement
 from losscli.rows.groupings import Grouping
 from losscli.scoring.filling import filled, offer_filling
@@ -38,7 +39,7 @@ class Excerpt(NamedTuple):
     indexes: Texts | None
 
 
-@dataclass(frozen=True)
+@record
 class Batch:
     """The rows of one block that count."""
 

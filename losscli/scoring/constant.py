@@ -1,13 +1,13 @@
 """The best constant prediction, which a model must beat to have any skill."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from losscli.core.errors import InputError
 from losscli.core.inputs import Floats, Inputs
+from losscli.core.records import record
 from losscli.losses import plugins
 from losscli.losses.base import Loss
 from losscli.scoring.accumulators import UNGROUPED, Accumulator, Value, merged
@@ -86,7 +86,7 @@ def value_of(losses: Losses) -> float:
     return float(Value.of(losses, UNGROUPED).finish().mean())
 
 
-@dataclass(frozen=True)
+@record
 class Targets(Accumulator[tuple[Inputs, Floats]]):
     """What `best_constant` needs: each target with its weight, or each class's total weight."""
 

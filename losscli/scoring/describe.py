@@ -1,9 +1,10 @@
 """Say how the files were read, and what a row held."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import NamedTuple, TypeAlias
 
 from losscli.core import arrays
+from losscli.core.records import record
 from losscli.scoring.accumulators import Entry
 from losscli.scoring.plan import LossKey, Plan
 from losscli.scoring.tally import Tally
@@ -13,7 +14,7 @@ from losscli.tables.head import Head
 Cell: TypeAlias = str | float | None
 
 
-@dataclass(frozen=True)
+@record
 class Columns:
     """Where predictions or targets came from, and what they were taken for."""
 
@@ -26,7 +27,7 @@ class Columns:
     positive: str | None = None  # the class that one score column is of
 
 
-@dataclass(frozen=True)
+@record
 class Read:
     """How a run read its files."""
 

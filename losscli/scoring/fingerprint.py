@@ -7,7 +7,6 @@ import math
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Self
 
@@ -20,6 +19,7 @@ from losscli.core.arrays import Texts, pc
 from losscli.core.hashing import Hashes, hashes_of, mixed
 from losscli.core.inputs import Floats
 from losscli.core.names import label_key
+from losscli.core.records import record
 from losscli.losses.measure import Measure
 from losscli.scoring.accumulators import Accumulator
 from losscli.scoring.scored import Scored
@@ -33,7 +33,7 @@ _DASHES_IN_A_DATE = 2
 _ONE = np.uint64(1)
 
 
-@dataclass(frozen=True)
+@record
 class Fingerprints:
     """What a test set is known by. They are apart so that a refusal can say what changed."""
 
@@ -43,7 +43,7 @@ class Fingerprints:
     history: str | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Fingerprint(Accumulator[Fingerprints]):
     """For each target column, sums of its cells' hashes, modulo 2^64.
 

@@ -1,7 +1,7 @@
 """A loss's gradient by the predictions as the file gives them, which a task may have converted."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from statistics import NormalDist
 from typing import Protocol, Self, runtime_checkable
 
@@ -11,6 +11,7 @@ from losscli.core import arrays
 from losscli.core.errors import Fault, InputError, Place
 from losscli.core.inputs import Floats, Inputs
 from losscli.core.notes import Note, Remark
+from losscli.core.records import record
 from losscli.losses import gradients
 from losscli.losses.forecasts.predictive import Distributions
 from losscli.losses.measure import Measure
@@ -29,7 +30,7 @@ class _HoldsNormals(Protocol):
     is_variance: bool
 
 
-@dataclass(frozen=True)
+@record
 class Gradient:
     """The gradient of one measure. It has a value for each of `columns`, in the file's order."""
 

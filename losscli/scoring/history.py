@@ -1,7 +1,6 @@
 """What came before the forecasts: for each series, the size of its changes, which scales MASE."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Self
@@ -15,6 +14,7 @@ from losscli.core.fixes import Fix
 from losscli.core.hashing import hashes_of, mixed
 from losscli.core.inputs import Floats, Integers
 from losscli.core.names import label_key
+from losscli.core.records import record
 from losscli.roles.opening import open_tables
 from losscli.scoring.history_columns import ForecastColumns, HistoryColumns
 from losscli.tables.block import Block, Field
@@ -25,7 +25,7 @@ from losscli.tables.selection import choosing
 from losscli.tasks.options import Options
 
 
-@dataclass(frozen=True)
+@record
 class Past:
     """The rows of a history, one series after another, and each in the order of its times."""
 
@@ -65,7 +65,7 @@ class Past:
             return np.asarray(sums[:, 0] / sums[:, 1])
 
 
-@dataclass(frozen=True)
+@record
 class History:
     """The targets before the forecasts, and the forecasts' columns that look them up."""
 

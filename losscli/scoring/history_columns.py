@@ -1,11 +1,11 @@
 """Which columns of a history hold its series, times and values, and which of the forecasts do."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
 
 from losscli.core.errors import Fault, Place, listed
 from losscli.core.names import TARGETS, is_id_name, usual_form
+from losscli.core.records import record
 from losscli.roles.words import name_of
 from losscli.tables.clock import counts_steps
 from losscli.tables.head import Column, Head
@@ -16,7 +16,7 @@ _PERIODS = frozenset({"day", "hour", "month", "period", "quarter", "step", "t", 
 _VALUES = frozenset({"value", "values"})
 
 
-@dataclass(frozen=True)
+@record
 class HistoryColumns:
     """The columns of the history itself."""
 
@@ -50,7 +50,7 @@ class HistoryColumns:
         )
 
 
-@dataclass(frozen=True)
+@record
 class ForecastColumns:
     """The columns by which a forecast looks its history up."""
 

@@ -1,11 +1,12 @@
 """A request whose files are open, and whose plan is made."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 from losscli.core.errors import Fault, counted
 from losscli.core.notes import Note, Remark
+from losscli.core.records import record
 from losscli.losses.measure import Measure
 from losscli.losses.metric import Metric
 from losscli.roles.opening import open_tables
@@ -16,7 +17,7 @@ from losscli.scoring.request import Request
 from losscli.tables.table import Table
 
 
-@dataclass(frozen=True)
+@record
 class Job:
     """`measures` are the plan's, until each `k=auto` is given its number."""
 

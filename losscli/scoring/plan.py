@@ -1,13 +1,14 @@
 """Everything that is decided before the first block is read, from the files' first rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
 from losscli.core.errors import listed
 from losscli.core.fixes import Fix
 from losscli.core.notes import Note
+from losscli.core.records import record
 from losscli.losses.measure import Measure
 from losscli.rows.groupings import Grouping
 from losscli.rows.matching import Matching
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 LossKey: TypeAlias = tuple[int, int]  # the positions of a model and of a measure
 
 
-@dataclass(frozen=True)
+@record
 class Plan:
     """How rows pair, and how each model is read for each measure."""
 

@@ -1,7 +1,6 @@
 """A sample of rows from all over the file, on which an inferred reading is put to the test."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -11,6 +10,7 @@ from losscli.core.errors import Fault, InputError, Place, listed
 from losscli.core.hashing import mixed
 from losscli.core.inputs import Floats, Inputs, Integers, joined
 from losscli.core.notes import Note, Remark
+from losscli.core.records import record
 from losscli.losses import registry
 from losscli.losses.base import Loss
 from losscli.losses.metric import Metric
@@ -33,7 +33,7 @@ _ROUNDING = 1e-9
 _ADVICE = "Check how rows pair, and name other columns with --pred and --target if need be."
 
 
-@dataclass(frozen=True)
+@record
 class Probe(Accumulator[Mapping[LossKey, Inputs]]):
     """Some rows, the same ones however the file is cut into blocks."""
 

@@ -1,16 +1,16 @@
 """What a command asks to have scored."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
+from losscli.core.records import record
 from losscli.losses.measure import Measure
 from losscli.tables.selection import Names
 from losscli.tasks.options import Options
 
 
-@dataclass(frozen=True)
+@record
 class Model:
     """One set of predictions. Messages call it `name` if it is in memory."""
 
@@ -27,7 +27,7 @@ def files_of(models: Sequence[Model]) -> tuple[int, ...]:
     return tuple(count - 1 for count in accumulate(int(not model.shares_file) for model in models))
 
 
-@dataclass(frozen=True)
+@record
 class Request:
     """Rows follow the first model's file, which holds the targets unless `targets` does."""
 

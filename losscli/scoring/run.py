@@ -1,7 +1,7 @@
 """One run, from a job to accumulators that have passed every check: resolve, fold, audit."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from losscli.core import arrays, kinds
 from losscli.core.errors import Fault, InputError, Place, counted, listed
 from losscli.core.notes import Note, Remark
+from losscli.core.records import record
 from losscli.losses.measure import Measure
 from losscli.losses.numbers.numeric import is_automatic
 from losscli.rows.filters import unmet_values
@@ -25,7 +26,7 @@ from losscli.scoring.tally import audit, unscored_groups
 _ONE_WRITER = "--per-sample writes rows in order from one process, unlike --scheduler."
 
 
-@dataclass(frozen=True)
+@record
 class Run:
     """A job that is done: its counts of rows, how it read them, and its notes."""
 

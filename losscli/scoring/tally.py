@@ -12,13 +12,14 @@ from losscli.core.errors import Fault, counted, listed, misspelt, quoted, sugges
 from losscli.core.hashing import Hashes
 from losscli.core.names import label_key
 from losscli.core.notes import Note, Remark
+from losscli.core.records import record
 from losscli.rows.groupings import NO_KEY, Grouping
 from losscli.scoring.absence import Presence
 from losscli.scoring.plan import LossKey, Plan
 from losscli.tables.checks import dropped_note
 
 
-@dataclass(frozen=True)
+@record
 class Keys:
     """The distinct keys under one --by."""
 

@@ -1,11 +1,11 @@
 """Whether predictions mean what they say: isotonic recalibration, a test, and a temperature."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from losscli.core.inputs import Floats, Integers
+from losscli.core.records import record
 from losscli.stats.design import Design, totals
 
 FALSE_ALARMS = 0.015
@@ -13,7 +13,7 @@ _DEGREES = 4  # a shift, a slope, a bend and an S
 _DOUBLINGS = 200
 
 
-@dataclass(frozen=True)
+@record
 class Forecasts:
     """Predicted means beside what was observed, on rows of positive weight."""
 

@@ -1,17 +1,17 @@
 """Weighted correlations by group: sums that merge, mid-ranks, and each row's influence."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from losscli.core.inputs import Floats, Integers
+from losscli.core.records import record
 from losscli.stats.design import totals
 from losscli.stats.moments import Groups, Moments
 
 
-@dataclass(frozen=True)
+@record
 class Correlation:
     """Of each column of x with that of y. Like `Moments`, it is centred."""
 

@@ -1,11 +1,12 @@
 """Tests on means of rows that are all at hand, and that may have weights or come in clusters."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
 from losscli.core.inputs import Floats, Integers, Mask
+from losscli.core.records import record
 
 
 def totals(codes: Integers, values: Floats, count: int = 0) -> Floats:
@@ -13,7 +14,7 @@ def totals(codes: Integers, values: Floats, count: int = 0) -> Floats:
     return np.asarray(np.bincount(codes, values, count), np.float64)
 
 
-@dataclass(frozen=True)
+@record
 class Design:
     """How much each row counts, and which rows go together. A unit is a cluster, or else a row."""
 

@@ -6,18 +6,18 @@ round edges are then exact sums of those counts.
 
 import math
 from collections import Counter
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
 from losscli.core.inputs import Floats
+from losscli.core.records import record
 
 MOST_BINS = 12
 _LOWEST_TOP = 1e-300  # far below it, neighbouring round numbers are one float
 
 
-@dataclass(frozen=True)
+@record
 class Bin:
     """The rows from `low` up to, but not including, `high`; or exactly there, if the two agree."""
 

@@ -1,13 +1,13 @@
 """Linear regression under a loss, by iteratively reweighted least squares."""
 
 import math
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Protocol
 
 import numpy as np
 
 from losscli.core.inputs import Floats
+from losscli.core.records import record
 from losscli.stats.linear import Regression, Solution
 from losscli.stats.quantile import exact_step
 
@@ -39,7 +39,7 @@ class Ending(Enum):
     UNFINISHED = auto()
 
 
-@dataclass(frozen=True)
+@record
 class Iterate:
     coefficients: Floats
     scale: float
@@ -47,7 +47,7 @@ class Iterate:
     change: float | None  # from the iterate before, as a share of that one's spread
 
 
-@dataclass(frozen=True)
+@record
 class Path:
     """Every iterate, starting with least squares."""
 

@@ -1,12 +1,12 @@
 """Weighted least squares by QR. The normal equations would square the condition number."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from losscli.core.inputs import Floats, Mask
 from losscli.core.parallel import ordered_map
+from losscli.core.records import record
 
 # A tile stays in the cache, and below the size at which BLAS starts threads of its own.
 _TILE_CELLS = 6144
@@ -25,7 +25,7 @@ class UndeterminedError(Exception):
         self.positions = positions
 
 
-@dataclass(frozen=True)
+@record
 class Solution:
     step: Floats  # to add to the coefficients
     change: float  # of the fitted values: their weighted root mean square

@@ -1,15 +1,15 @@
 """Weighted means and variances by group, which merge without losing digits."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from losscli.core.inputs import Floats, Integers, Mask
+from losscli.core.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Groups:
     """Which of `count` groups each row is in. Without `codes`, all rows are one group."""
 
@@ -50,7 +50,7 @@ class Groups:
         return np.array(counts, np.float64)[:, None]
 
 
-@dataclass(frozen=True)
+@record
 class Moments:
     """A row for each group and a column for each series; `weight` has one column for all.
 

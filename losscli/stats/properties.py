@@ -1,12 +1,12 @@
 """What a function of the residual is like, judged from its values alone."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
 from losscli.core.inputs import Floats
+from losscli.core.records import record
 
 Function: TypeAlias = Callable[[Floats], Floats]
 
@@ -16,7 +16,7 @@ _RELATIVE, _ABSOLUTE = 1e-9, 1e-12  # what counts as rounding
 _HALVINGS = 5
 
 
-@dataclass(frozen=True)
+@record
 class Properties:
     non_negative: bool
     zero_at_zero: bool

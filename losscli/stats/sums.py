@@ -1,19 +1,19 @@
 """Sums by group and key, and whole rows by group. Both merge as `Moments` do."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from losscli.core.inputs import Floats, Integers
+from losscli.core.records import record
 from losscli.stats.moments import Groups
 
 Keys: TypeAlias = Sequence[Any] | NDArray[Any]  # a few in their order, or an array of many
 
 
-@dataclass(frozen=True)
+@record
 class Sums:
     """A row of `totals` for each pair of a group and a key that occurs, as most pairs may not."""
 
@@ -69,7 +69,7 @@ def _recoded(parts: Sequence[Sums]) -> tuple[Keys, Integers]:
     return keys, np.concatenate(codes)
 
 
-@dataclass(frozen=True)
+@record
 class Rows:
     """Every row of some arrays, for what cannot be summarised. An array may be None throughout."""
 

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum, auto
 from functools import cached_property
 from itertools import accumulate, chain
@@ -16,6 +16,7 @@ from losscli.core import arrays
 from losscli.core.arrays import Texts
 from losscli.core.errors import Place
 from losscli.core.inputs import Floats, Integers
+from losscli.core.records import record
 from losscli.tables.head import Column
 
 Locator: TypeAlias = Callable[[int], Place]
@@ -32,7 +33,7 @@ class Form(Enum):
     BYTES = auto()  # the length of a text in UTF-8, as a matrix of one column
 
 
-@dataclass(frozen=True)
+@record
 class Field:
     """What to read: columns as one matrix of numbers, or a single column as text."""
 
@@ -90,7 +91,7 @@ ROW_NUMBERS = Field((), numeric=True)  # from 0, for rows that are no longer con
 ID_HASHES = Field((), numeric=True, form=Form.ARRAY)  # where a join has already computed them
 
 
-@dataclass(frozen=True)
+@record
 class Block:
     """A numeric field is a float matrix with NaN for missing; a text field is Arrow strings."""
 

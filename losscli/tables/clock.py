@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import date
 from typing import Self
 
@@ -14,6 +13,7 @@ from losscli.core.arrays import Texts, pc
 from losscli.core.errors import Fault, Place, quoted
 from losscli.core.inputs import Floats, Integers, Mask
 from losscli.core.names import is_missing
+from losscli.core.records import record
 from losscli.tables.block import Block, Field
 from losscli.tables.cells import numbers_in
 from losscli.tables.head import Column
@@ -52,7 +52,7 @@ def _prefix_of_steps(column: Column) -> str:
     return prefixes.pop() if len(prefixes) == 1 else ""
 
 
-@dataclass(frozen=True)
+@record
 class Clock:
     """Reads columns of times that are to be compared with each other."""
 

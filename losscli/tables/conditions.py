@@ -5,7 +5,6 @@ import math
 import operator
 import re
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from losscli.core.arrays import Texts, pc
 from losscli.core.errors import Fault, quoted
 from losscli.core.inputs import Floats, Mask
 from losscli.core.names import MISSING, is_missing, whole_number
+from losscli.core.records import record
 from losscli.core.system import shell_quoted
 from losscli.tables.block import Block, Field
 from losscli.tables.cells import numbers_in, require_readable
@@ -26,7 +26,7 @@ _LARGEST_EXACT = 2**53
 _COMPOUND = re.compile(r"^=|(\s(and|or)\s|[&|]).*[<>=]", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@record
 class Condition(ABC):
     text: str  # as it was typed
     column: Column
@@ -64,7 +64,7 @@ class Condition(ABC):
         """A cell that cannot be compared is refused, if it is `among` the rows in question."""
 
 
-@dataclass(frozen=True)
+@record
 class _OneOf(Condition):
     """A value in quotes matches that text alone."""
 

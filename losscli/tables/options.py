@@ -2,11 +2,11 @@
 
 import io
 import re
-from dataclasses import dataclass
 from typing import Any
 
 from losscli.core.errors import Fault, Place, quoted
 from losscli.core.keywords import NAME, TEXT, Form, Keyword, Section, one_of, option, whole
+from losscli.core.records import record
 
 FORMATS = ("csv", "json", "jsonl", "parquet", "npy", "npz", "xlsx")
 RECORDS_START = re.compile(rb"\s*\[\s*\{")  # of a JSON document that lists objects
@@ -22,7 +22,7 @@ def _option(form: Form, metavar: str, help: str, default: int | None = None) -> 
     return option(Keyword(form, metavar, help, Section.FILES), default)
 
 
-@dataclass(frozen=True)
+@record
 class FileOptions:
     """How the files are laid out. None means that the file decides."""
 

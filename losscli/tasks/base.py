@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, field
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -16,6 +16,7 @@ from losscli.core.fixes import NO_FIX, Fix
 from losscli.core.inputs import Floats, Inputs, Integers, Mask
 from losscli.core.names import is_missing
 from losscli.core.notes import Note
+from losscli.core.records import record
 from losscli.losses.base import Loss
 from losscli.losses.measure import Measure
 from losscli.roles.assignment import Assignment, Roles
@@ -26,7 +27,7 @@ from losscli.tables.head import Column
 from losscli.tables.selection import choosing
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Task(ABC):
     """One model's predictions and their targets, as one loss wants them.
 
@@ -36,6 +37,7 @@ class Task(ABC):
     has_positions: ClassVar[bool] = False  # several to a row, such as tokens or pixels
     has_spread: ClassVar[bool] = False  # its predictions can give any quantile
 
+    _: KW_ONLY
     predictions: Field
     targets: Field | None
     roles: Roles
@@ -217,7 +219,7 @@ def by_label(labels: Texts, value: Callable[[str], object]) -> NDArray[Any]:
     return np.array([value(label) for label in distinct.to_pylist()])[codes]
 
 
-@dataclass(frozen=True)
+@record
 class Samples(ABC):
     """What a task read of one block: the positions to score, one row's after another's."""
 
@@ -247,7 +249,7 @@ class Samples(ABC):
         return
 
 
-@dataclass(frozen=True)
+@record
 class PlainRows(Samples):
     """The simplest samples: each row is one position, and the block is one chunk."""
 
@@ -257,7 +259,7 @@ class PlainRows(Samples):
         yield slice(0, None), self.inputs
 
 
-@dataclass(frozen=True)
+@record
 class Positions(Samples):
     """Samples whose rows hold several positions. A row's loss is their mean, and weighs as many."""
 

@@ -1,7 +1,7 @@
 """What tasks share whose prediction is a distribution: it also serves as points or as quantiles."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,6 +10,7 @@ from losscli.core import kinds
 from losscli.core.errors import Fault, Place, listed
 from losscli.core.inputs import Floats, Functional, Inputs
 from losscli.core.notes import Note
+from losscli.core.records import record
 from losscli.losses.base import Loss
 from losscli.losses.forecasts.predictive import Distributions
 from losscli.losses.forecasts.quantiles import IntervalLoss, as_quantile_loss
@@ -24,12 +25,13 @@ from losscli.tasks.matching import Query
 from losscli.tasks.options import typed_levels
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class DistributionTask(Task):
     """A distribution for each target, which a loss takes whole, as a point or as quantiles."""
 
     has_spread: ClassVar[bool] = True
 
+    _: KW_ONLY
     targets: Field
     point: Functional | None = None  # that is taken, if one is
     taken_levels: tuple[float, ...] = ()  # of the quantiles that are taken, if any are

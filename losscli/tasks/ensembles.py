@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from losscli.core.errors import Fault, InputError, Place
 from losscli.core.fixes import NO_FIX, Fix
 from losscli.core.inputs import Floats
 from losscli.core.notes import Doubt
+from losscli.core.records import record
 from losscli.losses.forecasts.ensemble import Ensembles
 from losscli.roles.assignment import with_targets
 from losscli.roles.claims import any_of, titles, unclear
@@ -39,7 +39,7 @@ _NO_SAMPLES = ASIDES | BOUNDS | {"day", "f", "feature", "h", "q", "step", "t", "
 _CONTROLS = frozenset({"control", "ctrl"})  # the unperturbed member of a weather ensemble
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class EnsembleForecasts(DistributionTask):
     """The same number of samples for each target."""
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from itertools import dropwhile
 
 import numpy as np
@@ -12,6 +12,7 @@ from losscli.core.errors import Fault, InputError, Place
 from losscli.core.inputs import Inputs, Mask
 from losscli.core.names import TARGETS, usual_form
 from losscli.core.notes import Note
+from losscli.core.records import record
 from losscli.losses.base import Loss
 from losscli.roles.assignment import Role, Roles
 from losscli.roles.words import MEASUREMENTS, name_of
@@ -34,10 +35,11 @@ _WRITTEN = MEASUREMENTS | {
 }  # fmt: skip
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Grades(Task):
     """A number for each row, and no target."""
 
+    _: KW_ONLY
     log: logs.Log | None
     companions: tuple[Column, ...]  # which may differ between models, as their answers do
 

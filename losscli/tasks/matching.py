@@ -1,7 +1,7 @@
 """Find the task that one model's files hold, loading only the tasks that they may hold."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from importlib import import_module
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from losscli.core import kinds
 from losscli.core.errors import Fault, Place
 from losscli.core.kinds import Kind
 from losscli.core.notes import Note
+from losscli.core.records import record
 from losscli.losses.measure import Measure
 from losscli.roles.evidence import Evidence
 from losscli.tables.head import Column
@@ -18,7 +19,7 @@ from losscli.tasks.forecasts import Forecast
 from losscli.tasks.options import Options
 
 
-@dataclass(frozen=True)
+@record
 class Query:
     """One model's files, and the loss that they are wanted for."""
 

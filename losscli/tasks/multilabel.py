@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from itertools import compress
 
 import numpy as np
@@ -11,6 +11,7 @@ from losscli.core import kinds
 from losscli.core.errors import Fault, InputError, Place
 from losscli.core.inputs import Inputs, Integers
 from losscli.core.notes import Note, Remark
+from losscli.core.records import record
 from losscli.losses.base import Loss
 from losscli.losses.measure import Measure
 from losscli.roles.affixes import match_names
@@ -37,10 +38,11 @@ class _Seen(Seen):
     positives: Integers | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class SeveralLabels(Scores):
     """A column for each label, against a column of 0 and 1 for each."""
 
+    _: KW_ONLY
     targets: Field
     is_stated: bool  # by --from tags
 
@@ -93,7 +95,7 @@ class SeveralLabels(Scores):
         return None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class SeveralTags(SeveralLabels, TagScores):
     """A column for each label, against the list of those that a row has."""
 

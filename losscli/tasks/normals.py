@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from losscli.core.errors import Fault, InputError, Place, listed
 from losscli.core.fixes import Fix
 from losscli.core.inputs import Floats
 from losscli.core.names import usual_form
+from losscli.core.records import record
 from losscli.losses.forecasts.normal import NORMALS, Normals
 from losscli.roles.affixes import common, has_names
 from losscli.roles.assignment import with_targets
@@ -39,10 +40,11 @@ _SHAPES = frozenset({"df", "dof", "nu", "shape", "skew"})  # which a normal does
 _OTHER_FAMILY = re.compile(r"beta|cauchy|gamma|gumbel|laplace|logistic|log_?norm|student|weibull")
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class NormalForecasts(DistributionTask):
     """A mean and a spread for each target."""
 
+    _: KW_ONLY
     spread_at: int  # 0 or 1, among the two numbers of a row
     is_variance: bool
     needs_density: bool

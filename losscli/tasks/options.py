@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from losscli.core.errors import Fault
@@ -19,6 +19,7 @@ from losscli.core.keywords import (
     option,
     whole,
 )
+from losscli.core.records import record
 from losscli.roles.options import RoleOptions
 from losscli.tables.values import number_of
 from losscli.tasks import FROM_CHOICES
@@ -28,7 +29,7 @@ _LEVELS = replace(LIST, tidy=lambda levels: ",".join(comma_separated(levels)))
 _HISTORY = of_type("a path, a list, a dict, an array or a pandas object", os.PathLike, Iterable)
 
 
-@dataclass(frozen=True)
+@record
 class Options(RoleOptions):
     """Each task says which of these it used, and one that none did is noted with its `why_idle`."""
 

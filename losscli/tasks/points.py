@@ -1,7 +1,7 @@
 """Point predictions of numbers: one output a row, or several."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from itertools import compress
 from typing import Any
@@ -12,6 +12,7 @@ from losscli.core.errors import Fault, Place
 from losscli.core.hashing import mixed
 from losscli.core.inputs import Floats, Inputs, Integers
 from losscli.core.notes import Note
+from losscli.core.records import record
 from losscli.losses.base import Loss
 from losscli.roles.assignment import Assignment, assign
 from losscli.roles.outputs import pair_outputs
@@ -35,10 +36,11 @@ class _Seen:
     balances: Integers  # 0 where it has its target's values, in any order
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Points(Task):
     """A number for each target."""
 
+    _: KW_ONLY
     targets: Field
     has_other_numbers: bool  # in the predictions' file
 

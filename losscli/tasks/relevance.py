@@ -1,12 +1,13 @@
 """The rows of ranked lists: a score for each, and how relevant it is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 
 from losscli.core import kinds
 from losscli.core.errors import Fault, Place
 from losscli.core.inputs import Inputs
 from losscli.core.names import PREDICTIONS, SCORES, TARGETS
+from losscli.core.records import record
 from losscli.roles.assignment import Role, Roles
 from losscli.roles.evidence import Candidates
 from losscli.roles.words import name_of
@@ -22,10 +23,11 @@ _SCORES = SCORES | PREDICTIONS | {"similarity"}
 _LOWER_COMES_FIRST = frozenset({"distance", "position", "rank"})
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Relevance(Task):
     """A higher score ranks a row earlier, and a relevance above 0 makes it relevant."""
 
+    _: KW_ONLY
     targets: Field
     ranks: tuple[Column, ...]  # which differ between models
 

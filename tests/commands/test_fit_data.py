@@ -18,7 +18,7 @@ def test_ids_text_and_an_index_are_not_features(cli):
     found = cli("fit p.csv --target price -l mse -f json").json
     assert estimates(found) == pytest.approx({"intercept": INTERCEPT, "size": SLOPE})
     [note] = found["notes"]
-    assert "shop_id (an id), town (text), spare (empty)" in note["message"]
+    assert '"shop_id" (an id), "town" (text), "spare" (empty)' in note["message"]
 
 
 def test_an_id_is_a_feature_when_it_is_named(cli):

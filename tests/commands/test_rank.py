@@ -52,7 +52,7 @@ def test_each_layout_gives_scipys_test_at_bonferronis_level(cli, layout):
     WIDE.to_csv("wide.csv", index=False)
     long_table().sample(frac=1, random_state=0).to_csv("long.csv", index=False)
     long_table().drop(columns="id").to_parquet("ordered.parquet", index=False)
-    leader, *others = cli(f"rank -l mae {LAYOUTS[layout]} -f json").json["models"]
+    leader, *others = cli(f"rank -l mae {LAYOUTS[layout]} --cluster none -f json").json["models"]
     assert [each["name"].removeprefix("pred_") for each in (leader, *others)] == ORDER
     for model, name in zip(others, ORDER[1:], strict=True):
         test = stats.ttest_rel(ERRORS[name], ERRORS[ORDER[0]])

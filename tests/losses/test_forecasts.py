@@ -91,7 +91,7 @@ def test_models_whose_ids_repeat_pair_by_their_order():
     common = {"targets": TARGETS, "loss": "wis", "levels": "level", "repeat_ids": True}
     result = losscli.compare(a=LONG, b=LONG.assign(value=Y.repeat(3)), **common)
     assert result.losses[0].difference == pytest.approx(-WIS)
-    assert "repeated-id" in [note.code for note in result.notes]
+    assert result.clusters == len(TARGETS)
     for shuffled in (LONG[::-1], LONG.iloc[[1, 0, *range(2, 9)]]):
         with pytest.raises(losscli.InputError, match="order"):
             losscli.compare(a=LONG, b=shuffled.reset_index(drop=True), **common)

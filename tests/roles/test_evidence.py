@@ -430,7 +430,7 @@ def test_an_idle_option_gets_a_note(compute, option):
 
 def test_the_result_says_why(compute):
     read = compute("mae", READ["an error"][1]).json["read"]
-    assert read["targets"][0]["why"] == "resid is its difference from pred"
+    assert read["targets"][0]["why"] == '"resid" is its difference from "pred"'
 
 
 def test_a_rare_class_or_tiny_errors_get_no_note(compute):

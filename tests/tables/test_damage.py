@@ -143,7 +143,7 @@ def test_an_output_that_is_empty_throughout_is_missing(cli, names, row):
 def test_a_late_rival_is_as_ambiguous_as_an_early_one(cli):
     rows = (f"{i + 0.5},{i + 0.25},{i + 0.75 if i > 1100 else ''}\n" for i in range(ROWS))
     refusal = cli("compute -l mae p.csv", {"p.csv": "y,pred_a,pred_b\n" + "".join(rows)}).refusal
-    assert "pred_a, pred_b" in refusal
+    assert '"pred_a", "pred_b"' in refusal
 
 
 def test_late_text_beside_the_scores_changes_nothing(cli):

@@ -196,10 +196,12 @@ def test_an_interval_is_over_rows_that_weigh_their_positions():
     counts = IS_SCORED.sum(axis=(1, 2))
     d = ((theirs - LOSSES) * IS_SCORED).sum(axis=(1, 2)) / counts
     mean = np.average(d, weights=counts)
-    error = np.sqrt(6 / 5 * np.sum((counts * (d - mean)) ** 2)) / counts.sum()
+    left_out = [np.average(np.delete(d, i), weights=np.delete(counts, i)) for i in range(6)]
+    effective_rows = counts.sum() ** 2 / np.sum(counts**2)
+    error = np.sqrt(5 / 6 * np.sum((left_out - mean) ** 2))
     common = {"targets": PADDED, "ignore_label": 255}
     ce, perplexity = losscli.compare(a=LOGITS, b=other, loss=["ce", "perplexity"], **common).losses
-    expected = np.array(stats.t.interval(0.95, 5, mean, error))
+    expected = np.array(stats.t.interval(0.95, effective_rows - 1, mean, error))
     a, b = np.exp(LOSSES[IS_SCORED].mean()), np.exp(theirs[IS_SCORED].mean())
     assert ce.interval == pytest.approx(expected)
     assert perplexity.interval == pytest.approx(expected * (b - a) / np.log(b / a))

@@ -4,11 +4,12 @@ import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from losscli.core.errors import Fault, InputError, Place, listed
+from losscli.core.records import record
 from losscli.losses import registry
 from losscli.losses.base import Loss
 from losscli.losses.measure import Measure
@@ -32,7 +33,7 @@ _BUILT_INTO_FIRST_RELEASE = frozenset({
 })  # fmt: skip
 
 
-@dataclass(frozen=True)
+@record
 class Settings:
     """What a value depends on, besides the model and the rows."""
 
@@ -70,7 +71,7 @@ def _scored_class(columns: Mapping[str, Any], read: Mapping[str, Any]) -> Any:
     return read["classes"][1] if "class" in columns["read_as"] else None
 
 
-@dataclass(frozen=True)
+@record
 class Baseline:
     """`measures` are the run's own, with the saved parameters. The next three have one for each."""
 

@@ -7,7 +7,6 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ from losscli.core.keywords import (
     option_name,
     several,
 )
+from losscli.core.records import record
 from losscli.tasks.options import Options
 
 OWN_FILE, PROJECT_FILE = "losscli.toml", "pyproject.toml"
@@ -30,7 +30,7 @@ _QUOTED = re.compile(r"""(?:\b([\w-]+) *= *)?(["'])(.*?)\2""")  # text, and any 
 _KEYS_HINT = "The keys are the options of losscli check --help, but for those of the whole run."
 
 
-@dataclass(frozen=True)
+@record
 class Entry:
     """One [[check]] with the defaults, as keywords. Paths lead from the current folder."""
 

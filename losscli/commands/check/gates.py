@@ -3,7 +3,6 @@
 import math
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from losscli.commands.common.contrasts import ROUNDING
@@ -12,6 +11,7 @@ from losscli.commands.compare import Change
 from losscli.commands.compute import ComputeResult, LossResult
 from losscli.core.errors import Fault, counted, listed, quoted
 from losscli.core.keywords import several
+from losscli.core.records import record
 from losscli.losses import registry
 from losscli.losses.base import spelled
 from losscli.losses.measure import Measure
@@ -31,7 +31,7 @@ class Limit(NamedTuple):
     sign: int  # 1 for a ceiling, and -1 for a floor
 
 
-@dataclass(frozen=True)
+@record
 class Tolerance:
     """How much worse than a reference is allowed: an amount, or a share of the reference."""
 
@@ -51,7 +51,7 @@ class Tolerance:
         return reference + sign * (self.amount * abs(reference) if is_scaled else self.amount)
 
 
-@dataclass(frozen=True)
+@record
 class Limits:
     values: Sequence[Limit] = ()
     rows: Sequence[Limit] = ()
@@ -153,7 +153,7 @@ def _position(name: str, measures: Sequence[Measure], option: str, limit: str) -
     raise Fault.BAD_GATE(f"{option} {problem}.", hint)
 
 
-@dataclass(frozen=True)
+@record
 class Gate:
     """`margin` is the room left to the limit. A failure lists the rows or groups to look at."""
 

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from losscli.commands.check.gates import NamedLimit, Tolerance, named_limits
 from losscli.commands.common import shared
 from losscli.core.keywords import REPEATED, SCALAR, Form, Keyword, Section, of_type, option, whole
+from losscli.core.records import record
 from losscli.losses.base import Loss
 from losscli.tables.selection import Names
 
@@ -31,7 +32,7 @@ def _limit(name: str, help: str) -> Any:
     return option(Keyword(form, "LIMIT", help, Section.GATES), ())
 
 
-@dataclass(frozen=True)
+@record
 class CheckOptions:
     """The gates of one check, and what they judge."""
 

@@ -1,7 +1,6 @@
 """What one check found, and its report: the verdict, the gates, and then what to look at."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from losscli.commands.check.against import GroupChange
 from losscli.commands.check.gates import Gate
@@ -18,6 +17,7 @@ from losscli.commands.common.parts import (
 from losscli.commands.compare import changes_table
 from losscli.commands.compute import LossResult
 from losscli.core.errors import counted
+from losscli.core.records import record
 from losscli.output.report import (
     DEFAULT_PRECISION,
     Case,
@@ -35,7 +35,7 @@ from losscli.scoring.describe import Read
 GATE_COLUMNS = ("gate", "value", "limit", "margin", "result")
 
 
-@dataclass(frozen=True)
+@record
 class CheckResult(Result):
     """Has `passed`, `gates` and `notes`, as the JSON does. It is true if every gate passed."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 from losscli.commands.check.config import Entry, as_keys
@@ -11,6 +11,7 @@ from losscli.commands.check.result import GATE_COLUMNS, CheckResult, details, ga
 from losscli.core.errors import Fault, InputError, Place, counted, listed, quoted
 from losscli.core.keywords import several, texts
 from losscli.core.notes import Note
+from losscli.core.records import record
 from losscli.losses import plugins
 from losscli.output.files import require_safe_outputs
 from losscli.output.report import Cell, Part, Report, Table, Text
@@ -18,7 +19,7 @@ from losscli.output.result import Result
 from losscli.output.suites import Suite, Suites
 
 
-@dataclass(frozen=True)
+@record
 class Outcome:
     """A check's `result`, or else the `error` that kept it from having one."""
 
@@ -39,7 +40,7 @@ class Outcome:
         return {"name": self.name, "passed": False, "error": error | {"advice": self.error.advice}}
 
 
-@dataclass(frozen=True)
+@record
 class SuiteResult(Result):
     """Has `passed`, `checks` and `notes`, as the JSON does. It is true if every check passed."""
 

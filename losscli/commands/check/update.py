@@ -6,7 +6,7 @@ import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from losscli.commands.compute import ComputeResult, compute
 from losscli.core.errors import Fault, InputError, Place, counted, quoted
 from losscli.core.keywords import several
 from losscli.core.notes import Note
+from losscli.core.records import record
 from losscli.losses import plugins
 from losscli.losses.measure import Measure
 from losscli.output.files import require_safe_outputs, staged
@@ -33,7 +34,7 @@ _OF_COMPUTE = declared(compute).keys() - {"loss", "plugin", "worst", "per_sample
 NOT_WRITTEN = "No baseline was written."
 
 
-@dataclass(frozen=True)
+@record
 class Update:
     check: str | None  # None for a single check, which has no name
     file: str
@@ -42,7 +43,7 @@ class Update:
     new: float
 
 
-@dataclass(frozen=True)
+@record
 class UpdateResult(Result):
     """Has `baselines` and `notes`, as the JSON does."""
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from losscli.core.errors import Fault, InputError, counted, listed, quoted
 from losscli.core.inputs import Floats
 from losscli.core.notes import Note, Remark
+from losscli.core.records import record
 from losscli.losses.base import Loss, Reduction
 from losscli.losses.metric import Metric
 from losscli.output.report import optional
@@ -26,7 +27,7 @@ from losscli.tasks.base import Task
 ROUNDING = 1e-12
 
 
-@dataclass(frozen=True)
+@record
 class Contrast:
     """`difference` is b - a, and `verdict` says whether B is better, worse, or it is unclear."""
 

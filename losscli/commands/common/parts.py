@@ -9,6 +9,7 @@ from typing import Any
 
 from losscli.core.errors import counted, listed
 from losscli.core.notes import Note, Remark
+from losscli.core.records import record
 from losscli.losses.base import Reduction
 from losscli.losses.measure import Measure
 from losscli.output.report import Bars, Cell, Table, Text, Value
@@ -24,7 +25,7 @@ SHOWN_GROUPS = 20
 _ALWAYS_SHOWN = ("k", "q", "level")  # the parameters without which a value means little
 
 
-@dataclass(frozen=True)
+@record
 class Identified:
     """A row of the files, as a result lists it."""
 
@@ -36,7 +37,7 @@ class Identified:
     known_as: KnownAs = field(default=KnownAs(), repr=False)
 
 
-@dataclass(frozen=True)
+@record
 class Row(Identified):
     prediction: Value
     loss: float

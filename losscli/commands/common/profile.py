@@ -2,20 +2,20 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from losscli.core.errors import Fault, listed
 from losscli.core.inputs import Floats
+from losscli.core.records import record
 from losscli.losses import plugins, registry
 from losscli.losses.base import Loss
 from losscli.losses.numbers.numeric import MEstimator, ResidualLoss
 from losscli.stats.properties import SIZES, Properties, derivative, properties_of
 
 
-@dataclass(frozen=True)
+@record
 class Profile:
     """Its functions hold a plug-in to account for its faults."""
 

@@ -1,11 +1,12 @@
 """Which of a log's columns are the x axis and the curves."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from losscli.commands.curve.meanings import Meaning
 from losscli.core.errors import Fault, Place
 from losscli.core.names import usual_form
+from losscli.core.records import record
 from losscli.tables.head import Column, Head
 from losscli.tables.selection import (
     require_distinct_names,
@@ -23,7 +24,7 @@ _WANDB_RANGE = ("__MIN", "__MAX")
 _WANDB_RUN = " - "  # as in "brisk-sun-7 - train/loss"
 
 
-@dataclass(frozen=True)
+@record
 class Metric:
     column: Column
     run: str  # empty unless the file holds several

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
@@ -16,6 +16,7 @@ from losscli.core.errors import Fault, listed
 from losscli.core.keywords import NAME, Keyword, Section, flag
 from losscli.core.names import usual_form
 from losscli.core.notes import Note, Remark
+from losscli.core.records import record
 from losscli.output.report import Chart, Report, Series, Table, Text, optional
 from losscli.output.result import Result
 from losscli.stats.curves import (
@@ -40,7 +41,7 @@ _OWN_COUNTER = "validation"
 Run: TypeAlias = Mapping[Metric, Curve]
 
 
-@dataclass(frozen=True)
+@record
 class CurveSummary:
     run: str
     name: str
@@ -52,7 +53,7 @@ class CurveSummary:
     curve: Curve = field(repr=False)
 
 
-@dataclass(frozen=True)
+@record
 class Finding:
     run: str
     kind: Literal["plateau", "overfit", "diverged"]
@@ -60,7 +61,7 @@ class Finding:
     name: str  # of the series that shows it
 
 
-@dataclass(frozen=True)
+@record
 class CurveResult(Result):
     command = "curve"
 

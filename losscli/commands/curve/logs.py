@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from losscli.core.arrays import pc
 from losscli.core.errors import Fault, InputError, Place, counted, listed, quoted
 from losscli.core.inputs import Floats, Integers, Mask
 from losscli.core.notes import Note, Remark
+from losscli.core.records import record
 from losscli.roles.opening import open_tables
 from losscli.stats.curves import REBOUND, Curve
 from losscli.tables.block import Block, Field
@@ -37,7 +38,7 @@ _ALL_NAN = "If it is all NaN, the run diverged at once."
 _LAST_POINTS, _BEYOND_NOISE = 5, 10  # to tell where a run stopped, and that it had moved by then
 
 
-@dataclass(frozen=True)
+@record
 class Log:
     file: str
     x_name: str
@@ -46,7 +47,7 @@ class Log:
     is_timeline: bool
 
 
-@dataclass(frozen=True)
+@record
 class Cells:
     """Every row of a log. `values` and `is_point` have a row for each column that was read."""
 

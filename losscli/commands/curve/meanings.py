@@ -1,11 +1,11 @@
 """What the name of a logged metric says about it."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self, TypeAlias
 
 from losscli.core.names import usual_form
+from losscli.core.records import record
 
 Role: TypeAlias = Literal["training", "validation", "score", "other"]
 
@@ -42,7 +42,7 @@ _TAG = re.compile(r".*(?:-tag-|,tag_)(.*)")  # TensorBoard's run-RUN-tag-TAG, an
 _COPY = re.compile(r" ?\(\d+\)$")  # a browser's mark on a second download
 
 
-@dataclass(frozen=True)
+@record
 class Meaning:
     text: str  # lower-case words with a space between
 

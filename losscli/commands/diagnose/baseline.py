@@ -1,18 +1,19 @@
 """Is it good? The loss with its interval, beside that of the best constant."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from losscli.commands.common.contrasts import ROUNDING
 from losscli.commands.common.intervals import own_intervals
 from losscli.commands.compute import LossResult
 from losscli.commands.diagnose.rows import HeldRows
 from losscli.core.inputs import Floats
+from losscli.core.records import record
 from losscli.scoring.accumulators import UNGROUPED
 from losscli.scoring.constant import constant_for, skill
 from losscli.scoring.uncertainty.trials import estimate_of
 
 
-@dataclass(frozen=True)
+@record
 class DiagnosedLoss:
     """`beats_constant` is true only where a paired test shows it."""
 

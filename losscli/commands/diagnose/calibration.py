@@ -1,7 +1,7 @@
 """What the loss is made of, and whether the predictions mean what they say."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from losscli.commands.diagnose.baseline import DiagnosedLoss
 from losscli.commands.diagnose.quantiles import Promises
 from losscli.commands.diagnose.rows import HeldRows
 from losscli.core.inputs import Functional, Inputs, Integers
+from losscli.core.records import record
 from losscli.losses.classes.distributions import Classes, Probabilities, log_softmax
 from losscli.losses.classes.logarithmic import CrossEntropy
 from losscli.losses.classes.probabilistic import CalibrationError
@@ -18,7 +19,7 @@ _BINS, _FEWEST_IN_BIN = 10, 20
 _SPLIT_FOR_CLASSES = ("cross-entropy", "binary-cross-entropy", "brier")
 
 
-@dataclass(frozen=True)
+@record
 class Split:
     """The loss is uncertainty - discrimination + miscalibration."""
 
@@ -27,7 +28,7 @@ class Split:
     miscalibration: float
 
 
-@dataclass(frozen=True)
+@record
 class ReliabilityBin:
     predicted: float
     observed: float
@@ -35,7 +36,7 @@ class ReliabilityBin:
     weight: float = field(repr=False)
 
 
-@dataclass(frozen=True)
+@record
 class Temperature:
     """`loss` is the cross-entropy with the logits divided by `value`, and `before` without."""
 
@@ -44,7 +45,7 @@ class Temperature:
     before: float
 
 
-@dataclass(frozen=True)
+@record
 class Calibration:
     """The default is that of predictions which have none to speak of."""
 

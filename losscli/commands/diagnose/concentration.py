@@ -1,12 +1,13 @@
 """How much of the loss a few rows hold, and whether that is more than chance would put there."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from losscli.commands.diagnose.rows import HeldRows
 from losscli.core.inputs import Floats, Inputs
+from losscli.core.records import record
 from losscli.losses.classes.distributions import Probabilities
 from losscli.stats.order import largest
 
@@ -17,7 +18,7 @@ _DRAWN_CELLS = 20_000_000
 _CURVE_POINTS = 200
 
 
-@dataclass(frozen=True)
+@record
 class Concentration:
     rows: int  # the worst 1%, rounded up
     share: float

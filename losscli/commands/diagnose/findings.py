@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +22,7 @@ from losscli.core.keywords import (
     option_name,
     several,
 )
+from losscli.core.records import record
 from losscli.core.system import command_line
 from losscli.tables.block import Field
 
@@ -33,7 +34,7 @@ _SPREAD = "The predictions vary too much", "The predictions vary too little"
 _CONFIDENCE = "The model is overconfident", "The model is underconfident"
 
 
-@dataclass(frozen=True)
+@record
 class Finding:
     kind: str
     message: str
@@ -41,7 +42,7 @@ class Finding:
     share: float = field(repr=False)  # of the loss, which sets the order
 
 
-@dataclass(frozen=True)
+@record
 class Compute:
     """The `compute` command that reads the same rows in the same way."""
 

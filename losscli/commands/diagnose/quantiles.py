@@ -1,20 +1,20 @@
 """Whether quantiles and intervals hold the share of the targets that they promise."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from losscli.commands.diagnose.rows import HeldRows
 from losscli.core.inputs import Floats, Integers
+from losscli.core.records import record
 from losscli.losses.forecasts.quantiles import partner
 from losscli.losses.numbers.regression import Pinball
 from losscli.stats.calibration import FALSE_ALARMS
 from losscli.stats.design import Design
 
 
-@dataclass(frozen=True)
+@record
 class Promise:
     """That the share `level` of the targets is at or below a quantile, or within an interval."""
 
@@ -34,7 +34,7 @@ class _Level(NamedTuple):
     rows: Integers
 
 
-@dataclass(frozen=True)
+@record
 class Promises:
     """`share` is the part of the pinball loss that the best shift of each quantile would save."""
 

@@ -3,7 +3,7 @@
 import math
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from losscli.commands.diagnose.findings import Finding, percent
 from losscli.commands.diagnose.scores import Confusion
 from losscli.commands.diagnose.slices import Slice
 from losscli.core.errors import counted, listed
+from losscli.core.records import record
 from losscli.output.report import (
     DEFAULT_PRECISION,
     Cell,
@@ -52,7 +53,7 @@ _PATH_WIDTH = 44
 _NAMED_COLUMNS = 20
 
 
-@dataclass(frozen=True)
+@record
 class DiagnoseResult(Result):
     """Has `findings`, `loss`, `scores`, `slices` and `notes`, as the JSON does.
 

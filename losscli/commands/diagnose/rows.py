@@ -1,7 +1,7 @@
 """Every row's inputs and loss, held in memory, as each part of a diagnosis needs them all."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from losscli.core import kinds
 from losscli.core.inputs import Inputs, Mask, joined
+from losscli.core.records import record
 from losscli.losses.base import Loss
 from losscli.losses.classes.categorical import HARD_TARGETS
 from losscli.losses.classes.distributions import Classes
@@ -42,7 +43,7 @@ class Piece(NamedTuple):
         return cls(kept, scored.losses[0, 0].bare(), scored.batch.links)
 
 
-@dataclass(frozen=True)
+@record
 class HeldRows:
     """All the rows of one model under one loss."""
 

@@ -1,7 +1,7 @@
 """The usual scores beside the loss, and which classes are taken for which."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from losscli.commands.diagnose.rows import HeldRows
 from losscli.core import kinds
 from losscli.core.errors import InputError
 from losscli.core.inputs import Functional, Inputs
+from losscli.core.records import record
 from losscli.losses.base import Loss
 from losscli.losses.classes.decisions import (
     F1,
@@ -34,14 +35,14 @@ _COMMONEST = 10
 _MOST_CLASSES = 1000  # in a matrix
 
 
-@dataclass(frozen=True)
+@record
 class Mistake:
     target: str
     predicted: str
     count: float
 
 
-@dataclass(frozen=True)
+@record
 class Confusion:
     """`counts` has a row for each true class. With weights, a count is a sum of them."""
 

@@ -1,7 +1,7 @@
 """The weak slices: where the loss is significantly higher than on the other rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from losscli.core import arrays
 from losscli.core.fixes import Fix
 from losscli.core.notes import Note, Remark
 from losscli.core.parallel import ordered_map
+from losscli.core.records import record
 from losscli.scoring.scored import Losses
 from losscli.stats.judges import Regression, Weakness
 from losscli.stats.subgroups import rows_of, weak_subgroups
@@ -24,7 +25,7 @@ from losscli.stats.subgroups import rows_of, weak_subgroups
 _MOST_SLICES = 5
 
 
-@dataclass(frozen=True)
+@record
 class Slice:
     """`rest` is the loss on the other rows, and `share` the part of the whole that is excess."""
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
@@ -26,6 +25,7 @@ from losscli.core.keywords import (
     whole,
 )
 from losscli.core.notes import Note, Remark
+from losscli.core.records import record
 from losscli.losses import plugins
 from losscli.losses.base import Loss
 from losscli.output.report import optional
@@ -43,7 +43,7 @@ _DRAWN_ROWS = 2000
 _WRITTEN_AT_ONCE = 1 << 16
 
 
-@dataclass(frozen=True)
+@record
 class _Outcome:
     """The last iterate, row by row."""
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from losscli.core.errors import Fault, Place, listed
 from losscli.core.inputs import Floats, Integers
 from losscli.core.names import TARGETS, folded, is_id_name, usual_form
 from losscli.core.notes import Note, Remark
+from losscli.core.records import record
 from losscli.roles.opening import open_tables
 from losscli.rows.ids import own_id
 from losscli.rows.summaries.dropping import WithoutSummaries
@@ -35,7 +35,7 @@ _TREND = re.compile(r"x_?\d*|t|time|trend|step|epoch|(hour|day|week|month|quarte
 _FEWEST_COUNTED = 3  # rows
 
 
-@dataclass(frozen=True)
+@record
 class Observations:
     file: str
     target_name: str

@@ -1,7 +1,7 @@
 """Whether reweighting can minimise a loss, and that loss as the solver wants it."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from losscli.commands.common.profile import Profile
 from losscli.core.errors import Fault
 from losscli.core.inputs import Floats
+from losscli.core.records import record
 from losscli.losses import plugins
 from losscli.losses.base import Loss, Reduction
 from losscli.losses.numbers.numeric import NORMAL_MAD, MEstimator, is_automatic
@@ -21,7 +22,7 @@ _PROBES = SIZES[SIZES > 1e-2]
 _NEAR_ZERO = 1e-6
 
 
-@dataclass(frozen=True)
+@record
 class LossNorm:
     profile: Profile
     is_smooth: bool

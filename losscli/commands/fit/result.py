@@ -1,13 +1,14 @@
 """The result of `fit`, and its report."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
 from losscli.commands.common.parts import SHOWN_OF_MANY
 from losscli.core.errors import counted, listed
 from losscli.core.inputs import Floats
+from losscli.core.records import record
 from losscli.output.report import Cell, Chart, Part, Report, Series, Table, Text
 from losscli.output.result import Result
 
@@ -15,7 +16,7 @@ _LEAST_SQUARES = "least squares"
 _TRACED_TERMS = 3  # as many as fit in 80 columns
 
 
-@dataclass(frozen=True)
+@record
 class Coefficient:
     name: str
     estimate: float
@@ -24,7 +25,7 @@ class Coefficient:
     ols_std_error: float | None
 
 
-@dataclass(frozen=True)
+@record
 class WeightedRow:
     row: int
     id: str | None
@@ -33,7 +34,7 @@ class WeightedRow:
     weight: float
 
 
-@dataclass(frozen=True)
+@record
 class Iteration:
     """Iteration 0 is least squares."""
 
@@ -43,7 +44,7 @@ class Iteration:
     change: float | None
 
 
-@dataclass(frozen=True)
+@record
 class FitResult(Result):
     """Has `coefficients`, `scale`, `converged`, `downweighted` and `notes`, as the JSON does."""
 

@@ -1,7 +1,6 @@
 """Score the models in one pass, and test each against the leader."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from math import comb, isfinite
 from typing import NamedTuple, Self, TypeAlias
 
@@ -22,6 +21,7 @@ from losscli.commands.compute import LossResult, loss_result
 from losscli.commands.rank.result import Constant, RankedGroup, RankedLoss, RankedModel, RankResult
 from losscli.core.inputs import Floats
 from losscli.core.notes import Note, Remark, idle_option
+from losscli.core.records import record
 from losscli.losses.base import Reduction
 from losscli.output.report import optional
 from losscli.scoring.accumulators import UNGROUPED, Grouped, Pooled, Value, figures_of, values_of
@@ -42,7 +42,7 @@ class _Kept(NamedTuple):
     targets: dict[LossKey, Targets]  # of each distinct task that needs a constant
 
 
-@dataclass(frozen=True)
+@record
 class Ranking:
     """`runs` has, for each model's name, the positions of its runs among the job's models."""
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import groupby
 from typing import Self
 
@@ -17,6 +17,7 @@ from losscli.commands.common.parts import (
 from losscli.commands.common.trends import trends
 from losscli.commands.compute import LossResult
 from losscli.core.errors import listed
+from losscli.core.records import record
 from losscli.output.report import Cell, Intervals, Part, Report, Table, Text, Tone, written
 from losscli.output.result import Result
 from losscli.scoring.describe import Columns, Read
@@ -27,7 +28,7 @@ _SHOWN_BY_GROUP = 4
 _TONES: dict[str | None, Tone] = {"best": "good"}
 
 
-@dataclass(frozen=True)
+@record
 class RankedLoss:
     name: str
     label: str
@@ -43,7 +44,7 @@ class RankedLoss:
         )
 
 
-@dataclass(frozen=True)
+@record
 class RankedModel:
     """`difference` is its value less the leader's. `verdict` is best, worse or unclear."""
 
@@ -61,13 +62,13 @@ class RankedModel:
     sd: float | None = None  # of its runs' values
 
 
-@dataclass(frozen=True)
+@record
 class Constant:
     value: float | None
     values: Mapping[str, float | None]
 
 
-@dataclass(frozen=True)
+@record
 class RankedGroup:
     column: str
     key: str
@@ -76,7 +77,7 @@ class RankedGroup:
     values: Mapping[str, float | None]
 
 
-@dataclass(frozen=True)
+@record
 class RankResult(Result):
     """Has `models` (best first), `constant`, `groups` and `notes`, as the JSON does."""
 

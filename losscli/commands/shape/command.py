@@ -1,7 +1,7 @@
 """`shape`: what does this loss do to a residual, or to a margin?"""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, field
 from typing import Annotated
 
 import numpy as np
@@ -22,6 +22,7 @@ from losscli.core.keywords import (
     several,
 )
 from losscli.core.notes import Note, Remark
+from losscli.core.records import record
 from losscli.losses import plugins
 from losscli.losses.measure import Measure
 from losscli.losses.numbers.numeric import is_automatic
@@ -45,19 +46,19 @@ _PROPERTIES = {
 POINTS = 241
 
 
-@dataclass(frozen=True)
+@record
 class Point:
     residual: float
     value: float
 
 
-@dataclass(frozen=True)
+@record
 class MarginPoint:
     margin: float
     value: float
 
 
-@dataclass(frozen=True)
+@record
 class LossShape:
     name: str
     label: str
@@ -68,7 +69,7 @@ class LossShape:
     title: Cell = field(repr=False)
 
 
-@dataclass(frozen=True)
+@record
 class ShapeResult(Result):
     command = "shape"
 

@@ -1,11 +1,10 @@
 """A loss on classes as a function of the margin, for `shape` to draw."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from losscli.core.errors import Fault
 from losscli.core.inputs import Floats, Inputs
+from losscli.core.records import record
 from losscli.losses import gradients, plugins
 from losscli.losses.base import Loss, Reduction
 from losscli.stats.properties import properties_of
@@ -14,7 +13,7 @@ _TESTED = np.linspace(-20, 20, 4001)
 _ROUNDING = 1e-9
 
 
-@dataclass(frozen=True)
+@record
 class MarginProperties:
     """What a loss is like as a function of the margin. A monotonic one never rises with it."""
 
@@ -24,7 +23,7 @@ class MarginProperties:
     smooth: bool
 
 
-@dataclass(frozen=True)
+@record
 class MarginProfile:
     """The margin is the one score or logit of a row whose class is the positive one."""
 

@@ -1,7 +1,6 @@
 """What a cut is chosen for: the best score or the least cost, within any constraints."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from losscli.core.errors import Fault, InputError, quoted
 from losscli.core.inputs import Floats
 from losscli.core.keywords import number, several
+from losscli.core.records import record
 from losscli.losses import plugins
 from losscli.losses.base import Loss
 from losscli.losses.classes.decisions import Decision
@@ -50,7 +50,7 @@ class Score(NamedTuple):
         return np.concatenate([self.loss.of_confusions(part) for part in parts])
 
 
-@dataclass(frozen=True)
+@record
 class Cost:
     """The mean cost of a row, where each kind of mistake has its price."""
 

@@ -1,7 +1,7 @@
 """The result of `threshold`, and its report."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import groupby
 
 from losscli.commands.common.parts import (
@@ -11,6 +11,7 @@ from losscli.commands.common.parts import (
     more_groups,
     subject_of,
 )
+from losscli.core.records import record
 from losscli.output.report import Cell, Chart, Part, Picture, Report, Table, Text
 from losscli.output.result import Result
 from losscli.scoring.describe import Read
@@ -24,7 +25,7 @@ _COUNTS = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class AtCut:
     """Some rows at one threshold. With weights, a count is a sum of them."""
 
@@ -34,7 +35,7 @@ class AtCut:
     counts: Mapping[str, float]
 
 
-@dataclass(frozen=True)
+@record
 class GroupAtCut(AtCut):
     """One group at the threshold that all the rows chose."""
 
@@ -43,7 +44,7 @@ class GroupAtCut(AtCut):
     rows: int
 
 
-@dataclass(frozen=True)
+@record
 class ThresholdResult(AtCut, Result):
     """Has `threshold`, `value`, `held_out`, `scores`, `counts` and `notes`, as the JSON does."""
 

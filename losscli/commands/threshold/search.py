@@ -1,6 +1,5 @@
 """Find the best cut of all the rows, and see how such a cut does on rows that did not choose it."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ import numpy as np
 from losscli.commands.threshold.purpose import Purpose
 from losscli.core.errors import Fault
 from losscli.core.inputs import Floats, Integers, Mask
+from losscli.core.records import record
 from losscli.stats.cutoffs import Confusions, Cuts, is_above
 from losscli.stats.moments import Groups
 
@@ -28,7 +28,7 @@ class _Sorted(NamedTuple):
         return _Sorted(self.probabilities[rows], self.is_positive[rows], weights)
 
 
-@dataclass(frozen=True)
+@record
 class Search:
     """The rows that have weight, in the file's order."""
 

@@ -1,16 +1,16 @@
 """Predictions and targets over classes, in whichever form a formula wants them."""
 
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from losscli.core.inputs import Floats, Inputs, Integers
+from losscli.core.records import record
 from losscli.losses.base import read_only
 
 
-@dataclass(frozen=True)
+@record
 class Classes:
     """The targets of a classification loss. In the binary case, class 1 is the positive one."""
 
@@ -53,7 +53,7 @@ class Classes:
         return Classes((1 - amount) * self.distribution + amount / self.count, self.count)
 
 
-@dataclass(frozen=True)
+@record
 class Probabilities:
     """Predicted class probabilities, a column a class, however the file gave them."""
 

@@ -1,12 +1,12 @@
 """The arithmetic that tells a summary row from data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from losscli.core.inputs import Floats, Mask
+from losscli.core.records import record
 from losscli.rows.rounding import Precision
 from losscli.rows.summaries.labels import Label
 
@@ -17,7 +17,7 @@ _DIGITS_OF_A_SUM, _DIGITS_OF_A_MEAN = 4, 6
 _LEVELS = (1, 2, 3)  # of subtotals, each of which adds up to the whole
 
 
-@dataclass(frozen=True)
+@record
 class Totals:
     """Of some rows, each column's count, sum and sum of squares."""
 

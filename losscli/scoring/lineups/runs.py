@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 from losscli.core.errors import Fault, quoted
 from losscli.core.names import usual_form
 from losscli.core.notes import Doubt, Note
+from losscli.core.records import record
 from losscli.roles.opening import open_tables
 from losscli.rows.filters import condition_of
 from losscli.rows.groupings import Grouping, Key
@@ -32,7 +33,7 @@ HOW_TO_NAME = (
 _RUNS = frozenset({"random_seed", "run", "run_id", "seed"})
 
 
-@dataclass(frozen=True)
+@record
 class Lineup:
     """The models to rank, with their files open. Each run is a model of its own here."""
 

@@ -1,7 +1,6 @@
 """The scored rows of `--per`, which are held until every sample is whole."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
@@ -16,6 +15,7 @@ from losscli.core.errors import Fault, InputError, Place, counted, quoted
 from losscli.core.hashing import Hashes
 from losscli.core.inputs import Floats, Integers, Mask
 from losscli.core.parallel import ordered_map
+from losscli.core.records import record
 from losscli.losses.measure import Measure
 from losscli.losses.sample_loss import SampleLoss
 from losscli.scoring.fingerprint import are_of_ranked_lists, target_hashes
@@ -85,7 +85,7 @@ class Piece(NamedTuple):
         )
 
 
-@dataclass(frozen=True)
+@record
 class Members:
     """All the rows, as samples in the order of their first rows. Each figure is a sample's."""
 

@@ -1,11 +1,12 @@
 """Plan a run under `--per`. Commands see samples that have a loss, and no targets."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, replace
 
 from losscli.core.errors import Fault
 from losscli.core.inputs import Inputs
 from losscli.core.names import is_id_name
+from losscli.core.records import record
 from losscli.losses.base import Reduction
 from losscli.losses.measure import Measure
 from losscli.losses.sample_loss import SampleLoss
@@ -21,10 +22,11 @@ from losscli.tasks.base import Samples, Task
 _UNITS = ("query", "qid", "question", "problem", "task", "prompt", "topic", "user", "session")
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class SampleTask(Task):
     """What is left of a task once its rows have become samples."""
 
+    _: KW_ONLY
     of_rows: Task
 
     @property

@@ -1,12 +1,12 @@
 """Running sums that test models' mean losses against each other, on independent rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from losscli.core.inputs import Floats, Integers
+from losscli.core.records import record
 from losscli.scoring.accumulators import Accumulator, merged
 from losscli.scoring.scored import Losses
 from losscli.stats import paired
@@ -56,7 +56,7 @@ class _HeavyRows(NamedTuple):
         return type(self)(self.excesses[kept], self.weights[kept], self.codes[kept])
 
 
-@dataclass(frozen=True)
+@record
 class Differences(Accumulator[Estimate]):
     """The differences among some models' losses, for each group."""
 

@@ -1,7 +1,6 @@
 """What ties the rows of a run together, and the widest error that those ties call for."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any, NamedTuple, Self
 
@@ -13,6 +12,7 @@ from losscli.core.arrays import Texts, pc
 from losscli.core.hashing import hashes_of, mixed
 from losscli.core.inputs import Integers, Mask
 from losscli.core.names import MISSING
+from losscli.core.records import record
 from losscli.rows.groupings import Grouping
 from losscli.scoring.uncertainty.chronology import in_order
 from losscli.scoring.uncertainty.relations import Relation, Tie
@@ -32,7 +32,7 @@ class Clustering(NamedTuple):
     ties_rows: bool  # some rows share a value, and there are enough values
 
 
-@dataclass(frozen=True)
+@record
 class Links:
     """For each relation of a plan, every row's time or the hash of its key."""
 

@@ -5,13 +5,13 @@ and model until the end: its loss or, for a score, its influence on that.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from losscli.core.inputs import Floats, Integers
+from losscli.core.records import record
 from losscli.losses.base import Reduction
 from losscli.losses.metric import Metric, Retained
 from losscli.scoring.accumulators import Accumulator, Pooled, Value, figures_of
@@ -41,7 +41,7 @@ class _Positions(NamedTuple):
         return np.arange(self.rows).repeat(1 if self.counts is None else self.counts)
 
 
-@dataclass(frozen=True)
+@record
 class HeldFigures(Accumulator[Rows]):
     """For every batch: its links, and each model's losses or what its score retained."""
 

@@ -1,13 +1,13 @@
 """Cut text into pieces of whole records, which can then be parsed apart and in parallel."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 
 from losscli.core.errors import Fault, InputError, Place
 from losscli.core.inputs import Integers
+from losscli.core.records import record
 from losscli.tables.options import MAX_LINE_BYTES
 from losscli.tables.stream import Stream, undecodable
 
@@ -17,7 +17,7 @@ HEAD_BYTES = 1 << 16
 NEWLINE, QUOTE, SPACE = b'\n" '
 
 
-@dataclass(frozen=True)
+@record
 class Piece:
     """Whole lines of valid UTF-8, the last of which is not blank."""
 

@@ -5,7 +5,6 @@ thousand classes, one cast of all the cells in the order of the text is much fas
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -14,10 +13,11 @@ import pyarrow as pa
 from losscli.core import arrays
 from losscli.core.arrays import Texts
 from losscli.core.inputs import Floats, Integers
+from losscli.core.records import record
 from losscli.tables.formats.cutter import NEWLINE, Piece
 
 
-@dataclass(frozen=True)
+@record
 class Grid:
     """Its entries alternate between a cell and the delimiter or newline after it."""
 

@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import chain
 from operator import itemgetter
 from typing import Any, Self
@@ -14,6 +13,7 @@ import numpy as np
 import orjson
 
 from losscli.core.errors import Fault, InputError, Place, counted, quoted
+from losscli.core.records import record
 from losscli.tables.block import Locator
 from losscli.tables.options import MAX_JSON_DEPTH
 from losscli.tables.stream import undecodable
@@ -130,7 +130,7 @@ def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(object_pairs_hook=_without_duplicates)
 
 
-@dataclass(frozen=True)
+@record
 class RowShape:
     """What the first rows look like, and so what every row must."""
 

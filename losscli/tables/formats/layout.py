@@ -5,11 +5,11 @@ Only what lies above the header is skipped. A strange line below it stays, to be
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import islice, takewhile
 from typing import TypeAlias
 
 from losscli.core.names import USUAL, is_missing, usual_form
+from losscli.core.records import record
 from losscli.tables.formats.dialect import records
 from losscli.tables.head import DATE, is_meant_as_number
 
@@ -19,7 +19,7 @@ SEARCHED_FOR_NAMES = 30
 _JUDGED_CELLS = 200  # of a line, to tell names from numbers
 
 
-@dataclass(frozen=True)
+@record
 class Layout:
     """Rows start at `first_line`. The first may be a header, unless `names` were found above."""
 

@@ -1,7 +1,6 @@
 """Masks as wholes, for a loss that gives each image one figure."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from losscli.core.errors import Fault, Place
 from losscli.core.inputs import Inputs
+from losscli.core.records import record
 from losscli.losses.classes.distributions import Classes, Probabilities
 from losscli.tables.block import Block
 from losscli.tasks.arrays import finding
@@ -17,7 +17,7 @@ from losscli.tasks.base import Positions, Samples
 from losscli.tasks.matching import Finder, Query
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Masks(Arrays):
     """Arrays whose pixels are added up, so that each row is one position, and all weigh alike."""
 
@@ -38,7 +38,7 @@ class Masks(Arrays):
         return _Images(self, block, sizes, index, inputs, pixels.targets, seen=pixels.seen)
 
 
-@dataclass(frozen=True)
+@record
 class _Images(Positions):
     """For each image and class, the sums of p * t and of p against the sum of t."""
 

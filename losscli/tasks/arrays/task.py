@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from itertools import compress
 from typing import Any
@@ -18,6 +18,7 @@ from losscli.core.fixes import Fix
 from losscli.core.inputs import Floats, Inputs, Integers, Mask
 from losscli.core.kinds import Kind
 from losscli.core.notes import Note
+from losscli.core.records import record
 from losscli.losses.base import Loss
 from losscli.losses.measure import Measure
 from losscli.tables.block import Block, Field
@@ -40,12 +41,13 @@ class _Seen(SeenScores):
     predicted: Counter[int] = field(default_factory=Counter)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Arrays(Task):
     """Several positions to a row. With a class axis, `names` are the classes along it."""
 
     has_positions = True
 
+    _: KW_ONLY
     targets: Field
     kind: Kind
     layout: Layout
@@ -180,7 +182,7 @@ def _unlike_targets(why: str, place: Place) -> InputError:
     )
 
 
-@dataclass(frozen=True)
+@record
 class _ArrayPositions(Positions):
     """Validates a few positions at a time, as one row may be too large to score at once."""
 

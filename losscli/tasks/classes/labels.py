@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from itertools import compress
 
 import numpy as np
@@ -14,6 +14,7 @@ from losscli.core.fixes import Fix
 from losscli.core.inputs import Inputs, Integers
 from losscli.core.names import is_missing, label_key
 from losscli.core.notes import Note, Remark
+from losscli.core.records import record
 from losscli.core.system import shell_quoted
 from losscli.losses.base import Loss
 from losscli.losses.measure import Measure
@@ -35,10 +36,11 @@ class SeenLabels:
     predicted: Counter[str] = field(default_factory=Counter)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Labels(Task):
     """A label on each side. `names` are those of --classes, if it was given."""
 
+    _: KW_ONLY
     targets: Field
     positive: str | None
     is_case_sensitive: bool  # where classes differ by case alone, as a and A do

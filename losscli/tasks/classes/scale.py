@@ -15,6 +15,7 @@ from losscli.core.errors import Fault, Place
 from losscli.core.fixes import Fix
 from losscli.core.inputs import Floats
 from losscli.core.notes import Note, Remark
+from losscli.core.records import record
 from losscli.losses.base import Loss
 from losscli.roles.evidence import MANY_ROWS, Fit
 from losscli.roles.score_sets import ROUNDING, SUM_TOLERANCE, is_distribution
@@ -39,7 +40,7 @@ class SeenScores:
     has_logits: bool = False  # on a row that is no distribution
 
 
-@dataclass(frozen=True)
+@record
 class Scale:
     """What the scores are."""
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from itertools import compress
 
 import numpy as np
@@ -14,6 +14,7 @@ from losscli.core.fixes import Fix
 from losscli.core.inputs import Floats, Inputs, Integers
 from losscli.core.names import label_key
 from losscli.core.notes import Doubt, Note, Remark
+from losscli.core.records import record
 from losscli.losses.base import Loss
 from losscli.losses.measure import Measure
 from losscli.roles.classes import ClassList, TwoClasses
@@ -48,10 +49,11 @@ class Seen(SeenScores):
     has_negative: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Scores(Task):
     """Scores against labels, which `coding` looks up, or against a matrix of targets."""
 
+    _: KW_ONLY
     scale: Scale
     coding: ClassList | TwoClasses | None = None
     positive: str | None = None  # where --positive, or the names of the classes, tell it
@@ -259,10 +261,11 @@ class Scores(Task):
         return inputs.names[int(inputs.predictions[row].argmax())]
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Confidence(Scores):
     """`predictions` is the probability of the class in `label`, which is one of two."""
 
+    _: KW_ONLY
     label: Field
 
     @property

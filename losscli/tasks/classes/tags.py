@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from losscli.core.errors import Fault, quoted
 from losscli.core.inputs import Floats, Inputs, Integers
 from losscli.core.names import is_missing
 from losscli.core.notes import Note
+from losscli.core.records import record
 from losscli.losses.base import Loss
 from losscli.losses.measure import Measure
 from losscli.roles.classes import ClassList
@@ -52,10 +53,11 @@ def _is_gap(cell: str, separator: str | None) -> bool:
     return is_missing(cell) and not (separator and cell.lower() in ("", "none"))
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class TagScores(Scores):
     """A score for each tag, against the set of tags that a row has."""
 
+    _: KW_ONLY
     targets: Field
     known: ClassList
     separator: str | None
@@ -88,10 +90,11 @@ class TagScores(Scores):
         yield from self._unused_classes(self.known, seen)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class TagSets(Labels):
     """Each distinct set is a class, so a prediction is right where the sets are equal."""
 
+    _: KW_ONLY
     separator: str | None
     is_stated: bool = False  # by --from tags
 

@@ -1,7 +1,7 @@
 """Multiple choice as lm-evaluation-harness logs it: a log-probability for each choice."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, replace
 from enum import Enum, auto
 from string import ascii_uppercase
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from losscli.core.errors import Fault, InputError, Place, listed, quoted
 from losscli.core.fixes import Fix
 from losscli.core.inputs import Inputs
 from losscli.core.names import whole_number
+from losscli.core.records import record
 from losscli.losses.measure import Measure
 from losscli.tables.block import Block, Field
 from losscli.tables.head import Head
@@ -43,10 +44,11 @@ class _Question(NamedTuple):
         return self.scores.index(max(self.scores)) == target
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Choices(logs.LoggedTask):
     """`names` are those of the first row's choices. Others may have more or fewer."""
 
+    _: KW_ONLY
     targets: Field
     arguments: Field | None
     has_mutual_information: bool  # so each choice is scored again, without its context

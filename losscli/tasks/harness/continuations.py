@@ -1,7 +1,7 @@
 """Logs of lm-evaluation-harness with one response a row: an answer, or a text's likelihood."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from losscli.core import arrays, kinds
 from losscli.core.errors import Fault, Place
 from losscli.core.inputs import Floats, Inputs
 from losscli.core.notes import Note
+from losscli.core.records import record
 from losscli.losses.base import Loss
 from losscli.losses.measure import Measure
 from losscli.tables.block import Block, Field, Form
@@ -26,10 +27,11 @@ _ANOTHER_TEXT = "(another text)"
 _WITH_BYTES = ("bits_per_byte", "byte_perplexity")  # each holds a log-probability and a size
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Answers(logs.LoggedTask):
     """A generated answer, or a flag that says whether greedy decoding gives the target."""
 
+    _: KW_ONLY
     targets: Field
     are_flags: bool
 
@@ -71,10 +73,11 @@ class Answers(logs.LoggedTask):
         return target if number_of(response[1]) else _ANOTHER_TEXT
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Likelihoods(logs.LoggedTask):
     """The log-probability of each row's whole target, which counts as one token."""
 
+    _: KW_ONLY
     text: Field
 
     @property
@@ -115,7 +118,7 @@ class Likelihoods(logs.LoggedTask):
         return _LikelyRows(self, block, inputs, seen=self.log.filters_in(block))
 
 
-@dataclass(frozen=True)
+@record
 class _LikelyRows(PlainRows):
     task: Likelihoods
 
@@ -123,12 +126,13 @@ class _LikelyRows(PlainRows):
         _require_same_targets(self, first)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Documents(Likelihoods):
     """Likelihoods that are divided by the bytes of their texts."""
 
     has_positions = True
 
+    _: KW_ONLY
     sizes: Field  # the text's bytes, or the harness's own pair of a likelihood and a size
 
     @property
@@ -143,7 +147,7 @@ class Documents(Likelihoods):
         return _DocumentRows(self, block, sizes, index, seen=self.log.filters_in(block))
 
 
-@dataclass(frozen=True)
+@record
 class _DocumentRows(Positions):
     task: Documents
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from losscli.core.errors import Fault, InputError, Place, listed, quoted
 from losscli.core.fixes import Fix
 from losscli.core.inputs import Floats, Mask
 from losscli.core.notes import Note
+from losscli.core.records import record
 from losscli.losses.base import Loss
 from losscli.roles.assignment import Role, Roles
 from losscli.tables.block import Block, Field
@@ -29,7 +30,7 @@ _OF_THE_RUN = (RESPONSES, "resps", "arguments", "prompt_hash", "target_hash", "m
 _GRADES = ("acc", "exact_match")
 
 
-@dataclass(frozen=True)
+@record
 class Log:
     """The columns of a log that stand beside its responses and its targets."""
 
@@ -100,10 +101,11 @@ class Log:
         return f"Score the harness's own grades with -m mean --pred {name}."
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class LoggedTask(Task):
     """A task whose `predictions` are a log's responses."""
 
+    _: KW_ONLY
     log: Log
 
     @property

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from losscli.core.hashing import mixed
 from losscli.core.inputs import Inputs
 from losscli.core.names import is_id_name, is_missing, usual_form
 from losscli.core.notes import Note
+from losscli.core.records import record
 from losscli.losses.base import Loss
 from losscli.losses.measure import Measure
 from losscli.tables.block import Block, Field
@@ -140,10 +141,11 @@ class _Rows(NamedTuple):
     hashes: int  # of their targets
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class OneLevel(Points):
     """Points beside columns that may show them to be of several levels, as all rows will tell."""
 
+    _: KW_ONLY
     kinds: tuple[Column, ...]  # hubverse's, which says whether a row is a mean or a median
     level_columns: tuple[Column, ...]
     certain: tuple[Column, ...]  # those of them that cannot be features

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from itertools import combinations
 from typing import Any
 
@@ -14,6 +14,7 @@ from losscli.core.errors import Fault, InputError, Place, counted, listed
 from losscli.core.hashing import Hashes, hashes_of, mixed, repeated
 from losscli.core.inputs import Floats, Inputs, Integers
 from losscli.core.notes import Note, Remark
+from losscli.core.records import record
 from losscli.losses.base import Loss
 from losscli.losses.forecasts.quantiles import (
     IntervalLoss,
@@ -39,10 +40,11 @@ class _Crossings:
     swapped: Integers  # for each interval, the rows where its ends are
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Quantiles(Task):
     """A column for each level."""
 
+    _: KW_ONLY
     targets: Field
     column_levels: tuple[float, ...]  # in rising order; NaN for the ends of an unknown interval
 
@@ -105,10 +107,11 @@ class _ByLevel:
     identities: list[Hashes]  # of each row's keys, target and level
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class LongQuantiles(Task):
     """A row for each level, which one column gives."""
 
+    _: KW_ONLY
     targets: Field
     level: Field
     ids: tuple[Field, ...]  # that a forecast's rows share
@@ -236,7 +239,7 @@ def _require_every_level(seen: _ByLevel) -> None:
             )
 
 
-@dataclass(frozen=True)
+@record
 class _LevelRows(PlainRows):
     level: Field
 

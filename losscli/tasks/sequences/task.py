@@ -3,7 +3,7 @@
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from losscli.core.fixes import Fix
 from losscli.core.inputs import Inputs, Integers, Mask
 from losscli.core.names import whole_number
 from losscli.core.notes import Note
+from losscli.core.records import record
 from losscli.losses.base import Loss
 from losscli.losses.classes.decisions import Ratio
 from losscli.losses.measure import Measure
@@ -36,12 +37,13 @@ from losscli.tasks.sequences.lists import Lists, class_named
 _PADDING = frozenset({"-100", "<pad>", "[pad]"})
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Sequences(Task):
     """Two equally long lists of labels a row. `names` are those of --classes, if it was given."""
 
     has_positions = True
 
+    _: KW_ONLY
     targets: Field
     has_entities: bool  # the labels are BIO tags or their like
     is_stated: bool  # by --from sequences
@@ -225,7 +227,7 @@ class Sequences(Task):
         return iter(())
 
 
-@dataclass(frozen=True)
+@record
 class _SequencePositions(Positions):
     """A block's sequences are one chunk, so no entity is cut in two."""
 

@@ -1,7 +1,6 @@
 """The masks beside lists of log-probabilities, and which entries they leave in."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from losscli.core import arrays
 from losscli.core.errors import Fault, Place
 from losscli.core.inputs import Integers, Mask
 from losscli.core.names import usual_form
+from losscli.core.records import record
 from losscli.tables.block import Block, Field, Form, Locator
 from losscli.tables.head import ArrayCell, Column, Head
 from losscli.tables.tokens import is_mask
@@ -43,7 +43,7 @@ class Unmasked(NamedTuple):
     firsts: Integers  # the offset of each row's first entry after any padding
 
 
-@dataclass(frozen=True)
+@record
 class TokenMask:
     """A list of flags in each row, with 0 for a token that is left out."""
 

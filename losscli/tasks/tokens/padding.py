@@ -1,7 +1,6 @@
 """Padding in lists of log-probabilities: what zeros give away, where no mask shows it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple, Self
 
@@ -12,6 +11,7 @@ from losscli.core import arrays
 from losscli.core.arrays import pc
 from losscli.core.errors import Fault, InputError, Place
 from losscli.core.inputs import Floats, Integers, Mask
+from losscli.core.records import record
 from losscli.tables.block import Locator
 
 _PADDING_ZEROS = 3  # at one end of a list; fewer may well be tokens that were certain
@@ -78,7 +78,7 @@ class _Starts(NamedTuple):
         return self.rows > 0 and self.zeros == self.rows
 
 
-@dataclass(frozen=True)
+@record
 class Zeros:
     """Where consecutive rows have zeros that may stand for no token."""
 

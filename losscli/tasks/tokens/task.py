@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from functools import partial
 
 import numpy as np
@@ -12,6 +12,7 @@ from losscli.core.errors import Fault, InputError, Place
 from losscli.core.inputs import Floats, Inputs, Mask
 from losscli.core.names import TARGETS
 from losscli.core.notes import Note
+from losscli.core.records import record
 from losscli.losses.base import Loss
 from losscli.losses.measure import Measure
 from losscli.roles.assignment import Role, Roles
@@ -33,12 +34,13 @@ _PADDING = -100
 _UNKNOWN = -9999  # what OpenAI's API returns for a token that is not among the likeliest
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Tokens(Task):
     """A list of log-probabilities in each row. A null in first place is a token without context."""
 
     has_positions = True
 
+    _: KW_ONLY
     text: Field | None  # its bytes, where a loss counts them
     tokens: Field | None  # where they are to be shown
     wording: Field | None  # the text or else the tokens, where models are compared
@@ -114,7 +116,7 @@ class Tokens(Task):
         return _TokenPositions(self, block, sizes - lacks_first, index, scored, seen=zeros)
 
 
-@dataclass(frozen=True)
+@record
 class _TokenPositions(Positions):
     task: Tokens
     log_probabilities: Floats  # of the tokens that are scored
