@@ -25,6 +25,7 @@ from losscli.core.keywords import (
     several,
 )
 from losscli.output import formats
+from losscli.output.demand import shown_as
 from losscli.output.files import (
     all_or_nothing,
     promising,
@@ -65,7 +66,8 @@ def click_command(name: str, command: Command) -> click.Command:
         with promising(each.path for each in destinations), all_or_nothing():
             require_safe_outputs(several(keywords.get("per_sample")), inputs_among(verb, keywords))
             with nullcontext() if quiet else progress_bar():
-                result, refusal = _outcome(verb, keywords)
+                with shown_as(format, *(each.suffix.removeprefix(".") for each in destinations)):
+                    result, refusal = _outcome(verb, keywords)
                 report = result._report()
                 for destination in destinations:
                     destination.write(report, precision)

@@ -11,8 +11,6 @@ import numpy as np
 import pyarrow as pa
 
 from losscli.commands.common import shared
-from losscli.commands.common.contrasts import cluster_count, with_clustering
-from losscli.commands.common.intervals import FoundIntervals, Intervals
 from losscli.commands.common.parts import (
     SHOWN_GROUPS,
     Group,
@@ -48,6 +46,7 @@ from losscli.losses import registry
 from losscli.losses.base import spelled
 from losscli.losses.measure import Measure
 from losscli.losses.metric import Figures, Metric
+from losscli.output.demand import wants_json, wants_rows
 from losscli.output.report import Cell, Part, Report, Table, optional
 from losscli.output.result import Result
 from losscli.scoring.accumulators import (
@@ -63,6 +62,7 @@ from losscli.scoring.accumulators import (
 )
 from losscli.scoring.describe import Read, prediction_of
 from losscli.scoring.fingerprint import Fingerprint, Fingerprints
+from losscli.scoring.fold import RowSink
 from losscli.scoring.job import Job
 from losscli.scoring.request import Model, Request
 from losscli.scoring.run import Run, execute
@@ -167,7 +167,7 @@ def compute(
     4.5
     """
     options = read_options(keywords, cluster=cluster)
-    detail = Detail.of(worst, quantiles, histogram)
+    detail = Detail.of(worst if wants_rows() else 0, quantiles, histogram)
     if cluster and not interval:
         raise Fault.BAD_OPTION("--cluster applies to --interval, which is not given.")
     if gradient and per_sample is None:
@@ -181,14 +181,11 @@ def compute(
         job = _job(request, gradient)
         if detail.levels or detail.histogram:
             job.require_rows("distribution to show")
-        detail = replace(detail, fingerprinted_ids=job.plan.matching.shown_id)
-        if not interval:
-            return detail.result(*execute(job, detail.keep, sink))
-        intervals = Intervals.of(job)
-        run, (totals, kept) = execute(job, lambda x: (detail.keep(x), intervals.keep(x)), sink)
-        return _with_intervals(
-            detail.result(run, totals), intervals.finish(run, totals.values, kept)
-        )
+        if wants_json():
+            detail = replace(detail, fingerprinted_ids=job.plan.matching.shown_id)
+        if interval:
+            return _with_intervals(job, detail, sink)
+        return detail.result(*execute(job, detail.keep, sink))
 
 
 def _job(request: Request, has_gradients: bool) -> Job:
@@ -200,7 +197,14 @@ def _job(request: Request, has_gradients: bool) -> Job:
     return with_gradients(job)
 
 
-def _with_intervals(result: ComputeResult, found: FoundIntervals) -> ComputeResult:
+def _with_intervals(job: Job, detail: "Detail", sink: RowSink | None) -> ComputeResult:
+    from losscli.commands.common.contrasts import cluster_count, with_clustering
+    from losscli.commands.common.intervals import Intervals
+
+    intervals = Intervals.of(job)
+    run, (totals, kept) = execute(job, lambda x: (detail.keep(x), intervals.keep(x)), sink)
+    result, found = detail.result(run, totals), intervals.finish(run, totals.values, kept)
+
     def completed(position: int, loss: LossResult) -> LossResult:
         own = found.intervals.get(position, {})
         groups = (replace(each, interval=own.get((each.column, each.key))) for each in loss.groups)

@@ -86,11 +86,11 @@ def own_id(head: Head, taken: Collection[Column]) -> tuple[Column, ...]:
     """Return what identifies a row within one file, if anything does."""
     by_name = [c for c in head.data if is_id_name(c.name) and c not in taken and not c.is_empty]
     plain = [column for column in by_name if usual_form(column.name) in IDS]
-    keys = [column for column in head.columns if column.is_keys and not _counts_rows(column)]
+    keys = [column for column in head.columns if column.is_keys and not _is_fresh_index(column)]
     return tuple(plain[:1] or by_name or keys or filter(None, [first_text(head, taken)]))
 
 
-def _counts_rows(column: Column) -> bool:
+def _is_fresh_index(column: Column) -> bool:
     return list(column.cells) == [str(row) for row in range(len(column.cells))]
 
 
@@ -106,7 +106,7 @@ def _keys_as_ids(heads: Sequence[Head], taken: Collection[Column]) -> Ids | None
             found[file] = tuple(own)
     if any(len(own) != 1 for own in found) or not any(own[0].is_keys for own in found):
         return None
-    for [counter] in (own for own in found if own[0].is_keys and _counts_rows(own[0])):
+    for [counter] in (own for own in found if own[0].is_keys and _is_fresh_index(own[0])):
         for [other] in (own for own in found if own[0] is not counter):
             if other.is_keys or set(other.cells).isdisjoint(counter.cells):
                 return None

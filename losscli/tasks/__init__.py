@@ -60,7 +60,9 @@ TASKS = (
         sign=_numbers_named(f"{_LEVEL}|{_LEVEL_COLUMN}"),
     ),
     Listed("sequences.finding", ["labels"], said_by=["sequences"]),
-    Listed("multilabel", ["labels", "ranks", "probabilities", "raw-scores"], said_by=["tags"]),
+    Listed(
+        "multilabel.finding", ["labels", "ranks", "probabilities", "raw-scores"], said_by=["tags"]
+    ),
     Listed("points", ["numbers"]),
     Listed("classes.finding", _CLASS_KINDS, said_by=["logits", "probs", "confidence"]),
 )

@@ -44,7 +44,10 @@ def imported(modules, package):
 
 
 def tasks_among(modules):
-    return imported(modules, "tasks") & {each.module.split(".")[0] for each in TASKS}
+    """Return the tasks that were loaded. A `finding` module only tells whether files are of one."""
+    others = {name for name in modules if f"{name}.finding" not in modules}
+    others -= {name for name in modules if name.endswith(".finding")}
+    return imported(others, "tasks") & {each.module.split(".")[0] for each in TASKS}
 
 
 def losses_among(modules):
@@ -63,8 +66,12 @@ def test_a_csv_imports_no_other_format(mse):
     assert imported(mse, "tables.formats") == {"cutter", "delimited", "dialect", "layout"}
 
 
+def test_a_run_without_intervals_imports_no_test(mse):
+    assert not imported(mse, "stats") & {"dependence", "estimates", "paired"}
+
+
 def test_mse_on_a_csv_imports_no_heavy_library(mse):
-    assert not mse & {"dask", "matplotlib", "pandas", "pyarrow.parquet", "scipy"}
+    assert not mse & {"dask", "matplotlib", "numpy.ma", "pandas", "pyarrow.parquet", "scipy"}
 
 
 def test_cross_entropy_imports_only_the_task_on_classes(cross_entropy):

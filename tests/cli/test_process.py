@@ -152,7 +152,7 @@ def test_help_starts_with_an_example(cli, command):
     ("arguments", "message"),
     [
         ("comput", "compute"),
-        ("compare samples/preds.csv samples/preds.csv", "--target"),
+        ("compare samples/preds.csv", "B"),
         (f"compute {EXAMPLE} --wrost 3", "--worst"),
         (f"compute {EXAMPLE} --quantiles 50", "from 0 to 1"),
         (f"compute {EXAMPLE} --delimiter ab", "one ASCII character"),

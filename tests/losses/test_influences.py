@@ -9,7 +9,7 @@ from losscli.core.inputs import Inputs
 from losscli.losses import registry
 from losscli.losses.metric import Metric, Retained
 from losscli.stats.moments import Groups
-from losscli.tasks.sequences.entities import entities_of
+from losscli.tasks.classes.entities import entities_of
 
 ROWS, STEP = 90, 1e-6  # the scores are rounded, so that some tie
 random = np.random.default_rng(0)

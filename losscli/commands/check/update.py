@@ -22,6 +22,7 @@ from losscli.core.notes import Note
 from losscli.core.records import record
 from losscli.losses import plugins
 from losscli.losses.measure import Measure
+from losscli.output.demand import shown_as
 from losscli.output.files import require_safe_outputs, staged
 from losscli.output.formats import as_text
 from losscli.output.report import DEFAULT_PRECISION, Report, Table, Text
@@ -130,7 +131,7 @@ def _update(
     _require_replaceable(file)
     with plugins.confined(list(dict.fromkeys(x for user in users for x in _plugins(user)))):
         measures = _measures(file, users)
-        with without_leaving_out():
+        with without_leaving_out(), shown_as("json"):
             result = compute(**_scoring(entry), loss=[m.spec for m in measures], worst=0)
         old = [_old_value(file, each) for each in Measure.each_of([x.spec for x in result.losses])]
     alike = [user for user in users if user is entry or not _differences(entry, user)]

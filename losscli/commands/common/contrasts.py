@@ -17,8 +17,8 @@ from losscli.output.report import optional
 from losscli.scoring.describe import Read
 from losscli.scoring.plan import Plan
 from losscli.scoring.run import Run
-from losscli.scoring.uncertainty.links import BLOCKS_OF
 from losscli.scoring.uncertainty.trials import Trial
+from losscli.scoring.uncertainty.widening import BLOCKS_OF
 from losscli.stats.estimates import Estimate
 from losscli.stats.paired import FEW_CLUSTERS, LEAST_WEIGHT
 from losscli.tasks.base import Task

@@ -1,7 +1,7 @@
-"""What ties the rows of a run together, and the widest error that those ties call for."""
+"""What ties the rows of a run together: the ids that they share, and their times."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -16,10 +16,7 @@ from losscli.core.records import record
 from losscli.rows.groupings import Grouping
 from losscli.scoring.uncertainty.chronology import in_order
 from losscli.scoring.uncertainty.relations import Relation, Tie
-from losscli.stats.dependence import Pulls, is_wider_than_chance
-from losscli.stats.estimates import Estimate
 
-BLOCKS_OF = "blocks of "  # before the name of a time
 _FEWEST_VALUES = 5  # of an id that is clustered on unasked. With fewer, it names groups
 
 
@@ -69,52 +66,8 @@ class Links:
                 found.append(Clustering(key.option, tie, codes, ties_rows))
         return found
 
-    def widened(self, of_rows: Estimate, pulls: Pulls) -> Estimate:
-        """Return the estimate that allows for these ties, given the one that does not."""
-        by_id: list[Estimate] = []
-        for each in self.clusterings:
-            if each.tie is Tie.STATED:
-                return _in_place_of(of_rows, pulls.clustered(each.codes, each.name))
-            if not each.tie.is_time:
-                by_id.append(_clustered(each, pulls))
-        has_ids = np.any([~np.isnan(each.error) for each in by_id], axis=0)
-        times = (each for each in self.clusterings if each.tie.is_time)
-        by_time = [x for time in times for x in _in_time(time, of_rows, pulls, has_ids)]
-        if not (by_id or by_time):
-            return of_rows
-        widest = reduce(Estimate.or_wider, [*by_id, *by_time])
-        return of_rows.where(~np.isnan(widest.error), _in_place_of(of_rows, widest))
-
 
 NO_LINKS = Links((), ())
-
-
-def _clustered(clustering: Clustering, pulls: Pulls) -> Estimate:
-    """Cluster the groups in which some rows share a value. The others get no error."""
-    estimate = pulls.clustered(clustering.codes, clustering.name)
-    return _only_where(estimate.clusters < pulls.rows, estimate)
-
-
-def _in_time(time: Clustering, of_rows: Estimate, pulls: Pulls, has_ids: Mask) -> list[Estimate]:
-    """Return the estimates over blocks of time and over the times, in the groups that need them."""
-    in_blocks = pulls.in_blocks(time.codes, BLOCKS_OF + time.name)
-    if not time.ties_rows:
-        return [in_blocks]
-    by_time = _clustered(time, pulls)
-    is_one_series, is_shared = np.isnan(by_time.error), is_wider_than_chance(by_time, of_rows)
-    # The clusters of an id hold what persists within each, but not what they all share.
-    return [
-        _only_where(is_shared | (time.tie is Tie.TIME_OF_SERIES), by_time),
-        _only_where(is_shared | is_one_series | ~has_ids, in_blocks),
-    ]
-
-
-def _in_place_of(of_rows: Estimate, clustered: Estimate) -> Estimate:
-    return clustered._replace(mean=of_rows.mean, disagreements=of_rows.disagreements)
-
-
-def _only_where(condition: Mask, estimate: Estimate) -> Estimate:
-    return estimate._replace(error=np.where(condition, estimate.error, np.nan))
 
 
 def _keys(relation: Relation, texts: Texts, rows: Integers) -> NDArray[Any]:

@@ -18,6 +18,7 @@ from losscli.scoring.accumulators import Accumulator, Pooled, Value, figures_of
 from losscli.scoring.scored import Losses, Scored
 from losscli.scoring.uncertainty.differences import Differences, change
 from losscli.scoring.uncertainty.links import Links
+from losscli.scoring.uncertainty.widening import widened
 from losscli.stats.dependence import Pulls
 from losscli.stats.design import totals
 from losscli.stats.estimates import Estimate
@@ -98,7 +99,7 @@ def estimate_of(
     pulls = Pulls(values, weights, groups, is_score)
     if is_score:
         of_rows = of_rows._replace(freedom=np.minimum(of_rows.freedom, pulls.row_freedom))
-    return links.widened(of_rows, pulls)
+    return widened(links, of_rows, pulls)
 
 
 class Trial:

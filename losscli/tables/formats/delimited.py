@@ -23,7 +23,6 @@ from losscli.tables.formats.dialect import (
     sniff_decimal,
     sniff_delimiter,
 )
-from losscli.tables.formats.grid import Grid
 from losscli.tables.formats.layout import Layout, find_layout
 from losscli.tables.head import (
     HEAD_ROWS,
@@ -219,6 +218,8 @@ class Delimited(ThreadedTable):
         return is_plain and len(numeric) >= WIDE and all(c.parts is None for c in numeric)
 
     def _parse_grid(self, fields: Sequence[Field], piece: Piece) -> Block | None:
+        from losscli.tables.formats.grid import Grid
+
         grid = Grid.of(piece, self.delimiter, self._width)
         if grid is None:
             return None

@@ -24,10 +24,10 @@ from losscli.tasks.arrays.layout import Layout, layout_of, misfit, squeezed, unp
 from losscli.tasks.arrays.pixels import refuse_channels, refuse_whole_numbers
 from losscli.tasks.arrays.task import Arrays
 from losscli.tasks.base import needs_one_distribution
+from losscli.tasks.classes.entities import OUTSIDE, is_tag, mark_entities, require_whole_entities
 from losscli.tasks.classes.scale import PROBABILITIES, RAW, Scale, needs_scores
 from losscli.tasks.matching import Finder, Query
 from losscli.tasks.options import Options
-from losscli.tasks.sequences.entities import OUTSIDE, is_tag, mark_entities, require_whole_entities
 
 _SAMPLED_POSITIONS, _SAMPLED_CELLS, _FEW_POSITIONS = 200, 1 << 20, 8
 # A shift fits far better where its loss is below this share, by this many standard errors.

@@ -26,8 +26,8 @@ from losscli.tables.checks import Cells
 from losscli.tasks.arrays.layout import Layout, unpadded
 from losscli.tasks.arrays.pixels import DIVIDE, WHITE, may_be_void, refuse_other_white
 from losscli.tasks.base import Positions, Samples, Task, missing_at
+from losscli.tasks.classes.entities import entities_of
 from losscli.tasks.classes.scale import PROBABILITIES, Scale, SeenScores
-from losscli.tasks.sequences.entities import entities_of
 
 _CHUNK_CELLS = 1 << 17  # as floats, these and a formula's copies stay in the processor's cache
 _USUAL_PADDING = (-100, -1, WHITE)

@@ -25,7 +25,7 @@ from losscli.tables.checks import distinct_labels
 from losscli.tables.head import Column, is_meant_as_number
 from losscli.tables.values import number_of
 from losscli.tasks.base import PlainRows, Task
-from losscli.tasks.sequences.entities import mark_entities
+from losscli.tasks.classes.entities import mark_entities
 
 
 @dataclass

@@ -81,16 +81,17 @@ def fewer_classes(
 ) -> Iterator[Rival]:
     """Yield the reading without the columns that no label names, which may be no classes."""
     predictions, labels = sample.predictions, sample.targets
-    named = np.unique(labels)
+    named = np.flatnonzero(np.bincount(labels))
     is_plain = len(scores.columns) == predictions.shape[1] and all(scores.names)
     if not (is_plain and sample.logits and 1 < len(named) < predictions.shape[1]):
         return
     top = predictions.argmax(axis=1)
     # A class that is merely absent from these rows comes top now and then, but not as a rule.
-    strays = np.setdiff1d(np.flatnonzero(np.bincount(top) > len(top) / (2 * len(named))), named)
+    is_stray = np.bincount(top, minlength=predictions.shape[1]) > len(top) / (2 * len(named))
+    is_stray[named] = False
+    strays, kept = np.flatnonzero(is_stray), np.flatnonzero(~is_stray)
     if not len(strays):
         return
-    kept = np.setdiff1d(np.arange(predictions.shape[1]), strays)
     # Without the strays, the labels may count other columns.
     is_renumbered = classes.by_position and kept[-1] >= len(kept)
     refusal = Fault.UNCLEAR_COLUMN(

@@ -19,9 +19,9 @@ from losscli.roles.classes import ClassList
 from losscli.tables.block import Block, Field
 from losscli.tables.values import tags_of
 from losscli.tasks.base import PlainRows
+from losscli.tasks.classes.entities import mark_entities
 from losscli.tasks.classes.labels import Labels, SeenLabels
 from losscli.tasks.classes.scores import Scores, Seen
-from losscli.tasks.sequences.entities import mark_entities
 
 
 def _sets(

@@ -15,8 +15,8 @@ from losscli.tables.block import Field
 from losscli.tables.head import ArrayCell, Column
 from losscli.tables.selection import named, undecided, with_usual_name
 from losscli.tables.values import number_of
+from losscli.tasks.classes.entities import is_tag, mark_entities
 from losscli.tasks.matching import Finder, Query
-from losscli.tasks.sequences.entities import is_tag, mark_entities
 from losscli.tasks.sequences.lists import Lists, class_named, spelling
 from losscli.tasks.sequences.task import Sequences
 

@@ -24,14 +24,14 @@ from losscli.tables.block import Block, Field
 from losscli.tables.head import Column
 from losscli.tables.values import number_of
 from losscli.tasks.base import Positions, Task
-from losscli.tasks.classes.labels import SeenLabels
-from losscli.tasks.sequences.entities import (
+from losscli.tasks.classes.entities import (
     OUTSIDE,
     entities_of,
     is_tag,
     mark_entities,
     require_whole_entities,
 )
+from losscli.tasks.classes.labels import SeenLabels
 from losscli.tasks.sequences.lists import Lists, class_named
 
 _PADDING = frozenset({"-100", "<pad>", "[pad]"})
