@@ -64,6 +64,12 @@ def offsets(texts: Texts) -> Integers:
     return np.frombuffer(texts.buffers()[1], np.int32, len(texts) + 1, 4 * texts.offset)
 
 
+def bytes_of(texts: Texts) -> NDArray[np.uint8]:
+    """View the texts' UTF-8, one text after another."""
+    bounds = offsets(texts)
+    return np.frombuffer(texts.buffers()[2] or b"", np.uint8)[bounds[0] : bounds[-1]]
+
+
 def text_scalar(text: str) -> pa.Scalar:
     return from_strings([text])[0]
 

@@ -21,9 +21,9 @@ _BYTE_MASKS = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 
 def hashes_of(texts: Texts) -> Hashes:
     """Return 64 bits a text, the same in every process. Equal hashes are never taken as proof."""
-    offsets, data = arrays.offsets(texts), texts.buffers()[2]
+    offsets = arrays.offsets(texts)
     padded = np.zeros(offsets[-1] - offsets[0] + 8, np.uint8)
-    padded[:-8] = np.frombuffer(data, np.uint8)[offsets[0] : offsets[-1]]
+    padded[:-8] = arrays.bytes_of(texts)
     words = np.ndarray(len(padded) - 7, "<u8", padded, strides=1)  # 8 bytes from every position
     starts, left = (offsets[:-1] - offsets[0]).astype(np.intp), np.diff(offsets).astype(np.intp)
     hashes = mixed(left.astype(np.uint64))

@@ -12,7 +12,6 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from losscli.core import arrays, kinds
 from losscli.core.arrays import Texts, pc
@@ -154,11 +153,11 @@ def _spelled_alike(ids: Texts, column: Column) -> Texts:
     """Give each id one spelling, so that 7.0 is 7. Parsing is slow, so it is kept for those few."""
     if column.holds_dates:
         times = _trimmed_times(ids)
-        characters = _characters(times)
+        characters = arrays.bytes_of(times)
         signs = np.count_nonzero((characters == ord("+")) | (characters == ord("-")))
         has_zones = signs > _DASHES_IN_A_DATE * len(ids)
         return _trimmed_times(respelled(ids, pa.timestamp("us"))) if has_zones else times
-    if column.is_numeric and (_characters(ids) < ord("0")).any():  # a point, or a sign
+    if column.is_numeric and (arrays.bytes_of(ids) < ord("0")).any():  # a point, or a sign
         has_mark = pc.match_substring_regex(ids, "[.,+]")
         return pc.if_else(has_mark, respelled(ids, pa.float64(), column.decimal), ids)
     return ids
@@ -167,13 +166,8 @@ def _spelled_alike(ids: Texts, column: Column) -> Texts:
 def _trimmed_times(times: Texts) -> Texts:
     """Drop final zeros and the zone of UTC, so that a date is the same as its midnight."""
     trimmed = pc.ascii_rtrim(times, "0.: TZ+")
-    has_t = (_characters(trimmed) == ord("T")).any()
+    has_t = (arrays.bytes_of(trimmed) == ord("T")).any()
     return pc.replace_substring(trimmed, "T", " ") if has_t else trimmed
-
-
-def _characters(texts: Texts) -> NDArray[np.uint8]:
-    offsets = arrays.offsets(texts)
-    return np.frombuffer(texts.buffers()[2], np.uint8)[offsets[0] : offsets[-1]]
 
 
 @lru_cache(maxsize=1 << 16)

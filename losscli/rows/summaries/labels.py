@@ -4,6 +4,7 @@ import re
 from enum import Enum, auto
 
 import numpy as np
+from numpy.typing import NDArray
 
 from losscli.core import arrays
 from losscli.core.arrays import Texts, pc
@@ -26,6 +27,7 @@ _LOOSE_FORMS = (
 _SURE = rf"(?i)^{_GAP}*({'|'.join(_SURE_FORMS)}){_GAP}*$"
 _ANY = rf"(?i)^{_GAP}*({'|'.join(_SURE_FORMS + _LOOSE_FORMS)}){_GAP}*$"
 _WORD_PARTS = (b"total", b"sum", b"av", b"mean", b"all")
+_LOWER_CASE_BIT = 0x20
 
 
 class Label(Enum):
@@ -57,8 +59,17 @@ def is_of_a_subtotal(text: str) -> bool:
 def are_labels(texts: Texts) -> Mask:
     """Tell which texts may be a summary's label."""
     # A search of the bytes is far quicker than the pattern, and spares most blocks that.
-    offsets = arrays.offsets(texts)
-    data = bytes(memoryview(texts.buffers()[2] or b"")[offsets[0] : offsets[-1]]).lower()
-    if not any(part in data for part in _WORD_PARTS):
+    lower_case = arrays.bytes_of(texts) | _LOWER_CASE_BIT
+    if not any(_holds(lower_case, part) for part in _WORD_PARTS):
         return np.zeros(len(texts), bool)
     return arrays.to_numpy(pc.match_substring_regex(texts, _ANY))
+
+
+def _holds(characters: NDArray[np.uint8], word: bytes) -> bool:
+    """Search for a word, several times faster than `in` does, and without the GIL."""
+    starts = max(len(characters) - len(word) + 1, 0)
+    may_start = characters[:starts] == word[0]
+    for offset in range(1, len(word)):
+        if may_start.any():
+            may_start &= characters[offset : offset + starts] == word[offset]
+    return bool(may_start.any())

@@ -63,7 +63,7 @@ class Parquet(ThreadedTable, ColumnarTable):
             return self._block(fields, self._piece(batch, positions, start), start)
 
         start = 0
-        for groups, rows in _runs(self._metadata, size // 2):
+        for groups, rows in _runs(self._metadata, size):
             if rows <= size and can_join:
                 yield partial(decoded, groups, start)
                 start += rows
