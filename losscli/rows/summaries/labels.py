@@ -27,7 +27,7 @@ _LOOSE_FORMS = (
 _SURE = rf"(?i)^{_GAP}*({'|'.join(_SURE_FORMS)}){_GAP}*$"
 _ANY = rf"(?i)^{_GAP}*({'|'.join(_SURE_FORMS + _LOOSE_FORMS)}){_GAP}*$"
 _WORD_PARTS = (b"total", b"sum", b"av", b"mean", b"all")
-_LOWER_CASE_BIT = 0x20
+_LOWER_CASE_BIT = np.uint8(0x20)
 
 
 class Label(Enum):
