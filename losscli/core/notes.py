@@ -36,6 +36,7 @@ class Remark(Enum):
     GROUP_DROPPED = "group-dropped"
     IGNORED_LABEL = "ignored-label"
     INDEX_ALIGNED = "index-aligned"
+    INDEX_DIFFERS = "index-differs"
     NO_POSITIONS = "no-positions"
     SAMPLES = "samples"
     SMALL_GROUPS = "small-groups"

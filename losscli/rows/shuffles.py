@@ -4,6 +4,7 @@ An index differs from a fresh count after any split, and predicted labels differ
 the same values in another order show that the rows were shuffled.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -15,6 +16,7 @@ from losscli.core.errors import Fault, InputError, Place
 from losscli.core.hashing import Hashes, hashes_of, mixed
 from losscli.core.inputs import Floats
 from losscli.core.names import label_key
+from losscli.core.notes import Note, Remark
 from losscli.rows.agreement import difference_at, how_to_pair
 from losscli.rows.cross_checks import CrossCheck, Rule
 from losscli.rows.matching import Matching
@@ -79,6 +81,14 @@ class Comparison:
             problem = f"the rows may not belong together, as {subject} differs: {difference}."
             return Fault.UNPAIRED(problem, hint, place)
         return None
+
+    def notes(self, check: CrossCheck) -> Iterator[Note]:
+        """Say why indexes that differ were not refused."""
+        if self.differing and check.rule is Rule.INDEX:
+            counting = check.first if _is_fresh_count(self.runs[0]) else check.second
+            yield Remark.INDEX_DIFFERS(
+                f"The index of {counting.file} only counts its rows, so rows pair by position."
+            )
 
 
 def _hashes(texts: Texts, column: Column) -> Hashes:

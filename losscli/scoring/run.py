@@ -104,8 +104,8 @@ def _execute(job: Job, keep: Callable[[Scored], Kept], sink: RowSink | None) -> 
 
         summary, starts = fold_on_cluster(job, keep, job.request.scheduler)
     plan, tally, pairing = job.plan, summary.tally, summary.pairing
-    _refuse_shuffles(plan.matching, pairing)
-    notes = [*job.notes, *unmet_values(plan.matching.sieves, job.tables, pairing.met)]
+    compared = _judge_comparisons(plan.matching, pairing)
+    notes = [*job.notes, *compared, *unmet_values(plan.matching.sieves, job.tables, pairing.met)]
     if summary.kept is None:
         raise _no_rows(job, summary)
     if not tally.weight:
@@ -145,12 +145,19 @@ def _of_verdicts(measure: Measure) -> Measure:
     return replace(measure, loss=MeanOfVerdicts(loss.better)) if type(loss) is Mean else measure
 
 
-def _refuse_shuffles(matching: Matching, pairing: Pairing) -> None:
+def _judge_comparisons(matching: Matching, pairing: Pairing) -> list[Note]:
+    """Refuse rows that their spare columns show to be shuffled, and note a harmless difference."""
+    notes: list[Note] = []
     for number, check in enumerate(matching.cross_checks):
         parts = [each for own, each in pairing.comparisons if own == number]
-        refusal = merged(parts).refusal(check, matching) if parts else None
+        if not parts:
+            continue
+        comparison = merged(parts)
+        refusal = comparison.refusal(check, matching)
         if refusal:
             raise refusal
+        notes += comparison.notes(check)
+    return notes
 
 
 def _no_rows(job: Job, summary: Summary[Kept]) -> InputError:

@@ -18,9 +18,6 @@ def mae(cli):
 
 
 AGREE = {
-    "a fresh index": ({"": [0, 1, 2, 3]}, {"": [9, 42, 30, 3]}),
-    "R's and pandas'": ({"": [1, 2, 3, 4]}, {"": [0, 1, 2, 3]}),
-    "one for each fold": ({"": [0, 1, 0, 1]}, {"": [9, 42, 30, 3]}),
     "an index spelt otherwise": ({"": [9.0, 42.0, 30.0, 3.0]}, {"": [9, 42, 30, 3]}),
     "an index beside a feature": ({"": [9, 42, 30, 3]}, {"age": [30, 41, 42, 9]}),
     "a rounded time": ({"t": [0.33, 0.67, 1, 1.33]}, {"t": np.arange(1, 5) / 3}),
@@ -28,6 +25,11 @@ AGREE = {
     "a copy to two digits": ({"y": [10, 20, 31, 41]}, {}),
     "a copy in float32": ({"y": Y.astype("f4").astype(float)}, {}),
     "a copy with a gap": ({"y": [Y[0], None, Y[2], Y[3]]}, {}),
+}
+FRESH = {
+    "a fresh index": ({"": [0, 1, 2, 3]}, {"": [9, 42, 30, 3]}),
+    "R's and pandas'": ({"": [1, 2, 3, 4]}, {"": [0, 1, 2, 3]}),
+    "one for each fold": ({"": [0, 1, 0, 1]}, {"": [9, 42, 30, 3]}),
 }
 DISAGREE = {
     "indexes one step apart": ({"": [101, 102, 103, 104]}, {"": [100, 101, 102, 103]}),
@@ -107,3 +109,10 @@ def test_two_models_must_agree_on_their_times(cli, times):
     pd.DataFrame({"time": times, "pred": Y + 3}).to_csv("b.csv", index=False)
     pd.DataFrame({"y": Y}).to_csv("t.csv", index=False)
     assert "may not belong together" in cli("compare -l mae a.csv b.csv t.csv").refusal
+
+
+@pytest.mark.parametrize("files", FRESH.values(), ids=FRESH)
+def test_a_fresh_index_beside_another_is_scored_and_noted(mae, files):
+    outcome = mae(*files, "--strict")
+    assert outcome.json == pytest.approx(1)
+    assert "The index of p.csv only counts its rows" in outcome.err
