@@ -6,7 +6,7 @@ The names in `__all__` are the whole public surface. Every submodule is private.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 if TYPE_CHECKING:
     from losscli.commands.check.command import CheckResult, check
