@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from losscli.commands.check.suite import SuiteResult
     from losscli.commands.check.update import UpdateResult
     from losscli.commands.compare import CompareResult, compare
-    from losscli.commands.compute import ComputeResult, compute, per_sample
+    from losscli.commands.compute.command import compute, per_sample
+    from losscli.commands.compute.result import ComputeResult
     from losscli.commands.diagnose.command import diagnose
     from losscli.commands.diagnose.result import DiagnoseResult
     from losscli.commands.explain import ExplainResult, explain
@@ -41,7 +42,7 @@ __all__ = [
 # Searched in this order, cheapest first, so that `import losscli` itself loads nothing.
 _MODULES = (
     "core.errors", "losses.base", "losses.registry", "losses.numbers.numeric",
-    "losses.classes.categorical", "commands.compute",
+    "losses.classes.categorical", "commands.compute.command",
     "commands.explain", "commands.compare", "commands.check.command",
     "commands.rank.command", "commands.diagnose.command", "commands.fit.command",
     "commands.check.suite", "commands.check.update", "commands.threshold.command",

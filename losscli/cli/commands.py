@@ -28,7 +28,7 @@ class Command(NamedTuple):
 
 COMMANDS = {
     "compute": Command(
-        "compute.compute",
+        "compute.command.compute",
         "How large is the loss, and where?",
         "--loss hinge preds.csv labels.csv",
         "Score PREDS against TARGETS. Without TARGETS, PREDS holds both. Either may be - for "

@@ -36,7 +36,8 @@ from losscli.commands.common.parts import (
 from losscli.commands.common.shared import InputKeywords, measures, per_sample_sink, read_options
 from losscli.commands.common.trends import trends
 from losscli.commands.common.verbs import verb
-from losscli.commands.compute import LossResult, loss_result
+from losscli.commands.compute.detail import loss_result
+from losscli.commands.compute.result import LossResult
 from losscli.core.errors import Fault, listed
 from losscli.core.keywords import column_names
 from losscli.core.notes import Note

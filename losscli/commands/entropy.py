@@ -20,7 +20,8 @@ from losscli.commands.common.parts import (
 )
 from losscli.commands.common.shared import InputKeywords, per_sample_sink, read_options
 from losscli.commands.common.verbs import verb
-from losscli.commands.compute import ComputeResult, Detail
+from losscli.commands.compute.detail import Detail
+from losscli.commands.compute.result import ComputeResult
 from losscli.core.arrays import pc
 from losscli.core.errors import Fault, Place, counted, quoted
 from losscli.core.keywords import (

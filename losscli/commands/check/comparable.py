@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import NamedTuple
 
 from losscli.commands.check.baseline import SAVE_AGAIN, Baseline, Settings
-from losscli.commands.compute import ComputeResult
+from losscli.commands.compute.result import ComputeResult
 from losscli.core import kinds
 from losscli.core.errors import Fault, Place, counted, listed, quoted
 from losscli.core.names import folded, label_key

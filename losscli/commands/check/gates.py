@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 from losscli.commands.common.contrasts import ROUNDING
 from losscli.commands.common.parts import Group, Row
 from losscli.commands.compare import Change
-from losscli.commands.compute import ComputeResult, LossResult
+from losscli.commands.compute.result import ComputeResult, LossResult
 from losscli.core.errors import Fault, counted, listed, quoted
 from losscli.core.keywords import several
 from losscli.core.records import record

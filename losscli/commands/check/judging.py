@@ -12,7 +12,8 @@ from losscli.commands.check.result import CheckResult
 from losscli.commands.check.unpredicted import unpredicted_gates, without_leaving_out
 from losscli.commands.common.contrasts import require_direction
 from losscli.commands.compare import Compared, CompareResult, Comparison, require_intervals
-from losscli.commands.compute import ComputeResult, Detail, LossResult, Totals
+from losscli.commands.compute.detail import Detail, Totals
+from losscli.commands.compute.result import ComputeResult, LossResult
 from losscli.core.errors import Fault, InputError
 from losscli.core.notes import Doubt, Note, Remark, idle_option
 from losscli.losses.numbers.numeric import is_automatic

@@ -15,7 +15,7 @@ from losscli.commands.common.parts import (
     subject_of,
 )
 from losscli.commands.compare import changes_table
-from losscli.commands.compute import LossResult
+from losscli.commands.compute.result import LossResult
 from losscli.core.errors import counted
 from losscli.core.records import record
 from losscli.output.report import (

@@ -15,7 +15,8 @@ from losscli.commands.check.config import Entry
 from losscli.commands.check.suite import named_notes, refusal, unreadable
 from losscli.commands.check.unpredicted import without_leaving_out
 from losscli.commands.common.verbs import declared
-from losscli.commands.compute import ComputeResult, compute
+from losscli.commands.compute.command import compute
+from losscli.commands.compute.result import ComputeResult
 from losscli.core.errors import Fault, InputError, Place, counted, quoted
 from losscli.core.keywords import several
 from losscli.core.notes import Note

@@ -4,7 +4,7 @@ from dataclasses import field
 
 from losscli.commands.common.contrasts import ROUNDING
 from losscli.commands.common.intervals import own_intervals
-from losscli.commands.compute import LossResult
+from losscli.commands.compute.result import LossResult
 from losscli.commands.diagnose.rows import HeldRows
 from losscli.core.inputs import Floats
 from losscli.core.records import record

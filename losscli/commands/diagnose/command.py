@@ -18,7 +18,7 @@ from losscli.commands.common.contrasts import (
 )
 from losscli.commands.common.shared import InputKeywords, measures, read_options
 from losscli.commands.common.verbs import verb
-from losscli.commands.compute import Detail, Totals
+from losscli.commands.compute.detail import Detail, Totals
 from losscli.commands.diagnose import findings
 from losscli.commands.diagnose.baseline import diagnosed_loss
 from losscli.commands.diagnose.calibration import Calibration, calibration_of

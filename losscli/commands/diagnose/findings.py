@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from losscli.commands.common.verbs import declared
-from losscli.commands.compute import compute
+from losscli.commands.compute.command import compute
 from losscli.commands.diagnose.baseline import DiagnosedLoss
 from losscli.commands.diagnose.calibration import Calibration, ReliabilityBin
 from losscli.commands.diagnose.concentration import Concentration

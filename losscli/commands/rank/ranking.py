@@ -17,7 +17,8 @@ from losscli.commands.common.contrasts import (
 )
 from losscli.commands.common.parts import hidden_groups
 from losscli.commands.compare import require_one_definition
-from losscli.commands.compute import LossResult, loss_result
+from losscli.commands.compute.detail import loss_result
+from losscli.commands.compute.result import LossResult
 from losscli.commands.rank.result import Constant, RankedGroup, RankedLoss, RankedModel, RankResult
 from losscli.core.inputs import Floats
 from losscli.core.notes import Note, Remark, idle_option

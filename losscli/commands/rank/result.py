@@ -15,7 +15,7 @@ from losscli.commands.common.parts import (
     subject_of,
 )
 from losscli.commands.common.trends import trends
-from losscli.commands.compute import LossResult
+from losscli.commands.compute.result import LossResult
 from losscli.core.errors import listed
 from losscli.core.records import record
 from losscli.output.report import Cell, Intervals, Part, Report, Table, Text, Tone, written

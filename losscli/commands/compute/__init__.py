@@ -1,0 +1,1 @@
+"""`compute` and `per_sample`: how large is the loss, and where?"""
