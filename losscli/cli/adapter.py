@@ -56,8 +56,6 @@ def click_command(name: str, command: Command) -> click.Command:
         if sys.stdout is None:
             raise Fault.UNWRITABLE("standard output is closed.", "To discard it, use >/dev/null.")
         destinations = [Destination.parse(text, suffixes) for text in output]
-        if "histogram" in keywords and any(each.is_image for each in destinations):
-            keywords["histogram"] = True
         for key, (keyword, _) in declared(verb).items():
             if keyword.form is DATA and keywords[key]:
                 keywords[key] = data_or_path(keywords[key], key)
@@ -91,6 +89,7 @@ def click_command(name: str, command: Command) -> click.Command:
         name,
         {key: keyword.section for key, (keyword, _) in keywords.items()},
         command.example,
+        command.common,
         callback=deliver,
         params=[*_parameters(verb, command.arguments), *options],
         help=command.help,

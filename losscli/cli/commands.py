@@ -23,6 +23,7 @@ class Command(NamedTuple):
     arguments: Sequence[str]  # the keywords that are positional
     suffixes: Sequence[str] = ()  # that --output takes beyond those of text
     has_value: bool = False  # for --format value
+    common: str = ""  # the keywords that -h shows. A refusal names any other that is needed
     purpose: Purpose = Purpose.JUDGE
 
 
@@ -36,6 +37,7 @@ COMMANDS = {
         ["predictions", "targets"],
         IMAGE_SUFFIXES,
         has_value=True,
+        common="loss interval worst by where weight pred target from_ per_sample",
     ),
     "diagnose": Command(
         "diagnose.command.diagnose",
@@ -46,6 +48,7 @@ COMMANDS = {
         ["predictions", "targets"],
         IMAGE_SUFFIXES,
         has_value=True,
+        common="loss full against features by where pred target from_",
     ),
     "explain": Command(
         "explain.explain",
@@ -54,6 +57,7 @@ COMMANDS = {
         "Show the arithmetic of a sample's loss, with its own numbers. By default that is every "
         "row up to five, and else the worst one. PREDS and TARGETS may be JSON, as in '[1, 2]'.",
         ["predictions", "targets"],
+        common="loss row sample gradient pred target from_",
     ),
     "compare": Command(
         "compare.compare",
@@ -64,6 +68,7 @@ COMMANDS = {
         ["a", "b", "targets"],
         has_value=True,
         purpose=Purpose.CHOOSE,
+        common="loss by where cluster pred pred_b target from_",
     ),
     "rank": Command(
         "rank.command.rank",
@@ -75,6 +80,7 @@ COMMANDS = {
         IMAGE_SUFFIXES,
         has_value=True,
         purpose=Purpose.CHOOSE,
+        common="loss targets pred model runs by where target",
     ),
     "check": Command(
         "check.command.check",
@@ -85,6 +91,7 @@ COMMANDS = {
         ["predictions", "targets"],
         [".xml"],
         purpose=Purpose.CHOOSE,
+        common="loss max min against baseline tolerance update_baselines config by pred target",
     ),
     "threshold": Command(
         "threshold.command.threshold",
@@ -95,6 +102,7 @@ COMMANDS = {
         ["predictions", "targets"],
         IMAGE_SUFFIXES,
         has_value=True,
+        common="loss cost min by where pred target positive from_",
     ),
     "fit": Command(
         "fit.command.fit",
@@ -105,6 +113,7 @@ COMMANDS = {
         ["data"],
         IMAGE_SUFFIXES,
         purpose=Purpose.LEARN,
+        common="loss target features no_intercept trace per_sample",
     ),
     "entropy": Command(
         "entropy.entropy",
@@ -116,6 +125,7 @@ COMMANDS = {
         IMAGE_SUFFIXES,
         has_value=True,
         purpose=Purpose.LEARN,
+        common="probs base pred target by",
     ),
     "shape": Command(
         "shape.command.shape",
@@ -127,6 +137,7 @@ COMMANDS = {
         ["loss"],
         IMAGE_SUFFIXES,
         purpose=Purpose.LEARN,
+        common="of range",
     ),
     "curve": Command(
         "curve.command.curve",
@@ -137,6 +148,7 @@ COMMANDS = {
         "and Ultralytics.",
         ["logs"],
         IMAGE_SUFFIXES,
+        common="log smooth x y",
     ),
     "list": Command(
         "catalogue.list_losses",

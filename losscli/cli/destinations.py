@@ -1,10 +1,11 @@
 """What `--output` names: a file, and a format, by its suffix or as in `markdown:FILE`."""
 
 from collections.abc import Collection
+from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from losscli.core.errors import Fault, Place
+from losscli.core.errors import Fault, Place, needs_extra
 from losscli.output import formats
 from losscli.output.files import staged
 from losscli.output.report import Report
@@ -36,18 +37,11 @@ class Destination(NamedTuple):
                 "The suffix picks the format, or a prefix does, as in markdown:FILE.",
                 Place(text),
             )
-        formats.require_writable_as(found._suffixed, suffixes)
+        if found.suffix in formats.IMAGE_SUFFIXES:
+            with needs_extra("plot", f"writing {found.path}"):
+                import_module("matplotlib")
         return found
-
-    @property
-    def is_image(self) -> bool:
-        return formats.is_image(self._suffixed)
 
     def write(self, report: Report, precision: int) -> None:
         with staged(self.path) as file:
-            file.write(formats.as_file(report, self._suffixed, precision))
-
-    @property
-    def _suffixed(self) -> str:
-        """The name that the file would have, if its suffix told its format."""
-        return self.path + self.suffix * (Path(self.path).suffix.lower() != self.suffix)
+            file.write(formats.as_file(report, self.suffix, precision))

@@ -9,29 +9,27 @@ import click
 
 from losscli.core.keywords import Section
 
-# -h shows these, and a command's own options unless they are rare. A refusal names any other.
-_COMMON = frozenset({
-    "against", "baseline", "by", "features", "format", "from_", "loss", "max", "min", "model",
-    "output", "per_sample", "pred", "target", "tolerance", "update_baselines", "weight", "where",
-})  # fmt: skip
-_RARE = frozenset({"scheduler", "strict"})
-
 
 class GroupedCommand(click.Command):
     """A command whose help has sections. `sections` is by keyword.
 
-    An option that is no keyword is about the output.
+    An option that is no keyword is about the output. -h shows only the `common` ones.
     """
 
     def __init__(
-        self, name: str, sections: Mapping[str, Section], examples: str, **settings: Any
+        self,
+        name: str,
+        sections: Mapping[str, Section],
+        examples: str,
+        common: str,
+        **settings: Any,
     ) -> None:
         super().__init__(name, add_help_option=False, **settings)
         self.params += [
             _help_option("-h", "brief", "Show the common options."),
             _help_option("--help", "whole", "Show every option."),
         ]
-        self._sections, self._examples = sections, examples
+        self._sections, self._examples, self._common = sections, examples, common.split()
 
     def format_help_text(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """The examples are one a line, without the command. A long one goes on as in a shell."""
@@ -62,25 +60,22 @@ class GroupedCommand(click.Command):
                     formatter.write_dl(rows, col_max=22)
 
     def _format_common_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        options = [each for each in self.params if isinstance(each, click.Option)]
-        common = sorted(filter(self._is_common, options), key=lambda each: each.name != "loss")
+        options = {each.name: each for each in self.params if isinstance(each, click.Option)}
+        common = [options[name] for name in (*self._common, "format", "output")]
         with formatter.section("Common options"):
             formatter.write_dl(list(map(_brief_record, common)), col_max=22)
         formatter.write_paragraph()
         formatter.write_text(f"losscli {self.name} --help shows every option.")
 
-    def _is_common(self, option: click.Option) -> bool:
-        is_own = self._sections.get(option.name or "") is Section.OWN
-        return option.name in _COMMON or (is_own and option.name not in _RARE)
-
 
 def _brief_record(option: click.Option) -> tuple[str, str]:
     """Return an option's usual spellings, and the first sentence of its help."""
-    names = ", ".join(reversed(option.opts[:2]))
+    short = [name for name in option.opts if not name.startswith("--")]
+    names = ", ".join([*short, option.opts[0]])
     help = re.split(r"(?<=\.) ", option.help or "")[0]
     if isinstance(option.type, click.Choice):
-        unnamed = ", ".join(choice for choice in option.type.choices if choice not in help)
-        return f"{names} WORD", f"{help.removesuffix('.')}: {unnamed}." if unnamed else help
+        choices = ", ".join(option.type.choices)
+        return f"{names} WORD", help if choices in help else f"{help.removesuffix('.')}: {choices}."
     return f"{names} {option.metavar or ''}".rstrip(), help
 
 

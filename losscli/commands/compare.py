@@ -32,6 +32,7 @@ from losscli.commands.common.parts import (
     rows_shown,
     subject_of,
     table_of_rows,
+    unit_of,
 )
 from losscli.commands.common.shared import InputKeywords, measures, per_sample_sink, read_options
 from losscli.commands.common.trends import trends
@@ -277,16 +278,18 @@ def require_one_definition(losses: Sequence[LossResult]) -> None:
 
 def _report(result: CompareResult) -> Report:
     facts = result.rows, result.dropped, result.filtered, result.clusters, result.positions
-    reading, names = how_read(result.read, *facts), _who_is_who(result.read)
-    details: list[Part] = []
+    reading, names = how_read(result.read, *facts, result.samples), _who_is_who(result.read)
+    unit = unit_of(result.read)
+    rows: list[Part] = []
+    groups: list[Part] = []
     for loss in result.losses:
         for title, changes in (("regressed", loss.regressed), ("improved", loss.improved)):
             if changes:
-                title = f"Most {title} in {loss.per_sample}"
-                details.append(changes_table(title, ("A", "B"), changes))
-        details += _groups(loss)
+                columns = f"{loss.per_sample} of A", f"{loss.per_sample} of B"
+                rows.append(changes_table(f"Most {title} {unit}s", columns, changes))
+        groups += _groups(loss, unit)
         a, b = [(x, x.a) for x in loss.groups], [(x, x.b) for x in loss.groups]
-        details += trends(result.read, loss.label, {"A": a, "B": b})
+        groups += trends(result.read, loss.label, {"A": a, "B": b})
     cells = [(loss.title, *_cells(loss), brief(loss.p)) for loss in result.losses]
     table = Table("B against A", ("loss", "A", "B", "B - A", "95% CI", "p"), cells)
     verdicts = [Text(_in_words(x, result.clusters), _TONES[x.verdict]) for x in result.losses]
@@ -294,10 +297,10 @@ def _report(result: CompareResult) -> Report:
         verdicts.append(Text("To see where, run losscli diagnose on B with --against A.", "muted"))
     differences = [loss.difference for loss in result.losses]
     # A page is read from its top, and a terminal from its end.
-    page: list[Part] = [names, *verdicts, table, *details, *reading]
-    screen: list[Part] = [*reading, names, *details, table, *verdicts]
+    page: list[Part] = [names, *verdicts, table, *groups, *rows, Text(""), *reading]
+    screen: list[Part] = [*reading, names, *rows, *groups, table, *verdicts]
     subject = subject_of(result.read)
-    return Report(result, page, _main(result), differences, subject=subject, brief=screen)
+    return Report(result, page, _main(result), differences, subject=subject, screen=screen)
 
 
 def _who_is_who(read: Read) -> Text:
@@ -315,13 +318,13 @@ def _cells(contrast: Contrast) -> tuple[Cell, ...]:
     return contrast.a, contrast.b, contrast.difference, brief_interval(contrast.interval)
 
 
-def _groups(loss: LossContrast) -> Iterator[Table]:
+def _groups(loss: LossContrast, unit: str) -> Iterator[Table]:
     for column, found in groupby(loss.groups, lambda group: group.column):
         every = list(found)
         shown = every[:SHOWN_GROUPS]
         yield Table(
             f"{loss.label} by {column}",
-            (column, "rows", "A", "B", "95% CI of B - A", "B is"),
+            (column, f"{unit}s", "A", "B", "95% CI of B - A", "B is"),
             [(group_name(g.key), g.rows, g.a, g.b, _cells(g)[-1], g.verdict) for g in shown],
             more_groups(len(every)),
             [_TONES[group.verdict] for group in shown],

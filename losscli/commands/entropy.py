@@ -17,6 +17,7 @@ from losscli.commands.common.parts import (
     more_groups,
     rows_table,
     subject_of,
+    unit_of,
 )
 from losscli.commands.common.shared import InputKeywords, per_sample_sink, read_options
 from losscli.commands.common.verbs import verb
@@ -35,6 +36,7 @@ from losscli.core.notes import Remark
 from losscli.core.records import record
 from losscli.losses.classes.logarithmic import Entropy
 from losscli.losses.measure import Measure
+from losscli.output.demand import wants_picture
 from losscli.output.report import Part, Report, Table, Text
 from losscli.output.result import Result
 from losscli.roles.opening import open_tables
@@ -80,6 +82,7 @@ class EntropyResult(Result):
     groups: tuple[Group, ...] = ()
     quantiles: dict[str, float] | None = None
     histogram: tuple[Bin, ...] = ()
+    samples: int | None = field(default=None, repr=False)  # that --per made of the rows
 
     def _report(self) -> Report:
         return _report(self)
@@ -92,7 +95,9 @@ def entropy(
     probs: Annotated[
         str | None, Keyword(TEXT, "P,P,...", "One distribution, as numbers or fractions.")
     ] = None,
-    base: Annotated[str, Keyword(one_of(*NATS_PER_UNIT), "", "2 gives bits.")] = "e",
+    base: Annotated[
+        str, Keyword(one_of(*NATS_PER_UNIT), "", "The logarithm's base. 2 gives bits.")
+    ] = "e",
     worst: shared.Worst = None,
     quantiles: shared.Levels = None,
     histogram: shared.Charted = False,
@@ -112,7 +117,7 @@ def entropy(
     if options.target:
         return _of_labels(data, base, options)
     measure = Measure(Entropy(NATS_PER_UNIT[base]), Entropy.name, Entropy.name)
-    detail = Detail.of(worst, quantiles, histogram)
+    detail = Detail.of(worst, quantiles, histogram or wants_picture())
     with per_sample_sink(per_sample) as sink:
         job = Job.of(Request([Model("data", data)], None, [measure], options, has_targets=False))
         result = detail.result(*execute(job, detail.keep, sink))
@@ -133,6 +138,7 @@ def _of_rows(result: ComputeResult, classes: int, base: str) -> EntropyResult:
         groups=entropy.groups,
         quantiles=dict(entropy.quantiles),
         histogram=entropy.histogram,
+        samples=result.samples,
         notes=result.notes,
     )
 
@@ -243,11 +249,13 @@ def _report(result: EntropyResult) -> Report:
         parts.append(Table(f"Surprise is {log}(1 / probability)", columns, shown, more))
     else:
         main = Table(None, ("entropy", "base", "rows"), [(result.value, result.base, result.rows)])
-        parts += how_read(result.read, result.rows, result.dropped, result.filtered)
+        parts += how_read(
+            result.read, result.rows, result.dropped, result.filtered, samples=result.samples
+        )
         if result.worst:
-            title = f"Most uncertain {counted(len(result.worst), 'row')}"
+            title = f"Most uncertain {counted(len(result.worst), unit_of(result.read))}"
             parts.append(rows_table(title, "entropy", result.worst))
-        parts += groups_tables({"entropy": result.groups})
+        parts += groups_tables({"entropy": result.groups}, result.read)
         if result.quantiles:
             parts.append(Table("Quantiles", ("level", "entropy"), list(result.quantiles.items())))
         if result.histogram:

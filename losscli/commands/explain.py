@@ -10,7 +10,7 @@ from losscli.commands.common import shared
 from losscli.commands.common.parts import how_read, subject_of
 from losscli.commands.common.shared import InputKeywords, Label, measures, read_options
 from losscli.commands.common.verbs import verb
-from losscli.core import arrays
+from losscli.core import arrays, kinds
 from losscli.core.arrays import pc
 from losscli.core.errors import Fault, Place, counted, listed, quoted
 from losscli.core.inputs import Floats, Inputs
@@ -190,6 +190,10 @@ def _position_steps(scored: Scored, number: int, row: int) -> Iterator[Step]:
     batch, loss, losses = scored.batch, scored.measures[number].loss, scored.losses[0, number]
     positions, at = batch.samples[0, number], int(batch.rows.searchsorted(row))
     assert isinstance(positions, Positions)
+    if loss.kind == kinds.MASKS:  # whose pixels are added up, so that a row has one input
+        [(_, images)] = positions.chunks()
+        yield from loss.steps(images.take(np.array([at])))
+        return
     assert losses.within is not None
     figures, names = losses.within.rows[positions.of_row(at)], positions.names_in(at)
     kept = np.sort(largest(-figures if loss.higher_is_better else figures, _MOST_POSITIONS))

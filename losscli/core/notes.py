@@ -38,7 +38,6 @@ class Remark(Enum):
     INDEX_ALIGNED = "index-aligned"
     INDEX_DIFFERS = "index-differs"
     NO_POSITIONS = "no-positions"
-    SAMPLES = "samples"
     SMALL_GROUPS = "small-groups"
     SUBSET = "subset"
     TOTALS_ROW = "totals-row"

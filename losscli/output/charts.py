@@ -29,9 +29,9 @@ _GUIDE = "."
 _COLORS = (36, 33, 35, 32, 31, 34)  # ANSI: cyan, yellow, magenta, green, red, blue
 _BOLD, _DIM = 1, 2
 _ASCII_FRAME = str.maketrans("│┤└─┬", "|++-+")
-_ROWS = 16
 _NARROWEST, _WIDEST = 10, 120
 _MARK_SPACING = 14
+_TICKS_PER_ROW = 3 / 8  # at most
 
 
 @record
@@ -53,7 +53,8 @@ def draw(chart: Chart, width: int, color: bool) -> str:
     if any(np.isfinite(each.y).any() for each in series):
         lines += _wrapped(y_label, width)
         lines += _plot(series, colors, chart, min(width, _WIDEST))
-        lines += _legend(series, colors, width)
+        if chart.needs_legend:
+            lines += _legend(series, colors, width)
     return "\n".join(lines + _wrapped(caption, width, _DIM if color else None))
 
 
@@ -61,9 +62,9 @@ def _plot(
     series: Sequence[Series], colors: Sequence[int | None], chart: Chart, width: int
 ) -> list[str]:
     heights = [np.log10(each.y) if chart.log_y else each.y for each in series]
-    y_axis = _y_axis(np.concatenate(heights), chart.log_y)
+    y_axis = _y_axis(np.concatenate(heights), chart.log_y, chart.height)
     steps = len(y_axis.ticks) - 1
-    rows = steps * round(_ROWS / steps) + 1  # so that every tick is in the middle of a row
+    rows = steps * round(chart.height / steps) + 1  # so that every tick is in the middle of a row
     margin = max(map(len, y_axis.ticks.values()))
     columns = max(width - margin - 2, _NARROWEST)
     x_axis = _x_axis(np.concatenate([each.x for each in series]), columns)
@@ -136,9 +137,9 @@ def _line(x: Floats, y: Floats, shape: tuple[int, ...]) -> Grid:
     return np.array([list(line[1:-1]) for line in framed.splitlines()[1:-1]])
 
 
-def _y_axis(values: Floats, is_log: bool) -> _Axis:
+def _y_axis(values: Floats, is_log: bool, rows: int) -> _Axis:
     low, high = _extent(values)
-    step = _round_step((high - low) / 6)
+    step = _round_step((high - low) / (rows * _TICKS_PER_ROW))
     if is_log and high - low > 2:
         step = math.ceil(step)
     ticks = [k * step for k in range(math.floor(low / step), math.ceil(high / step) + 1)]

@@ -23,6 +23,11 @@ def wants_json() -> bool:
     return "json" in _formats.get()
 
 
+def wants_picture() -> bool:
+    """Tell whether an image will be written, which needs a chart."""
+    return any(format in ("png", "svg") for format in _formats.get())
+
+
 def wants_rows() -> bool:
     """Tell whether the worst rows will be shown."""
     return any(format not in _WITHOUT_ROWS for format in _formats.get())

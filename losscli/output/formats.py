@@ -1,12 +1,11 @@
 """Which renderer serves which format or file suffix. Each is imported on use."""
 
 import json
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from losscli.core.errors import Fault, Place, needs_extra, printable
+from losscli.core.errors import printable
 
 if TYPE_CHECKING:
     from losscli.output.report import Report
@@ -34,27 +33,9 @@ def as_text(report: "Report", format: str, precision: int) -> str:
     return render(report, precision)
 
 
-def as_file(report: "Report", path: str, precision: int) -> bytes:
-    if is_image(path):
+def as_file(report: "Report", suffix: str, precision: int) -> bytes:
+    if suffix in IMAGE_SUFFIXES:
         from losscli.output.images import draw
 
-        return draw(report, _suffix(path)[1:], precision)
-    return as_text(report, _FORMATS[_suffix(path)], precision).encode(errors="backslashreplace")
-
-
-def is_image(path: str) -> bool:
-    return _suffix(path) in IMAGE_SUFFIXES
-
-
-def require_writable_as(path: str, suffixes: Collection[str]) -> None:
-    """Refuse, before any work is done, a file that could not be rendered afterwards."""
-    if _suffix(path) not in suffixes:
-        hint = f"The suffix picks the format, and this command writes: {', '.join(suffixes)}."
-        raise Fault.UNWRITABLE("--output cannot write this kind of file.", hint, Place(path))
-    if is_image(path):
-        with needs_extra("plot", f"writing {path}"):
-            import_module("matplotlib")
-
-
-def _suffix(path: str) -> str:
-    return Path(path).suffix.lower()
+        return draw(report, suffix.removeprefix("."), precision)
+    return as_text(report, _FORMATS[suffix], precision).encode(errors="backslashreplace")

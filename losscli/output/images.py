@@ -55,7 +55,8 @@ def draw(report: Report, format: str, precision: int = DEFAULT_PRECISION) -> byt
     columns = min(len(drawings), _COLUMNS)
     rows = [drawings[start : start + columns] for start in range(0, len(drawings), columns)]
     heights = [max(map(_height, row)) for row in rows]
-    sentences = [report.title, *(written(each.content, precision) for each in report.conclusions)]
+    said = [*report.conclusions, *report.figures]
+    sentences = [report.title, *(written(each.content, precision) for each in said)]
     texts = [_text(sentence, columns * _LINE_LENGTH) for sentence in sentences]
     lines = [1.2 + text.count("\n") for text in texts]
     above = _TEXT_LINE * (1 + sum(lines))
@@ -138,6 +139,8 @@ def _chart(axes: Axes, chart: Chart) -> None:
     axes.grid()
     # Given outright, as matplotlib skips a line whose own label starts with an underscore.
     names = _names(chart)
+    if not names:
+        return
     legend = axes.figure.legend(
         handles[: len(names)], [""] * len(names), loc="outside lower center", frameon=False,
         ncols=_legend_columns(names),
@@ -200,7 +203,7 @@ def _heatmap(axes: Axes, heatmap: Heatmap) -> None:
 
 def _names(chart: Chart) -> list[str]:
     """Name only as many series as there are styles to tell apart."""
-    return [_text(each.name) for each in chart.series[:_MOST_NAMED]]
+    return [_text(each.name) for each in chart.series[:_MOST_NAMED] if chart.needs_legend]
 
 
 def _legend_columns(names: list[str]) -> int:

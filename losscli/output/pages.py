@@ -28,6 +28,7 @@ body { font: 15px/1.5 system-ui, sans-serif; color: #1f2328; background: #fff;
   max-width: 64rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
 h1 { font-size: 1.4rem }
 p { margin: .4rem 0 }
+p:empty { height: .6rem }
 pre { margin: .3rem 0 1rem; padding: .4rem .7rem; background: #f6f8fa; white-space: pre-wrap }
 img { margin-top: 1.5rem }
 table { border-collapse: collapse; margin: 1.5rem 0 .4rem; font-variant-numeric: tabular-nums }

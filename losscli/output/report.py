@@ -92,6 +92,12 @@ class Chart:
     series: Sequence[Series]
     log_y: bool = False
     x_names: Sequence[str] = ()  # where x counts named places from 0, as months do
+    height: int = 16  # roughly, in a terminal's lines
+
+    @property
+    def needs_legend(self) -> bool:
+        """Whether the series' names say more than the y axis does."""
+        return [each.name for each in self.series] != [self.y_label]
 
     @property
     def y_title(self) -> str:
@@ -155,7 +161,9 @@ class Report:
     values: Sequence[float | str | None] = ()
     cases: Sequence[Case] = ()
     subject: str = ""  # the files and models, for whoever gets only a page or a picture
-    brief: Sequence[Part] | None = None  # what a terminal shows in place of all the parts
+    screen: Sequence[Part] | None = None  # what a terminal shows in place of the parts
+    most_lines: int | None = None  # of a terminal's text, which leaves out commands to fit
+    figures: Sequence[Text] = ()  # the main numbers in words, for a picture, which has no tables
 
     @property
     def title(self) -> str:

@@ -1,5 +1,6 @@
 """Reports for a terminal, or as the same plain text in a pipe."""
 
+import math
 import os
 import re
 import sys
@@ -19,6 +20,7 @@ from losscli.output.report import (
     Chart,
     Code,
     Intervals,
+    Part,
     Picture,
     Report,
     Table,
@@ -44,7 +46,7 @@ def render(report: Report, precision: int) -> str:
     has_color = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     console = Console(force_terminal=has_color, color_system="auto" if has_color else None)
     with console.capture() as capture:
-        for part in report.brief or report.parts:
+        for part in _fitting(report, console, precision):
             match part:
                 case Text():
                     console.print(_text(part.content, precision, part.tone))
@@ -66,6 +68,30 @@ def render(report: Report, precision: int) -> str:
                     for line in draw(part, console.width, has_color).splitlines():
                         console.print(rich.text.Text.from_ansi(line), no_wrap=True)
     return "".join(f"{line.rstrip()}\n" for line in capture.get().lstrip("\n").splitlines())
+
+
+def _fitting(report: Report, console: Console, precision: int) -> list[Part]:
+    """Return the parts to print. Where the text and the notes are too long, the last commands go.
+
+    Tables and charts do not count, as they were asked for.
+    """
+    parts = list(report.screen or report.parts)
+    if report.most_lines is None:
+        return parts
+
+    def height(part: Part) -> int:
+        if isinstance(part, Text):
+            return len(_text(part.content, precision).wrap(console, console.width))
+        if isinstance(part, Code):
+            lines = _continued(printable(part.content), console.width)
+            return sum(math.ceil(cell_len(line) / console.width) for line in lines)
+        return 0
+
+    notes = [Text(f"Note: {note.message}") for note in report.result.notes]
+    commands = [position for position, part in enumerate(parts) if isinstance(part, Code)]
+    while commands and sum(map(height, [*notes, *parts])) > report.most_lines:
+        del parts[commands.pop()]
+    return parts
 
 
 def _text(cell: Cell, precision: int, tone: Tone = "plain") -> rich.text.Text:

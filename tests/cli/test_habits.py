@@ -122,3 +122,16 @@ def test_the_first_page_groups_the_commands(cli):
     groups = dict(re.findall(r"^(\w.*):\n((?:  .*\n)+)", cli("--help").out, re.M))
     assert "compare" in groups["Choose among models, and gate them"]
     assert sorted(re.findall(r"^  (\w+)", "".join(groups.values()), re.M)) == sorted(COMMANDS)
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("diagnose", "--full"),
+        ("threshold", "--cost"),
+        ("entropy", "2, e, 10"),
+        ("compute", "normal"),
+    ],
+)
+def test_brief_help_has_what_a_command_is_for_once(cli, command, words):
+    assert cli(f"{command} -h").out.split("Common options")[1].count(words) == 1

@@ -79,3 +79,13 @@ def test_of_many_classes_the_true_one_is_shown_by_name(cli):
     assert "Row 1, target l:" in out
     assert "l   exp(2.75) = 15.6426" in out
     assert "and 2 smaller ones" in out
+
+
+def test_a_mask_is_explained_by_its_sums():
+    predictions = [[[0.9, 0.1], [0.1, 0.1]], [[0.8, 0.6], [0.2, 0.4]]]
+    targets = [[[1, 0], [0, 0]], [[1, 1], [0, 1]]]
+    masks = {"predictions": np.array(predictions), "targets": np.array(targets)}
+    [sample] = losscli.explain(**masks, loss="dice-loss", row=2).samples
+    [step] = sample.steps
+    assert step.working == ("1 - (2 * 1.8 + 0) / (2 + 3 + 0)",)
+    assert step.values == pytest.approx([0.28])

@@ -32,6 +32,64 @@ def test_a_diagnosis_with_every_finding_fits_a_screen(cli, random):
     assert "--full" in lines[-1]
 
 
+def test_commands_give_way_where_a_diagnosis_would_not_fit(cli, random):
+    x, y = random.normal(size=(2, 3000))
+    errors = random.standard_t(1.5, 3000) * np.where(x > 1, 9, 1)
+    long = f"{'a_long_name_' * 12}.csv"
+    for name in ("p.csv", long):
+        pd.DataFrame({"x": x, "target": y, "pred": y + errors + 3}).to_csv(name, index=False)
+    findings = len(cli("diagnose p.csv -f json").json["findings"])
+    assert cli("diagnose p.csv").out.count("losscli compute") == findings
+    filters = " ".join(f"--where 'x>-{limit}'" for limit in range(10, 16))
+    outcome = cli(f"diagnose {long} {filters}")
+    assert 0 < outcome.out.count("losscli compute") < findings
+    assert len((outcome.err + outcome.out).splitlines()) <= 30
+
+
+@pytest.mark.parametrize("purpose", ["", "-m mcc", "--cost fp=1,fn=5", "--min precision=0.7"])
+def test_a_threshold_fits_a_screen(cli, purpose):
+    lines = cli(f"threshold samples/churn.csv samples/customers.csv {purpose}").out.splitlines()
+    assert len(lines) <= 30
+    assert any(line.startswith("Predict class 1 above") for line in lines[-4:])
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "compute new.csv",
+        "diagnose new.csv",
+        "compare old.csv new.csv",
+        "rank old.csv new.csv",
+        "check new.csv --min-per-group 0.9",
+    ],
+)
+def test_samples_are_counted_as_samples(cli, command):
+    rows = "question_id,topic,correct\n" + "a,x,1\nb,x,0\nc,y,1\n" * 2
+    out = cli(
+        f"{command} -m mean --per question_id --by topic", {"old.csv": rows, "new.csv": rows}
+    ).out
+    assert "6 rows, 3 samples by question_id" in out
+    assert re.search(r"topic +│ samples", out)
+
+
+def test_the_trend_of_a_score_makes_a_picture(cli):
+    cli("compute -m f1 samples/churn.csv samples/customers.csv --by joined:year -o trend.svg")
+    assert "Trend of f1" in Path("trend.svg").read_text()
+
+
+def test_a_picture_gives_the_value(cli):
+    cli("compute -l mae p.csv -o p.svg", {"p.csv": DAYS})
+    assert "mae is 3." in Path("p.svg").read_text()  # (1 + 2 + 4 + 5) / 4
+
+
+def test_rows_that_fail_two_checks_are_shown_once(cli):
+    checks = "".join(f'[[check]]\nname = "{name}"\nmax = 1\n' for name in "ab")
+    config = f'[defaults]\npredictions = "p.csv"\nloss = "mae"\n{checks}'
+    out = cli("check", {"p.csv": DAYS, "losscli.toml": config}).out
+    assert out.count("to look at") == 1
+    assert out.endswith("What failed: a, b.\n")
+
+
 @pytest.mark.parametrize(
     ("option", "title"),
     [("--full", "What it is made of"), ("--by region", "by region"), ("--worst 2", "Worst 2 rows")],

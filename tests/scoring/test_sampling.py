@@ -117,7 +117,7 @@ def test_one_target_serves_all_the_rows_of_its_sample():
 
 def test_a_ranker_is_not_judged_by_its_scale(cli):
     notes = cli("compute samples/search.csv --per query_id -f json").json["notes"]
-    assert [note["code"] for note in notes] == ["default-loss", "samples"]
+    assert [note["code"] for note in notes] == ["default-loss"]
 
 
 def test_a_query_without_a_relevant_row_is_left_out_and_counted(cli):

@@ -1,6 +1,6 @@
 """What one check found, and its report: the verdict, the gates, and then what to look at."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from losscli.commands.check.against import GroupChange
 from losscli.commands.check.gates import Gate
@@ -13,10 +13,11 @@ from losscli.commands.common.parts import (
     more_groups,
     rows_table,
     subject_of,
+    unit_of,
 )
 from losscli.commands.compare import changes_table
 from losscli.commands.compute.result import LossResult
-from losscli.core.errors import counted
+from losscli.core.errors import counted, listed
 from losscli.core.records import record
 from losscli.output.report import (
     DEFAULT_PRECISION,
@@ -75,11 +76,22 @@ class CheckResult(Result):
         parts = [
             Text(f"{verdict} {counted(len(gates), 'gate')}.", tone_of(self.passed)),
             Table(None, GATE_COLUMNS, cells, tones=[tone_of(gate.passed) for gate in gates]),
-            *details(self, gates),
+            *without_repeats(details(self, gates)),
         ]
-        cases = [Case(gate.name, gate.passed, _message(gate), _culprits(gate)) for gate in gates]
+        cases = [
+            Case(gate.name, gate.passed, _message(gate), _culprits(gate, self.read))
+            for gate in gates
+        ]
         main = Table(None, GATE_COLUMNS, cells)
-        return Report(self, parts, main, cases=cases, subject=subject_of(self.read))
+        screen = ending_with_failures(parts, [gate.name for gate in gates if not gate.passed])
+        return Report(self, parts, main, cases=cases, subject=subject_of(self.read), screen=screen)
+
+
+def ending_with_failures(parts: Sequence[Part], names: Sequence[str]) -> Sequence[Part]:
+    """Name what failed at the end, as the rows to look at push the verdict off a screen."""
+    if not names:
+        return parts
+    return [*parts, Text(""), Text(f"What failed: {listed(names)}.", "bad")]
 
 
 def tone_of(passed: bool) -> Tone:
@@ -91,16 +103,25 @@ def gate_cells(gate: Gate) -> tuple[Cell, ...]:
 
 
 def details(result: CheckResult, gates: Sequence[Gate]) -> Iterator[Part]:
-    """Say more of these gates. Rows that several of them point to are shown once."""
+    """Say more of these gates: what they were held to, what was read, and what to look at."""
     yield from (Text(f"{gate.name}: {gate.detail}.") for gate in gates if gate.detail)
-    yield from how_read(
-        result.read, result.rows, result.dropped, result.filtered, result.clusters, result.positions
-    )
+    counts = result.rows, result.dropped, result.filtered, result.clusters, result.positions
+    yield from how_read(result.read, *counts, result.samples)
+    for gate in gates:
+        yield from _culprits(gate, result.read)
+
+
+def without_repeats(parts: Iterable[Part]) -> list[Part]:
+    """Show a table of rows once, however many gates point to them."""
+    kept: list[Part] = []
     shown = []
-    for table in (table for gate in gates for table in _culprits(gate)):
-        if (table.columns, table.rows) not in shown:
-            shown.append((table.columns, table.rows))
-            yield table
+    for part in parts:
+        if isinstance(part, Table):
+            if (part.columns, part.rows) in shown:
+                continue
+            shown.append((part.columns, part.rows))
+        kept.append(part)
+    return kept
 
 
 def _message(gate: Gate) -> tuple[str | float, ...]:
@@ -113,23 +134,24 @@ def _message(gate: Gate) -> tuple[str | float, ...]:
     )
 
 
-def _culprits(gate: Gate) -> list[Table]:
+def _culprits(gate: Gate, read: Read) -> list[Table]:
     changes = [group for group in gate.groups if isinstance(group, GroupChange)]
     if changes:
-        return [_regressed_groups(gate.figure, changes)]
-    tables = list(groups_tables({gate.figure: gate.groups}))
+        return [_regressed_groups(gate.figure, changes, unit_of(read))]
+    tables = list(groups_tables({gate.figure: gate.groups}, read))
     if gate.rows:
-        tables.append(rows_table(f"{gate.name}: rows to look at", gate.figure, gate.rows))
+        title = f"{gate.name}: {unit_of(read)}s to look at"
+        tables.append(rows_table(title, gate.figure, gate.rows))
     if gate.regressed:
         title = f"{gate.name}: most regressed"
         tables.append(changes_table(title, ("old", "new"), gate.regressed))
     return tables
 
 
-def _regressed_groups(label: str, changes: Sequence[GroupChange]) -> Table:
+def _regressed_groups(label: str, changes: Sequence[GroupChange], unit: str) -> Table:
     cells = [
         (each.column, group_name(each.key), each.rows, each.old, each.value, brief(each.p))
         for each in changes[:SHOWN_GROUPS]
     ]
-    columns = ("by", "group", "rows", "old", "new", "Holm's p")
+    columns = ("by", "group", f"{unit}s", "old", "new", "Holm's p")
     return Table(f"Groups where {label} regressed", columns, cells, more_groups(len(changes)))

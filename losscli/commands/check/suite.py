@@ -7,7 +7,15 @@ from typing import Any
 
 from losscli.commands.check.config import Entry, as_keys
 from losscli.commands.check.options import LIMITS
-from losscli.commands.check.result import GATE_COLUMNS, CheckResult, details, gate_cells, tone_of
+from losscli.commands.check.result import (
+    GATE_COLUMNS,
+    CheckResult,
+    details,
+    ending_with_failures,
+    gate_cells,
+    tone_of,
+    without_repeats,
+)
 from losscli.core.errors import Fault, InputError, Place, counted, listed, quoted
 from losscli.core.keywords import several, texts
 from losscli.core.notes import Note
@@ -75,12 +83,14 @@ class SuiteResult(Result):
         parts = [
             Text(self.verdict or _verdict(self.checks), tone_of(self.passed)),
             Table(None, shown[0], shown[1:], tones=[tone_of(row[-1] == "pass") for row in cells]),
-            *(part for outcome in self.checks for part in _details(outcome)),
+            *without_repeats(part for outcome in self.checks for part in _details(outcome)),
         ]
         suites = [Suite(each.name, _report_or_error(each)) for each in self.checks]
-        reports = (each.outcome for each in suites if isinstance(each.outcome, Report))
+        reports = [each.outcome for each in suites if isinstance(each.outcome, Report)]
+        subject = listed(dict.fromkeys(report.subject for report in reports), 3)
         cases = [case for report in reports for case in report.cases]
-        return Suites(self, parts, main, cases=cases, suites=suites)
+        screen = ending_with_failures(parts, [each.name for each in self.checks if not each.passed])
+        return Suites(self, parts, main, cases=cases, subject=subject, screen=screen, suites=suites)
 
 
 def run_checks(

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from itertools import chain, groupby
 from typing import Any
@@ -67,7 +67,9 @@ def how_read(
     filtered: int = 0,
     clusters: int | None = None,
     positions: int | None = None,
+    samples: int | None = None,
 ) -> list[Text]:
+    """Say which columns were read as what, and how many rows were scored."""
     lines = [f"Predictions: {source}" for source in _sources(read.predictions)]
     lines += [f"Targets: {source}" for source in _sources(read.targets)]
     facts = [] if rows is None else [counted(rows, "row")]
@@ -76,6 +78,8 @@ def how_read(
         facts = [kept] if rows is None else [f"{facts[0]} {kept}", f"{filtered:,} filtered out"]
     if positions:
         facts.append(counted(positions, "position"))
+    if samples:
+        facts.append(f"{counted(samples, 'sample')} by {read.per}")
     if dropped:
         facts.append(f"{dropped:,} dropped")
     if clusters:
@@ -94,6 +98,11 @@ def how_read(
     return [Text(line, "muted") for line in lines]
 
 
+def unit_of(read: Read) -> str:
+    """Return what the worst rows are, and what a group counts."""
+    return "sample" if read.per else "row"
+
+
 def _sources(readings: Sequence[Columns]) -> Iterator[str]:
     """Name columns once, however many ways the losses read them."""
     ways: dict[tuple[str, str, tuple[str, ...]], list[str]] = {}
@@ -105,7 +114,7 @@ def _sources(readings: Sequence[Columns]) -> Iterator[str]:
 
 def column_list(names: Sequence[str]) -> str:
     """Count columns that have only positions, and say where they are unless they come first."""
-    if len(names) < 2 or not all(re.fullmatch(r"@\d+", name) for name in names):
+    if len(names) < 2 or not _are_unnamed(names):
         return listed(names, 4)
     first, count = int(names[0][1:]), counted(len(names), "unnamed column")
     if list(names) != [f"@{first + i}" for i in range(len(names))]:
@@ -113,12 +122,20 @@ def column_list(names: Sequence[str]) -> str:
     return count if first == 1 else f"{count} ({names[0]}-{names[-1][1:]})"
 
 
+def _are_unnamed(names: Iterable[str]) -> bool:
+    return all(re.fullmatch(r"@\d+", name) for name in names)
+
+
 def subject_of(read: Read) -> str:
     """Name a run's models and their files, for a title."""
     files: dict[str, dict[str, None]] = {}
     for each in read.predictions:
         files.setdefault(each.file, {}).update(dict.fromkeys(each.columns))
-    return listed((f"{column_list(list(names))} in {file}" for file, names in files.items()), 3)
+    models = (
+        file if _are_unnamed(names) else f"{listed(names, 4)} in {file}"
+        for file, names in files.items()
+    )
+    return listed(models, 3)
 
 
 def described(
@@ -170,7 +187,7 @@ def table_of_rows(
     return Table(title, header, table).without_empty_columns()
 
 
-def groups_tables(groups: Mapping[str, Sequence[Group]]) -> Iterator[Table]:
+def groups_tables(groups: Mapping[str, Sequence[Group]], read: Read) -> Iterator[Table]:
     """Return a table for each --by, with a column for each label and in the order of the first."""
     first, *others = groups.values()
     by_key = {label: {(g.column, g.key): g for g in each} for label, each in groups.items()}
@@ -187,7 +204,8 @@ def groups_tables(groups: Mapping[str, Sequence[Group]]) -> Iterator[Table]:
         every = list(found)
         cells = [(group_name(g.key), g.rows, *figures(column, g.key)) for g in every[:SHOWN_GROUPS]]
         title = f"By {column}" if others else f"{next(iter(groups))} by {column}"
-        yield Table(title, (column, "rows", *chain(*headings)), cells, more_groups(len(every)))
+        columns = (column, f"{unit_of(read)}s", *chain(*headings))
+        yield Table(title, columns, cells, more_groups(len(every)))
 
 
 def brief_interval(interval: tuple[float, float] | None) -> tuple[Value, ...] | None:
@@ -199,6 +217,22 @@ def brief_interval(interval: tuple[float, float] | None) -> tuple[Value, ...] | 
         decimals = 2 - math.floor(math.log10(high - low))
         low, high = round(low, decimals), round(high, decimals)
     return low, " to ", high
+
+
+def value_in_words(title: Cell, value: float, interval: tuple[float, float] | None) -> Text:
+    """Give a loss's value, and any interval, as a sentence."""
+    name = title if isinstance(title, tuple) else (title,)
+    ends = brief_interval(interval)
+    with_interval = (", with a 95% CI of ", *ends) if ends else ()
+    return Text((*name, " is ", value, *with_interval, "."))
+
+
+def brief_score(score: float | None) -> float | None:
+    """Round to three digits, unless a score would then read as perfect or lose whole units."""
+    if score is None:
+        return None
+    rounded = float(f"{score:.3g}")
+    return score if rounded == 1 or abs(score) >= 1000 else rounded
 
 
 def group_name(key: str) -> str:

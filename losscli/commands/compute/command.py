@@ -17,7 +17,7 @@ from losscli.core.keywords import (
     flag,
 )
 from losscli.core.notes import refuse_doubts
-from losscli.output.demand import wants_json, wants_rows
+from losscli.output.demand import wants_json, wants_picture, wants_rows
 from losscli.scoring.fold import RowSink
 from losscli.scoring.job import Job
 from losscli.scoring.request import Model, Request
@@ -37,7 +37,7 @@ def compute(
     predictions: shared.Predictions,
     targets: shared.Targets = None,
     loss: shared.DefaultSpecs = (),
-    interval: Annotated[bool, flag("Show each value's 95% interval.", Section.OUTPUT)] = False,
+    interval: Annotated[bool, flag("Show each value's 95% CI.", Section.OUTPUT)] = False,
     cluster: shared.Cluster = None,
     worst: shared.Worst = None,
     quantiles: shared.Levels = None,
@@ -67,6 +67,8 @@ def compute(
         job = _job(request, gradient)
         if detail.levels or detail.histogram:
             job.require_rows("distribution to show")
+        if wants_picture():
+            detail = replace(detail, histogram=True)
         if wants_json():
             detail = replace(detail, fingerprinted_ids=job.plan.matching.shown_id)
         if interval:

@@ -17,11 +17,13 @@ from losscli.commands.common.parts import (
     spread_in_units,
     subject_of,
     table_of_rows,
+    unit_of,
+    value_in_words,
 )
 from losscli.commands.common.trends import trends
 from losscli.core.errors import Fault, counted
 from losscli.core.records import record
-from losscli.output.report import Cell, Part, Report, Table
+from losscli.output.report import Cell, Part, Report, Table, Text
 from losscli.output.result import Result
 from losscli.scoring.describe import Read
 from losscli.scoring.fingerprint import Fingerprints
@@ -96,20 +98,12 @@ class ComputeResult(Result):
 
 
 def _report(result: ComputeResult) -> Report:
-    losses = result.losses
+    losses, read = result.losses, result.read
     with_rows = [loss for loss in losses if loss.max is not None]
-    parts: list[Part] = [
-        *how_read(
-            result.read,
-            result.rows,
-            result.dropped,
-            result.filtered,
-            result.clusters,
-            result.positions,
-        )
-    ]
-    parts += _samples(with_rows, result) if with_rows else ()
-    parts += groups_tables({loss.label: loss.groups for loss in losses})
+    counts = result.rows, result.dropped, result.filtered, result.clusters, result.positions
+    reading = how_read(read, *counts, result.samples)
+    parts: list[Part] = [*_samples(with_rows, result)] if with_rows else []
+    parts += groups_tables({loss.label: loss.groups for loss in losses}, read)
     for loss in losses:
         line = [(group, group.value) for group in loss.groups]
         parts += trends(result.read, loss.label, {loss.label: line})
@@ -122,16 +116,23 @@ def _report(result: ComputeResult) -> Report:
         ]
         names = (loss.per_sample for loss in with_rows)
         parts.append(Table("Quantiles", ("level", *names), levels))
-    parts.append(_aggregate(losses))
-    values = [loss.value for loss in losses]
-    return Report(result, parts, _main(result), values, subject=subject_of(result.read))
+    aggregate = _aggregate(losses)
+    # A page is read from its top, and a terminal from its end.
+    return Report(
+        result,
+        [aggregate, *parts, Text(""), *reading],
+        _main(result),
+        [loss.value for loss in losses],
+        subject=subject_of(read),
+        screen=[*reading, *parts, aggregate],
+        figures=[value_in_words(loss.title, loss.value, loss.interval) for loss in losses],
+    )
 
 
 def _samples(losses: Sequence[LossResult], result: ComputeResult) -> Iterator[Table]:
-    unit = "sample" if result.samples else "row"
     if len(losses[0].worst) < (result.samples or result.rows):
         for loss in (loss for loss in losses if loss.worst):
-            title = f"Worst {counted(len(loss.worst), unit)} by {loss.label}"
+            title = f"Worst {counted(len(loss.worst), unit_of(result.read))} by {loss.label}"
             yield rows_table(title, loss.per_sample, loss.worst)
         return
     in_order = [sorted(loss.worst, key=lambda row: row.row) for loss in losses]

@@ -16,6 +16,7 @@ from losscli.commands.common.contrasts import (
     require_weight,
     with_clustering,
 )
+from losscli.commands.common.parts import unit_of
 from losscli.commands.common.shared import InputKeywords, measures, read_options
 from losscli.commands.common.verbs import verb
 from losscli.commands.compute.detail import Detail, Totals
@@ -248,17 +249,18 @@ def _result(
         broken = [finding for each, own in reversed(quantiles) for finding in each.findings(own)]
     if scores.get("f1") is not None and len(held.inputs.names) == 2:  # f1 is the positive class's
         notes = [note for note in notes if not _says_positive_is_idle(note)]
+    unit = unit_of(run.read)
     found = [
         *findings.no_skill(held, loss, command),
         *broken[:1],
         *findings.miscalibrated(held, loss, calibration, command),
-        *findings.outliers(held, concentration, command),
+        *findings.outliers(held, concentration, command, unit),
     ]
     if old is None:
-        found += findings.weak_slice(loss, slices or (), command)
+        found += findings.weak_slice(loss, slices or (), command, unit)
     found.sort(key=lambda finding: -finding.share)
     if old is not None:
-        found[:0] = findings.regressed_slice(loss, slices or (), command)
+        found[:0] = findings.regressed_slice(loss, slices or (), command, unit)
     untested = {
         "skill": loss.beats_constant is None,
         "calibration": held.is_chosen_by_target or not held.has_inputs,

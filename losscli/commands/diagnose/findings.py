@@ -209,36 +209,45 @@ def _in_shares(example: ReliabilityBin, judged_class: str | None, is_confidence:
     return f"where it is {said} sure, it is right {found} of the time"
 
 
-def outliers(held: HeldRows, worst: Concentration | None, command: Compute) -> Iterator[Finding]:
+def outliers(
+    held: HeldRows, worst: Concentration | None, command: Compute, unit: str
+) -> Iterator[Finding]:
     if not (worst and worst.is_excessive):
         return
     figure = held.loss.per_sample_name or "loss"
-    message = f"The worst 1% of rows ({worst.rows:,}) hold {percent(worst.share)} of the {figure}"
+    message = (
+        f"The worst 1% of {unit}s ({worst.rows:,}) hold {percent(worst.share)} of the {figure}"
+    )
     if not held.has_numbers:
         message += ", more than for a calibrated model. Confident mistakes are often wrong labels"
     yield Finding("outliers", f"{message}.", command.adding("--worst", "20"), worst.share)
 
 
-def weak_slice(loss: DiagnosedLoss, slices: Sequence[Slice], command: Compute) -> Iterator[Finding]:
+def weak_slice(
+    loss: DiagnosedLoss, slices: Sequence[Slice], command: Compute, unit: str
+) -> Iterator[Finding]:
     """Report the weak slices in one sentence, so that the findings fit a screen."""
     if slices:
         value, rest = _told_apart(slices[0].value, slices[0].rest, 3)
         clause = f"{loss.name} is {value} against {rest} elsewhere"
-        yield _of_slices("weak", clause, slices, command)
+        yield _of_slices("weak", clause, slices, command, unit)
 
 
 def regressed_slice(
-    loss: DiagnosedLoss, slices: Sequence[Slice], command: Compute
+    loss: DiagnosedLoss, slices: Sequence[Slice], command: Compute, unit: str
 ) -> Iterator[Finding]:
     """Report the slices that are worse than under the old model, in one sentence."""
     if slices and slices[0].old is not None:
         old, new = _told_apart(slices[0].old, slices[0].value, 3)
-        yield _of_slices("regressed", f"{loss.name} went from {old} to {new}", slices, command)
+        clause = f"{loss.name} went from {old} to {new}"
+        yield _of_slices("regressed", clause, slices, command, unit)
 
 
-def _of_slices(kind: str, clause: str, slices: Sequence[Slice], command: Compute) -> Finding:
+def _of_slices(
+    kind: str, clause: str, slices: Sequence[Slice], command: Compute, unit: str
+) -> Finding:
     first, *others = slices
-    message = f"Where {' and '.join(first.where)} ({counted(first.rows, 'row')}), {clause}."
+    message = f"Where {' and '.join(first.where)} ({counted(first.rows, unit)}), {clause}."
     if others:
         verb = "is" if len(others) == 1 else "are"
         message += f" There {verb} {counted(len(others), f'more {kind} slice')}."

@@ -1,7 +1,5 @@
 """A diagnosis, and its report: the findings first, and then what they rest on."""
 
-import math
-import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import field, replace
 
@@ -12,10 +10,13 @@ from losscli.commands.common.parts import (
     Group,
     Row,
     brief_interval,
+    brief_score,
     groups_tables,
     how_read,
     rows_table,
     subject_of,
+    unit_of,
+    value_in_words,
 )
 from losscli.commands.common.trends import trends
 from losscli.commands.diagnose.baseline import DiagnosedLoss
@@ -27,7 +28,6 @@ from losscli.commands.diagnose.slices import Slice
 from losscli.core.errors import counted, listed
 from losscli.core.records import record
 from losscli.output.report import (
-    DEFAULT_PRECISION,
     Cell,
     Chart,
     Code,
@@ -38,7 +38,6 @@ from losscli.output.report import (
     Series,
     Table,
     Text,
-    written,
 )
 from losscli.output.result import Result
 from losscli.output.widths import without_middle
@@ -47,8 +46,7 @@ from losscli.scoring.describe import Columns, Read
 _TABULATED_CLASSES = 10
 _DRAWN_CLASSES = 40
 _FEW_ROWS = 100
-_SCREEN_LINES, _SCREEN_WIDTH = 30, 80
-_COMMAND_WIDTH = 64  # that a line of one is sure to fill, as it breaks only between options
+_SCREEN_LINES = 30
 _PATH_WIDTH = 44
 _NAMED_COLUMNS = 20
 
@@ -104,38 +102,19 @@ class DiagnoseResult(Result):
             _main(self),
             [self.loss.value],
             subject=subject_of(self.read),
-            brief=None if self.is_full else _screen(self),
+            screen=None if self.is_full else _screen(self),
+            most_lines=None if self.is_full else _SCREEN_LINES,
+            figures=list(_in_lines(self)),
         )
 
 
 def _screen(result: DiagnoseResult) -> list[Part]:
-    """Return what fits a screen, with as many findings' commands as there is room for.
-
-    What was asked for, such as --by, comes on top of that.
-    """
+    """Return the findings and the figures in words, and any table that was asked for."""
     read = result.read
     read = replace(read, predictions=_short(read.predictions), targets=_short(read.targets))
-    figures = [Text(""), *_in_lines(result)]
-    hint = Text("Add --full for the tables and charts behind this.", "muted")
-    end = [*_reading(result, read), hint]
-    notes = [Text(f"Note: {note.message}") for note in result.notes]
-    for commands in range(len(result.findings), -1, -1):
-        findings = list(_findings(result, commands))
-        if sum(map(_height, [*findings, *figures, *end, *notes])) <= _SCREEN_LINES:
-            break
     asked = [*_groups(result), *(_worst(result) if result.asks_for_rows else ())]
-    return [*findings, *figures, *asked, *end]
-
-
-def _height(part: Text | Code) -> int:
-    """Count the lines that a part takes at most."""
-    if isinstance(part, Text):
-        return len(textwrap.wrap(written(part.content, DEFAULT_PRECISION), _SCREEN_WIDTH)) or 1
-    whole_words = textwrap.TextWrapper(
-        _COMMAND_WIDTH, break_long_words=False, break_on_hyphens=False
-    )
-    lines = (f"    {line} \\" for line in whole_words.wrap(part.content))
-    return sum(math.ceil(len(line) / _SCREEN_WIDTH) for line in lines)
+    hint = Text("Add --full for the tables and charts behind this.", "muted")
+    return [*_findings(result), Text(""), *_in_lines(result), *asked, *_reading(result, read), hint]
 
 
 def _short(readings: Sequence[Columns]) -> tuple[Columns, ...]:
@@ -143,27 +122,25 @@ def _short(readings: Sequence[Columns]) -> tuple[Columns, ...]:
 
 
 def _reading(result: DiagnoseResult, read: Read) -> list[Text]:
-    return [
-        Text(""),
-        *how_read(read, result.rows, result.dropped, result.filtered, result.clusters),
-    ]
+    counts = result.rows, result.dropped, result.filtered, result.clusters
+    return [Text(""), *how_read(read, *counts, samples=result.samples)]
 
 
-def _findings(result: DiagnoseResult, most_commands: float = math.inf) -> Iterator[Text | Code]:
+def _findings(result: DiagnoseResult) -> Iterator[Text | Code]:
     untested = " or ".join(result.untested)
     if not result.findings:
         doubts = []
         if untested:
             doubts.append(f"there was no test of {untested}")
-        if result.rows < _FEW_ROWS:
-            doubts.append(f"{counted(result.rows, 'row')} can show little")
+        count = result.samples or result.rows
+        if count < _FEW_ROWS:
+            doubts.append(f"{counted(count, unit_of(result.read))} can show little")
         doubt = f", but {', and '.join(doubts)}" if doubts else ""
         is_reassuring = not doubt and result.old_value is None
         yield Text(f"Nothing stands out{doubt}.", "good" if is_reassuring else "strong")
-    for number, finding in enumerate(result.findings):
+    for finding in result.findings:
         yield Text(finding.message, "strong")
-        if number < most_commands:
-            yield Code(finding.command)
+        yield Code(finding.command)
     if result.findings and untested:
         yield Text(f"There was no test of {untested}.")
     if result.old_value is not None:
@@ -176,10 +153,7 @@ def _findings(result: DiagnoseResult, most_commands: float = math.inf) -> Iterat
 def _in_lines(result: DiagnoseResult) -> Iterator[Text]:
     """Give the loss and the usual scores in less room than their tables take."""
     loss = result.loss
-    ends = brief_interval(loss.interval)
-    interval = (", with a 95% CI of ", *ends) if ends else ()
-    title = result.title if isinstance(result.title, tuple) else (result.title,)
-    yield Text((*title, " is ", loss.value, *interval, "."))
+    yield value_in_words(result.title, loss.value, loss.interval)
     if loss.constant is not None:
         skill = () if loss.skill is None else (", so the skill is ", brief(loss.skill))
         yield Text(("The best constant gets ", loss.constant, *skill, "."))
@@ -193,8 +167,7 @@ def _in_lines(result: DiagnoseResult) -> Iterator[Text]:
 
 
 def _rounded(score: float) -> str:
-    """Give three digits or, to keep a score from reading as a perfect one, more."""
-    return f"{score:.6g}" if abs(score) >= 1000 or brief(score) == 1 else f"{score:.3g}"
+    return f"{brief_score(score):g}"
 
 
 def _loss(result: DiagnoseResult) -> Table:
@@ -213,7 +186,7 @@ def _usual_and_coverages(scores: Mapping[str, float | None]) -> list[dict[str, f
 
 def _groups(result: DiagnoseResult) -> Iterator[Part]:
     name, line = result.loss.name, [(group, group.value) for group in result.groups]
-    yield from groups_tables({name: result.groups})
+    yield from groups_tables({name: result.groups}, result.read)
     yield from trends(result.read, name, {name: line})
 
 
@@ -226,12 +199,13 @@ def _scores(scores: Mapping[str, float | None]) -> Iterator[Table]:
 
 
 def _slices(result: DiagnoseResult) -> Iterator[Table]:
+    units = f"{unit_of(result.read)}s"
     if result.slices and result.old_value is not None:
         changes = [(" and ".join(s.where), s.rows, s.old, s.value) for s in result.slices]
-        yield Table("Regressed slices", ("where", "rows", "old", "new"), changes)
+        yield Table("Regressed slices", ("where", units, "old", "new"), changes)
     elif result.slices:
         cells = [(" and ".join(s.where), s.rows, s.value, s.rest) for s in result.slices]
-        yield Table("Weak slices", ("where", "rows", result.loss.name, "elsewhere"), cells)
+        yield Table("Weak slices", ("where", units, result.loss.name, "elsewhere"), cells)
 
 
 def _searched(result: DiagnoseResult) -> Iterator[Text]:
@@ -297,19 +271,21 @@ def _confusions(confusion: Confusion | None) -> Iterator[Part]:
 
 def _worst(result: DiagnoseResult) -> Iterator[Table]:
     if result.worst:
-        yield rows_table(f"Worst {counted(len(result.worst), 'row')}", result.figure, result.worst)
+        title = f"Worst {counted(len(result.worst), unit_of(result.read))}"
+        yield rows_table(title, result.figure, result.worst)
 
 
 def _concentration(result: DiagnoseResult) -> Iterator[Part]:
-    worst = result.concentration
+    worst, units = result.concentration, f"{unit_of(result.read)}s"
     if worst:
         figure = "loss" if result.figure in (result.loss.name, result.loss.spec) else result.figure
         if not worst.is_excessive:  # which is a finding
             share = percent(worst.share)
-            yield Text(f"The worst 1% of rows ({worst.rows:,}) hold {share} of the {figure}.")
+            yield Text(f"The worst 1% of {units} ({worst.rows:,}) hold {share} of the {figure}.")
         (x, y), even = np.array(worst.curve).T, np.array([0.0, 100.0])
-        series = [Series("these rows", x, y), Series("equal losses", even, even, is_guide=True)]
-        yield Picture(Chart("Concentration", "% of rows, worst first", f"% of {figure}", series))
+        series = [Series(f"these {units}", x, y), Series("equal losses", even, even, is_guide=True)]
+        x_label = f"% of {units}, worst first"
+        yield Picture(Chart("Concentration", x_label, f"% of {figure}", series))
 
 
 def _main(result: DiagnoseResult) -> Table:

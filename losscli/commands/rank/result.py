@@ -13,6 +13,7 @@ from losscli.commands.common.parts import (
     how_read,
     more_groups,
     subject_of,
+    unit_of,
 )
 from losscli.commands.common.trends import trends
 from losscli.commands.compute.result import LossResult
@@ -101,10 +102,8 @@ class RankResult(Result):
         lines = {name: [(group, group.values[name]) for group in self.groups] for name in names}
         parts += trends(self.read, self.losses[0].label, lines)
         read = replace(self.read, predictions=tuple(_together(self.read.predictions)))
-        parts += [
-            Text(""),
-            *how_read(read, self.rows, self.dropped, self.filtered, self.clusters, self.positions),
-        ]
+        counts = self.rows, self.dropped, self.filtered, self.clusters, self.positions
+        parts += [Text(""), *how_read(read, *counts, self.samples)]
         leader = self.models[0].name
         return Report(self, parts, _main(self), [leader], subject=subject_of(self.read))
 
@@ -205,7 +204,8 @@ def _groups(result: RankResult) -> Iterator[Table]:
         if not caption and len(names) < len(result.models):
             caption = "The other models are in --format json"
         title = f"{result.losses[0].label} by {column}"
-        yield Table(title, (column, "rows", *names, "best"), cells, caption or None)
+        columns = (column, f"{unit_of(result.read)}s", *names, "best")
+        yield Table(title, columns, cells, caption or None)
 
 
 def _main(result: RankResult) -> Table:

@@ -9,6 +9,7 @@ from losscli.commands.threshold.search import Search
 from losscli.output.report import Chart, Series
 
 _POINTS = 200  # at even thresholds, and as many again at even shares of the rows
+_HEIGHT = 8  # so that the report fits a screen
 
 
 def chart_of(search: Search, scores: Sequence[Score | Cost], threshold: float) -> Chart:
@@ -22,4 +23,5 @@ def chart_of(search: Search, scores: Sequence[Score | Cost], threshold: float) -
     heights = np.concatenate([line.y for line in lines])
     ends = np.array([np.nanmin(heights), np.nanmax(heights)])
     guide = Series("chosen", np.full(2, threshold), ends, is_guide=True)
-    return Chart("By threshold", "threshold", "value", [*lines, guide])
+    title = "Mean cost" if isinstance(scores[0], Cost) else "Scores"
+    return Chart(f"{title} by threshold", "threshold", "", [*lines, guide], height=_HEIGHT)

@@ -6,23 +6,18 @@ from itertools import groupby
 
 from losscli.commands.common.parts import (
     SHOWN_GROUPS,
+    brief_score,
     group_name,
     how_read,
     more_groups,
     subject_of,
 )
 from losscli.core.records import record
-from losscli.output.report import Cell, Chart, Part, Picture, Report, Table, Text
+from losscli.output.report import Cell, Chart, Picture, Report, Table, Text
 from losscli.output.result import Result
 from losscli.scoring.describe import Read
 
 USUAL_THRESHOLD = 0.5
-_COUNTS = {
-    "tp": "true positives",
-    "fp": "false positives",
-    "fn": "false negatives",
-    "tn": "true negatives",
-}
 
 
 @record
@@ -71,12 +66,21 @@ class ThresholdResult(AtCut, Result):
 
     def _report(self) -> Report:
         first, *others = self.charts
-        parts: list[Part] = [Text(_verdict(self), "strong"), *_held_out(self)]
-        parts += how_read(
-            self.read, self.rows, self.dropped, self.filtered, positions=self.positions
+        held_out = list(_held_out(self))
+        words = [Text(_verdict(self), "strong"), *held_out]
+        counts = self.rows, self.dropped, self.filtered
+        reading = how_read(self.read, *counts, positions=self.positions)
+        table, groups = _beside_usual(self), list(_by_group(self))
+        # A page is read from its top, and a terminal from its end.
+        return Report(
+            self,
+            [*words, table, *groups, first, *map(Picture, others), Text(""), *reading],
+            _main(self),
+            [self.threshold],
+            subject=subject_of(self.read),
+            screen=[*reading, first, *groups, table, *words],
+            figures=held_out,
         )
-        parts += [_beside_usual(self), *_by_group(self), first, *map(Picture, others)]
-        return Report(self, parts, _main(self), [self.threshold], subject=subject_of(self.read))
 
 
 def _verdict(result: ThresholdResult) -> Cell:
@@ -104,10 +108,11 @@ def _held_out(result: ThresholdResult) -> Iterator[Text]:
 
 
 def _beside_usual(result: ThresholdResult) -> Table:
-    usual = result.usual
-    rows: list[Sequence[Cell]] = [(k, x, usual.scores[k]) for k, x in result.scores.items()]
-    rows += [(_COUNTS[key], count, usual.counts[key]) for key, count in result.counts.items()]
-    return Table(None, ("threshold", result.spelled, f"{usual.threshold:g}"), rows)
+    rows: list[Sequence[Cell]] = [
+        (name, *map(brief_score, cut.scores.values()), *cut.counts.values())
+        for name, cut in ((result.spelled, result), (f"{USUAL_THRESHOLD:g}", result.usual))
+    ]
+    return Table(None, ("threshold", *result.scores, *map(str.upper, result.counts)), rows)
 
 
 def _by_group(result: ThresholdResult) -> Iterator[Table]:

@@ -201,8 +201,6 @@ def _batch(plan: Plan, members: Members, kept: Integers) -> Batch:
 
 
 def _remarks(plan: Plan, parts: Sequence[_Part], kept: int, is_unscored: Mask) -> Iterator[Note]:
-    assert plan.per is not None
-    yield Remark.SAMPLES(f"The rows make {counted(kept, 'sample')} of {plan.per.title}.")
     unscored = int(is_unscored.sum())
     if unscored:
         lacking = listed(_lacking(plan.measures))
