@@ -1,11 +1,11 @@
 """Work on a stream in threads, in order and in bounded memory."""
 
 import threading
-import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
+from weakref import WeakValueDictionary
 
 import pyarrow as pa
 
@@ -15,8 +15,8 @@ Result = TypeVar("Result")
 # Each thread keeps a block in memory, and beyond this many they wait for the reader.
 MAX_THREADS = 8
 
-
-_shared = threading.local()
+# Not a plain weak reference, which on Python 3.15 can revive a pool whose threads have ended.
+_pools: WeakValueDictionary[threading.Thread, ThreadPoolExecutor] = WeakValueDictionary()
 
 
 def ordered_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -44,7 +44,4 @@ def _pool(threads: int) -> ThreadPoolExecutor:
 
     The reference is weak, so the threads end with the last stage.
     """
-    pool: ThreadPoolExecutor | None = _shared.pool() if hasattr(_shared, "pool") else None
-    pool = pool or ThreadPoolExecutor(threads)
-    _shared.pool = weakref.ref(pool)
-    return pool
+    return _pools.setdefault(threading.current_thread(), ThreadPoolExecutor(threads))

@@ -26,7 +26,7 @@ def category(weak, *others):
     return QUARTER, np.where(QUARTER, weak, np.resize(others, ROWS))
 
 
-DAYS = np.datetime64("2023-01-01") + ROW
+DAYS = np.datetime64("2023-01-01") + ROW.astype("timedelta64[D]")
 PLANTED = {
     "a comma": category("a,b", "a", "b", "c"),
     "an operator": category("=x or y>1", "p", "q", "r"),

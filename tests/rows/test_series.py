@@ -24,7 +24,7 @@ def test_the_same_index_in_another_order_is_aligned(index):
 
 def test_a_fresh_index_pairs_by_position():
     y, pred = pd.Series([1.0, 5.0], index=[7, 3]), pd.Series([2.0, 6.0])
-    assert mse(predictions=pred, targets=y) == (1, [])
+    assert mse(predictions=pred, targets=y) == (1, ["index-differs"])
     assert mse(predictions={"pred": pred, "y": y}) == (1, [])
 
 

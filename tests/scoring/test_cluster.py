@@ -33,9 +33,12 @@ class Fatal(losscli.ResidualLoss):
 """
 
 
+LOOPBACK = "127.0.0.1:0"  # with any free port
+
+
 @pytest.fixture(scope="module")
 def address():
-    with LocalCluster(n_workers=2, host="127.0.0.1", dashboard_address=None) as cluster:
+    with LocalCluster(n_workers=2, host="127.0.0.1", dashboard_address=LOOPBACK) as cluster:
         yield cluster.scheduler_address
 
 
@@ -139,7 +142,7 @@ def test_a_scheduler_that_does_not_answer(cli, frame, monkeypatch, accepts):
 
 
 def test_a_scheduler_that_ends_leaves_one_message(frame):
-    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=LOOPBACK) as cluster:
         command = f"-m losscli compute -l mse p t --scheduler {cluster.scheduler_address}"
         child = subprocess.Popen([sys.executable, *command.split()], stderr=subprocess.PIPE)
         while len(cluster.scheduler.clients) < 2 and child.poll() is None:  # one is its own
@@ -153,7 +156,12 @@ def test_tls_comes_from_dasks_configuration(frame):
     for name, text in (("cert", keys.tls_ca_file), ("key", keys.tls_client_key)):
         Path(name).write_text(text)
     settings = {"ca-file": "cert", "client.cert": "cert", "client.key": "key"}
-    options = {"n_workers": 1, "host": "127.0.0.1", "dashboard_address": None, "protocol": "tls"}
+    options = {
+        "n_workers": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": LOOPBACK,
+        "protocol": "tls",
+    }
     with (
         LocalCluster(security=keys, processes=False, **options) as cluster,
         dask.config.set({f"distributed.comm.tls.{key}": path for key, path in settings.items()}),
