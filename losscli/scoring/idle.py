@@ -22,6 +22,11 @@ def idle_options(plan: Plan, aggregates: bool) -> Iterator[Note]:
         _refuse_options_on_classes(plan)
     if options.shift and "shift" not in used:
         raise Fault.BAD_OPTION("--shift is for class scores along one sequence, as in [N, T, C].")
+    if options.mask not in (None, "none") and "mask" not in used:
+        raise Fault.BAD_OPTION(
+            "--mask is for tokens, sequences of labels, and arrays of three axes or more.",
+            "To choose whole rows, use --where. Of a matrix, save x[mask == 1].",
+        )
     for name, keyword in keywords_of(options).items():
         value = getattr(options, name)
         is_given = value is not None and (keyword.is_input or bool(value))

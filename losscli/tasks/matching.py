@@ -57,11 +57,24 @@ def task_for(query: Query, without: Finder | None = None) -> Task:
     for finder in finders_for(query):
         task = None if finder is without else finder.match(query)
         if task:
+            _refuse_unheeded_mask(task, query)
             return task
     problem = f"{query.measure.label} needs {query.kind.description}, and the file has none."
     raise Fault.BAD_LOSS(
         problem, "See --pred and --from.", Place(query.evidence.predictions.head.file)
     )
+
+
+def _refuse_unheeded_mask(task: Task, query: Query) -> None:
+    """Refuse a mask of a matrix's entries, which only a task with positions can leave out."""
+    width = len(task.targets.names) if task.targets else 0
+    if task.has_positions or width < 2 or query.options.mask:
+        return
+    heads = query.evidence.predictions.head, query.evidence.targets.head
+    if any("mask" in column.name.lower() for head in heads for column in head.columns):
+        from losscli.tasks.masking import refuse_masked_outputs
+
+        refuse_masked_outputs(query, task.spoken_for, width)
 
 
 def finders_for(query: Query) -> Iterator[Finder]:

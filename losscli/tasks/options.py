@@ -76,6 +76,14 @@ class Options(RoleOptions):
             why_idle="it is for class scores in an array of three axes or more",
         )
     )
+    mask: str | None = option(
+        Keyword(
+            NAME,
+            "COLS|none",
+            "Flags with a 1 for each position to score.",
+            Section.POSITIONS,
+        )
+    )
     shift: bool = option(
         flag("Score position t against target t + 1, as a causal model does.", Section.POSITIONS),
         False,

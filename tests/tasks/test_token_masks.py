@@ -46,7 +46,7 @@ def test_a_column_called_mask_that_holds_no_lists_is_no_mask():
     ("name", "flags", "message"),
     [
         ("mask", [0, 0, 1, 1], "first token after its 0s"),
-        ("padding_mask", [0, 0, 0, 1], "marks the tokens to score, or the others"),
+        ("padding_mask", [0, 0, 0, 1], "marks the positions to score, or the others"),
         ("loss_mask", [0, 1], "not as long"),
         ("loss_mask", [0, 0.5, 1, 1], "more than 0 and 1"),
     ],

@@ -18,14 +18,16 @@ from losscli.roles.evidence import Candidates, Evidence
 from losscli.roles.words import name_of
 from losscli.tables.block import Field, Form
 from losscli.tables.head import ArrayCell, Column
-from losscli.tables.selection import named, undecided, with_usual_name
+from losscli.tables.selection import undecided, with_usual_name
 from losscli.tables.values import number_of
+from losscli.tasks.arrays.flags import ArrayMask
 from losscli.tasks.arrays.layout import Layout, layout_of, misfit, squeezed, unpadded
 from losscli.tasks.arrays.pixels import refuse_channels, refuse_whole_numbers
 from losscli.tasks.arrays.task import Arrays
 from losscli.tasks.base import needs_one_distribution
 from losscli.tasks.classes.entities import OUTSIDE, is_tag, mark_entities, require_whole_entities
 from losscli.tasks.classes.scale import PROBABILITIES, RAW, Scale, needs_scores
+from losscli.tasks.masking import marks_positions, masks_in
 from losscli.tasks.matching import Finder, Query
 from losscli.tasks.options import Options
 
@@ -34,8 +36,6 @@ _SAMPLED_POSITIONS, _SAMPLED_CELLS, _FEW_POSITIONS = 200, 1 << 20, 8
 _FAR_LESS, _STANDARD_ERRORS = 0.85, 1.5
 _ERRORS_AGAINST_OPTION = 3  # it takes more to refuse a --shift that was asked for
 _GREATEST_LOSS = 100
-# Beside the first, the second is an encoder's.
-_MASKS = ("decoder_attention_mask", "attention_mask")
 _OF_MASKS = (kinds.LABELS, kinds.RANKS, kinds.MASKS)  # take an element for a pixel's class or score
 
 
@@ -63,8 +63,7 @@ def match(query: Query) -> Arrays | None:
             refuse_whole_numbers(first_scores, Place(scores.file))
         width = 0 if _are_labels(query, first_scores, first_targets) else 1
     names = _class_names(options, width, Place(scores.file))
-    heads = evidence.targets.head, own.head
-    masks = [c for name in _MASKS for head in heads for c in named(head.columns, name)]
+    masks = masks_in(query, [scores, *targets.columns])
     task = Arrays(
         predictions=_as_field([scores]),
         targets=targets,
@@ -78,7 +77,7 @@ def match(query: Query) -> Arrays | None:
         scale=None,
         ignored=_ignored(options, names, layout),
         positive=options.positive,
-        mask=_as_field(masks[:1]) if masks else None,
+        masks=tuple(ArrayMask(_as_field([x.column]), x.meaning, x.is_doubtful) for x in masks),
         needs_scores=needs_scores(query.measure.loss),
     )
     if width > 1 and len(scores.shape) == 3:
@@ -86,7 +85,9 @@ def match(query: Query) -> Arrays | None:
     unshifted = layout._replace(is_shifted=False)
     sample = unshifted.scores(first_scores)
     labels = unshifted.targets(first_targets, first_scores, Place(scores.file))
-    is_real = _first_unpadded(evidence, scores, task.mask, labels.shape[:-1])
+    is_real = np.ones(labels.shape[:-1], bool)
+    for mask in task.masks:
+        is_real &= _first_unpadded(evidence, scores, mask.field, is_real.shape)
     if query.kind.has_classes and (width or query.kind == kinds.MULTILABEL):
         is_scored = task.is_wanted(labels) & is_real
         if layout.is_shifted:
@@ -112,7 +113,8 @@ def _prediction_column(evidence: Evidence) -> Column | None:
     own = evidence.predictions
     free = own.chosen or [c for c in own.head.columns if c not in evidence.targets.chosen]
     worded = [column for column in free if name_of(column.name).says_prediction]
-    unnamed = [column for column in free if column.shape and not with_usual_name([column], TARGETS)]
+    shaped = [column for column in free if column.shape and not marks_positions(column)]
+    unnamed = [column for column in shaped if not with_usual_name([column], TARGETS)]
     candidates = own.chosen or with_usual_name(free, PREDICTIONS | SCORES) or worded or unnamed
     if not any(column.shape for column in candidates):
         return None
@@ -132,7 +134,7 @@ def _target_columns(evidence: Evidence, scores: Column) -> Sequence[Column]:
         column
         for column in targets.head.columns
         if column.shape or column in targets.columns
-        if column is not scores and column.name not in _MASKS
+        if column is not scores and not marks_positions(column)
     ]
     true = targets.chosen or with_usual_name(rest, TARGETS) or rest
     is_one_matrix = len(true) == 1 or targets.chosen or not any(column.name for column in true)
@@ -173,10 +175,10 @@ def _first_rows(
 
 
 def _first_unpadded(
-    evidence: Evidence, scores: Column, mask: Field | None, positions: tuple[int, ...]
+    evidence: Evidence, scores: Column, mask: Field, positions: tuple[int, ...]
 ) -> Mask:
     """Tell which positions of the first rows are not padding, as far as a mask shows."""
-    first = _first_rows(evidence, scores, mask)[1][: positions[0]] if mask else np.empty(0)
+    first = _first_rows(evidence, scores, mask)[1][: positions[0]]
     is_real = unpadded(first, positions) if len(first) == positions[0] else None
     return np.ones(positions, bool) if is_real is None else is_real
 

@@ -50,6 +50,11 @@ def unpadded(mask: NDArray[Any], positions: tuple[int, ...]) -> Mask | None:
     return np.broadcast_to(mask.reshape(shape) != 0, positions)
 
 
+def in_each_row(positions: Mask) -> Mask:
+    """Tell which rows have any of these positions."""
+    return np.asarray(positions.reshape(len(positions), -1).any(axis=1))
+
+
 def squeezed(shape: Sequence[int]) -> tuple[int, ...]:
     """Return a shape without its axes of length 1."""
     return tuple(length for length in shape if length != 1)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from losscli.core import arrays, kinds
 from losscli.core.arrays import Texts
-from losscli.core.errors import Fault, InputError, Place
+from losscli.core.errors import Fault
 from losscli.core.fixes import Fix
 from losscli.core.inputs import Floats, Inputs, Integers, Mask
 from losscli.core.kinds import Kind
@@ -23,7 +23,8 @@ from losscli.losses.base import Loss
 from losscli.losses.measure import Measure
 from losscli.tables.block import Block, Field
 from losscli.tables.checks import Cells
-from losscli.tasks.arrays.layout import Layout, unpadded
+from losscli.tasks.arrays.flags import ArrayMask
+from losscli.tasks.arrays.layout import Layout, in_each_row
 from losscli.tasks.arrays.pixels import DIVIDE, WHITE, may_be_void, refuse_other_white
 from losscli.tasks.base import Positions, Samples, Task, missing_at
 from losscli.tasks.classes.entities import entities_of
@@ -54,13 +55,13 @@ class Arrays(Task):
     scale: Scale | None  # None where the predictions are numbers or labels
     ignored: tuple[float, ...]  # the targets that mark positions to leave out
     positive: str | None
-    mask: Field | None  # the attention mask, which shows padding
+    masks: tuple[ArrayMask, ...]
     needs_scores: bool  # though the loss is on labels
     has_entities: bool = False  # the classes are entity tags, which the loss counts as such
 
     @property
     def fields(self) -> list[Field]:
-        return [*super().fields, *filter(None, [self.mask])]
+        return [*super().fields, *(mask.field for mask in self.masks)]
 
     @property
     def has_labels(self) -> bool:
@@ -93,6 +94,7 @@ class Arrays(Task):
             "class_axis": self.layout.axis is not None,
             "classes": True,
             "from_": True,
+            "mask": True,
             "normalize": self.scale is not None and self.scale.normalizes,
             "positive": not measure.has_rows,
             "shift": True,
@@ -105,27 +107,17 @@ class Arrays(Task):
         return self.layout.scores(scores), self.layout.targets(block[self.targets], scores, place)
 
     def is_scored(self, block: Block) -> Mask:
-        """Tell which positions are neither ignored nor padding, nor predicted from padding."""
-        targets = self.views(block)[1]
-        is_scored = self.is_wanted(targets)
-        if self.mask is None:
+        """Tell which positions are neither ignored nor left out by a mask."""
+        is_scored = self.is_wanted(self.views(block)[1])
+        if not self.masks:
             return is_scored
-        whole = self.layout._replace(is_shifted=False)
-        place = block.place(self.mask, 0)
+        whole, place = self.layout._replace(is_shifted=False), block.place(self.targets, 0)
         is_wanted = self.is_wanted(
             whole.targets(block[self.targets], block[self.predictions], place)
         )
-        is_real = unpadded(block[self.mask], is_wanted.shape)
-        if is_real is None:
-            if not (self.ignored or block[self.mask].all()):
-                raise _unlike_targets("its shape is not the targets'", place)
-            return is_scored
-        # An encoder's mask may have the shape of a decoder's targets, but ends where they do not.
-        is_mixed = _in_each_row(~is_real & is_wanted) & _in_each_row(~is_real & ~is_wanted)
-        if is_mixed.any():
-            place = block.place(self.mask, arrays.first(is_mixed))
-            raise _unlike_targets("some targets under its padding are ignored, and some not", place)
-        return is_scored & (is_real[:, 1:] & is_real[:, :-1] if self.layout.is_shifted else is_real)
+        for mask in self.masks:
+            is_scored &= mask.left_in(block, is_wanted, self.layout.is_shifted, bool(self.ignored))
+        return is_scored
 
     def is_wanted(self, targets: NDArray[Any]) -> Mask:
         """Tell which positions of a view of the targets are not ignored."""
@@ -143,10 +135,10 @@ class Arrays(Task):
             scores, targets = self.views(block)
             gaps = np.isnan(scores).any(axis=-1) | np.isnan(targets).any(axis=-1)
             gaps &= self.is_scored(block)
-            yield self.predictions, _in_each_row(gaps)[:, None]
+            yield self.predictions, in_each_row(gaps)[:, None]
 
     def empty_rows(self, block: Block) -> Mask:
-        return ~_in_each_row(self.is_scored(block))
+        return ~in_each_row(self.is_scored(block))
 
     def read(self, block: Block) -> Samples:
         return self.positions(block)
@@ -166,20 +158,6 @@ class Arrays(Task):
     def audit(self, seen: _Seen, losses: Sequence[Loss]) -> Iterator[Note]:
         refuse_other_white(seen.true, seen.predicted, self.targets.place)
         return self.scale.audit(seen) if self.scale else iter(())
-
-
-def _in_each_row(positions: Mask) -> Mask:
-    """Tell which rows have any of these positions."""
-    return np.asarray(positions.reshape(len(positions), -1).any(axis=1))
-
-
-def _unlike_targets(why: str, place: Place) -> InputError:
-    return Fault.WRONG_SHAPE(
-        f"this mask may not be that of the targets: {why}.",
-        "Save the arrays without it. Set the padding among the targets to -100, and add "
-        "--ignore-label=-100.",
-        place,
-    )
 
 
 @record

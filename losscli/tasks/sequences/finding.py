@@ -13,14 +13,14 @@ from losscli.roles.evidence import Candidates, Evidence
 from losscli.roles.words import name_of
 from losscli.tables.block import Field
 from losscli.tables.head import ArrayCell, Column
-from losscli.tables.selection import named, undecided, with_usual_name
+from losscli.tables.selection import undecided, with_usual_name
 from losscli.tables.values import number_of
 from losscli.tasks.classes.entities import is_tag, mark_entities
+from losscli.tasks.masking import marks_positions, masks_in
 from losscli.tasks.matching import Finder, Query
 from losscli.tasks.sequences.lists import Lists, class_named, spelling
-from losscli.tasks.sequences.task import Sequences
+from losscli.tasks.sequences.task import SequenceMask, Sequences
 
-_MASKS = ("decoder_attention_mask", "attention_mask")
 _TRIED_CELLS = 3  # which show cheaply that a column holds no lists
 _NUMBER_SIGNS = "+-.0123456789"
 
@@ -66,8 +66,8 @@ def match(query: Query) -> Sequences | None:
     other = _only([b for a, b in pairs], "target", evidence.targets)
     names = tuple(map(spelling, options.classes or ()))
     ignored = tuple(class_named(spelling(label), names) for label in options.ignore_label)
-    heads = evidence.targets.head, evidence.predictions.head
-    masks = [c for name in _MASKS for head in heads for c in named(head.columns, name)]
+    masks = masks_in(query, [*own.field.columns, *other.field.columns])
+    words = filter(evidence.holds_tags, evidence.targets.head.data)
     return Sequences(
         predictions=own.field,
         targets=other.field,
@@ -79,8 +79,8 @@ def match(query: Query) -> Sequences | None:
         separator=options.tag_separator,
         ignored=ignored,
         positive=options.positive and class_named(spelling(options.positive), names),
-        mask=_field_of(masks[:1]) if masks else None,
-        words=tuple(filter(evidence.holds_tags, heads[0].data)) if evidence.is_one_file else (),
+        masks=tuple(SequenceMask(_field_of([x.column]), x.meaning, x.is_doubtful) for x in masks),
+        words=tuple(words) if evidence.is_one_file else (),
     )
 
 
@@ -116,7 +116,7 @@ def _choices(query: Query, is_stated: bool) -> tuple[list[_Candidate], list[_Can
     def among(side: Candidates, columns: Sequence[Column]) -> list[_Candidate]:
         is_matrix = not query.evidence.is_one_file and not has_names([c.name for c in side.columns])
         whole = side.chosen or (tuple(side.columns) if is_matrix else ())
-        each = [whole] if whole else [(column,) for column in columns if column.name not in _MASKS]
+        each = [whole] if whole else [(c,) for c in columns if not marks_positions(c)]
         return list(filter(None, map(candidate, each)))
 
     worded = [column for column in own.columns if name_of(column.name).hints_at_prediction]

@@ -4,7 +4,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,9 +32,18 @@ from losscli.tasks.classes.entities import (
     require_whole_entities,
 )
 from losscli.tasks.classes.labels import SeenLabels
+from losscli.tasks.masking import NO_MASK, Meaning, unclear_mask
 from losscli.tasks.sequences.lists import Lists, class_named
 
 _PADDING = frozenset({"-100", "<pad>", "[pad]"})
+
+
+class SequenceMask(NamedTuple):
+    """A list of flags in each row, with 0 for a position that is left out."""
+
+    field: Field
+    meaning: Meaning
+    is_doubtful: bool  # so it is heeded only where it looks like padding on the right
 
 
 @record
@@ -51,12 +60,12 @@ class Sequences(Task):
     separator: str | None
     ignored: tuple[str, ...]  # the targets that mark positions to leave out
     positive: str | None
-    mask: Field | None  # the attention mask, which shows padding
+    masks: tuple[SequenceMask, ...]
     words: tuple[Column, ...]  # other lists, which are no ids though they may all differ
 
     @property
     def fields(self) -> list[Field]:
-        return [*super().fields, *filter(None, [self.mask])]
+        return [*super().fields, *(mask.field for mask in self.masks)]
 
     @property
     def spoken_for(self) -> list[Column]:
@@ -71,7 +80,7 @@ class Sequences(Task):
         return "labels"
 
     def options_used(self, measure: Measure) -> set[str]:
-        used = {"classes", "from_", "tag_separator"}
+        used = {"classes", "from_", "mask", "tag_separator"}
         return used if measure.has_rows or self.has_entities else used | {"positive"}
 
     def settled(self, measure: Measure, notes: list[Note]) -> Loss:
@@ -127,13 +136,13 @@ class Sequences(Task):
         return _SequencePositions(self, block, sizes, np.flatnonzero(is_scored), inputs, seen=seen)
 
     def _lists(self, block: Block, field: Field) -> Lists:
-        if field.numeric:
-            lists = Lists.of_matrix(block[field])
-        else:
-            lists = Lists.of_cells(block[field].to_pylist(), self.separator)
-        if field is self.mask:
-            return lists
+        lists = self._lists_as_written(block, field)
         return lists._replace(labels=[class_named(label, self.names) for label in lists.labels])
+
+    def _lists_as_written(self, block: Block, field: Field) -> Lists:
+        if field.numeric:
+            return Lists.of_matrix(block[field])
+        return Lists.of_cells(block[field].to_pylist(), self.separator)
 
     def _whole_lists(self, block: Block, field: Field) -> Lists:
         lists = self._lists(block, field)
@@ -164,22 +173,34 @@ class Sequences(Task):
         )
 
     def _is_scored(self, block: Block, true: Lists) -> Mask:
-        """Tell which positions are neither ignored nor padding."""
+        """Tell which positions are neither ignored nor left out by a mask."""
         is_wanted = ~true.is_among(self.ignored)
-        if self.mask is None:
-            return is_wanted
-        mask = self._lists(block, self.mask)
-        is_padding = mask.is_among(["0", "false"])
-        fits = mask.sizes == true.sizes
-        is_unclear = ~fits & (true.sizes >= 0) & (np.bincount(mask.rows, is_padding, len(fits)) > 0)
-        if is_unclear.any() and not self.ignored:
+        is_scored = is_wanted.copy()
+        for mask in self.masks:
+            is_scored &= self._left_in(block, mask, true, is_wanted)
+        return is_scored
+
+    def _left_in(self, block: Block, mask: SequenceMask, true: Lists, is_wanted: Mask) -> Mask:
+        """Tell which positions one mask leaves in."""
+        flags = self._lists_as_written(block, mask.field)
+        is_zero, fits = flags.is_among(["0", "false", "False"]), flags.sizes == true.sizes
+        has_zeros = np.bincount(flags.rows, is_zero, block.rows) > 0
+        is_unlike = ~fits & (true.sizes >= 0) & has_zeros
+        if is_unlike.any() and not (self.ignored and mask.meaning is Meaning.PADDING):
             raise Fault.WRONG_SHAPE(
                 "this mask may not be that of the targets: its length is not theirs.",
-                "Save the sequences without it, and name any padding with --ignore-label.",
-                block.place(self.mask, arrays.first(is_unclear)),
+                f"Add --mask {NO_MASK}, and name any padding with --ignore-label.",
+                block.place(mask.field, arrays.first(is_unlike)),
             )
-        is_wanted[fits[true.rows]] &= ~is_padding[fits[mask.rows]]
-        return is_wanted
+        is_kept = np.ones(len(is_wanted), bool)
+        is_kept[fits[true.rows]] = ~is_zero[fits[flags.rows]]
+        if mask.is_doubtful:
+            is_first = np.diff(true.rows, prepend=-1) > 0
+            is_no_padding = np.where(is_first, ~is_kept, is_kept & ~np.roll(is_kept, 1))
+            unclear = np.intersect1d(true.rows[is_no_padding], true.rows[is_wanted & ~is_kept])
+            if len(unclear):
+                raise unclear_mask(mask.field.columns[0], block.place(mask.field, int(unclear[0])))
+        return is_kept
 
     def _refusal_of(self, label: str, is_target: bool) -> InputError | None:
         """Return the refusal of a label that cannot be a position's class."""

@@ -1,38 +1,20 @@
 """The masks beside lists of log-probabilities, and which entries they leave in."""
 
 from collections.abc import Sequence
-from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
 
 from losscli.core import arrays
-from losscli.core.errors import Fault, Place
+from losscli.core.errors import Fault
 from losscli.core.inputs import Integers, Mask
-from losscli.core.names import usual_form
 from losscli.core.records import record
 from losscli.tables.block import Block, Field, Form, Locator
-from losscli.tables.head import ArrayCell, Column, Head
-from losscli.tables.tokens import is_mask
+from losscli.tables.head import ArrayCell, Column
 from losscli.tables.values import number_of, vector_of
+from losscli.tasks.masking import RENAME, Meaning, masks_in
+from losscli.tasks.matching import Query
 from losscli.tasks.tokens.padding import UNPADDED, Lists
-
-_OF_PADDING = frozenset({"attention", "attn"})
-_OF_SCORED_TOKENS = frozenset(
-    {"action", "answer", "assistant", "completion", "label", "labels", "loss", "response", "target"}
-)
-_NEUTRAL = frozenset({"mask", "masks", "token", "tokens", "valid"})
-_RENAME = (
-    "Call it attention_mask if its 0s are padding, or loss_mask if its 1s are the tokens to score."
-)
-
-
-class Meaning(Enum):
-    """What a 0 in a mask stands for, as far as its name shows."""
-
-    PADDING = auto()  # so the token after it has no true context, and is left out too
-    UNSCORED = auto()  # a real token, as of a prompt, so the one after it counts
-    EITHER = auto()
 
 
 class Unmasked(NamedTuple):
@@ -75,7 +57,7 @@ class TokenMask:
             is_in_doubt = np.zeros(len(rows), bool)
             is_in_doubt[entries] = follows_zero & ~np.isnan(lists.values[entries])
             problem = "does not show whether the first token after its 0s is to be scored."
-            self._refuse(lists.totals(is_in_doubt) > 0, locate, problem, _RENAME)
+            self._refuse(lists.totals(is_in_doubt) > 0, locate, problem, RENAME)
         is_kept[entries[follows_zero]] = False
 
         # Nulls on the left may all be padding, or begin with the token that has no context.
@@ -129,38 +111,15 @@ def unmasked(masks: Sequence[TokenMask], lists: Lists, block: Block, locate: Loc
     return Unmasked(is_kept, is_masked, firsts)
 
 
-def masks_beside(lists: Column, heads: Sequence[Head]) -> tuple[TokenMask, ...]:
-    """Find the masks. One such as `padding_mask`, whose 1s may mean the opposite, is no help."""
-    found: dict[str, Column] = {}
-    for column in (c for head in heads for c in head.columns if is_mask(c) and c.parts):
-        found.setdefault(usual_form(column.name), column)
-    if "decoder_attention_mask" in found:
-        found.pop("attention_mask", None)  # the encoder's
+def masks_beside(lists: Column, query: Query) -> tuple[TokenMask, ...]:
+    """Find the masks of a column of log-probabilities."""
     masks = []
-    for name, column in found.items():
-        meaning = _meaning_of(name)
-        if meaning:
-            field = Field((column,), numeric=True, form=Form.LOG_PROBABILITIES)
-            is_beside = column in heads[0].columns
-            starts_at_second = _starts_at_second_token(lists, column) if is_beside else None
-            masks.append(TokenMask(field, meaning, starts_at_second))
-    if found and not masks:
-        column = next(iter(found.values()))
-        raise Fault.UNCLEAR_COLUMN(
-            f"nothing shows whether {column.title} marks the tokens to score, or the others.",
-            f"{_RENAME} Otherwise invert it first, or save the file without it.",
-            Place(column.file),
-        )
+    for column, meaning, _ in masks_in(query, [lists]):
+        field = Field((column,), numeric=True, form=Form.LOG_PROBABILITIES)
+        is_beside = column in query.evidence.predictions.head.columns
+        starts_at_second = _starts_at_second_token(lists, column) if is_beside else None
+        masks.append(TokenMask(field, meaning, starts_at_second))
     return tuple(masks)
-
-
-def _meaning_of(name: str) -> Meaning | None:
-    words = set(name.split("_")) - _NEUTRAL
-    if not words:
-        return Meaning.EITHER
-    if words & _OF_PADDING and words <= _OF_PADDING | _OF_SCORED_TOKENS | {"decoder"}:
-        return Meaning.PADDING
-    return Meaning.UNSCORED if words <= _OF_SCORED_TOKENS else None
 
 
 def _starts_at_second_token(lists: Column, mask: Column) -> bool | None:

@@ -72,7 +72,7 @@ class Tokens(Task):
         return self.wording is not None and self.wording.columns == self.predictions.columns
 
     def options_used(self, measure: Measure) -> set[str]:
-        return {"from_", "text"} if self.text else {"from_"}
+        return {"from_", "mask", "text"} if self.text else {"from_", "mask"}
 
     def settled(self, measure: Measure, notes: list[Note]) -> Loss:
         measure.loss.of_tokens(np.empty(0))  # refuses a loss that needs the other classes too
@@ -255,7 +255,7 @@ def _tokens_in(column: Column, query: Query) -> Tokens:
         text=Field((texts[0],), numeric=True, form=Form.BYTES) if counts_bytes else None,
         tokens=Field.text(tokens[0]) if tokens and options.shows_positions else None,
         wording=Field.text(wording[0]) if wording and options.compares_models else None,
-        masks=masks_beside(column, [head, query.evidence.targets.head]),
+        masks=masks_beside(column, query),
         has_true_zeros=bool(options.from_) or bool(responses),
         companions=tuple(companions),
     )
