@@ -9,6 +9,31 @@ _IN_TEXTBOOKS = {
     "softmax": "The softmax loss is cross-entropy: use --loss cross-entropy.",
     "squaredhinge": "For the squared hinge, use --loss hinge:power=2.",
 }
+# Patterns of names, each with what to write. A group of the pattern may stand in that.
+_OTHERWISE_SPELT = {
+    r"m(ean)?-?iou": "Use iou:average=macro, the mean over the classes.",
+    r"iou-score|jaccard-(index|score)": "Use iou.",
+    r"dice-(score|coef.*)": "Use dice.",
+    r"top-?(\d+)(-acc.*)?": r"Use accuracy@\1.",
+    r"acc@(\d+)": r"Use accuracy@\1.",
+    r"top-?k(-acc.*)?": "Use accuracy@K, as in accuracy@5.",
+    r"matthews.*|mcc-score": "Use mcc.",
+    r"(cohens?-)?kappa-score|cohens-kappa": "Use kappa.",
+    r"qwk|quadratic(-weighted)?-kappa": "Use kappa:weights=quadratic.",
+    r"(pearson|spearman).+": r"Use \1.",
+    r"sensitivity|tpr": "Use recall.",
+    r"specificity|tnr": "It is the negative class's recall, which recall lists by class.",
+    r"gini": "The Gini coefficient is 2 * roc-auc - 1.",
+}
+
+
+def spelling_of(name: str) -> str:
+    """Say how to write a score that is offered in another form; nothing if it is not."""
+    for pattern, advice in _OTHERWISE_SPELT.items():
+        found = re.fullmatch(pattern, name)
+        if found:
+            return found.expand(advice)
+    return ""
 
 
 def advice_on(name: str, declarations: Iterable[type[Loss]]) -> str:

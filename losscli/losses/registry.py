@@ -19,10 +19,8 @@ _MODULE_OF = {name: module for module, names in BUILT_IN.items() for name in nam
 _BUILT_IN: dict[str, type[Loss]] = {}  # those whose modules have been imported
 _PLUGINS: dict[str, type[Loss]] = {}
 _NOT_OFFERED = re.compile(
-    r"(rmsse|bleu|rouge.*|meteor|chrf|[cw]er|m?iou|dice"
-    r"|jaccard|mcc|matthews.*|(cohen-)?kappa|specificity|f[02-9][\d.]*|f-?beta|top-?(k|\d+).*|pearson.*"
-    r"|spearman.*|kendall.*|triplet.*|ctc|psnr|ssim|fid|gini|explained-variance"
-    r"|max-error|hamming|.*@.*)(-score|-loss)?"
+    r"(rmsse|bleu|rouge.*|meteor|chrf|[cw]er|f[02-9][\d.]*|f-?beta|kendall.*|triplet.*|ctc|psnr"
+    r"|ssim|fid|explained-variance|max-error|.*@.*)(-score|-loss)?"
 )
 _ACRONYM = re.compile(r"\w{1,3}|\w{,3}[aclps]e")  # one letter makes it another measure
 
@@ -130,13 +128,15 @@ def find(given: str) -> type[Loss]:
 
 def _unknown(given: str) -> InputError:
     """Return the refusal of a name, with the spec that it stands for elsewhere, or the nearest."""
-    from losscli.losses.other_names import advice_on
+    from losscli.losses.other_names import advice_on, spelling_of
 
     name, advice = _normal(given), advice_on(given, declarations())
     stem = re.sub("-(score|loss)$", "", name)
     if advice:
         namesake = suggestion(stem, _names(), 1)
         return Fault.BAD_LOSS(f"there is no loss called {quoted(given)}.{namesake}", advice)
+    if spelling := spelling_of(name):
+        return Fault.BAD_LOSS(f"there is no loss called {quoted(given)}.", spelling)
     if name.startswith("cosine"):
         problem = f"{name} is not offered. The loss cosine is 1 less the cosine similarity."
     elif re.fullmatch(r"ap|au-?prc?|pr-?auc|auc-?pr", name):

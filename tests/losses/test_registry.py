@@ -59,6 +59,11 @@ def test_at_is_short_for_k():
     ("typed", "advice"),
     [
         ("softmax", "use --loss cross-entropy."),
+        ("mIoU", "iou:average=macro"),
+        ("top-5", "Use accuracy@5."),
+        ("top3_accuracy", "Use accuracy@3."),
+        ("dice-score", "Use dice."),
+        ("qwk", "kappa:weights=quadratic"),
         ("softmax-loss", "use --loss cross-entropy."),
         ("squared-hinge", "use --loss hinge:power=2."),
         ("CrossEntropyLoss", "use --loss cross-entropy."),
