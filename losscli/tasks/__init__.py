@@ -31,7 +31,9 @@ def _numbers_named(pattern: str) -> Callable[[Column, Kind], bool]:
     return lambda column, kind: not kind.has_classes and bool(re.search(pattern, column.name, re.I))
 
 
-def _has_log_probabilities(column: Column, _: Kind) -> bool:
+def _has_log_probabilities(column: Column, kind: Kind) -> bool:
+    if kind.has_classes and column.parts and not (column.numbers > 0).any():
+        return True
     return any("logprob" in text.lower() for text in (column.name, *column.cells[:_FIRST_CELLS]))
 
 

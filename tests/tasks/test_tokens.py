@@ -196,3 +196,26 @@ def test_a_classifiers_scores_come_before_its_tokens(cli):
     rows = [{"label": y, "prob": p, "token_logprobs": [-1.5]} for y, p in ((1, 0.8), (0, 0.4))]
     value = cli("compute -l ce d.jsonl -f value", {"d.jsonl": lines(*rows)}).json
     assert value == pytest.approx(-math.log(0.8 * 0.6) / 2)
+
+
+@pytest.mark.parametrize(("name", "options"), [("logprobs", {}), ("lp", {"pred": "lp"})])
+def test_another_name_needs_no_option_that_vouches_for_zeros(name, options):
+    def loss(*rows):
+        return losscli.compute(predictions={name: list(rows)}, loss="ce", **options).value
+
+    assert loss([-0.25, -0.25, -2.5], [-1.0]) == 1
+    with pytest.raises(losscli.InputError, match="padded"):
+        loss([-1.0, -2.0, -1.0, -3.0], [-1.0, 0.0, 0.0, 0.0])
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"logprobs": [[-0.7, -0.7], [-0.1, -2.4]]},
+        {"logprobs": [[-0.1, -0.2, -0.9], [-0.3, -0.1]], "answer": [0, 1]},
+    ],
+    ids=["classes without targets", "choices"],
+)
+def test_log_probabilities_of_classes_are_not_taken_for_tokens(columns):
+    with pytest.raises(losscli.InputError):
+        losscli.compute(predictions=columns, loss="ce")

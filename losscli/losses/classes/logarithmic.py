@@ -380,7 +380,7 @@ class BitsPerByte(Loss):
     def evaluate(self, inputs: Inputs) -> Floats:
         raise Fault.BAD_LOSS(
             "bits-per-byte needs token log-probabilities and their text, not class scores.",
-            "See --from token-logprobs and --text. For bits a position, use cross-entropy:base=2.",
+            "Save those as token_logprobs and text. For bits a position, use cross-entropy:base=2.",
         )
 
     def steps(self, sample: Inputs) -> Iterator[Step]:

@@ -1,5 +1,6 @@
 """Token log-probabilities, which need no targets: each is that of the token that came."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import KW_ONLY
@@ -16,13 +17,15 @@ from losscli.core.records import record
 from losscli.losses.base import Loss
 from losscli.losses.measure import Measure
 from losscli.roles.assignment import Role, Roles
+from losscli.roles.score_sets import SUM_TOLERANCE
+from losscli.roles.words import name_of
 from losscli.tables.block import Block, Field, Form
 from losscli.tables.checks import Cells
-from losscli.tables.head import Column
+from losscli.tables.head import ArrayCell, Column
 from losscli.tables.responses import completion_of
 from losscli.tables.selection import named, no_such_column, undecided, with_usual_name
 from losscli.tables.tokens import is_mask
-from losscli.tables.values import literal_of, tags_of
+from losscli.tables.values import literal_of, number_of, tags_of, vector_of
 from losscli.tasks.base import Positions, Samples, Task, missing_at
 from losscli.tasks.matching import Finder, Query, task_for
 from losscli.tasks.same_texts import require_same_texts
@@ -30,6 +33,7 @@ from losscli.tasks.tokens.masks import TokenMask, masks_beside, unmasked
 from losscli.tasks.tokens.padding import Lists, Zeros, padding_at
 
 _FIRST_CELLS = 20  # a few responses may be tool calls or failures
+_LOG_PROBABILITIES = re.compile(r"log[-_ ]?p(rob|s?$)", re.IGNORECASE)
 _PADDING = -100
 _UNKNOWN = -9999  # what OpenAI's API returns for a token that is not among the likeliest
 
@@ -223,11 +227,38 @@ def _column(query: Query) -> Column | None:
     if not is_said and (options.from_ or options.target or query.kind != kinds.PROBABILITIES):
         return None
     found = named(columns, "token_logprobs") or list(filter(_holds_completions, columns))
+    if not (found or is_said):
+        found = _unnamed_tokens(query)
     if is_said and not found:
         found = list(own.chosen) or [c for c in columns if c.parts and not is_mask(c)]
     if len(found) > 1 or (is_said and not found):
         raise undecided(own.head, "log-probabilities", own.option, found)
     return found[0] if found else None
+
+
+def _unnamed_tokens(query: Query) -> list[Column]:
+    """Return lists such as `logprobs`, or that of --pred, where they cannot be of classes.
+
+    They then need no --from, which would also take their zeros for true.
+    """
+    evidence, own = query.evidence, query.evidence.predictions
+    has_target = any(name_of(c.name).hints_at_target for c in own.columns if not is_mask(c))
+    if has_target or not evidence.is_one_file or len(own.chosen) > 1:
+        return []
+    columns = own.chosen or [c for c in own.columns if _LOG_PROBABILITIES.search(c.name)]
+    return [column for column in columns if column.parts and _cannot_be_classes(column)]
+
+
+def _cannot_be_classes(column: Column) -> bool:
+    """Tell whether no entry is above 0, and some list's probabilities add up to well over 1."""
+    if name_of(column.name).says_logit or any(column.parts or ()):
+        return False
+    cells = column.present[:_FIRST_CELLS]
+    lists = [cell.values if isinstance(cell, ArrayCell) else vector_of(cell) for cell in cells]
+    rows = [np.array(list(map(number_of, each)), float) for each in lists if each is not None]
+    if any((row > 0).any() for row in rows):
+        return False
+    return any(np.nansum(np.exp(row)) > 1 + SUM_TOLERANCE for row in rows)
 
 
 def _tokens_in(column: Column, query: Query) -> Tokens:
