@@ -153,3 +153,13 @@ def test_repeated_hot_targets_are_not_scores(cli, loss):
     files = {"p": "id,cat,dog,p_cat,p_dog\n1,1,0,.8,.2\n", "t": "id,cat,dog\n1,1,0\n2,0,1\n"}
     value = cli(f"compute -l {loss} p t --subset -f value", files).json
     assert value == pytest.approx(-math.log(0.8))
+
+
+@pytest.mark.parametrize(
+    ("labels", "birds", "repeats"),
+    [("cat dog cat", "1 0 2", 1), ("0 1 0", "1 0 2", 1), ("cat dog cat", "1 0 -1", 20)],
+)
+def test_a_class_of_whole_numbers_is_not_lost(cli, labels, birds, repeats):
+    rows = zip(labels.split(), ["2.5,0.3", "0.1,1.5", "1.2,0.4"], birds.split(), strict=True)
+    text = "label,cat,dog,bird\n" + "".join(",".join(row) + "\n" for row in rows) * repeats
+    assert "Try: --pred cat,dog,bird" in cli("compute -l ce d.csv", {"d.csv": text}).refusal

@@ -22,13 +22,12 @@ from losscli.roles.vetoes import is_bookkeeping
 from losscli.roles.words import MEASUREMENTS, name_of
 from losscli.stats.agreement import correlation
 from losscli.tables.block import Field
-from losscli.tables.head import Column, Head
+from losscli.tables.head import Column
 
 _NOT_CLASSES = PREDICTIONS | SCORES | TARGETS | BOOKKEEPING
 _MOST_COMPARED = 50
 _FAR_LARGER = 5  # than any score of a class that the labels name
 _OFTEN = 0.25
-_TYPED_ROWS = 2  # in a file, where whole numbers are more often a feature
 
 
 class ScoreSet(NamedTuple):
@@ -60,8 +59,7 @@ def score_sets(evidence: Evidence, spare: Columns, normalizes: bool) -> Iterator
         if not is_whole:
             scores = next((run for run in runs if named <= set(run)), scores)
         is_proven = is_whole or scores in runs
-        may_lack_class = _may_be_typed(own.head) and not is_proven
-        rounds = [c for c in strays if may_lack_class and _may_be_round_score(c, scores)]
+        rounds = [c for c in strays if not is_proven and _may_be_round_score(c, scores)]
         if rounds:
             wider = [column for column in members if column in scores or column in rounds]
             yield ScoreSet(_claim(evidence, wider, "the labels name them"), is_sure=False)
@@ -103,6 +101,10 @@ def all_numbers(evidence: Evidence, spare: Columns, normalizes: bool) -> Iterato
         basis = Basis.STRUCTURE if is_named else Basis.LEFTOVER
         yield ScoreSet(Claim(scores, basis, "no other is left"))
     elif target and len(scores) == len(target.classes) and evidence.fit(scores) is Fit.FOLLOWS:
+        rounds = [c for c in strays if not sum_to_one(scores) and _may_be_round_score(c, scores)]
+        if rounds:
+            wider = [column for column in numeric if column in scores or column in rounds]
+            yield ScoreSet(Claim(wider, Basis.LEFTOVER, "no other is left"), is_sure=False)
         yield ScoreSet(Claim(scores, Basis.LEFTOVER, "no other is like a class"), is_sure=False)
 
 
@@ -172,17 +174,20 @@ def _strays(columns: Columns, named: Collection[Column]) -> set[Column]:
     return {c for c in columns if c not in named and c.present and is_stray(c)}
 
 
-def _may_be_typed(head: Head) -> bool:
-    """Tell whether rows are so few that all of a class's scores may well be whole numbers."""
-    return head.rows <= _TYPED_ROWS or (head.is_in_memory and head.rows < FEW_ROWS)
-
-
 def _may_be_round_score(column: Column, scores: Columns) -> bool:
-    """Tell whether a column of whole numbers has the name and the size of a class's scores."""
+    """Tell whether a column of whole numbers may be a class's scores, by its name and its size.
+
+    In many rows it is rather a count, unless it is never positive or has a sign, or the other
+    scores are often whole too.
+    """
     is_named_otherwise = is_bookkeeping(column) or usual_form(column.name) in _NOT_CLASSES
-    if is_named_otherwise or column.has_fractions:
+    if is_named_otherwise or column.has_fractions or not scores:
         return False
-    return _size(column) <= _FAR_LARGER * max(map(_size, scores), default=0)
+    if _size(column) > _FAR_LARGER * max(map(_size, scores)):
+        return False
+    is_unlike_count = (column.numbers < 0).any() or not (column.numbers > 0).any()
+    are_rounded = (Field.numbers(*scores).sample % 1 == 0).mean() > _OFTEN
+    return bool(len(column.cells) < FEW_ROWS or is_unlike_count or are_rounded)
 
 
 def _size(column: Column) -> float:
