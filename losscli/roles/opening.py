@@ -19,6 +19,7 @@ from losscli.tables.head import Head, head_rows
 from losscli.tables.opening import open_table
 from losscli.tables.stream import is_descriptor
 from losscli.tables.table import Table
+from losscli.tables.values import number_of
 
 
 def open_tables(
@@ -35,6 +36,8 @@ def open_tables(
         from losscli.rows.series import aligned
 
         sources = aligned(sources, options.by_order, notes)
+    if has_target_file and not options.column_names:
+        sources = _with_lists_as_cells(sources)
     tables = _opened(sources, options)
     if not options.selects_by_position:
         tables = [table.as_vectors() for table in tables]
@@ -58,6 +61,28 @@ def open_tables(
     if options.given_columns:
         settled[owner] = _extended(settled[owner], targets, list(sources.values())[owner], options)
     return settled, [*notes, *_idle_file_options(heads, options)]
+
+
+def _with_lists_as_cells(sources: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Make one cell of each row's list of names, unless the rows may be ids with their labels."""
+    lists = {name: rows for name, rows in sources.items() if _lists_names(rows)}
+    every = [row for rows in lists.values() for row in rows]
+    are_ragged = any(len(set(map(len, rows))) > 1 for rows in lists.values())
+    firsts = {row[0] for row in every if row}
+    if not are_ragged and all(firsts.isdisjoint(row[1:]) for row in every):
+        return sources
+    return {**sources, **{name: {"": list(map(list, rows))} for name, rows in lists.items()}}
+
+
+def _lists_names(source: Any) -> bool:
+    """Tell whether data in memory is a list of lists that hold only words."""
+
+    def is_word(entry: Any) -> bool:
+        return isinstance(entry, str) and number_of(entry) is None
+
+    return isinstance(source, list | tuple) and all(
+        isinstance(row, list | tuple) and all(map(is_word, row)) for row in source
+    )
 
 
 def _extended(table: Table, targets: Any, as_aligned: Any, options: RoleOptions) -> Table:

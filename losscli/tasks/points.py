@@ -15,6 +15,7 @@ from losscli.core.notes import Note
 from losscli.core.records import record
 from losscli.losses.base import Loss
 from losscli.roles.assignment import Assignment, assign
+from losscli.roles.evidence import FEW_ROWS
 from losscli.roles.outputs import pair_outputs
 from losscli.roles.predictions import PredictionSearch, Shapes
 from losscli.tables.block import Block, Field
@@ -43,6 +44,7 @@ class Points(Task):
     _: KW_ONLY
     targets: Field
     has_other_numbers: bool  # in the predictions' file
+    may_hold_keys: bool  # among its columns, such as an id or a time
 
     def read(self, block: Block) -> PlainRows:
         predictions = finite_numbers(block, self.predictions)
@@ -50,7 +52,7 @@ class Points(Task):
         seen = None
         if len(self.names) > 1:
             targets = targets[:, self.order.positions]
-            if not self.roles.prediction.is_stated:
+            if self.may_hold_keys:
                 balances = _fingerprints(predictions) - _fingerprints(targets)
                 seen = _Seen(block.rows, (predictions != targets).sum(axis=0), balances)
         return PlainRows(self, block, Inputs(predictions, targets, self.names), seen=seen)
@@ -110,7 +112,17 @@ def points_of(found: Assignment, notes: list[Note]) -> Points:
         )
     )
     has_others = bool(own.without(predicted.columns).numeric)
-    return Points.of(found, names=names, order=order, has_other_numbers=has_others)
+    may_hold_keys = not (found.roles.prediction.is_stated or _is_typed_matrix(own.head))
+    return Points.of(
+        found, names=names, order=order, has_other_numbers=has_others, may_hold_keys=may_hold_keys
+    )
+
+
+def _is_typed_matrix(head: Head) -> bool:
+    """Tell a few bare rows in memory, whose columns may be equal by chance, from numbered rows."""
+    is_bare = head.is_in_memory and not any(column.name for column in head.columns)
+    is_numbered = head.rows > 1 and head.columns[0].counts_rows
+    return is_bare and head.rows < FEW_ROWS and not is_numbered
 
 
 def _shapes(query: Query, forecasts: Sequence[Forecast], search: PredictionSearch) -> Shapes:

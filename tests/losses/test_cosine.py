@@ -32,3 +32,8 @@ def test_rows_that_are_not_vectors_are_refused(shape):
         losscli.compute(
             predictions=PREDICTED.reshape(shape), targets=TRUE.reshape(shape), loss="cosine"
         )
+
+
+def test_typed_vectors_may_share_an_entry(cli):
+    found = cli("compute -l cosine [[1,2]] [[1,3]] -f value").json
+    assert found == pytest.approx(1 - 7 / 50**0.5)

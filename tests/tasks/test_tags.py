@@ -69,3 +69,18 @@ def test_a_list_that_repeats_a_name_is_a_sequence():
 )
 def test_refusals(cli, loss, text, message):
     assert message in cli(f"compute -l {loss} d.csv", {"d.csv": text}).refusal
+
+
+@pytest.mark.parametrize(
+    ("predicted", "true", "f1"),
+    [
+        ([["a", "b"], ["c"]], [["a"], ["c", "b"]], 2 / 3),
+        ([["a", "b"], []], [("a", "c"), ("b", "c")], 1 / 3),
+        ([["a", "b"], ["c", "a"]], [["b", "a"], ["c", "b"]], 3 / 4),
+        ([["id1", "a"], ["id2", "b"]], [["id2", "a"], ["id1", "a"]], 1 / 2),
+        ([["B-PER", "O"], ["O"]], [["B-PER", "O"], ["B-LOC"]], 2 / 3),
+    ],
+)
+def test_bare_lists_of_names_are_tags(predicted, true, f1):
+    result = losscli.compute(predictions=predicted, targets=true, loss="f1:average=micro")
+    assert result.value == pytest.approx(f1)
