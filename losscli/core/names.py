@@ -28,6 +28,7 @@ BOOKKEEPING = frozenset({
     "cross_entropy", "entropy", "epoch", "fold", "log_loss", "loss", "sample_weight", "weight",
 })  # fmt: skip
 IDS = frozenset({"id", "idx", "index"})
+MODELS = frozenset({"model", "model_id", "model_name"})  # of the column that names a row's model
 INDEXES = frozenset({"index_level_0", "row_ids", "row_names", "rownames", "unnamed:_0"})
 USUAL = TARGETS | PREDICTIONS | SCORES | IDS | INDEXES
 

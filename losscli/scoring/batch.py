@@ -112,6 +112,7 @@ def make_batch(plan: Plan, first_row: int, block: Block, tally: Tally) -> Batch 
     if not block.rows:
         return None
     samples = _read(plan, block, tally)
+    tally.answers = {number: each.answers(block) for number, each in enumerate(plan.poolings)}
     main, labels = samples[plan.main_key], _labels(plan, block)
     classes = labels  # of each position
     if isinstance(main, Positions):
@@ -180,12 +181,12 @@ def _left_out(plan: Plan, block: Block, tally: Tally) -> Mask:
 
 
 def _keys_among(plan: Plan, block: Block, is_wanted: Mask) -> tuple[Keys, ...] | None:
-    """Return the groups that some unread rows are in. Those of positions cannot be known."""
-    are_of_positions = plan.has_positions and not all(each.parts for each in plan.groups)
-    if are_of_positions or not (plan.groups and is_wanted.any()):
+    """Return the groups that some unread rows are in."""
+    if not (plan.groups and is_wanted.any()):
         return None
     rows = block.take(np.flatnonzero(is_wanted))
-    return Keys.each(_group_keys(plan, rows, None if plan.has_positions else _labels(plan, rows)))
+    classes = plan.main.true_classes(rows) if plan.has_positions else _labels(plan, rows)
+    return Keys.each(_group_keys(plan, rows, classes))
 
 
 def _ignored(plan: Plan, block: Block, tally: Tally) -> Mask:

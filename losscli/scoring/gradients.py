@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from statistics import NormalDist
-from typing import Protocol, Self, runtime_checkable
+from typing import Self
 
 import numpy as np
 
@@ -13,21 +12,11 @@ from losscli.core.inputs import Floats, Inputs
 from losscli.core.notes import Note, Remark
 from losscli.core.records import record
 from losscli.losses import gradients
-from losscli.losses.forecasts.predictive import Distributions
 from losscli.losses.measure import Measure
 from losscli.losses.steps import GRADIENT, Step, listing
-from losscli.roles.score_sets import ROUNDING
 from losscli.scoring.batch import Batch
 from losscli.scoring.job import Job
 from losscli.tasks.base import PlainRows, Samples, Task
-
-
-@runtime_checkable
-class _HoldsNormals(Protocol):
-    """A task whose two columns are a mean and a spread."""
-
-    spread_at: int
-    is_variance: bool
 
 
 @record
@@ -55,8 +44,7 @@ class Gradient:
                 "Save the predictions as a matrix, with a row for each position.",
                 Place(task.file),
             )
-        is_samples = task.has_spread and not isinstance(task, _HoldsNormals)
-        if is_samples or len(task.predicted) > 1 or not task.predictions.is_matrix:
+        if not task.has_gradient:
             raise self._not_offered()
 
     def _not_offered(self) -> InputError:
@@ -105,46 +93,20 @@ class Gradient:
     @np.errstate(all="ignore")
     def of_rows(self, inputs: Inputs, cells: Floats) -> Floats:
         """Return the gradient by `cells`, from which the task made `inputs`."""
-        values = gradients.gradient_of(self.measure.loss, inputs)
-        if isinstance(self.task, _HoldsNormals):
-            values = _by_normal(values, inputs, cells, self.task)
-        elif self._is_normalized:
-            mean = (values * inputs.predictions).sum(axis=1, keepdims=True)
-            values = (values - mean) / cells.sum(axis=1, keepdims=True)
-        elif not np.allclose(cells, inputs.predictions, rtol=0, atol=2 * ROUNDING):
-            raise self._not_offered()  # by a task that converts in some other way
+        values = self.task.by_cells(gradients.gradient_of(self.measure.loss, inputs), inputs, cells)
+        if values is None:
+            raise self._not_offered()
         return values[:, self._order] + 0.0
-
-    @property
-    def _is_normalized(self) -> bool:
-        return "normalize" in self.task.options_used(self.measure)
 
     def steps(self, sample: Inputs, cells: Floats) -> Iterator[Step]:
         """Work out one row's gradient by hand."""
         *earlier, last = gradients.gradient_steps(self.measure.loss, sample)
-        rule = self._chain_rule(sample)
+        rule = self.task.chain_rule(sample)
         if not rule:
             yield from (*earlier, last)
             return
         yield from (*earlier, replace(last, name="gradient before the chain rule"))
         yield listing(GRADIENT, self.columns, self.of_rows(sample, cells)[0], rule)
-
-    def _chain_rule(self, sample: Inputs) -> str:
-        """Say how the gradient by the inputs becomes that by the cells, if they differ."""
-        if self._is_normalized:
-            return "through --normalize, each less the sum of p * gradient, over the row's sum"
-        if not isinstance(self.task, _HoldsNormals):
-            return ""
-        rules = []
-        if sample.levels is not None:
-            rules.append(
-                "a quantile is mean + std * z, so sum them for the mean, and times z for std"
-            )
-        elif not isinstance(sample, Distributions):
-            rules.append("the loss takes the mean alone")
-        if self.task.is_variance:
-            rules.append("the variance gets that of std, over 2 * std")
-        return "; ".join(rules)
 
 
 def gradient_columns(job: Job, batch: Batch) -> Iterator[tuple[str, Floats]]:
@@ -164,18 +126,3 @@ def with_gradients(job: Job) -> Job:
     return replace(
         job, request=replace(job.request, has_gradients=True), notes=[*job.notes, *notes]
     )
-
-
-def _by_normal(values: Floats, inputs: Inputs, cells: Floats, task: _HoldsNormals) -> Floats:
-    """Go from the gradient by a normal, its quantiles or its mean to that by its two columns."""
-    if isinstance(inputs, Distributions):
-        by_mean, by_spread = values.T
-    elif inputs.levels is None:
-        by_mean, by_spread = values[:, 0], np.zeros(len(values))
-    else:
-        standard = np.array([NormalDist().inv_cdf(level) for level in inputs.levels[0]])
-        by_mean, by_spread = values.sum(axis=1), values @ standard
-    if task.is_variance:
-        deviations = np.sqrt(cells[:, task.spread_at])
-        by_spread = np.where(by_spread == 0, 0, by_spread / (2 * deviations))
-    return np.column_stack([by_mean, by_spread] if task.spread_at else [by_spread, by_mean])

@@ -22,6 +22,7 @@ from losscli.tasks.options import Options
 
 if TYPE_CHECKING:
     from losscli.scoring.history import History
+    from losscli.scoring.pooling import Pooling
 
 LossKey: TypeAlias = tuple[int, int]  # the positions of a model and of a measure
 
@@ -42,6 +43,7 @@ class Plan:
     notes: tuple[Note, ...]
     history: "History | None" = None
     per: Grouping | None = None  # whose groups of rows are the samples
+    poolings: tuple["Pooling", ...] = ()  # where a column may name several models
 
     @property
     def heads(self) -> tuple[Head, ...]:
@@ -116,6 +118,7 @@ class Plan:
         wanted += [part.field for part in self.per.parts] if self.per else []
         wanted += [Field.text(self.index)] if self.index else []
         wanted += self.history.fields if self.history else []
+        wanted += [each for pooling in self.poolings for each in pooling.fields]
         wanted += [Field.numbers(self.weight)] if self.weight else []
         files = {column: file for file, head in enumerate(self.heads) for column in head.columns}
         by_file: list[list[Field]] = [[] for _ in self.heads]

@@ -22,7 +22,7 @@ from losscli.rows.groupings import Grouping
 from losscli.scoring.files import Files, FirstRows, keeping_places
 from losscli.scoring.plan import LossKey, Plan, source_of
 from losscli.scoring.request import Request
-from losscli.scoring.row_checks import matching_of
+from losscli.scoring.row_checks import matching_of, poolings_of
 from losscli.scoring.uncertainty.relations import relations_of
 from losscli.tables.block import Field
 from losscli.tables.head import Head
@@ -81,6 +81,7 @@ def _plan(heads: Sequence[Head], rows: FirstRows) -> Plan:
         shown=select_among(files.searched, options.show or (), "--show"),
         notes=tuple(dict.fromkeys(notes)),
         per=files.per,
+        poolings=poolings_of(files, rows.sieves, list(tasks.values())),
     )
 
 

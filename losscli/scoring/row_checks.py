@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from losscli.core.names import TARGETS
+from losscli.core.names import MODELS, TARGETS, usual_form
 from losscli.roles.words import MEASUREMENTS, METRICS, name_of
 from losscli.rows.cross_checks import CrossCheck, Rule, copies_of, find_cross_checks
 from losscli.rows.ids import own_id
@@ -18,6 +19,9 @@ from losscli.tables.filtered import Sieve
 from losscli.tables.head import Column, Head
 from losscli.tables.selection import matching, with_usual_name
 from losscli.tasks.base import Task
+
+if TYPE_CHECKING:
+    from losscli.scoring.pooling import Pooling
 
 _ROUNDING = 1e-3  # of a number, that a copy of it may have lost
 
@@ -48,6 +52,37 @@ def matching_of(files: Files, sieves: tuple[Sieve, ...], tasks: Sequence[Task]) 
         sieves=sieves,
         group_keys=tuple(files.group_keys),
     )
+
+
+def poolings_of(
+    files: Files, sieves: Sequence[Sieve], tasks: Sequence[Task]
+) -> tuple["Pooling", ...]:
+    """Return a check for each column that may name several models, unless an option reads it."""
+    heads = files.heads[: files.target_file or None]
+    used = {c for task in tasks for each in task.fields for c in each.columns}
+    chosen = [each.column for sieve in sieves for each in sieve.conditions if each.operator == "="]
+    # A sample must lie in one group, so --per with --by on the models is refused in its own way.
+    keys = [part.column for each in filter(None, [*files.groups, files.per]) for part in each.parts]
+    if any(usual_form(column.name) in MODELS for column in (*chosen, *keys)):
+        return ()
+    found = [
+        (head, column)
+        for head in heads
+        for column in (*head.data, *head.folders)
+        if usual_form(column.name) in MODELS and column not in used
+        if not (column.has_fractions or column.parts or column.shape or column.is_unread)
+    ]
+    if not found or files.options.shows_positions:  # one row is explained
+        return ()
+    from losscli.scoring.pooling import Pooling
+
+    targets = tasks[0].targets.columns if tasks[0].targets else ()
+    target = next((column for column in targets if not (column.parts or column.shape)), None)
+    every = (
+        Pooling.of(column, [c for c in head.data if c not in used], target, files.per)
+        for head, column in found
+    )
+    return tuple(filter(None, every))
 
 
 def _identity(

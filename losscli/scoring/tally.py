@@ -50,6 +50,7 @@ class Tally:
     weight: float = 0
     id_hashes: list[Hashes] = field(default_factory=list)
     seen: dict[LossKey, Any] = field(default_factory=dict)  # by each distinct task, for its audit
+    answers: dict[int, Any] = field(default_factory=dict)  # for each of the plan's poolings
     labels: Counter[str] = field(default_factory=Counter)  # where --ignore-label may be misspelt
     presence: dict[LossKey, Presence] = field(default_factory=dict)
     weighed_classes: Counter[str] = field(default_factory=Counter)
@@ -61,6 +62,8 @@ class Tally:
 
 def audit(plan: Plan, tally: Tally) -> Iterator[Note]:
     """Refuse or remark on what only the whole of the files shows."""
+    for number, answers in tally.answers.items():
+        plan.poolings[number].refuse(answers)
     for first, task in plan.distinct_tasks.items():
         losses = [plan.measures[key[1]].loss for key in plan.tasks if plan.first_use[key] == first]
         yield from task.audit(tally.seen[first], losses)

@@ -22,6 +22,7 @@ from losscli.losses.measure import Measure
 from losscli.roles.assignment import Assignment, Roles
 from losscli.roles.guard import Rival
 from losscli.roles.outputs import OutputOrder, swapped_outputs
+from losscli.roles.score_sets import ROUNDING
 from losscli.tables.block import Block, Field
 from losscli.tables.head import Column
 from losscli.tables.selection import choosing
@@ -129,6 +130,10 @@ class Task(ABC):
         """Tell which rows have no position to score."""
         return np.zeros(block.rows, bool)
 
+    def true_classes(self, block: Block) -> Texts | None:
+        """Return the classes among the positions of rows that are left out, and so never read."""
+        return None
+
     @abstractmethod
     def read(self, block: Block) -> "Samples":
         """Validate rows that lack no value."""
@@ -143,6 +148,25 @@ class Task(ABC):
         """Yield other readings of rows from all over the file, for the guard to try."""
         if self.order.is_assumed and self.targets:
             yield from swapped_outputs(sample, self.predictions, self.targets, self.roles)
+
+    # Gradients
+
+    @property
+    def has_gradient(self) -> bool:
+        """Whether a loss's gradient can be taken back to one matrix of predictions."""
+        return len(self.predicted) == 1 and self.predictions.is_matrix and not self.has_spread
+
+    def by_cells(self, gradient: Floats, inputs: Inputs, cells: Floats) -> Floats | None:
+        """Turn a gradient by the inputs into that by the `cells` that `read` made them of.
+
+        A task that converts its cells must override this, or else it returns None.
+        """
+        is_unchanged = np.allclose(cells, inputs.predictions, rtol=0, atol=2 * ROUNDING)
+        return gradient if is_unchanged else None
+
+    def chain_rule(self, sample: Inputs) -> str:
+        """Say what `by_cells` does to one row's gradient, if it does anything."""
+        return ""
 
     # Describing
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +11,11 @@ import numpy as np
 from losscli.core import kinds
 from losscli.core.errors import Fault, InputError, Place, listed
 from losscli.core.fixes import Fix
-from losscli.core.inputs import Floats
+from losscli.core.inputs import Floats, Inputs
 from losscli.core.names import usual_form
 from losscli.core.records import record
 from losscli.losses.forecasts.normal import NORMALS, Normals
+from losscli.losses.forecasts.predictive import Distributions
 from losscli.roles.affixes import common, has_names
 from losscli.roles.assignment import with_targets
 from losscli.roles.evidence import FEW_ROWS, Evidence, is_on_scale
@@ -67,6 +69,36 @@ class NormalForecasts(DistributionTask):
             spreads.refuse(spreads.values == 0, problem, "Use crps, which allows it.")
         deviations = np.sqrt(spreads.values) if self.is_variance else spreads.values
         return Normals(np.column_stack([values[:, 1 - at], deviations]), targets, self.names)
+
+    @property
+    def has_gradient(self) -> bool:
+        return self.predictions.is_matrix
+
+    def by_cells(self, gradient: Floats, inputs: Inputs, cells: Floats) -> Floats:
+        """Go from the gradient by a normal, its quantiles or its mean to that by its columns."""
+        if isinstance(inputs, Distributions):
+            by_mean, by_spread = gradient.T
+        elif inputs.levels is None:
+            by_mean, by_spread = gradient[:, 0], np.zeros(len(gradient))
+        else:
+            standard = np.array([NormalDist().inv_cdf(level) for level in inputs.levels[0]])
+            by_mean, by_spread = gradient.sum(axis=1), gradient @ standard
+        if self.is_variance:
+            deviations = np.sqrt(cells[:, self.spread_at])
+            by_spread = np.where(by_spread == 0, 0, by_spread / (2 * deviations))
+        return np.column_stack([by_mean, by_spread] if self.spread_at else [by_spread, by_mean])
+
+    def chain_rule(self, sample: Inputs) -> str:
+        rules = []
+        if sample.levels is not None:
+            rules.append(
+                "a quantile is mean + std * z, so sum them for the mean, and times z for std"
+            )
+        elif not isinstance(sample, Distributions):
+            rules.append("the loss takes the mean alone")
+        if self.is_variance:
+            rules.append("the variance gets that of std, over 2 * std")
+        return "; ".join(rules)
 
 
 class _Pair(NamedTuple):

@@ -123,3 +123,11 @@ def test_whole_numbers_are_not_offered_as_logits(predictions, targets):
     with pytest.raises(losscli.InputError, match="whole numbers") as refusal:
         values(predictions, targets, "dice-loss")
     assert "logits" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("predictions", "loss"), [(HARD * 255, "dice"), (P, "iou"), (P, "dice-loss"), (P, "bce")]
+)
+def test_ignoring_the_foreground_is_refused(predictions, loss):
+    with pytest.raises(losscli.InputError, match="leaves only the class 0"):
+        values(predictions, TRUE * 255, loss, ignore_label=255)

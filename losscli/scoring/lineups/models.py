@@ -10,7 +10,15 @@ from losscli.core import kinds
 from losscli.core.errors import Fault, InputError, Place, listed
 from losscli.core.fixes import NO_FIX, Fix
 from losscli.core.kinds import Kind
-from losscli.core.names import PREDICTIONS, SCORES, TARGETS, is_id_name, label_key, usual_form
+from losscli.core.names import (
+    MODELS,
+    PREDICTIONS,
+    SCORES,
+    TARGETS,
+    is_id_name,
+    label_key,
+    usual_form,
+)
 from losscli.core.notes import Doubt, Note
 from losscli.losses.measure import Measure
 from losscli.roles.affixes import stems
@@ -290,7 +298,7 @@ def _could_predict(column: Column, target: Column) -> bool:
 
 
 def _model_columns(head: Head) -> list[Column]:
-    return [column for column in head.columns if usual_form(column.name) in ("model", "model_name")]
+    return [column for column in head.columns if usual_form(column.name) in MODELS]
 
 
 def _undecided(head: Head, tries: Sequence[Fix]) -> InputError:

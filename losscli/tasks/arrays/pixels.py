@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from losscli.core.errors import Fault, Place, listed
+from losscli.core.errors import Fault, InputError, Place, listed
 from losscli.core.fixes import Fix
 from losscli.roles.score_sets import SUM_TOLERANCE
 
@@ -60,6 +60,15 @@ def may_be_void(classes: Collection[float]) -> bool:
     """Tell whether these targets would still have two classes, were 255 left out."""
     others = set(classes) - {WHITE}
     return len(others) > 1 and max(others) < WHITE / 2
+
+
+def ignored_foreground(place: Place) -> InputError:
+    """Return the refusal of --ignore-label 255 on masks that hold only that and 0."""
+    return Fault.BAD_OPTION(
+        f"--ignore-label {WHITE} leaves only the class 0, so {WHITE} seems to be the foreground.",
+        f"Leave the option out. {DIVIDE}",
+        place,
+    )
 
 
 def refuse_other_white(true: Collection[int], predicted: Collection[int], place: Place) -> None:

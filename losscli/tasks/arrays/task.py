@@ -25,7 +25,13 @@ from losscli.tables.block import Block, Field
 from losscli.tables.checks import Cells
 from losscli.tasks.arrays.flags import ArrayMask
 from losscli.tasks.arrays.layout import Layout, in_each_row
-from losscli.tasks.arrays.pixels import DIVIDE, WHITE, may_be_void, refuse_other_white
+from losscli.tasks.arrays.pixels import (
+    DIVIDE,
+    WHITE,
+    ignored_foreground,
+    may_be_void,
+    refuse_other_white,
+)
 from losscli.tasks.base import Positions, Samples, Task, missing_at
 from losscli.tasks.classes.entities import entities_of
 from losscli.tasks.classes.scale import PROBABILITIES, Scale, SeenScores
@@ -40,6 +46,8 @@ class _Seen(SeenScores):
 
     true: Counter[int] = field(default_factory=Counter)
     predicted: Counter[int] = field(default_factory=Counter)
+    has_white: bool = False  # among the targets, where --ignore-label names it
+    has_foreground: bool = False  # among the targets that this leaves
 
 
 @record
@@ -140,6 +148,14 @@ class Arrays(Task):
     def empty_rows(self, block: Block) -> Mask:
         return ~in_each_row(self.is_scored(block))
 
+    def true_classes(self, block: Block) -> Texts | None:
+        if not self.has_labels:
+            return None
+        labels = np.unique(self.views(block)[1][..., 0][self.is_scored(block)])
+        limit = len(self.names) if self.scale else math.inf
+        known = labels[(labels >= 0) & (labels < limit)].astype(int).tolist()
+        return arrays.from_strings(list(map(self.name_of, known)))
+
     def read(self, block: Block) -> Samples:
         return self.positions(block)
 
@@ -153,9 +169,15 @@ class Arrays(Task):
             raise Fault.WRONG_SHAPE(problem, "", block.place(self.predictions, 0))
         is_scored = self.is_scored(block)
         sizes, index = is_scored.reshape(block.rows, -1).sum(axis=1), np.flatnonzero(is_scored)
-        return _ArrayPositions(self, block, sizes, index, scores, targets, seen=_Seen())
+        seen = _Seen()
+        if WHITE in self.ignored and self.kind.has_classes and len(self.names) <= 2:
+            seen.has_white = bool((targets == WHITE).any())
+            seen.has_foreground = bool((targets[..., 0].astype(bool) & is_scored).any())
+        return _ArrayPositions(self, block, sizes, index, scores, targets, seen=seen)
 
     def audit(self, seen: _Seen, losses: Sequence[Loss]) -> Iterator[Note]:
+        if seen.has_white and not seen.has_foreground:
+            raise ignored_foreground(self.targets.place)
         refuse_other_white(seen.true, seen.predicted, self.targets.place)
         return self.scale.audit(seen) if self.scale else iter(())
 

@@ -90,6 +90,17 @@ class Scores(Task):
         }
         return set(compress(is_used, is_used.values()))
 
+    def by_cells(self, gradient: Floats, inputs: Inputs, cells: Floats) -> Floats | None:
+        if not self.scale.normalizes:
+            return super().by_cells(gradient, inputs, cells)
+        mean = (gradient * inputs.predictions).sum(axis=1, keepdims=True)
+        return np.asarray((gradient - mean) / cells.sum(axis=1, keepdims=True))
+
+    def chain_rule(self, sample: Inputs) -> str:
+        if not self.scale.normalizes:
+            return ""
+        return "through --normalize, each less the sum of p * gradient, over the row's sum"
+
     def require_like(self, first: Task) -> None:
         if not isinstance(first, Scores):
             return super().require_like(first)

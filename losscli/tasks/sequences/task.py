@@ -23,6 +23,7 @@ from losscli.losses.measure import Measure
 from losscli.tables.block import Block, Field
 from losscli.tables.head import Column
 from losscli.tables.values import number_of
+from losscli.tasks.arrays.pixels import WHITE, ignored_foreground
 from losscli.tasks.base import Positions, Task
 from losscli.tasks.classes.entities import (
     OUTSIDE,
@@ -105,6 +106,11 @@ class Sequences(Task):
         # Any other row is for `read` to refuse.
         is_sound = (true.sizes >= 0) & (true.sizes == self._lists(block, self.predictions).sizes)
         return np.asarray(is_empty & is_sound)
+
+    def true_classes(self, block: Block) -> Texts:
+        true = self._lists(block, self.targets)
+        codes = np.unique(true.codes[self._is_scored(block, true)])
+        return arrays.from_strings([true.labels[code] for code in codes if true.labels[code]])
 
     def read(self, block: Block) -> "_SequencePositions":
         true, predicted = (self._whole_lists(block, x) for x in (self.targets, self.predictions))
@@ -231,6 +237,8 @@ class Sequences(Task):
         return Fault.UNKNOWN_CLASS(problem, hint, fixes=fixes)
 
     def audit(self, seen: SeenLabels, losses: Sequence[Loss]) -> Iterator[Note]:
+        if str(WHITE) in self.ignored and seen.true.keys() == {"0"}:
+            raise ignored_foreground(self.targets.place)
         if len(seen.true) > 1 and seen.true.keys().isdisjoint(seen.predicted):
             raise Fault.UNCLEAR_CLASS(
                 f"the predicted labels ({listed(seen.predicted, 4)}) share no value with the "
