@@ -132,8 +132,9 @@ def test_ids_beside_labels_are_no_sequence():
 
 
 def test_tags_that_are_spread_over_columns_are_refused():
+    predicted, true = np.array([[["O", "B-X"], ["B-X", "I-X"]], [["O", "O"], ["O", "O"]]])
     with pytest.raises(losscli.InputError, match="as one cell"):
-        values(predictions=[["O", "B-X"], ["B-X", "I-X"]], targets=[["O", "O"]] * 2, loss="f1")
+        values(predictions=predicted, targets=true, loss="f1")
 
 
 def test_a_late_repeat_is_refused_until_from_settles_it(cli):
