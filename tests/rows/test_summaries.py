@@ -172,3 +172,44 @@ def test_a_last_total_is_found_below_many_names_that_look_like_one():
     table.loc[len(table)] = ["Total", data.y.sum(), data.pred.sum()]
     result = losscli.compute(predictions=table, loss="mae")
     assert result.value == pytest.approx((data.y - data.pred).abs().mean())
+
+
+def many_regions(regions):
+    """Return three stores in each region, and the regions' subtotals."""
+    data = sales(3 * regions).assign(region=[f"r{row // 3:04}" for row in range(3 * regions)])
+    totals = data.groupby("region", as_index=False)[["y", "pred"]].sum().round(1)
+    return data, totals.assign(store="Total")
+
+
+def test_a_thousand_subtotals_may_stand_at_the_end():
+    data, totals = many_regions(1000)
+    result = losscli.compute(predictions=pd.concat([data, totals], ignore_index=True), loss="mae")
+    assert result.value == pytest.approx((data.y - data.pred).abs().mean())
+
+
+def test_more_subtotals_above_their_rows_than_are_kept_are_refused(cli):
+    data, totals = many_regions(1100)
+    table = pd.concat([totals, data]).sort_values("region", kind="stable")
+    table[data.columns].to_csv("p.csv", index=False)
+    assert "Try: --where 'store!=Total'" in cli("compute -l mae p.csv").refusal
+    found = cli("compute -l mae p.csv --where store!=Total -f value").json
+    assert found == pytest.approx((data.y - data.pred).abs().mean())
+
+
+def test_a_large_category_that_is_called_like_a_summary_is_data():
+    table = sales(3300).assign(store=["poor", "average", "good"] * 1100)
+    assert losscli.compute(predictions=table, loss="mae").rows == 3300
+
+
+def test_subtotals_are_found_below_many_names_that_only_begin_like_one():
+    data = sales(1500).assign(store=lambda x: "All Saints " + x.store)
+    totals = data.groupby("region", as_index=False)[["y", "pred"]].sum().assign(store="Total")
+    table = pd.concat([data, totals]).sort_values("region", kind="stable", ignore_index=True)
+    assert losscli.compute(predictions=table, loss="mae").rows == 1500
+
+
+def test_subtotals_of_an_earlier_shard_are_all_offered_to_be_left_out(cli, shards):
+    shards("s", f"{HEADER}\nNorth total,300,325\nSouth total,271,286\n{ROWS}", 3)
+    options = "--where 'store!=North total' --where 'store!=South total'"
+    assert f"Try: {options}" in cli("compute -l mae s").refusal
+    assert cli(f"compute -l mae s {options} -f value").json == 10

@@ -56,13 +56,13 @@ def is_of_a_subtotal(text: str) -> bool:
     return "total" in letters and letters not in ("total", "totals")
 
 
-def are_labels(texts: Texts) -> Mask:
+def are_labels(texts: Texts, only_sure: bool) -> Mask:
     """Tell which texts may be a summary's label."""
     # A search of the bytes is far quicker than the pattern, and spares most blocks that.
     lower_case = arrays.bytes_of(texts) | _LOWER_CASE_BIT
     if not any(_holds(lower_case, part) for part in _WORD_PARTS):
         return np.zeros(len(texts), bool)
-    return arrays.to_numpy(pc.match_substring_regex(texts, _ANY))
+    return arrays.to_numpy(pc.match_substring_regex(texts, _SURE if only_sure else _ANY))
 
 
 def _holds(characters: NDArray[np.uint8], word: bytes) -> bool:

@@ -1,28 +1,39 @@
 """One pass down a table, which finds its summary rows."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import compress
+from functools import reduce
+from itertools import compress, starmap
+from operator import add
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from losscli.core import arrays
 from losscli.core.arrays import pc
-from losscli.core.errors import Fault, Place, counted, quoted
+from losscli.core.errors import Fault, InputError, Place, counted, quoted
 from losscli.core.fixes import Fix
 from losscli.core.inputs import Floats, Mask
 from losscli.core.notes import Note, Remark
 from losscli.rows.summaries.fields import SummaryTest
 from losscli.rows.summaries.labels import Label, are_labels, is_of_a_subtotal
-from losscli.rows.summaries.sums import Totals, may_be_weighted_mean, summaries_among, summarises
+from losscli.rows.summaries.sums import (
+    Starts,
+    Totals,
+    add_up_to,
+    may_be_weighted_mean,
+    summaries_among,
+    summarises,
+)
 from losscli.tables.block import Block, Field
 from losscli.tables.cells import numbers_in
 
 _ROWS_OF_A_CATEGORY = 3  # a label that is data so often is tested no further
-_MANY_NAMES = 1000  # once so many labels were data, only the last rows are tested
-_MOST_SUSPECTS = 1000  # more are a category
+# Once so many labels were data, loose ones are tested no further, and then only the last rows.
+_MANY_NAMES, _MOST_NAMES = 100, 1000
+_MOST_SUSPECTS = 1000  # of any more, only the totals are kept
+_MOST_LABELS_OFFERED = 10  # to leave out with --where
 _LAST_ROWS = 5  # among which a sum may have no label
 _MARGIN = "All"  # pandas' label
 
@@ -52,7 +63,8 @@ class _Suspect(NamedTuple):
     """A labelled row that is no summary of the rows above it, but may be one of others."""
 
     place: Place
-    fix: Fix  # that leaves it out
+    column: Field
+    label: str
     values: Floats
     row: int  # among all the table's
     is_on_top: bool  # of its file, with only such rows above it
@@ -66,9 +78,10 @@ class Search:
         self._test = test
         width = sum(len(each.owners) if each.numeric else 1 for each in test.values)
         self._data = self._summaries = self._before_file = Totals.of([np.empty((0, width))])
-        self._starts = [self._data]  # at the top, and after each summary and each shard
+        self._starts = Starts(self._data)  # at the top, and after each summary and each shard
         self._data_labels: Counter[str] = Counter()
         self._suspects: list[_Suspect] = []
+        self._more_suspects = self._data
         self._rows = self._rows_before_file = 0  # before the block in hand
 
     def file_of(self, block: Block) -> str:
@@ -77,16 +90,19 @@ class Search:
     def data_in(self, block: Block, ends_file: bool) -> Block:
         """Return the rows of the next block that are no summary."""
         parts = [_numbers(block, each) for each in self._test.values]
-        labelled = self._labelled(block, ends_file)
-        left_out = self._below_their_rows(block, parts, labelled)
+        last_rows = range(block.rows)[-_LAST_ROWS:] if ends_file else range(0)
+        labelled = self._labelled(block, last_rows)
+        left_out = self._below_their_rows(block, parts, labelled, last_rows)
         kept = {row: column for row, column in labelled.items() if row not in left_out}
         self._add_suspects(block, parts, kept)
+        if len(self._suspects) > _MOST_SUSPECTS:
+            self._add_more_suspects(block, parts, left_out)
         if ends_file:
             left_out |= self._apart_from_their_rows()
             last = block.rows - 1
             if last in kept and last not in left_out:
                 self._doubt_last_row(block, parts, kept[last])
-            self._starts.append(self._data)
+            self._starts.add(self._data)
             self._before_file, self._rows_before_file = self._data, self._rows + block.rows
         self._rows += block.rows
         if not left_out:
@@ -97,24 +113,26 @@ class Search:
             is_data[_first_spacer_above(block, row) : row + 1] = False
         return block.take(np.flatnonzero(is_data))
 
-    def _labelled(self, block: Block, ends_file: bool) -> dict[int, Field]:
+    def _labelled(self, block: Block, last_rows: range) -> dict[int, Field]:
         """Return in order each row that has a summary's label, with that label's column."""
         found: dict[int, Field] = {}
         for column in self._test.labels:
-            found |= dict.fromkeys(
-                np.flatnonzero(self._may_be_labels(block, column)).tolist(), column
-            )
+            rows = np.flatnonzero(self._may_be_labels(block, column, last_rows))
+            found |= dict.fromkeys(rows.tolist(), column)
         first = self._test.labels[0]
-        for row in reversed(range(block.rows)[-_LAST_ROWS:] if ends_file else range(0)):
+        for row in reversed(last_rows):
             if row not in found and arrays.text_at(block[first], row):
                 break
             found.setdefault(row, first)
         return dict(sorted(found.items()))
 
-    def _may_be_labels(self, block: Block, column: Field) -> Mask:
-        is_labelled = are_labels(block[column])
-        if self._has_many_names:
-            is_labelled = is_labelled & (np.arange(block.rows) >= block.rows - _LAST_ROWS)
+    def _may_be_labels(self, block: Block, column: Field, last_rows: range) -> Mask:
+        names = len(self._data_labels)
+        is_labelled = np.zeros(block.rows, bool)
+        if last_rows:
+            is_labelled[last_rows] = are_labels(block[column][last_rows.start :], only_sure=False)
+        if names < _MOST_NAMES:
+            is_labelled |= are_labels(block[column], only_sure=names >= _MANY_NAMES)
         # A label such as `Total` may recur as that of subtotals, which only the file's end shows.
         is_full = len(self._suspects) > _MOST_SUSPECTS
         categories = [
@@ -127,20 +145,23 @@ class Search:
         is_category = pc.is_in(block[column], arrays.from_strings(categories))
         return np.asarray(is_labelled & ~arrays.to_numpy(is_category))
 
-    @property
-    def _has_many_names(self) -> bool:
-        return len(self._data_labels) >= _MANY_NAMES
+    def _is_worth_testing(self, text: str, is_near_end: bool) -> bool:
+        """Tell whether a label may yet be a summary's, after all those that were data."""
+        if text and self._data_labels[text] >= _ROWS_OF_A_CATEGORY:
+            return False
+        names = len(self._data_labels)
+        if is_near_end or names < _MANY_NAMES:
+            return True
+        return names < _MOST_NAMES and Label.of(text) is not Label.LOOSE
 
     def _below_their_rows(
-        self, block: Block, parts: Sequence[Floats], labelled: dict[int, Field]
+        self, block: Block, parts: Sequence[Floats], labelled: dict[int, Field], last_rows: range
     ) -> dict[int, Place]:
         """Return the rows that summarise a run just above them, and add the rest to the totals."""
         found, added = {}, 0
         for row, column in labelled.items():
-            if self._has_many_names and row < block.rows - _LAST_ROWS:
-                continue
             text = arrays.text_at(block[column], row)
-            if text and self._data_labels[text] >= _ROWS_OF_A_CATEGORY:
+            if not self._is_worth_testing(text, is_near_end=row in last_rows):
                 continue
             self._data += Totals.of([part[added:row] for part in parts])
             values = _row_of(parts, row)
@@ -148,7 +169,7 @@ class Search:
             if self._is_summary(values, text, groups):
                 found[row] = block.place(column, row)
                 self._summaries += Totals.of([values[None]])
-                self._starts.append(self._data)
+                self._starts.add(self._data)
                 added = row + 1
             else:
                 self._data_labels[text] += 1
@@ -172,7 +193,7 @@ class Search:
         label, follows_summary = Label.of(text), bool(self._summaries.counts.any())
         # A subtotal may be of a single row. Any other row that repeats the one above is data.
         may_repeat = is_of_a_subtotal(text) or (follows_summary and bool(text))
-        runs = (self._data - start for start in reversed(self._starts))
+        runs = self._starts.runs_like(values, self._data)
         if any(summarises(values, run, label, may_repeat) for run in runs):
             return True
         if any(summarises(values, group, label) for group in groups):
@@ -182,7 +203,7 @@ class Search:
 
     def _add_suspects(self, block: Block, parts: Sequence[Floats], kept: dict[int, Field]) -> None:
         for above, (row, column) in enumerate(kept.items()):
-            if len(self._suspects) > _MOST_SUSPECTS or self._has_many_names:
+            if len(self._suspects) > _MOST_SUSPECTS:
                 return
             text, place = arrays.text_at(block[column], row), block.place(column, row)
             if (
@@ -191,12 +212,31 @@ class Search:
                 and not self._test.is_chosen(column, text)
             ):
                 is_on_top = self._rows + row == self._rows_before_file + above
-                values, fix = _row_of(parts, row), _without(column, text)
-                self._suspects.append(_Suspect(place, fix, values, self._rows + row, is_on_top))
+                values, at = _row_of(parts, row), self._rows + row
+                self._suspects.append(_Suspect(place, column, text, values, at, is_on_top))
+
+    def _add_more_suspects(
+        self, block: Block, parts: Sequence[Floats], left_out: Collection[int]
+    ) -> None:
+        """Total the labelled rows that follow the last suspect which is kept."""
+        last = self._suspects[-1]
+        rows = np.flatnonzero(are_labels(block[last.column], only_sure=False))
+        rows = rows[(self._rows + rows > last.row) & ~np.isin(rows, list(left_out))]
+        self._more_suspects += Totals.of([part[rows] for part in parts])
+
+    def _refuse_many_subtotals(self) -> None:
+        """Refuse more suspects than are kept, if together they add up to the other rows."""
+        kept = Totals.of([np.array([each.values for each in self._suspects])])
+        every = kept + self._more_suspects
+        rows = int(every.counts.max())
+        if add_up_to(rows, every.sums, self._data - every):
+            problem = f"this row and {rows - 1:,} like it add up to the others, as subtotals do."
+            raise _refusal(problem, self._suspects)
 
     def _apart_from_their_rows(self) -> dict[int, Place]:
         """At a file's end, return the suspects that summarise the rest of it, or of the table."""
         if len(self._suspects) > _MOST_SUSPECTS:
+            self._refuse_many_subtotals()
             return {}
         in_file = [each for each in self._suspects if each.row >= self._rows_before_file]
         found = _summaries_of(in_file, self._data - self._before_file)
@@ -205,11 +245,9 @@ class Search:
         if not found:
             return {}
         if found[0].row < self._rows:
-            raise Fault.MALFORMED(
+            raise _refusal(
                 "this row is a total or mean of other rows, which showed only once it was scored.",
-                "Delete the summary rows, or leave them out with --where.",
-                found[0].place,
-                [found[0].fix],
+                found,
             )
         totals = Totals.of([np.array([each.values for each in found])])
         self._data, self._summaries = self._data - totals, self._summaries + totals
@@ -245,6 +283,16 @@ def _summaries_of(suspects: Sequence[_Suspect], rows: Totals) -> list[_Suspect]:
     values = np.array([each.values for each in suspects])
     are_on_top = np.array([each.is_on_top for each in suspects])
     return list(compress(suspects, summaries_among(values, are_on_top, rows - Totals.of([values]))))
+
+
+def _refusal(problem: str, summaries: Sequence[_Suspect]) -> InputError:
+    """Offer to leave out all of these rows, or none: some alone no longer show as summaries."""
+    labels = dict.fromkeys((each.column, each.label) for each in summaries)
+    fixes = []
+    if len(labels) <= _MOST_LABELS_OFFERED:
+        fixes.append(reduce(add, starmap(_without, labels)))
+    hint = "Delete the summary rows, or leave them out with --where."
+    return Fault.MALFORMED(problem, hint, summaries[0].place, fixes)
 
 
 def _without(column: Field, label: str) -> Fix:

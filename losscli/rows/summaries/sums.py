@@ -1,6 +1,6 @@
 """The arithmetic that tells a summary row from data."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 import numpy as np
@@ -59,6 +59,34 @@ class Totals:
         return np.asarray(~np.isclose(self.squares * self.counts, self.sums**2, rtol=1e-12, atol=0))
 
 
+class Starts:
+    """The running totals at each place where a run of rows may start."""
+
+    def __init__(self, first: Totals) -> None:
+        self._stack, self._size = np.empty((3, 1, len(first.sums))), 0
+        self.add(first)
+
+    def add(self, totals: Totals) -> None:
+        """Let a run start here."""
+        if self._size == self._stack.shape[1]:
+            self._stack = np.hstack([self._stack, np.empty_like(self._stack)])
+        self._stack[:, self._size] = totals.counts, totals.sums, totals.squares
+        self._size += 1
+
+    def runs_like(self, values: Floats, end: Totals) -> Iterator[Totals]:
+        """Yield the latest run, and then those longer ones whose sums or means a row may give."""
+        yield end - Totals(*self._stack[:, self._size - 1])
+        runs = end - Totals(*self._stack[:, : self._size - 1])
+        is_sum, is_mean = _are_sums_and_means(values, runs)
+        for start in np.flatnonzero((is_sum | is_mean)[:, np.isfinite(values)].all(axis=1)):
+            yield end - Totals(*self._stack[:, start])
+
+
+@np.errstate(all="ignore")
+def _are_sums_and_means(values: Floats, run: Totals) -> tuple[Mask, Mask]:
+    return _are_near(values, run.sums, run.counts), _are_near(values, run.sums / run.counts, 1)
+
+
 @np.errstate(all="ignore")
 def summarises(values: Floats, run: Totals, label: Label, may_repeat: bool = False) -> bool:
     """Tell whether each value that a row gives is a run's sum or mean, and not by chance.
@@ -66,8 +94,7 @@ def summarises(values: Floats, run: Totals, label: Label, may_repeat: bool = Fal
     A row that merely repeats the run's only value is data, unless it `may_repeat`.
     """
     is_given = np.isfinite(values)
-    is_sum = _are_near(values, run.sums, run.counts)
-    is_mean = _are_near(values, run.sums / run.counts, 1)
+    is_sum, is_mean = _are_sums_and_means(values, run)
     if not (is_given.any() and run.counts.any() and (is_sum | is_mean)[is_given].all()):
         return False
     if (is_sum & run.has_two_terms).any():
@@ -92,13 +119,19 @@ def summaries_among(rows: Floats, are_on_top: Mask, data: Totals) -> Mask:
             is_telling = (is_sum and are_on_top[number]) or _digits(values) >= _DIGITS_OF_A_SUM
             are_summaries[number] = is_telling and summarises(values, data, Label.SURE)
     rest = rows[~are_summaries]
-    # A category called `total` may have as many rows as the others, and so as large a sum.
-    if 1 < len(rest) < data.counts.max():
-        together = rest.sum(axis=0)
-        is_whole = any(_are_near(together, n * data.sums, n * data.counts).all() for n in _LEVELS)
-        if is_whole and _digits(together) >= _DIGITS_OF_A_SUM:
-            are_summaries[:] = True
+    if add_up_to(len(rest), rest.sum(axis=0), data):
+        are_summaries[:] = True
     return are_summaries
+
+
+@np.errstate(all="ignore")
+def add_up_to(rows: int, sums: Floats, data: Totals) -> bool:
+    """Tell whether so many rows, with these sums, are subtotals of the data."""
+    # A category called `total` may have as many rows as the others, and so as large a sum.
+    if not 1 < rows < data.counts.max():
+        return False
+    is_whole = any(_are_near(sums, n * data.sums, n * data.counts).all() for n in _LEVELS)
+    return is_whole and _digits(sums) >= _DIGITS_OF_A_SUM
 
 
 def may_be_weighted_mean(values: Floats, rows: Floats) -> bool:
