@@ -17,25 +17,73 @@ from losscli.core.records import record
 from losscli.tables.block import Block, Field
 from losscli.tables.cells import numbers_in
 from losscli.tables.head import Column
-from losscli.tables.times import DAY, Times
+from losscli.tables.times import DAY, Times, microseconds_of, number_in, part_of
 
 _HOW = "Save dates as 2024-02-29, times as 2024-02-29 13:45:00, or steps as numbers."
 _DAY_AND_MONTH = re.compile(r"(?<![\d./-])(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)\b")
 _YEAR, _MONTH = r"((?:19|20)\d\d)", r"(0[1-9]|1[0-2])"
 _COMPACT = rf"^{_YEAR}{_MONTH}([0-3]\d)?$"  # 20240229, or 202402
 _COMPACT_TIME = re.compile(rf"{_YEAR}{_MONTH}([0-3]\d)([01]\d|2[0-3])([0-5]\d)?([0-5]\d)?")
+_MONTH_NAME = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _NUMBERED_STEP = re.compile(  # d_1 or week 3, but not Jan-24
-    r"(?!jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)([a-z]+[-_ ]?)\d+", re.IGNORECASE
+    rf"(?!{_MONTH_NAME})([a-z]+[-_ ]?)\d+", re.IGNORECASE
 )
 _YEAR_FIRST = re.compile(r"(?P<year>\d{4})[-_ /:]?(?P<unit>[WMQ])(?P<number>\d\d?)", re.IGNORECASE)
 _YEAR_LAST = re.compile(r"(?P<unit>[WMQ])(?P<number>\d\d?)[-_ /](?P<year>\d{4})", re.IGNORECASE)
 _WEEK_OF_PANDAS = re.compile(r"(\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d")
+_DATE_STARTS = (
+    rf"{_YEAR}[-/.]\d",  # 2024/02/29, or 2024-02
+    rf"\d\d?/{_YEAR}",  # 02/2024
+    rf"([a-z]+,? )?(\d\d?[- ])?({_MONTH_NAME})[a-z]*[-. ]+\d",  # Thu, 29 Feb 2024, or Feb-2024
+)
+_LIKE_A_DATE = (
+    re.compile("|".join(_DATE_STARTS), re.IGNORECASE),
+    _DAY_AND_MONTH,
+    _YEAR_FIRST,
+    _YEAR_LAST,
+)
+_MONTH_OF_EXCEL = rf"(?i)^({_MONTH_NAME})-(\d\d)$"  # Feb-24, whose century matters little to order
+_CELLS_TRIED = 10  # to tell whether a column holds dates
+_TIME_OF_DAY = (
+    r"(?i)^(?P<day>.*\d)[ ,]+(?P<hours>[01]?\d|2[0-3]):(?P<minutes>[0-5]\d)"
+    r"(?::(?P<seconds>[0-5]\d(?:\.\d+)?))? ?(?P<half>[AP]M)?$"
+)
 _MONTHS = 12
 _EARLIEST_YEAR = 1000  # pandas puts a text without a year, such as Jan-24, in the year 1
 # Months differ in length, and so do days where the clocks change, but by less than this factor.
 _LONGEST_STEP = 1.5
 _FIRST_MONDAY, _WEEK, _WORKDAYS = 4 * DAY, 7 * DAY, 5
 _CODED_WEEKS = (190001, 210001)  # the range of numbers that may be a year and its week, as 202452
+
+
+def holds_times(column: Column) -> bool:
+    """Tell whether most of a column's first cells are dates, or periods such as 2024-Q1."""
+    if column.is_numeric:
+        return False
+    cells = column.present[:_CELLS_TRIED]
+    # Only these are parsed, as that may import pandas, which finds a date in almost any text.
+    likely = [cell for cell in cells if any(pattern.match(cell) for pattern in _LIKE_A_DATE)]
+    if 2 * len(likely) <= len(cells):
+        return False
+    return bool(2 * np.isfinite(in_order(arrays.from_strings(likely), column)).sum() > len(cells))
+
+
+def in_order(texts: Texts, column: Column) -> Floats:
+    """Return numbers that rise with a column's times, and NaN for any other text.
+
+    This refuses nothing. Where the first rows leave it open, the month is taken to come first.
+    """
+    if column.is_numeric:
+        return numbers_in(texts, column)
+    codes, distinct = arrays.encode(texts)
+    distinct = pc.replace_substring_regex(distinct, _MONTH_OF_EXCEL, r"\1-20\2")
+    dates = filter(None, map(_DAY_AND_MONTH.match, column.present))
+    is_day_first = any(int(each[1]) > _MONTHS for each in dates)
+    times = Clock(is_day_first).dates(distinct, column)
+    unread = np.flatnonzero(np.isnan(times))
+    if len(unread):
+        times[unread] = Clock(not is_day_first).dates(arrays.take(distinct, unread), column)
+    return times[codes]
 
 
 def counts_steps(column: Column) -> bool:
@@ -82,7 +130,7 @@ class Clock:
             numbers = pc.replace_substring_regex(texts, f"^{_prefix_of_steps(column)}", "")
             times = numbers_in(numbers, column)
         else:
-            times = self._dates(texts, column, is_local)
+            times = self.dates(texts, column, is_local)
         for code in np.flatnonzero(~np.isfinite(times)).tolist():
             text = arrays.text_at(texts, code)
             if not is_missing(text) and text != "NaT":
@@ -90,7 +138,8 @@ class Clock:
                 raise Fault.MALFORMED(f"{quoted(text)} is not a time like the others.", _HOW, place)
         return times[codes]
 
-    def _dates(self, texts: Texts, column: Column, is_local: bool) -> Floats:
+    def dates(self, texts: Texts, column: Column, is_local: bool = False) -> Floats:
+        """Return texts as microseconds since 1970, and NaN where one is no date."""
         dashed = pc.replace_substring_regex(texts, _COMPACT, r"\1-\2-\3")
         dashed = pc.utf8_rtrim(dashed, "-")
 
@@ -100,12 +149,19 @@ class Clock:
 
         times = from_iso(dashed)
         others = np.flatnonzero(np.isnan(times))
-        if len(others):
-            starts = map(_start_of_period, arrays.take(dashed, others).to_pylist())
-            times[others] = from_iso(arrays.from_strings(list(starts)))
-            others = np.flatnonzero(np.isnan(times))
-        if len(others):
-            times[others] = self._parsed(arrays.take(dashed, others).to_pylist())
+        if not len(others):
+            return times
+        # The rest is slow for each text, so it is done once for each day.
+        days, since_midnight = _split_at_time_of_day(arrays.take(dashed, others))
+        codes, distinct = arrays.encode(days)
+        spelt = [_start_of_period(text) for text in distinct.to_pylist()]
+        starts = from_iso(arrays.from_strings(spelt))
+        unread = [
+            code for code in np.flatnonzero(np.isnan(starts)) if re.search(r"\d", spelt[code])
+        ]
+        if unread:
+            starts[unread] = self._parsed([spelt[code] for code in unread])
+        times[others] = starts[codes] + since_midnight
         return times
 
     def _parsed(self, texts: Sequence[str]) -> Floats:
@@ -125,6 +181,17 @@ class Clock:
             return not (self.is_day_first and text[:4].isdigit())
         month = int(parts[3] if self.is_day_first else parts[1])
         return self.is_day_first is not None and month <= _MONTHS
+
+
+def _split_at_time_of_day(texts: Texts) -> tuple[Texts, Floats]:
+    """Split `2/29/2024 1:05 PM` into its day and the microseconds since. Others stay whole."""
+    parts = pc.extract_regex(texts, _TIME_OF_DAY)
+    hours, minutes, seconds = (number_in(parts, name) for name in ("hours", "minutes", "seconds"))
+    half = pc.ascii_upper(part_of(parts, "half"))
+    is_am, is_pm = (arrays.to_numpy(pc.equal(half, arrays.text_scalar(x))) for x in ("AM", "PM"))
+    hours = np.where(is_am | is_pm, hours % 12 + 12 * is_pm, hours)
+    days = pc.coalesce(pc.struct_field(parts, "day"), texts)
+    return days, microseconds_of(hours, minutes, seconds)
 
 
 def _start_of_period(text: str) -> str:

@@ -34,11 +34,11 @@ class Times:
 
     @property
     def has_time(self) -> bool:
-        return bool(self._part("hours")[0].as_py())
+        return bool(part_of(self._parts, "hours")[0].as_py())
 
     @property
     def has_zone(self) -> bool:
-        return bool(self._part("zone")[0].as_py())
+        return bool(part_of(self._parts, "zone")[0].as_py())
 
     @property
     def instants(self) -> Floats:
@@ -57,19 +57,27 @@ class Times:
 
     @property
     def _as_written(self) -> Floats:
-        minutes = 60 * self._number("hours") + self._number("minutes")
-        time: Floats = np.round(1e6 * (60 * minutes + self._number("seconds")))
-        return self._mapped("day", _midnight) + time
-
-    def _part(self, name: str) -> Texts:
-        return pc.coalesce(pc.struct_field(self._parts, name), arrays.text_scalar(""))
-
-    def _number(self, name: str) -> Floats:
-        return arrays.to_numpy(pc.ascii_lpad(self._part(name), 1, "0").cast(pa.float64()))
+        clock = (number_in(self._parts, name) for name in ("hours", "minutes", "seconds"))
+        return self._mapped("day", _midnight) + microseconds_of(*clock)
 
     def _mapped(self, name: str, parse: Callable[[str], float]) -> Floats:
-        codes, distinct = arrays.encode(self._part(name))
+        codes, distinct = arrays.encode(part_of(self._parts, name))
         return np.array(list(map(parse, distinct.to_pylist())), float)[codes]
+
+
+def part_of(matches: pa.StructArray, name: str) -> Texts:
+    """Return one group of a pattern's matches, which is empty where a text did not match."""
+    return pc.coalesce(pc.struct_field(matches, name), arrays.text_scalar(""))
+
+
+def number_in(matches: pa.StructArray, name: str) -> Floats:
+    """Return one group of a pattern's matches as numbers, with 0 where it is empty."""
+    return arrays.to_numpy(pc.ascii_lpad(part_of(matches, name), 1, "0").cast(pa.float64()))
+
+
+def microseconds_of(hours: Floats, minutes: Floats, seconds: Floats) -> Floats:
+    """Return times of day as microseconds since midnight."""
+    return np.round(1e6 * (3600 * hours + 60 * minutes + seconds))
 
 
 def _midnight(day: str) -> float:

@@ -14,8 +14,8 @@ from losscli.core.inputs import Integers, Mask
 from losscli.core.names import MISSING
 from losscli.core.records import record
 from losscli.rows.groupings import Grouping
-from losscli.scoring.uncertainty.chronology import in_order
 from losscli.scoring.uncertainty.relations import Relation, Tie
+from losscli.tables.clock import in_order
 
 _FEWEST_VALUES = 5  # of an id that is clustered on unasked. With fewer, it names groups
 
@@ -58,9 +58,11 @@ class Links:
         """The relations that are of use. Shared targets are so only for want of another."""
         found: list[Clustering] = []
         for (key, tie), keys in zip(self.relations, self.keys, strict=True):
-            distinct, codes = np.unique(keys, return_inverse=True)
+            is_known = ~np.isnan(keys) if tie.is_time else np.ones(len(keys), bool)
+            distinct, known_codes = np.unique(keys[is_known], return_inverse=True)
+            codes = _with_undated_rows(known_codes, is_known, len(distinct))
             is_enough = len(distinct) >= _FEWEST_VALUES or tie is Tie.TARGET
-            ties_rows = tie is Tie.STATED or (is_enough and len(distinct) < len(keys))
+            ties_rows = tie is Tie.STATED or (is_enough and len(distinct) < len(known_codes))
             is_needed = tie is not Tie.TARGET or not any(each.ties_rows for each in found)
             if (ties_rows and is_needed) or tie.is_time:
                 found.append(Clustering(key.option, tie, codes, ties_rows))
@@ -68,6 +70,20 @@ class Links:
 
 
 NO_LINKS = Links((), ())
+
+
+def _with_undated_rows(codes: Integers, is_known: Mask, times: int) -> Integers:
+    """Spread the rows that lack a time evenly over the others' times.
+
+    They have nothing in common. As one cluster, they would hide a regression on just those rows.
+    """
+    undated = len(is_known) - len(codes)
+    if not undated:
+        return codes
+    every = np.empty(len(is_known), np.intp)
+    every[is_known] = codes
+    every[~is_known] = np.arange(undated) * times // undated
+    return every
 
 
 def _keys(relation: Relation, texts: Texts, rows: Integers) -> NDArray[Any]:

@@ -1,7 +1,9 @@
 """Which columns may show that rows go together: an id that repeats, or a time."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from enum import Enum, auto
+from math import comb
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +14,7 @@ from losscli.roles.words import TIMES, name_of
 from losscli.rows.groupings import Grouping, Key
 from losscli.rows.ids import is_key_like
 from losscli.scoring.files import Files
-from losscli.scoring.uncertainty.chronology import holds_times, in_order
+from losscli.tables.clock import holds_times, in_order
 from losscli.tables.head import Column
 from losscli.tasks.base import Task
 
@@ -21,15 +23,20 @@ _NO_UNITS = frozenset({
     "target", "true",
 })  # fmt: skip
 _IDS = frozenset({"guid", "id", "pid", "qid", "uid", "uuid"})
+_TRAITS = frozenset({"count", "kind", "length", "status", "type"})  # of an id, as in `id_type`
 # What a test set is a sample of. Alone or with a word such as `no`, each names an id.
 _UNITS = frozenset({
     "account", "client", "conversation", "customer", "doc", "document", "participant", "patient",
     "person", "query", "question", "series", "session", "speaker", "student", "subject", "user",
 })  # fmt: skip
+# Alone and without digits in their cells, these name kinds: a topic, or a savings account.
+_KINDS = frozenset({"account", "client", "session", "subject"})
 _NUMBERINGS = frozenset({"code", "idx", "index", "key", "name", "nbr", "no", "nr", "number"})
 # These are mere features, unless each has one row for each time.
 _SERIES = frozenset({"item", "product", "sensor", "shop", "site", "sku", "station", "store"})
 _STEPS = TIMES | {"step", "timestep", "ts"}
+_BIRTHS = frozenset({"birth", "birthdate", "birthday", "born", "dob"})
+_TELLING_REPEATS = 5  # where chance would give so many, it gives none under 1% of the time
 
 
 class Tie(Enum):
@@ -59,12 +66,12 @@ def relations_of(files: Files, tasks: Sequence[Task]) -> tuple[Relation, ...]:
     if files.options.cluster:
         return (Relation(files.cluster, Tie.STATED),) if files.cluster else ()
     taken = {column for task in tasks for column in task.spoken_for}
-    join = files.join
+    join, unique = files.join, set()
     if join and not (join.may_repeat or files.options.repeat_ids) and len(join.columns[0]) == 1:
-        taken |= {own[0] for own in join.columns}  # as a repeat of it is refused
+        unique = {own[0] for own in join.columns}  # a repeat is refused, but it may be the time
     heads = list(dict.fromkeys([files.heads[files.target_file], files.heads[0]]))
     spare = _by_name(c for head in heads for c in head.columns if c not in taken)
-    ids = list(filter(_is_id, spare))
+    ids = [column for column in spare if _is_id(column) and column not in unique]
     found = [_relation([column], Tie.ID) for column in ids]
     found += _of_time([column for column in spare if column.present], ids)
     return tuple(dict.fromkeys([*found, *_of_shared_targets(files, tasks[0])]))
@@ -91,10 +98,12 @@ def _is_id(column: Column) -> bool:
         return False
     if is_id_name(column.name):
         return True
-    if words == {"subject"} and not any(map(str.isdigit, "".join(column.present))):
-        return False  # a topic, and not a person
+    if words <= _KINDS and not any(map(str.isdigit, "".join(column.present))):
+        return False
     stems = {word.removesuffix("id") for word in words - _NUMBERINGS}
-    is_named = bool(words & _IDS) or (len(stems) == 1 and stems <= _UNITS)
+    is_named = (bool(words & _IDS) and words.isdisjoint(_TRAITS)) or (
+        len(stems) == 1 and stems <= _UNITS
+    )
     return is_named and not column.has_fractions
 
 
@@ -103,15 +112,15 @@ def _of_time(spare: Sequence[Column], ids: Collection[Column]) -> list[Relation]
 
     A date that is merely a feature, such as a customer's birthday, ties no rows.
     """
-    dates = list(filter(holds_times, spare))
+    dates = [c for c in spare if holds_times(c) and name_of(c.name).words.isdisjoint(_BIRTHS)]
     steps = [column for column in spare if column.is_numeric and _is_named_as_time(column)]
     for time in (*sorted(dates, key=_is_named_as_time, reverse=True), *steps):
         # A duration may also be called time, but is neither in order nor a count without repeats.
         if _are_distinct(time) and (time in dates or not time.has_fractions):
             return [_relation([time], Tie.TIME)]
         keys = [c for c in (*ids, *spare) if c.file == time.file and c not in (*dates, *steps)]
-        series = [c for c in keys if _may_name_series(c) and _are_distinct(time, c)]
-        if (series and not _are_distinct(time)) or folded(time.name) == "ds":
+        series = [c for c in keys if _may_name_series(c) and _are_series(time, c)]
+        if series or folded(time.name) == "ds":
             found = [_relation([column], Tie.ID) for column in series[:1]]
             return [_relation([time], Tie.TIME_OF_SERIES), *found]
         if _is_sorted(time) or (time in dates and _is_named_as_time(time)):
@@ -132,12 +141,29 @@ def _may_name_series(column: Column) -> bool:
     return is_key_like(column) and is_name and is_unit and not column.is_mostly_distinct
 
 
+def _are_series(time: Column, key: Column) -> bool:
+    """Tell whether each value of a key has each time only once, and not merely by chance."""
+    if _are_distinct(time) or not _are_distinct(time, key):
+        return False
+    is_named = _is_id(key) or bool(name_of(key.name).words & _SERIES)
+    if is_named and _is_named_as_time(time):
+        return True
+    repeats_by_chance = _equal_pairs(time) * _equal_pairs(key) / comb(len(time.cells), 2)
+    return repeats_by_chance >= _TELLING_REPEATS
+
+
+def _equal_pairs(column: Column) -> int:
+    """Count the pairs of first rows that have the same cell."""
+    return sum(comb(rows, 2) for rows in Counter(column.cells).values())
+
+
 def _are_distinct(*columns: Column) -> bool:
     return len(set(zip(*(c.cells for c in columns), strict=True))) == len(columns[0].cells)
 
 
 def _is_sorted(time: Column) -> bool:
-    changes = np.diff(in_order(arrays.from_strings(time.present), time))
+    times = in_order(arrays.from_strings(time.present), time)
+    changes = np.diff(times[np.isfinite(times)])
     return bool((changes >= 0).all() or (changes <= 0).all())
 
 
