@@ -1,5 +1,6 @@
 """A record behaves as a frozen dataclass does."""
 
+import pickle
 from dataclasses import FrozenInstanceError, field, replace
 
 import pytest
@@ -34,6 +35,13 @@ def test_a_field_cannot_be_changed():
 
 def test_the_repr_has_the_shown_fields():
     assert repr(replace(Point(1, label="a"), y=5)) == "Point(x=1, y=5)"
+
+
+def test_a_record_survives_pickling_and_stays_frozen():
+    copy = pickle.loads(pickle.dumps(Moved(1, 2)))
+    assert {copy} == {Moved(1, 2)}
+    with pytest.raises(FrozenInstanceError):
+        copy.x = 2
 
 
 def test_a_record_holds_nothing_but_its_fields():

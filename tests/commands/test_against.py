@@ -134,6 +134,18 @@ def test_a_small_group_is_named_and_not_judged(min_rows, passed):
     assert (result.passed, is_named) == (passed, passed)
 
 
+@pytest.mark.parametrize(
+    "sites", [["a"] * 20 + ["b"] * 980, ["a"] * 20 + list(map(str, range(980)))]
+)
+def test_a_group_fails_where_only_the_old_model_has_a_score(sites):
+    y, noise = np.random.default_rng(0).normal(size=(2, 1000))
+    new = np.where(np.arange(1000) < 20, 0, y + noise / 2)
+    overall, groups = by_site(new, y + noise, sites, "pearson", y=y).gates
+    assert (overall.passed, groups.passed) == (True, False)
+    assert [group.key for group in groups.groups] == ["a"]
+    assert 'only the old model has this score in "a"' in groups.detail
+
+
 def test_strict_refuses_a_by_without_any_group_to_judge():
     assert by_site([0.5] * 4, OLD, list("aabb"))
     with pytest.raises(losscli.InputError, match="--by had no effect"):

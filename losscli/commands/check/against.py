@@ -36,6 +36,11 @@ class GroupChange(Group):
     old: float | None
     p: float | None
 
+    @property
+    def has_lost_its_score(self) -> bool:
+        """Whether only the old model has one, as a constant prediction has no correlation."""
+        return self.value is None and self.old is not None
+
 
 def require_two_models(job: Job) -> None:
     """Refuse a file against itself, which no change to the model could fail."""
@@ -111,14 +116,21 @@ def group_changes(
 
 
 def groups_gate(label: str, changes: Sequence[GroupChange], min_rows: int) -> Gate | None:
-    """Count the groups that are significantly beyond their limits. None if none can be judged."""
-    judged = [each for each in changes if each.rows >= min_rows and each.p is not None]
-    if not judged:
+    """Count the groups that are significantly beyond their limits, or have lost their score.
+
+    Return None if no group can be judged.
+    """
+    large = [each for each in changes if each.rows >= min_rows]
+    tested = [each for each in large if each.p is not None]
+    lost = [each for each in large if each.has_lost_its_score]
+    if not (tested or lost):
         return None
-    adjusted = holm(np.array([each.p for each in judged]))
-    failing = np.flatnonzero(adjusted < ALPHA / 2)
-    failed = tuple(replace(judged[i], p=float(adjusted[i])) for i in failing)
-    detail = f"{len(failed):,} of {counted(len(judged), 'group')} significantly worse than allowed"
+    adjusted = holm(np.array([each.p for each in tested]))
+    worse = [replace(tested[i], p=float(adjusted[i])) for i in np.flatnonzero(adjusted < ALPHA / 2)]
+    failed = (*lost, *worse)
+    detail = f"{len(worse):,} of {counted(len(tested), 'group')} significantly worse than allowed"
+    if lost:
+        detail += f"; only the old model has this score in {listed(map(_named, lost))}"
     skipped = unjudged(changes, min_rows)
     if skipped:
         detail += f"; {skipped}"
@@ -129,6 +141,7 @@ def unjudged(changes: Sequence[GroupChange], min_rows: int) -> str:
     """Name the groups that are not judged, and say why."""
     small = [each for each in changes if each.rows < min_rows]
     untested = [each for each in changes if each.rows >= min_rows and each.p is None]
+    untested = [each for each in untested if not each.has_lost_its_score]
     reasons = {f"for having under {min_rows:,} rows": small, "for want of an interval": untested}
     return "; ".join(
         f"not judged {reason}: {listed(map(_named, groups))}"
