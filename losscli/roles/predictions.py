@@ -19,7 +19,7 @@ from losscli.roles.evidence import FEW_ROWS, Evidence, Fit, holds_labels
 from losscli.roles.guard import FAR_IN_RANK, Rival, guard
 from losscli.roles.vetoes import Veto, is_bookkeeping, residuals, sole_survivor, unvetoed, veto_of
 from losscli.roles.words import BOUNDS, Name, name_of
-from losscli.rows.alignment import Relation
+from losscli.rows.alignment import Sameness
 from losscli.tables.block import Field
 from losscli.tables.head import Column
 from losscli.tables.selection import with_usual_name
@@ -259,7 +259,7 @@ def _copies_of_targets(evidence: Evidence) -> Collection[Column]:
     twins = {} if evidence.is_one_file else own.twins(true)
     takes_labels = evidence.kind == kinds.LABELS and len(true) == 1
     # Predicted labels are a permutation of the targets wherever two mistakes cancel.
-    copied = [Relation.SAME] if takes_labels else [Relation.SAME, Relation.PERMUTED]
+    copied = [Sameness.SAME] if takes_labels else [Sameness.SAME, Sameness.PERMUTED]
     is_copy = all(evidence.alignment.relation(*pair) in copied for pair in twins.items())
     needs_scores = evidence.kind.has_classes and not takes_labels
     are_decisions = needs_scores and not any(twin.has_fractions for twin in twins)

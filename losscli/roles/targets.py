@@ -20,7 +20,7 @@ from losscli.roles.objections import objection_to, offers
 from losscli.roles.target_search import TargetSearch
 from losscli.roles.vetoes import Veto, is_bookkeeping, sole_survivor, unvetoed
 from losscli.roles.words import name_of
-from losscli.rows.alignment import Relation
+from losscli.rows.alignment import Sameness
 from losscli.tables.block import Field
 from losscli.tables.head import Column
 from losscli.tables.selection import with_usual_name
@@ -94,7 +94,7 @@ def _predicted_among_features(search: TargetSearch) -> Iterator[Claim]:
     if search.usual:
         return
     for predicted, column in evidence.predictions.twins(search.compared).items():
-        differs = evidence.alignment.relation(predicted, column) is Relation.DIFFERENT
+        differs = evidence.alignment.relation(predicted, column) is Sameness.DIFFERENT
         is_model = predicted in search.named
         if differs and not is_model and evidence.fit([predicted], column) is Fit.FOLLOWS:
             yield Claim([column], Basis.WORD, "the predictions' file has its name")
@@ -120,7 +120,7 @@ def _may_be_target(search: TargetSearch, predicted: Column, twin: Column) -> boo
         return False
     if set(search.usual) <= {twin}:
         return True
-    is_copy = evidence.alignment.relation(predicted, twin) in (Relation.SAME, Relation.PERMUTED)
+    is_copy = evidence.alignment.relation(predicted, twin) in (Sameness.SAME, Sameness.PERMUTED)
     return not (is_copy or is_model or search.has_classes or with_usual_name([predicted], SCORES))
 
 

@@ -11,7 +11,7 @@ from losscli.core.inputs import Mask
 from losscli.roles.claims import Basis, Claim
 from losscli.roles.evidence import FEW_ROWS, Evidence, Fit
 from losscli.roles.words import ASIDES, BOUNDS, FAINT_METRICS, FOLDS, METRICS, name_of
-from losscli.rows.alignment import Relation
+from losscli.rows.alignment import Sameness
 from losscli.tables.head import Column
 
 _MOST_SEARCHED = 30  # columns that may be an error without being called one
@@ -111,7 +111,7 @@ def veto_of(
         return Veto.DOUBTFUL
     if cells > 2 and not name.says_prediction:  # or else a copy of the target is a perfect model
         relations = (evidence.alignment.relation(column, c) for c in evidence.targets.chosen[:3])
-        if Relation.SAME in relations:
+        if Sameness.SAME in relations:
             return Veto.DOUBTFUL
     return Veto.NONE
 

@@ -21,7 +21,7 @@ _SPREAD_ROUNDING, _SIZE_ROUNDING = 1e-4, 1e-7
 _ENOUGH_ROWS = 3
 
 
-class Relation(Enum):
+class Sameness(Enum):
     """Whether two columns hold the same data."""
 
     SAME = auto()
@@ -73,7 +73,7 @@ class Alignment:
         is_present = np.isfinite(a + b)
         return a[is_present], b[is_present]
 
-    def relation(self, first: Column, second: Column) -> Relation:
+    def relation(self, first: Column, second: Column) -> Sameness:
         """Tell whether two columns hold the same data, up to the rounding of a saved number."""
         are_numbers = all(column.is_numeric and not column.parts for column in (first, second))
         if are_numbers and (first.has_fractions or second.has_fractions):
@@ -82,8 +82,8 @@ class Alignment:
             (a, b), are_equal = self.labels(first, second), _are_identical
         if are_equal(a, b):
             needed = min(_ENOUGH_ROWS, len(first.present), len(second.present))
-            return Relation.SAME if len(a) >= max(needed, 1) else Relation.UNKNOWN
-        return Relation.PERMUTED if are_equal(np.sort(a), np.sort(b)) else Relation.DIFFERENT
+            return Sameness.SAME if len(a) >= max(needed, 1) else Sameness.UNKNOWN
+        return Sameness.PERMUTED if are_equal(np.sort(a), np.sort(b)) else Sameness.DIFFERENT
 
 
 def _are_identical(a: NDArray[Any], b: NDArray[Any]) -> bool:

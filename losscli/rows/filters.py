@@ -8,7 +8,7 @@ from losscli.core.errors import Fault, InputError, Place, listed, misspelt, quot
 from losscli.core.names import IDS, USUAL, usual_form
 from losscli.core.notes import Doubt, Note
 from losscli.core.system import shell_quoted
-from losscli.rows.alignment import Alignment, Relation
+from losscli.rows.alignment import Alignment, Sameness
 from losscli.rows.ids import Ids, types_to_take
 from losscli.tables.conditions import Condition
 from losscli.tables.filtered import Sieve
@@ -57,8 +57,8 @@ def sieves_of(
         """If it is not one after all, the files keep different ids, which is refused."""
         if not named([column], original.name):
             return False
-        if are_distinct and (relation := alignment.relation(column, original)) != Relation.UNKNOWN:
-            return relation is Relation.SAME
+        if are_distinct and (relation := alignment.relation(column, original)) != Sameness.UNKNOWN:
+            return relation is Sameness.SAME
         is_needed = len(head.data) < 3 or usual_form(column.name) in USUAL - IDS
         return not (is_needed or column.has_fractions)  # or it may be the prediction
 

@@ -93,7 +93,7 @@ class Weakness(Judge):
         return _Surprise(self._capped, self.design.weights)
 
 
-class Regression(Judge):
+class Worsening(Judge):
     """Rows stand out where their loss has grown, and by a larger ratio than that of all the rows.
 
     They are judged by their own variance, since rows that are hard for both models vary most.

@@ -29,7 +29,7 @@ class _Side(NamedTuple):
         return positions if self.before is None else self.before[positions]
 
 
-class Ranking:
+class RankingFigures:
     """Each figure is a mean over the positive rows, so it is NaN in a group without any."""
 
     def __init__(

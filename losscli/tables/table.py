@@ -216,7 +216,7 @@ def _stored_type(raw: Raw) -> pa.DataType | None:
     return type_of(raw)
 
 
-class Columns(ColumnarTable):
+class NamedColumns(ColumnarTable):
     """Named columns that are already in memory. `index` has the positions of the row labels."""
 
     def __init__(

@@ -171,7 +171,7 @@ def _check_file(
             every = [replace(e, keywords={**e.keywords, "strict": True}) for e in every]
         entries = update.writers(chosen(every, only)) if updates else chosen(every, only)
     except InputError as error:
-        outcome = suite.Outcome(str(path), error=error)
+        outcome = suite.CheckOutcome(str(path), error=error)
         refusal = suite.refusal([outcome], update.NOT_WRITTEN if updates else "")
         try:
             require_safe_outputs((), [path, *mentioned_files(path, keys)], is_rerun=True)

@@ -31,7 +31,7 @@ _KEYS_HINT = "The keys are the options of losscli check --help, but for those of
 
 
 @record
-class Entry:
+class CheckEntry:
     """One [[check]] with the defaults, as keywords. Paths lead from the current folder."""
 
     name: str
@@ -49,7 +49,7 @@ def find_config() -> Path:
     )
 
 
-def load_config(path: Path, keywords: Mapping[str, Keyword]) -> list[Entry]:
+def load_config(path: Path, keywords: Mapping[str, Keyword]) -> list[CheckEntry]:
     """Refuse all that is wrong with the file itself, so that no check need run to find it."""
     prefix = "tool.losscli." if path.name == PROJECT_FILE else ""
     document, place = _parsed(path), Place(str(path))
@@ -81,10 +81,12 @@ def load_config(path: Path, keywords: Mapping[str, Keyword]) -> list[Entry]:
             hint = 'Add predictions = "FILE" to it, or to the defaults.'
             raise Fault.BAD_CONFIG(f"check {quoted(name)} has no predictions.", hint, place)
     completed = with_defaults(list(checks.values()), shared)
-    return [Entry(name, given, keywords) for name, given in zip(checks, completed, strict=True)]
+    return [
+        CheckEntry(name, given, keywords) for name, given in zip(checks, completed, strict=True)
+    ]
 
 
-def chosen(entries: Sequence[Entry], only: Sequence[str]) -> list[Entry]:
+def chosen(entries: Sequence[CheckEntry], only: Sequence[str]) -> list[CheckEntry]:
     names = [entry.name for entry in entries]
     for name in (name for name in only if name not in names):
         raise Fault.BAD_OPTION(
@@ -118,7 +120,7 @@ def mentioned_files(path: Path, keywords: Mapping[str, Keyword]) -> Iterator[str
     return (_beside(path, text, keywords["predictions"]) for text in texts(document))
 
 
-def as_keys(fix: Fix, entry: Entry) -> str:
+def as_keys(fix: Fix, entry: CheckEntry) -> str:
     """Write a fix as the lines that give its options to this check."""
     names = {option_name(name): name for name in entry.known}
     lines = []

@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import field, replace
 from typing import Any
 
-from losscli.commands.check.config import Entry, as_keys
+from losscli.commands.check.config import CheckEntry, as_keys
 from losscli.commands.check.options import LIMITS
 from losscli.commands.check.result import (
     GATE_COLUMNS,
@@ -28,7 +28,7 @@ from losscli.output.suites import Suite, Suites
 
 
 @record
-class Outcome:
+class CheckOutcome:
     """A check's `result`, or else the `error` that kept it from having one."""
 
     name: str
@@ -55,7 +55,7 @@ class SuiteResult(Result):
     command = "check"
 
     passed: bool
-    checks: tuple[Outcome, ...] = field(repr=False)  # each makes its own JSON
+    checks: tuple[CheckOutcome, ...] = field(repr=False)  # each makes its own JSON
     verdict: str = field(default="", repr=False)
 
     def __bool__(self) -> bool:
@@ -94,7 +94,7 @@ class SuiteResult(Result):
 
 
 def run_checks(
-    entries: Sequence[Entry], check: Callable[..., CheckResult], inputs: Sequence[Any]
+    entries: Sequence[CheckEntry], check: Callable[..., CheckResult], inputs: Sequence[Any]
 ) -> SuiteResult:
     """No check may write over the `inputs` of any."""
     outcomes = []
@@ -108,7 +108,9 @@ def run_checks(
                 require_safe_outputs([*written, *rows], inputs, is_rerun=True)
                 written += rows
             with plugins.confined(several(keywords.pop("plugin", None))):
-                outcomes.append(Outcome(entry.name, check(**keywords), keywords=entry.keywords))
+                outcomes.append(
+                    CheckOutcome(entry.name, check(**keywords), keywords=entry.keywords)
+                )
         except (InputError, OSError) as error:
             outcomes.append(unreadable(entry, error))
     if any(outcome.error for outcome in outcomes):
@@ -126,16 +128,16 @@ def _require_gate(keywords: Mapping[str, Any]) -> None:
         )
 
 
-def unreadable(entry: Entry, error: InputError | OSError) -> Outcome:
+def unreadable(entry: CheckEntry, error: InputError | OSError) -> CheckOutcome:
     if not isinstance(error, InputError):
         place = Place(str(error.filename)) if error.filename else None
         error = Fault.UNREADABLE(f"{error.strerror or error}.", "", place)
     error.check = entry.name
     error.tries = [as_keys(fix, entry) for fix in error.fixes]
-    return Outcome(entry.name, error=error)
+    return CheckOutcome(entry.name, error=error)
 
 
-def refusal(outcomes: Sequence[Outcome], verdict: str = "") -> InputError:
+def refusal(outcomes: Sequence[CheckOutcome], verdict: str = "") -> InputError:
     """Return a copy of the first error, which carries the others and the run's result.
 
     A `verdict` leads the reports in place of the count of checks, and follows the last error.
@@ -151,12 +153,12 @@ def named_notes(name: str, result: Result) -> Iterator[Note]:
     return (replace(note, message=f"{quoted(name)}: {note.message}") for note in result.notes)
 
 
-def _result(outcomes: Sequence[Outcome]) -> SuiteResult:
+def _result(outcomes: Sequence[CheckOutcome]) -> SuiteResult:
     notes = [n for o in outcomes if o.result is not None for n in named_notes(o.name, o.result)]
     return SuiteResult(all(each.passed for each in outcomes), tuple(outcomes), notes=tuple(notes))
 
 
-def _verdict(outcomes: Sequence[Outcome]) -> str:
+def _verdict(outcomes: Sequence[CheckOutcome]) -> str:
     checks, unread = counted(len(outcomes), "check"), sum(bool(each.error) for each in outcomes)
     failed = sum(not each.passed for each in outcomes) - unread
     if unread:
@@ -164,13 +166,13 @@ def _verdict(outcomes: Sequence[Outcome]) -> str:
     return f"Failed {failed} of {checks}." if failed else f"Passed {checks}."
 
 
-def _cells(outcome: Outcome) -> list[tuple[Cell, ...]]:
+def _cells(outcome: CheckOutcome) -> list[tuple[Cell, ...]]:
     if outcome.result is None:
         return [(outcome.name, None, None, None, None, "ERROR")]
     return [(outcome.name, *gate_cells(gate)) for gate in outcome.result.gates]
 
 
-def _details(outcome: Outcome) -> Iterator[Part]:
+def _details(outcome: CheckOutcome) -> Iterator[Part]:
     if outcome.error:
         yield from (Text(""), Text(f"Error: {outcome.error.headline}", "bad"))
         yield from map(Text, outcome.error.advice)
@@ -179,7 +181,7 @@ def _details(outcome: Outcome) -> Iterator[Part]:
         yield from details(outcome.result, [g for g in outcome.result.gates if not g.passed])
 
 
-def _report_or_error(outcome: Outcome) -> Report | InputError:
+def _report_or_error(outcome: CheckOutcome) -> Report | InputError:
     if outcome.error:
         return outcome.error
     assert outcome.result is not None

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from losscli.commands.check.baseline import load_baseline
-from losscli.commands.check.config import Entry
+from losscli.commands.check.config import CheckEntry
 from losscli.commands.check.suite import named_notes, refusal, unreadable
 from losscli.commands.check.unpredicted import without_leaving_out
 from losscli.commands.common.verbs import declared
@@ -65,9 +65,9 @@ class UpdateResult(Result):
         return Report(self, [Text(f"Wrote {files}.", "strong"), shown], table)
 
 
-def writers(entries: Sequence[Entry]) -> list[Entry]:
+def writers(entries: Sequence[CheckEntry]) -> list[CheckEntry]:
     """Return one check for each baseline. Checks that share one must score the same rows alike."""
-    found: dict[Path, Entry] = {}
+    found: dict[Path, CheckEntry] = {}
     for entry in (entry for entry in entries if "baseline" in entry.keywords):
         first = found.setdefault(_file_of(entry), entry)
         keys = _differences(first, entry)
@@ -90,13 +90,13 @@ def update_one(keywords: Mapping[str, Any], inputs: Sequence[Any]) -> UpdateResu
         raise Fault.BAD_OPTION(
             "--update-baselines needs a file to write.", "Name it with --baseline FILE."
         )
-    entry = Entry("", {**keywords, "baseline": os.fspath(file)}, {})
+    entry = CheckEntry("", {**keywords, "baseline": os.fspath(file)}, {})
     updates, result = _update(entry, [entry], inputs)
     return UpdateResult(tuple(updates), notes=result.notes)
 
 
 def update_baselines(
-    writing: Sequence[Entry], every: Sequence[Entry], inputs: Sequence[Any]
+    writing: Sequence[CheckEntry], every: Sequence[CheckEntry], inputs: Sequence[Any]
 ) -> UpdateResult:
     """Save the baselines of some checks. Each gets the losses of `every` check that uses it."""
     users = defaultdict(list)
@@ -124,7 +124,7 @@ def update_baselines(
 
 
 def _update(
-    entry: Entry, users: Sequence[Entry], inputs: Sequence[Any]
+    entry: CheckEntry, users: Sequence[CheckEntry], inputs: Sequence[Any]
 ) -> tuple[list[Update], ComputeResult]:
     """Stage one check's baseline, for all its `users`."""
     file = entry.keywords["baseline"]
@@ -145,20 +145,20 @@ def _update(
     return updates, result
 
 
-def _file_of(entry: Entry) -> Path:
+def _file_of(entry: CheckEntry) -> Path:
     return Path(os.path.realpath(entry.keywords["baseline"]))
 
 
-def _plugins(entry: Entry) -> tuple[str, ...]:
+def _plugins(entry: CheckEntry) -> tuple[str, ...]:
     return several(entry.keywords.get("plugin"))
 
 
-def _scoring(entry: Entry) -> dict[str, Any]:
+def _scoring(entry: CheckEntry) -> dict[str, Any]:
     """Return the keywords that `compute` has too, but for the losses and the rows to show."""
     return {name: value for name, value in entry.keywords.items() if name in _OF_COMPUTE}
 
 
-def _differences(first: Entry, second: Entry) -> list[str]:
+def _differences(first: CheckEntry, second: CheckEntry) -> list[str]:
     a, b = _scoring(first), _scoring(second)
     return sorted(key for key in {*a, *b} - _INCIDENTAL if a.get(key) != b.get(key))
 
@@ -181,7 +181,7 @@ def _require_replaceable(file: str) -> None:
     raise Fault.BAD_BASELINE(f"{problem}, so it is not replaced.", hint, Place(file))
 
 
-def _measures(file: str, users: Sequence[Entry]) -> list[Measure]:
+def _measures(file: str, users: Sequence[CheckEntry]) -> list[Measure]:
     """Return each loss once, however it is spelt. A check that names none keeps the baseline's."""
     specs = [spec for user in users for spec in several(user.keywords.get("loss"))]
     is_saved = Path(file).is_file() and Path(file).stat().st_size
@@ -199,7 +199,7 @@ def _old_value(file: str, measure: Measure) -> float | None:
     return None
 
 
-def _require_expected_rows(entries: Sequence[Entry], result: ComputeResult) -> None:
+def _require_expected_rows(entries: Sequence[CheckEntry], result: ComputeResult) -> None:
     for entry in entries:
         expected = entry.keywords.get("expect_rows", result.rows)
         if expected != result.rows:

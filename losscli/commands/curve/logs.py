@@ -28,7 +28,7 @@ from losscli.tables.formats.json_values import parse_json
 from losscli.tables.head import Column, Head
 from losscli.tables.late import with_late_rows
 from losscli.tables.stream import Stream
-from losscli.tables.table import Columns, Table
+from losscli.tables.table import NamedColumns, Table
 from losscli.tables.values import number_of
 from losscli.tasks.options import Options
 
@@ -207,7 +207,7 @@ def _open(path: str, options: Options) -> tuple[Table, list[Note], list[str]]:
         return document_table(document, stream.name, "JSON"), [], []
     keys = {key: None for record in document for key in record}
     by_key = [(key, [record.get(key) for record in document]) for key in keys]
-    return Columns(stream.name, "records", by_key), [], []
+    return NamedColumns(stream.name, "records", by_key), [], []
 
 
 def _spread_validations(

@@ -19,7 +19,7 @@ from losscli.core.notes import Note, Remark
 from losscli.core.parallel import ordered_map
 from losscli.core.records import record
 from losscli.scoring.scored import Losses
-from losscli.stats.judges import Regression, Weakness
+from losscli.stats.judges import Weakness, Worsening
 from losscli.stats.subgroups import rows_of, weak_subgroups
 
 _MOST_SLICES = 5
@@ -85,7 +85,7 @@ def weak_slices(
     if held.is_exact:
         return ()
     features, slices = [column.feature for column in columns], []
-    judge = Weakness(losses, design) if old is None else Regression(losses, old.badness, design)
+    judge = Weakness(losses, design) if old is None else Worsening(losses, old.badness, design)
     for subgroup in weak_subgroups(judge, features, _MOST_SLICES):
         rows = rows_of(subgroup, features)
         slices.append(

@@ -15,7 +15,7 @@ from losscli.losses.classes.distributions import Classes, Probabilities, log_odd
 from losscli.losses.metric import Figures, Metric, Retained
 from losscli.losses.registry import register
 from losscli.stats.moments import Groups
-from losscli.stats.ranking import Ranking
+from losscli.stats.ranking import RankingFigures
 from losscli.stats.ranking_influences import Levels
 from losscli.stats.sums import Rows, Sums
 
@@ -38,7 +38,7 @@ class _OfRanks(_OfProbabilities):
     kind = kinds.RANKS
 
     @abstractmethod
-    def of_ranking(self, ranking: Ranking) -> Floats: ...
+    def of_ranking(self, ranking: RankingFigures) -> Floats: ...
 
     @abstractmethod
     def of_levels(self, levels: Levels) -> Floats:
@@ -74,7 +74,9 @@ class _OfRanks(_OfProbabilities):
     def figures(self, summary: Rows, like: Inputs) -> Figures:
         (scores, true, weights), groups = summary.joined()
         by_class = {
-            like.names[i]: self.of_ranking(Ranking(scores[:, i], is_positive, weights, groups))
+            like.names[i]: self.of_ranking(
+                RankingFigures(scores[:, i], is_positive, weights, groups)
+            )
             for i, is_positive in _each_class(true, like)
         }
         values = np.array(list(by_class.values()))
@@ -104,7 +106,7 @@ class RocAuc(_OfRanks):
     needs = "targets of at least two classes"
     equivalents = {"sklearn.metrics.roc_auc_score": "roc-auc"}
 
-    def of_ranking(self, ranking: Ranking) -> Floats:
+    def of_ranking(self, ranking: RankingFigures) -> Floats:
         return ranking.roc_auc()
 
     def of_levels(self, levels: Levels) -> Floats:
@@ -121,7 +123,7 @@ class AveragePrecision(_OfRanks):
     is_symmetric = False
     equivalents = {"sklearn.metrics.average_precision_score": "average-precision"}
 
-    def of_ranking(self, ranking: Ranking) -> Floats:
+    def of_ranking(self, ranking: RankingFigures) -> Floats:
         return ranking.average_precision()
 
     def of_levels(self, levels: Levels) -> Floats:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from losscli.rows.summaries.fields import SummaryTest
-from losscli.rows.summaries.search import Search, Summaries
+from losscli.rows.summaries.search import Summaries, SummarySearch
 from losscli.tables.block import Block, Field
 from losscli.tables.head import Head
 from losscli.tables.table import Table
@@ -34,7 +34,7 @@ class WithoutSummaries(Table):
             return
         # A pass that is not to check the values must not refuse them on our account.
         values = [x if x in fields else replace(x, is_lenient=x.numeric) for x in self.test.values]
-        search = Search(self.test._replace(values=tuple(values)))
+        search = SummarySearch(self.test._replace(values=tuple(values)))
         self.found = search.found
         wanted = list(dict.fromkeys([*fields, *self.test.labels, *values]))
         blocks = (block for block in self.inner.blocks(wanted) if block.rows)

@@ -19,8 +19,8 @@ from losscli.core.notes import Note, Remark
 from losscli.rows.summaries.fields import SummaryTest
 from losscli.rows.summaries.labels import Label, are_labels, is_of_a_subtotal
 from losscli.rows.summaries.sums import (
+    ColumnTotals,
     Starts,
-    Totals,
     add_up_to,
     may_be_weighted_mean,
     summaries_among,
@@ -70,14 +70,14 @@ class _Suspect(NamedTuple):
     is_on_top: bool  # of its file, with only such rows above it
 
 
-class Search:
+class SummarySearch:
     """One pass down a table, with the running totals of its data."""
 
     def __init__(self, test: SummaryTest) -> None:
         self.found = Summaries()
         self._test = test
         width = sum(len(each.owners) if each.numeric else 1 for each in test.values)
-        self._data = self._summaries = self._before_file = Totals.of([np.empty((0, width))])
+        self._data = self._summaries = self._before_file = ColumnTotals.of([np.empty((0, width))])
         self._starts = Starts(self._data)  # at the top, and after each summary and each shard
         self._data_labels: Counter[str] = Counter()
         self._suspects: list[_Suspect] = []
@@ -163,32 +163,32 @@ class Search:
             text = arrays.text_at(block[column], row)
             if not self._is_worth_testing(text, is_near_end=row in last_rows):
                 continue
-            self._data += Totals.of([part[added:row] for part in parts])
+            self._data += ColumnTotals.of([part[added:row] for part in parts])
             values = _row_of(parts, row)
             groups = self._groups_above(block, parts, row, labelled)
             if self._is_summary(values, text, groups):
                 found[row] = block.place(column, row)
-                self._summaries += Totals.of([values[None]])
+                self._summaries += ColumnTotals.of([values[None]])
                 self._starts.add(self._data)
                 added = row + 1
             else:
                 self._data_labels[text] += 1
                 added = row
-        self._data += Totals.of([part[added:] for part in parts])
+        self._data += ColumnTotals.of([part[added:] for part in parts])
         return found
 
     def _groups_above(
         self, block: Block, parts: Sequence[Floats], row: int, labelled: dict[int, Field]
-    ) -> Iterator[Totals]:
+    ) -> Iterator[ColumnTotals]:
         """Yield the totals of the rows above that share a row's group, as `North,Average` has."""
         for column in self._test.labels:
             group = arrays.text_at(block[column], row)
             if group and column != labelled[row]:
                 shares = arrays.to_numpy(pc.equal(block[column][:row], arrays.text_scalar(group)))
                 rows = [each for each in np.flatnonzero(shares).tolist() if each not in labelled]
-                yield Totals.of([part[rows] for part in parts])
+                yield ColumnTotals.of([part[rows] for part in parts])
 
-    def _is_summary(self, values: Floats, text: str, groups: Iterable[Totals]) -> bool:
+    def _is_summary(self, values: Floats, text: str, groups: Iterable[ColumnTotals]) -> bool:
         """Tell whether a row's values are the sums or means of a run or a group above it."""
         label, follows_summary = Label.of(text), bool(self._summaries.counts.any())
         # A subtotal may be of a single row. Any other row that repeats the one above is data.
@@ -222,11 +222,11 @@ class Search:
         last = self._suspects[-1]
         rows = np.flatnonzero(are_labels(block[last.column], only_sure=False))
         rows = rows[(self._rows + rows > last.row) & ~np.isin(rows, list(left_out))]
-        self._more_suspects += Totals.of([part[rows] for part in parts])
+        self._more_suspects += ColumnTotals.of([part[rows] for part in parts])
 
     def _refuse_many_subtotals(self) -> None:
         """Refuse more suspects than are kept, if together they add up to the other rows."""
-        kept = Totals.of([np.array([each.values for each in self._suspects])])
+        kept = ColumnTotals.of([np.array([each.values for each in self._suspects])])
         every = kept + self._more_suspects
         rows = int(every.counts.max())
         if add_up_to(rows, every.sums, self._data - every):
@@ -249,7 +249,7 @@ class Search:
                 "this row is a total or mean of other rows, which showed only once it was scored.",
                 found,
             )
-        totals = Totals.of([np.array([each.values for each in found])])
+        totals = ColumnTotals.of([np.array([each.values for each in found])])
         self._data, self._summaries = self._data - totals, self._summaries + totals
         rows = {each.row for each in found}
         self._suspects = [each for each in self._suspects if each.row not in rows]
@@ -276,13 +276,15 @@ class Search:
             self.found.doubted.append(place)
 
 
-def _summaries_of(suspects: Sequence[_Suspect], rows: Totals) -> list[_Suspect]:
+def _summaries_of(suspects: Sequence[_Suspect], rows: ColumnTotals) -> list[_Suspect]:
     """Return the suspects that summarise the others of these rows."""
     if not suspects:
         return []
     values = np.array([each.values for each in suspects])
     are_on_top = np.array([each.is_on_top for each in suspects])
-    return list(compress(suspects, summaries_among(values, are_on_top, rows - Totals.of([values]))))
+    return list(
+        compress(suspects, summaries_among(values, are_on_top, rows - ColumnTotals.of([values])))
+    )
 
 
 def _refusal(problem: str, summaries: Sequence[_Suspect]) -> InputError:

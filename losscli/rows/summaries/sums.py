@@ -18,7 +18,7 @@ _LEVELS = (1, 2, 3)  # of subtotals, each of which adds up to the whole
 
 
 @record
-class Totals:
+class ColumnTotals:
     """Of some rows, each column's count, sum and sum of squares."""
 
     counts: Floats
@@ -40,13 +40,13 @@ class Totals:
         return cls(*np.hstack(totals))
 
     @np.errstate(all="ignore")
-    def __add__(self, other: "Totals") -> "Totals":
-        return Totals(
+    def __add__(self, other: "ColumnTotals") -> "ColumnTotals":
+        return ColumnTotals(
             self.counts + other.counts, self.sums + other.sums, self.squares + other.squares
         )
 
-    def __sub__(self, other: "Totals") -> "Totals":
-        return self + Totals(-other.counts, -other.sums, -other.squares)
+    def __sub__(self, other: "ColumnTotals") -> "ColumnTotals":
+        return self + ColumnTotals(-other.counts, -other.sums, -other.squares)
 
     @property
     def has_two_terms(self) -> Mask:
@@ -62,33 +62,33 @@ class Totals:
 class Starts:
     """The running totals at each place where a run of rows may start."""
 
-    def __init__(self, first: Totals) -> None:
+    def __init__(self, first: ColumnTotals) -> None:
         self._stack, self._size = np.empty((3, 1, len(first.sums))), 0
         self.add(first)
 
-    def add(self, totals: Totals) -> None:
+    def add(self, totals: ColumnTotals) -> None:
         """Let a run start here."""
         if self._size == self._stack.shape[1]:
             self._stack = np.hstack([self._stack, np.empty_like(self._stack)])
         self._stack[:, self._size] = totals.counts, totals.sums, totals.squares
         self._size += 1
 
-    def runs_like(self, values: Floats, end: Totals) -> Iterator[Totals]:
+    def runs_like(self, values: Floats, end: ColumnTotals) -> Iterator[ColumnTotals]:
         """Yield the latest run, and then those longer ones whose sums or means a row may give."""
-        yield end - Totals(*self._stack[:, self._size - 1])
-        runs = end - Totals(*self._stack[:, : self._size - 1])
+        yield end - ColumnTotals(*self._stack[:, self._size - 1])
+        runs = end - ColumnTotals(*self._stack[:, : self._size - 1])
         is_sum, is_mean = _are_sums_and_means(values, runs)
         for start in np.flatnonzero((is_sum | is_mean)[:, np.isfinite(values)].all(axis=1)):
-            yield end - Totals(*self._stack[:, start])
+            yield end - ColumnTotals(*self._stack[:, start])
 
 
 @np.errstate(all="ignore")
-def _are_sums_and_means(values: Floats, run: Totals) -> tuple[Mask, Mask]:
+def _are_sums_and_means(values: Floats, run: ColumnTotals) -> tuple[Mask, Mask]:
     return _are_near(values, run.sums, run.counts), _are_near(values, run.sums / run.counts, 1)
 
 
 @np.errstate(all="ignore")
-def summarises(values: Floats, run: Totals, label: Label, may_repeat: bool = False) -> bool:
+def summarises(values: Floats, run: ColumnTotals, label: Label, may_repeat: bool = False) -> bool:
     """Tell whether each value that a row gives is a run's sum or mean, and not by chance.
 
     A row that merely repeats the run's only value is data, unless it `may_repeat`.
@@ -106,7 +106,7 @@ def summarises(values: Floats, run: Totals, label: Label, may_repeat: bool = Fal
 
 
 @np.errstate(all="ignore")
-def summaries_among(rows: Floats, are_on_top: Mask, data: Totals) -> Mask:
+def summaries_among(rows: Floats, are_on_top: Mask, data: ColumnTotals) -> Mask:
     """Tell which labelled rows summarise all the others, though they do not stand below them.
 
     One may be the sum or, on top of the file, the mean. The rest may add up to the sum together,
@@ -125,7 +125,7 @@ def summaries_among(rows: Floats, are_on_top: Mask, data: Totals) -> Mask:
 
 
 @np.errstate(all="ignore")
-def add_up_to(rows: int, sums: Floats, data: Totals) -> bool:
+def add_up_to(rows: int, sums: Floats, data: ColumnTotals) -> bool:
     """Tell whether so many rows, with these sums, are subtotals of the data."""
     # A category called `total` may have as many rows as the others, and so as large a sum.
     if not 1 < rows < data.counts.max():

@@ -18,7 +18,7 @@ NEWLINE, QUOTE, SPACE = b'\n" '
 
 
 @record
-class Piece:
+class TextPiece:
     """Whole lines of valid UTF-8, the last of which is not blank."""
 
     data: bytes
@@ -37,7 +37,7 @@ def cut(
     first_line: int = 1,
     delimiter: str | None = None,
     last_pass: bool = False,
-) -> Iterator[Piece]:
+) -> Iterator[TextPiece]:
     """Yield pieces of about `size` bytes. With a `delimiter`, quoted line breaks are no cut.
 
     Blank lines open the next piece, so that those at the end of the file are in none.
@@ -86,7 +86,7 @@ def first_lines(stream: Stream, at_least: int, at_most: int, skip: int = 0) -> l
     return lines[:at_most]
 
 
-def record_lines(piece: Piece, delimiter: str) -> Integers:
+def record_lines(piece: TextPiece, delimiter: str) -> Integers:
     """Return the line on which each record starts, leaving out empty lines."""
     text = np.frombuffer(piece.data, np.uint8)
     newlines = np.flatnonzero(text == NEWLINE)
@@ -158,14 +158,14 @@ def _refuse_swallowed_rows(
             raise _unclosed(_place(file, line, data, start))
 
 
-def _piece(data: bytes, first_line: int, has_quotes: bool, file: str) -> Piece:
+def _piece(data: bytes, first_line: int, has_quotes: bool, file: str) -> TextPiece:
     try:
         if not data.isascii():
             data.decode()
     except UnicodeDecodeError as error:
         raise undecodable(_place(file, first_line, data, error.start)) from error
     line_count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == NEWLINE))
-    return Piece(data, first_line, line_count, has_quotes)
+    return TextPiece(data, first_line, line_count, has_quotes)
 
 
 def _after_lines(chunks: Iterator[bytes], count: int) -> Iterator[bytes]:

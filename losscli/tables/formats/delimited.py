@@ -15,7 +15,7 @@ from losscli.core.errors import Fault, Place, counted
 from losscli.tables.block import Block, Field, Form, locator
 from losscli.tables.cells import as_texts, build_block, repeated_header
 from losscli.tables.formats import cutter
-from losscli.tables.formats.cutter import Piece
+from losscli.tables.formats.cutter import TextPiece
 from losscli.tables.formats.dialect import (
     NO_DELIMITER,
     SPACES,
@@ -23,7 +23,7 @@ from losscli.tables.formats.dialect import (
     sniff_decimal,
     sniff_delimiter,
 )
-from losscli.tables.formats.layout import Layout, find_layout
+from losscli.tables.formats.layout import TextLayout, find_layout
 from losscli.tables.head import (
     HEAD_ROWS,
     MIN_HEAD_ROWS,
@@ -39,7 +39,7 @@ from losscli.tables.table import BlockMaker, Table, ThreadedTable
 
 # Only a shortcut: any other spelling of "missing" is accepted cell by cell.
 _ARROW_NULLS = ["", "NA", "N/A", "n/a", "NULL", "null", "?"]
-WIDE = 64  # columns of numbers, from which a `Grid` is the faster parser
+WIDE = 64  # columns of numbers, from which a `CellGrid` is the faster parser
 
 
 class Delimited(ThreadedTable):
@@ -104,7 +104,7 @@ class Delimited(ThreadedTable):
         names = [column.name for column in self._head.columns]
         are_words = all(names[1:]) and sum(bool(n) for n in names) > 1
         are_words = are_words and not all(column.name.isdigit() for column in self._head.data)
-        is_plain = self._layout == Layout(1, self._width) and self._options.decimal == "."
+        is_plain = self._layout == TextLayout(1, self._width) and self._options.decimal == "."
         return is_plain and are_words and self._first_line == 2
 
     def keep(self) -> None:
@@ -122,7 +122,7 @@ class Delimited(ThreadedTable):
 
         header = self._numbered_header if any(field.numeric for field in fields) else b""
 
-        def parse(piece: Piece) -> Block:
+        def parse(piece: TextPiece) -> Block:
             if header and (offset := (b"\n" + piece.data).find(header)) >= 0:
                 line = piece.first_line + piece.data.count(b"\n", 0, offset)
                 raise repeated_header(Place(self._stream.name, line, unit=self._unit))
@@ -173,7 +173,7 @@ class Delimited(ThreadedTable):
             return Head(file, format, marking_index(columns), header=True, places=places)
         return Head(file, format, tuple(columns), header=None, places=places)
 
-    def _records(self, piece: Piece, keeps_places: bool) -> Iterator[tuple[int, list[str]]]:
+    def _records(self, piece: TextPiece, keeps_places: bool) -> Iterator[tuple[int, list[str]]]:
         for offset, cells in records(piece.data.decode().split("\n")[:-1], self.delimiter):
             if self._keeps_blanks or any(cells) or (keeps_places and len(cells) > 1):
                 yield piece.first_line + offset, cells
@@ -217,10 +217,10 @@ class Delimited(ThreadedTable):
         is_plain = self._decimal == "." and self.delimiter != SPACES
         return is_plain and len(numeric) >= WIDE and all(c.parts is None for c in numeric)
 
-    def _parse_grid(self, fields: Sequence[Field], piece: Piece) -> Block | None:
-        from losscli.tables.formats.grid import Grid
+    def _parse_grid(self, fields: Sequence[Field], piece: TextPiece) -> Block | None:
+        from losscli.tables.formats.grid import CellGrid
 
-        grid = Grid.of(piece, self.delimiter, self._width)
+        grid = CellGrid.of(piece, self.delimiter, self._width)
         if grid is None:
             return None
         try:
@@ -235,7 +235,7 @@ class Delimited(ThreadedTable):
         locate = locator(self._stream.name, piece.lines, self._unit)
         return Block(piece.line_count, cells, dict.fromkeys(fields, locate))
 
-    def _parse(self, fields: Sequence[Field], piece: Piece) -> Block:
+    def _parse(self, fields: Sequence[Field], piece: TextPiece) -> Block:
         conversion = self._conversion(fields)
         positions = [int(name) for name in conversion.include_columns]
         lines: Sequence[int]
@@ -258,7 +258,9 @@ class Delimited(ThreadedTable):
                 ]
         return build_block(fields, raw, locator(self._stream.name, lines, self._unit))
 
-    def _parse_fast(self, piece: Piece, conversion: arrow_csv.ConvertOptions) -> pa.Table | None:
+    def _parse_fast(
+        self, piece: TextPiece, conversion: arrow_csv.ConvertOptions
+    ) -> pa.Table | None:
         """Parse with Arrow; None where it fails, or might differ from the csv module."""
         data, has_quotes, separator = piece.data, piece.has_quotes, self.delimiter.encode()
         if has_quotes and (separator + b' "' in data or b'\n "' in b"\n" + data):

@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from losscli.tables.cells import Raw
-from losscli.tables.table import Columns
+from losscli.tables.table import NamedColumns
 
 
 def speaks_arrow(data: Any) -> bool:
@@ -48,7 +48,7 @@ def _without_views(type: pa.DataType) -> pa.DataType:
     return pa.string() if pa.types.is_string_view(type) else type
 
 
-class ArrowFrame(Columns):
+class ArrowFrame(NamedColumns):
     """Arrow's columns, of which only the rows and columns in use are ever copied."""
 
     def _pieces(self, positions: Sequence[int], size: int) -> Iterator[Mapping[int, Raw]]:

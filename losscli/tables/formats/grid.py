@@ -14,11 +14,11 @@ from losscli.core import arrays
 from losscli.core.arrays import Texts
 from losscli.core.inputs import Floats, Integers
 from losscli.core.records import record
-from losscli.tables.formats.cutter import NEWLINE, Piece
+from losscli.tables.formats.cutter import NEWLINE, TextPiece
 
 
 @record
-class Grid:
+class CellGrid:
     """Its entries alternate between a cell and the delimiter or newline after it."""
 
     _text: pa.Buffer
@@ -26,7 +26,7 @@ class Grid:
     _shape: tuple[int, int, int]
 
     @classmethod
-    def of(cls, piece: Piece, delimiter: str, width: int) -> Self | None:
+    def of(cls, piece: TextPiece, delimiter: str, width: int) -> Self | None:
         """Return None unless every line has `width` cells."""
         text = np.frombuffer(piece.data, np.uint8)
         ends = np.flatnonzero((text == ord(delimiter)) | (text == NEWLINE))

@@ -16,7 +16,7 @@ from losscli.tables.formats.role_names import suggest_both_roles
 from losscli.tables.head import Column, Head
 from losscli.tables.options import RECORDS_START, check_document_size
 from losscli.tables.stream import Stream
-from losscli.tables.table import ColumnarTable, Columns, Table
+from losscli.tables.table import ColumnarTable, NamedColumns, Table
 
 KEYS = "key"  # the name of the column that an object's keys become
 _FEW_KEYS = 20
@@ -43,14 +43,14 @@ def whole_text(stream: Stream) -> bytes:
 def document_table(document: Any, file: str, format: str) -> Table:
     """Recognise the layout of a parsed document, or of Python lists and dicts."""
     if not isinstance(document, dict):
-        return Rows(file, format, document if isinstance(document, list) else [document])
+        return JsonRows(file, format, document if isinstance(document, list) else [document])
     if isinstance(document.get("data"), list) and document.keys() & {"columns", "index", "schema"}:
         return _from_pandas(document, file, format)
     lists = {key: value for key, value in document.items() if isinstance(value, list)}
     if any(usual_form(k) in USUAL and not isinstance(v, list | dict) for k, v in document.items()):
-        return Rows(file, format, [document])
+        return JsonRows(file, format, [document])
     if len(lists) == 1 and isinstance(next(iter(*lists.values()), None), dict):
-        return Rows(file, format, *lists.values())
+        return JsonRows(file, format, *lists.values())
     if lists:
         return _Lists(document, lists, file, format)
     if not document or not all(isinstance(value, dict) for value in document.values()):
@@ -62,13 +62,13 @@ def document_table(document: Any, file: str, format: str) -> Table:
 
 
 def _by_row(document: dict[str, Any], file: str, format: str) -> Table:
-    return Rows(file, format, list(document.values()), list(document))
+    return JsonRows(file, format, list(document.values()), list(document))
 
 
 def _by_column(document: dict[str, Any], file: str, format: str) -> Table:
     keys = list({key: None for column in document.values() for key in column})
     rows = [{name: column.get(key) for name, column in document.items()} for key in keys]
-    return Rows(file, format, rows, keys)
+    return JsonRows(file, format, rows, keys)
 
 
 def _is_by_column(document: dict[str, dict[str, Any]], file: str) -> bool | None:
@@ -110,10 +110,10 @@ def _from_pandas(document: dict[str, Any], file: str, format: str) -> Table:
     fits_index = index is None or (isinstance(index, list) and len(index) == len(rows))
     if not fits_index or (names and rows and len(names) != len(RowShape.of(rows).names)):
         raise Fault.MALFORMED("index and columns do not fit the data.", "", Place(file))
-    return Rows(file, format, rows, index, names)
+    return JsonRows(file, format, rows, index, names)
 
 
-class Rows(ColumnarTable):
+class JsonRows(ColumnarTable):
     """A list of rows, perhaps with a key for each. The keys come last, so positions hold."""
 
     def __init__(
@@ -133,7 +133,7 @@ class Rows(ColumnarTable):
         if not keys or self._shape.type is not dict:
             return self
         first = dict.fromkeys([*self._shape.names, *keys]) | (self._list[0] or {})
-        return Rows(self._file, self._format, [first, *self._list[1:]], self._keys)
+        return JsonRows(self._file, self._format, [first, *self._list[1:]], self._keys)
 
     def _described(self, column: Column) -> Column:
         is_keys = column.position == len(self._shape.names)
@@ -150,7 +150,7 @@ class Rows(ColumnarTable):
             yield piece
 
 
-class _Records(Columns):
+class _Records(NamedColumns):
     def with_keys(self, keys: Sequence[str]) -> Table:
         absent = [(key, [None] * self._rows) for key in keys if key not in self._names]
         columns = [*zip(self._names, self._values, strict=True), *absent]
@@ -180,13 +180,13 @@ class _Lists(Table):
         return self._as_columns().blocks(fields)
 
     def _as_columns(self) -> Table:
-        self._columns = self._columns or Columns(
+        self._columns = self._columns or NamedColumns(
             self._file, self._format, list(self._lists.items())
         )
         return self._columns
 
 
-class Nested(Rows):
+class Nested(JsonRows):
     """Objects within an object, both keyed by text: rows, unless pandas wrote them by column."""
 
     may_be_keyed = True

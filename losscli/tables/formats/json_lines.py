@@ -15,7 +15,7 @@ from losscli.core.parallel import ordered_map
 from losscli.tables.block import Block, Field, locator
 from losscli.tables.cells import build_block
 from losscli.tables.formats import cutter
-from losscli.tables.formats.cutter import Piece
+from losscli.tables.formats.cutter import TextPiece
 from losscli.tables.formats.json_values import RowShape, parse_json
 from losscli.tables.head import HEAD_ROWS, Column, Head, head_rows, marking_index
 from losscli.tables.spelling import type_of
@@ -64,7 +64,7 @@ class JsonLines(ThreadedTable):
     def with_keys(self, keys: Sequence[str]) -> Table:
         return JsonLines(self._stream, keys) if keys else self
 
-    def _keys(self, piece: Piece) -> Sequence[str]:
+    def _keys(self, piece: TextPiece) -> Sequence[str]:
         if len(self._shape.names) <= _FEW_KEYS:
             known = (f"{json.dumps(name)}:".encode() for name in self._shape.names)
             if sum(map(piece.data.count, known)) == piece.data.count(b":"):
@@ -102,7 +102,7 @@ class JsonLines(ThreadedTable):
                 break
         return found
 
-    def _rows(self, piece: Piece) -> Iterator[tuple[int, Any]]:
+    def _rows(self, piece: TextPiece) -> Iterator[tuple[int, Any]]:
         for line, text in enumerate(piece.data.split(b"\n"), piece.first_line):
             if text.strip():
                 yield line, parse_json(text, self._stream.name, line)
@@ -117,7 +117,7 @@ class JsonLines(ThreadedTable):
         return _ARROW_TYPES.get(next(iter(found))) if len(found) == 1 else None
 
     def _parse(
-        self, fields: Sequence[Field], types: dict[int, pa.DataType | None], piece: Piece
+        self, fields: Sequence[Field], types: dict[int, pa.DataType | None], piece: TextPiece
     ) -> Block:
         if self._shape.type is dict and all(kind is not None for kind in types.values()):
             schema = pa.schema([(self._shape.names[i], kind) for i, kind in types.items()])

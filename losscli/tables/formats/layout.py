@@ -20,7 +20,7 @@ _JUDGED_CELLS = 200  # of a line, to tell names from numbers
 
 
 @record
-class Layout:
+class TextLayout:
     """Rows start at `first_line`. The first may be a header, unless `names` were found above."""
 
     first_line: int
@@ -30,7 +30,7 @@ class Layout:
     details: int = 0  # the lines that would have to be skipped for all the rest to be alike
 
 
-def find_layout(lines: Sequence[str], delimiter: str) -> Layout:
+def find_layout(lines: Sequence[str], delimiter: str) -> TextLayout:
     # A quote in a comment must not open a field.
     inert = [line.replace('"', "") if line[:1] == "#" else line for line in lines]
     found = list(records(inert, delimiter))
@@ -43,16 +43,16 @@ def find_layout(lines: Sequence[str], delimiter: str) -> Layout:
     if tags and (start is None or any(map(body.is_tag, rows[start:]))):
         start, tags = len(above) - tags, 0
     if start is None:
-        return Layout(len(lines) + 1, 0)
+        return TextLayout(len(lines) + 1, 0)
     if header is None and start and rows[start - 1] and body.is_comment(rows[start - 1]):
         [(_, names)] = records([inert[offsets[start - 1]].lstrip("# ")], delimiter)
         is_remark = len(set(map(is_meant_as_number, names))) > 1  # as "seed 42" is
         if len(names) == body.width and not is_remark and (body.numeric or _has_usual_name(names)):
-            return Layout(offsets[start] + 1, body.width, tuple(names))
+            return TextLayout(offsets[start] + 1, body.width, tuple(names))
     if _is_one_name_short(rows[start], [cells for cells in rows[start + 1 :] if any(cells)]):
-        return Layout(offsets[start + 1] + 1, len(rows[start]) + 1, ("", *rows[start]))
+        return TextLayout(offsets[start + 1] + 1, len(rows[start]) + 1, ("", *rows[start]))
     details = offsets[_below_details(rows, start, body)]
-    return Layout(offsets[start] + 1, len(rows[start]), None, tags, details)
+    return TextLayout(offsets[start] + 1, len(rows[start]), None, tags, details)
 
 
 class _Body:

@@ -19,9 +19,9 @@ from losscli.tables.formats.foreign import (
     contiguous,
     speaks_arrow,
 )
-from losscli.tables.formats.json_document import Rows, document_table
+from losscli.tables.formats.json_document import JsonRows, document_table
 from losscli.tables.formats.ndarrays import Stored, array_table, named_table
-from losscli.tables.table import Columns, Table
+from losscli.tables.table import NamedColumns, Table
 
 
 def memory_table(data: Any, name: str) -> Table:
@@ -37,7 +37,7 @@ def memory_table(data: Any, name: str) -> Table:
             document = {str(key): _plain(data[key]) for key in data}
         return document_table(document, name, "dict")
     if isinstance(data, np.ma.MaskedArray) and data.ndim in (1, 2):
-        return Rows(name, "array", data.tolist())
+        return JsonRows(name, "array", data.tolist())
     if speaks_arrow(data):
         with _converting(name):
             columns = arrow_columns(data)
@@ -53,7 +53,7 @@ def memory_table(data: Any, name: str) -> Table:
         rows = list(data)
         with _converting(name):
             rows = list(map(_plain, rows))
-        return Rows(name, "list", rows)
+        return JsonRows(name, "list", rows)
     raise Fault.UNREADABLE(
         f"{name} cannot be of type {type(data).__name__}.",
         f"Give {DATA.description}.",
@@ -125,9 +125,9 @@ def _frame_table(frame: Any, name: str, format: str) -> Table:
     if all(level is not None for level in frame.index.names):
         index = range(frame.index.nlevels)
         levels = [(str(i.name), _raw(i)) for i in map(frame.index.get_level_values, index)]
-        return Columns(name, format, [*levels, *columns], index)
+        return NamedColumns(name, format, [*levels, *columns], index)
     labels = ("", _raw(frame.index.to_flat_index()))
-    return Columns(name, format, [*columns, labels], index=[len(columns)])
+    return NamedColumns(name, format, [*columns, labels], index=[len(columns)])
 
 
 def _raw(values: Any) -> Raw:

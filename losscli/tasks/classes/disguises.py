@@ -8,7 +8,7 @@ from losscli.core.names import folded, usual_form
 from losscli.roles.affixes import match_names
 from losscli.roles.evidence import Evidence, Fit, separates, share_classes
 from losscli.roles.score_sets import SUM_TOLERANCE, complete_rows
-from losscli.rows.alignment import Relation
+from losscli.rows.alignment import Sameness
 from losscli.tables.block import Field
 from losscli.tables.head import Column
 from losscli.tables.selection import choosing
@@ -95,7 +95,7 @@ def likely_pair(evidence: Evidence) -> tuple[Column, Column] | None:
     def is_label(column: Column) -> bool:
         if target is None or column.has_fractions or not share_classes(column, target):
             return False
-        is_copy = evidence.alignment.relation(column, target) is not Relation.DIFFERENT
+        is_copy = evidence.alignment.relation(column, target) is not Sameness.DIFFERENT
         return evidence.is_named_prediction(column) or not is_copy
 
     every = [column for column in dict.fromkeys([*own.chosen, *own.columns]) if not column.parts]
