@@ -56,6 +56,7 @@ class Inputs:
     scales: Mapping[int, Floats] = field(default_factory=dict)  # of each row's series, by season
     is_multilabel: bool = False  # each column is a yes or no of its own
     entities: Entities | None = None
+    ignored: tuple[str, ...] = ()  # the keys of classes that are left out, yet may be predicted
 
     @property
     def can_be_joined(self) -> bool:
@@ -115,6 +116,8 @@ def _numbered_alike(parts: Sequence[Inputs]) -> list[Inputs]:
         new = np.zeros(len(part.keys), np.intp)
         new[codes] = [positions[part.keys[code]] for code in codes]
         predictions, targets = new[part.predictions], new[part.targets]
-        return Inputs(predictions, targets, names, keys=keys, positive=part.positive)
+        return Inputs(
+            predictions, targets, names, keys=keys, positive=part.positive, ignored=part.ignored
+        )
 
     return list(map(renumbered, parts, occurring))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from losscli.core.names import MODELS, TARGETS, usual_form
+from losscli.core.names import MODELS, TARGETS, is_id_name, usual_form
 from losscli.roles.words import MEASUREMENTS, METRICS, name_of
 from losscli.rows.cross_checks import CrossCheck, Rule, copies_of, find_cross_checks
 from losscli.rows.ids import own_id
@@ -23,6 +23,7 @@ from losscli.tasks.base import Task
 if TYPE_CHECKING:
     from losscli.scoring.pooling import Pooling
 
+_DOCUMENTS = frozenset({"doc", "docid", "docno", "document", "item", "pid"})
 _ROUNDING = 1e-3  # of a number, that a copy of it may have lost
 
 
@@ -90,8 +91,11 @@ def _identity(
 ) -> Identity | None:
     """Return what no two rows may share, where one file holds everything."""
     [head, *others], options = files.heads, files.options
-    if others or options.repeat_ids or options.per or tasks[0].repeats_targets:
+    if others or options.repeat_ids or tasks[0].repeats_targets:
         return None
+    if files.per:
+        samples = [part.column for part in files.per.parts]
+        return _identity_in_samples(head, samples, tasks[0]) if tasks[0].has_distinct_rows else None
     # A row that was scored again takes another time, and may be right where it was wrong.
     spare = [
         column
@@ -108,6 +112,15 @@ def _identity(
         predictions=list(dict.fromkeys(each for task in tasks for each in task.predicted)),
         spare=spare,
     )
+
+
+def _identity_in_samples(head: Head, samples: Sequence[Column], task: Task) -> Identity | None:
+    """Return what no two rows may share, if a column such as `doc_id` names a sample's rows."""
+    spare = [c for c in (*head.data, *head.folders) if c not in (*samples, *task.spoken_for)]
+    ids = [c for c in spare if is_id_name(c.name) or usual_form(c.name) in _DOCUMENTS]
+    others = [c for c in spare if not (c in ids or c.is_unread or c.shape or c.parts)]
+    values = tuple(filter(None, [task.targets, task.predictions]))
+    return Identity((*samples, *ids), values, tuple(others), may_name_rows=True) if ids else None
 
 
 def _cross_checks(

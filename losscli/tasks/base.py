@@ -37,6 +37,7 @@ class Task(ABC):
 
     has_positions: ClassVar[bool] = False  # several to a row, such as tokens or pixels
     has_spread: ClassVar[bool] = False  # its predictions can give any quantile
+    has_distinct_rows: ClassVar[bool] = False  # even within a sample, as a list has a document once
 
     _: KW_ONLY
     predictions: Field

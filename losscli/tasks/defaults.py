@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from contextlib import suppress
 
+import numpy as np
+
 from losscli.core.errors import Fault, InputError, Place
 from losscli.core.fixes import Fix
 from losscli.core.names import usual_positive
@@ -89,13 +91,13 @@ def _scores_two_classes(numbers: Task, query: Query) -> bool:
     """Tell whether numbers are scores of targets that have two values, or refuse if unclear."""
     assert numbers.targets is not None
     predicted, true = numbers.predictions.columns, numbers.targets.columns
-    if any(column.has_fractions or len(column.classes) > 2 for column in true):
+    if any(column.has_fractions or len(_values_in(column)) > 2 for column in true):
         return False
     if not all(column.has_fractions for column in predicted):
         return False
     if query.options.from_ in ("logits", "probs") or all(c.is_probability for c in predicted):
         return True
-    classes = frozenset().union(*(column.classes for column in true))
+    classes = frozenset().union(*map(_values_in, true))
     is_shown = len(classes) == 2 or len(true[0].cells) >= FEW_ROWS
     if is_shown and usual_positive(classes):
         raise Fault.BAD_LOSS(
@@ -107,6 +109,13 @@ def _scores_two_classes(numbers: Task, query: Query) -> bool:
             [Fix.of("--from", "logits")] if are_surely_logits(predicted) else [],
         )
     return False
+
+
+def _values_in(column: Column) -> frozenset[str]:
+    """Return the distinct whole numbers or labels of a column, or of its vectors."""
+    if not column.parts:
+        return column.classes
+    return frozenset(f"{number:g}" for number in set(column.numbers[np.isfinite(column.numbers)]))
 
 
 def _for_labels(query: Query, predicted: Column, true: Column) -> str:

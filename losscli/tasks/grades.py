@@ -77,7 +77,7 @@ def match(query: Query) -> Task | None:
     """Match the grades under a loss on grades. Under another, keep them from a false target."""
     if query.kind == kinds.GRADES:
         return _grades(query)
-    grades = _untargeted(query)
+    grades = [] if query.kind == kinds.RELEVANCE else _untargeted(query)
     return _other_task(query, grades) if grades else None
 
 
@@ -92,7 +92,9 @@ def _grades(query: Query) -> Grades:
     usual = [
         c for c in own.columns if usual_form(c.name) in GRADES and (c in free or not c.present)
     ]
-    found = own.chosen or usual or (free if len(own.head.data) == 1 else ())
+    in_words = [c for c in with_usual_name(own.columns, GRADES) if not c.is_numeric]
+    # Words such as yes and no are a last resort, so that reading names the first.
+    found = own.chosen or usual or in_words[:1] or (free if len(own.head.data) == 1 else ())
     if not found:
         raise undecided(own.head, "grade", own.option, free)
     if len(found) > 1 or found[0].parts or found[0].shape:

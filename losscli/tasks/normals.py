@@ -30,6 +30,7 @@ from losscli.tasks.matching import Finder, Query, forecasts_in
 from losscli.tasks.point_forecasts import are_outputs, is_named_point
 
 _FROM_NORMAL = Fix.of("--from", "normal")
+_ROUNDED = 0.05  # of the samples' deviation, by which their saved mean may be off
 _MEANS = frozenset({"loc", "mean", "means", "mu"})
 _SPREADS = frozenset({
     "scale", "sd", "sigma", "sigma2", "std", "stddev", "stdev", "stds", "var", "variance",
@@ -148,7 +149,26 @@ def match(query: Query) -> NormalForecasts | None:
         if query.kind == NORMALS or refusal.fixes:
             raise refusal
         return None
-    return _task(query, _only(query.evidence, pairs))
+    columns = _only(query.evidence, pairs)
+    if query.kind != NORMALS and not query.evidence.predictions.chosen:
+        _refuse_summary_of_samples(query.evidence, columns)
+    return _task(query, columns)
+
+
+def _refuse_summary_of_samples(evidence: Evidence, pair: Sequence[Column]) -> None:
+    """Refuse a mean and a spread beside the samples that they sum up, which may be no normal."""
+    own, [mean, spread] = evidence.predictions, pair
+    for each in forecasts_in(own.without(pair).columns, evidence.named_targets, "samples"):
+        samples = Field.numbers(*each.columns).sample
+        gaps = np.abs(samples.mean(axis=1) - mean.numbers[:, 0])
+        is_their_mean = np.mean(gaps <= _ROUNDED * samples.std(axis=1)) > 0.9
+        if samples.shape[1] > 2 and is_their_mean and not each.levels:
+            raise Fault.UNCLEAR_COLUMN(
+                f"{mean.title} and {spread.title} seem to sum up samples that the file has too.",
+                "Say which to score with --from samples or --from normal.",
+                Place(own.head.file),
+                [choosing(own.option, each.columns) + Fix.of("--from", "samples"), _FROM_NORMAL],
+            )
 
 
 def forecasts(columns: Sequence[Column], targets: Sequence[Column]) -> list[Forecast]:

@@ -1,11 +1,13 @@
 """The rows of ranked lists: a score for each, and how relevant it is."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY
 
-from losscli.core import kinds
+import numpy as np
+
+from losscli.core import arrays, kinds
 from losscli.core.errors import Fault, Place
-from losscli.core.inputs import Inputs
+from losscli.core.inputs import Inputs, Mask
 from losscli.core.names import PREDICTIONS, SCORES, TARGETS
 from losscli.core.records import record
 from losscli.roles.assignment import Role, Roles
@@ -27,9 +29,12 @@ _LOWER_COMES_FIRST = frozenset({"distance", "position", "rank"})
 class Relevance(Task):
     """A higher score ranks a row earlier, and a relevance above 0 makes it relevant."""
 
+    has_distinct_rows = True
+
     _: KW_ONLY
     targets: Field
     ranks: tuple[Column, ...]  # which differ between models
+    fills: bool  # the scores that are missing
 
     @property
     def spoken_for(self) -> list[Column]:
@@ -42,6 +47,19 @@ class Relevance(Task):
     @property
     def targets_as(self) -> str:
         return "relevance"
+
+    def gaps(
+        self, block: Block, is_gap: Callable[[str], bool], drops: bool
+    ) -> Iterator[tuple[Field, Mask]]:
+        """Refuse a relevant row without a score, as the list would seem complete without it."""
+        is_unranked = np.isnan(block[self.predictions]) & (block[self.targets] > 0)
+        if is_unranked.any() and not self.fills:
+            raise Fault.MISSING_VALUE(
+                "a relevant row has no score, and leaving it out would flatter the model.",
+                "Rank such rows last with --fill-missing VALUE, below all the other scores.",
+                block.place(self.predictions, arrays.first(is_unranked[:, 0])),
+            )
+        return super().gaps(block, is_gap, drops)
 
     def read(self, block: Block) -> PlainRows:
         scores, judgements = (finite_numbers(block, x) for x in (self.predictions, self.targets))
@@ -79,6 +97,7 @@ def match(query: Query) -> Relevance | None:
         roles=Roles(_role(own), _role(targets)),
         names=("",),
         ranks=tuple(filter(_puts_lower_first, own.head.data)),
+        fills=query.options.fill_missing is not None,
     )
 
 

@@ -48,3 +48,20 @@ def test_a_seed_numbers_the_answers_to_a_question(cli):
         ("a", 1),
         ("b", 0.5),
     ]
+
+
+@pytest.mark.parametrize("drop_missing", [False, True])
+def test_a_relevant_row_without_a_score_is_not_dropped(drop_missing):
+    options = {"predictions": RANKED | {"score": [3.0, 2.0, None]}, "per": "query_id"}
+    with pytest.raises(losscli.InputError, match="would flatter") as refusal:
+        losscli.compute(loss="map", drop_missing=drop_missing, **options)
+    assert refusal.value.tries == ()
+    filled = losscli.compute(loss="map", fill_missing=0, **options)
+    assert filled.value == pytest.approx((1 / 2 + 2 / 3) / 2)
+
+
+def test_a_document_is_in_a_list_once(cli):
+    text = "qid,docid,relevance,score\n1,a,1,2\n1,b,0,3\n2,a,1,2\n"
+    assert cli("compute -m mrr d.csv --per qid -f value", {"d.csv": text}).json == 0.75
+    twice = cli("compute -m mrr d.csv --per qid", {"d.csv": text + "1,b,0,3\n"})
+    assert "a duplicate of line 3" in twice.refusal

@@ -31,6 +31,7 @@ def test_the_default_is_named_in_a_note(cli, command, text, name):
     ("text", "words"),
     [
         ("y,pred\n1,2\n3,3\n5,4", ["--loss zero-one", "--loss mse"]),
+        ('labels,logits\n"[1,1]","[2.5,0.5]"\n"[0,1]","[-1.5,3]"\n"[0,0]","[-2,-1]"', ["--from"]),
         ("y,prob\n1,0.8\n2,0.3\n2,0.4", ["--positive"]),
         ("label,cat,dog\ncat,0.5,0.1\ndog,0.2,0.3", ["--normalize"]),
     ],

@@ -157,3 +157,8 @@ MODELS = dict(zip(["gfs", "icon", "gem"], samples.T, strict=False))
 def test_numbered_columns_that_may_not_be_the_samples_are_refused(columns):
     with pytest.raises(losscli.InputError, match="--pred"):
         losscli.compute(predictions=pd.DataFrame(columns | {"y": y}), loss="crps", from_="samples")
+
+
+def test_samples_are_not_passed_over_for_their_mean_and_deviation(cli):
+    files = {"d.csv": "y,m1,m2,m3,ens_mean,ens_std\n2,1,2,6,3,2.2\n5,7,4,4,5,1.4\n"}
+    assert "Try: --pred m1,m2,m3 --from samples" in cli("compute -l crps d.csv", files).refusal

@@ -131,3 +131,20 @@ def test_whole_numbers_are_not_offered_as_logits(predictions, targets):
 def test_ignoring_the_foreground_is_refused(predictions, loss):
     with pytest.raises(losscli.InputError, match="leaves only the class 0"):
         values(predictions, TRUE * 255, loss, ignore_label=255)
+
+
+def test_an_ignored_class_is_in_no_mean():
+    predicted, is_kept = LOGITS.argmax(axis=1), CLASSES > 0
+    pair = CLASSES[is_kept], predicted[is_kept]
+    iou = metrics.jaccard_score(*pair, labels=[1, 2], average="macro")
+    for predictions in (LOGITS, predicted):
+        found = values(predictions, CLASSES, "iou:average=macro", ignore_label=0, interval=True)
+        assert found == pytest.approx([iou])
+    p, t = softmax(LOGITS, axis=1) * is_kept[:, None], np.moveaxis(np.eye(3)[CLASSES], -1, 1)
+    expected = dice_losses(p, t)[:, 1:].mean()
+    assert values(LOGITS, CLASSES, "dice-loss", ignore_label=0) == pytest.approx([expected])
+
+
+def test_255_for_1_is_refused_in_a_single_image():
+    with pytest.raises(losscli.InputError, match="divide it by 255"):
+        values(HARD[0], TRUE[0] * 255, "dice")

@@ -84,3 +84,11 @@ def test_refusals(cli, loss, text, message):
 def test_bare_lists_of_names_are_tags(predicted, true, f1):
     result = losscli.compute(predictions=predicted, targets=true, loss="f1:average=micro")
     assert result.value == pytest.approx(f1)
+
+
+@pytest.mark.parametrize("separator", [";", " "])
+def test_tags_that_are_always_joined_in_order_are_no_classes(cli, separator):
+    text = "label,pred\na,a\nb,a+b\nb+c,c\n".replace("+", separator)
+    assert "Try: --tag-separator" in cli("compute -m f1 d.csv", {"d.csv": text}).refusal
+    found = cli(f"compute -m f1 d.csv --tag-separator '{separator}' -f value").json
+    assert found == pytest.approx((2 / 3 + 2 / 3 + 1) / 3)

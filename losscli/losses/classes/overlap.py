@@ -8,7 +8,7 @@ from losscli.core import kinds
 from losscli.core.errors import Fault
 from losscli.core.inputs import Floats, Inputs
 from losscli.losses.base import NON_NEGATIVE, Loss, param
-from losscli.losses.classes.counts import Counts
+from losscli.losses.classes.counts import Counts, Entries
 from losscli.losses.classes.decisions import Ratio
 from losscli.losses.registry import register
 from losscli.losses.steps import Step, Term, averaged, derived, given
@@ -16,6 +16,15 @@ from losscli.losses.steps import Step, Term, averaged, derived, given
 
 class _OfPixels(Ratio):
     """A ratio of the pixels of all the masks together."""
+
+    def entries(self, decided: Inputs) -> Entries:
+        """An ignored class is in no mean, though a pixel that is given it is a miss."""
+        entries = super().entries(decided)
+        if not decided.ignored:
+            return entries
+        is_kept = ~np.isin(entries.keys, decided.ignored)[entries.codes]
+        keys, rows, codes, counts = entries
+        return Entries(keys, rows[is_kept], codes[is_kept], counts[is_kept])
 
     def usual_positive(self, classes: Sequence[str]) -> str | None:
         """Of 0 and one other class, the other is the foreground."""

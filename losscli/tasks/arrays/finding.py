@@ -136,7 +136,8 @@ def _target_columns(evidence: Evidence, scores: Column) -> Sequence[Column]:
         if column.shape or column in targets.columns
         if column is not scores and not marks_positions(column)
     ]
-    true = targets.chosen or with_usual_name(rest, TARGETS) or rest
+    worded = [column for column in rest if name_of(column.name).says_truth]
+    true = targets.chosen or with_usual_name(rest, TARGETS) or worded or rest
     is_one_matrix = len(true) == 1 or targets.chosen or not any(column.name for column in true)
     if not (true and is_one_matrix):
         raise undecided(targets.head, "target", "--target", true)

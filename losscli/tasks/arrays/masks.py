@@ -25,7 +25,8 @@ class Masks(Arrays):
         pixels = self.positions(block)
         # Of two classes, only the foreground counts.
         foreground = self.names.index(self.positive) if self.positive in self.names else 1
-        classes = [foreground] if len(self.names) == 2 else list(range(len(self.names)))
+        every = [number for number in range(len(self.names)) if number not in self.ignored]
+        classes = [foreground] if len(self.names) == 2 else every
         sums = np.zeros((block.rows, 3, len(classes)))
         for chunk, inputs in pixels.chunks():
             p = Probabilities(inputs.predictions, inputs.logits).p[:, classes]

@@ -241,7 +241,10 @@ class _ArrayPositions(Positions):
         if not has_axis:
             self.seen.true.update(classes[np.flatnonzero(np.bincount(targets))].tolist())
             self.seen.predicted.update(classes[np.flatnonzero(np.bincount(predictions))].tolist())
-        inputs = Inputs(predictions, targets, names, keys=names, positive=self.task.positive)
+        ignored = tuple(compress(names, np.isin(classes, self.task.ignored)))
+        inputs = Inputs(
+            predictions, targets, names, keys=names, positive=self.task.positive, ignored=ignored
+        )
         if not self.task.has_entities:
             return inputs
         starts = self.ends - self.sizes

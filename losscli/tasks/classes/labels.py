@@ -16,7 +16,7 @@ from losscli.core.names import is_missing, label_key
 from losscli.core.notes import Note, Remark
 from losscli.core.records import record
 from losscli.core.system import shell_quoted
-from losscli.losses.base import Loss
+from losscli.losses.base import Loss, Reduction
 from losscli.losses.measure import Measure
 from losscli.roles.classes import ClassList
 from losscli.tables.block import Block, Field
@@ -127,6 +127,8 @@ class Labels(Task):
         if not self.names:
             _refuse_joined_sequences(seen.true, self.targets.place)
             _refuse_joined_tags([*seen.true, *seen.predicted], self.targets.place)
+            if any(loss.reduction is Reduction.WHOLE for loss in losses):
+                _refuse_joined_labels({*seen.true, *seen.predicted}, self.targets.place)
         true = {self.class_of(label): label for label in seen.true}
         predicted = {self.class_of(label): label for label in seen.predicted}
         if len(true) > 1 and true.keys().isdisjoint(predicted):
@@ -175,6 +177,21 @@ def _refuse_joined_tags(labels: Collection[str], place: Place) -> None:
                     "If not, use --classes.",
                     place,
                 )
+
+
+def _refuse_joined_labels(labels: Collection[str], place: Place) -> None:
+    """Refuse labels that join other labels, as a score would take each combination for a class."""
+    for separator in "|;, ":
+        several = [x for x in labels if separator in x and not is_meant_as_number(x)]
+        joined = [x for x in several if all(y.strip() in labels for y in x.split(separator))]
+        may_be_phrases = separator == " " and (len(joined) < 2 or 2 * len(joined) < len(several))
+        if joined and not may_be_phrases:
+            raise Fault.UNCLEAR_CLASS(
+                f"{quoted(min(joined))} joins other labels, as a set of tags would.",
+                "If it is one, give what joins them with --tag-separator. If not, use --classes.",
+                place,
+                [Fix.of("--tag-separator", separator)],
+            )
 
 
 def has_case_twins(labels: Iterable[str]) -> bool:

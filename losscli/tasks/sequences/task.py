@@ -23,7 +23,7 @@ from losscli.losses.measure import Measure
 from losscli.tables.block import Block, Field
 from losscli.tables.head import Column
 from losscli.tables.values import number_of
-from losscli.tasks.arrays.pixels import WHITE, ignored_foreground
+from losscli.tasks.arrays.pixels import WHITE, ignored_foreground, refuse_other_white
 from losscli.tasks.base import Positions, Task
 from losscli.tasks.classes.entities import (
     OUTSIDE,
@@ -137,7 +137,13 @@ class Sequences(Task):
         starts = sizes.cumsum() - sizes
         entities = entities_of(names, targets, predictions, starts) if self.has_entities else None
         inputs = Inputs(
-            predictions, targets, names, keys=names, positive=self.positive, entities=entities
+            predictions,
+            targets,
+            names,
+            keys=names,
+            positive=self.positive,
+            entities=entities,
+            ignored=self.ignored,
         )
         return _SequencePositions(self, block, sizes, np.flatnonzero(is_scored), inputs, seen=seen)
 
@@ -239,6 +245,9 @@ class Sequences(Task):
     def audit(self, seen: SeenLabels, losses: Sequence[Loss]) -> Iterator[Note]:
         if str(WHITE) in self.ignored and seen.true.keys() == {"0"}:
             raise ignored_foreground(self.targets.place)
+        if self.targets.numeric and all(map(str.isdecimal, [*seen.true, *seen.predicted])):
+            true, predicted = (set(map(int, labels)) for labels in (seen.true, seen.predicted))
+            refuse_other_white(true, predicted, self.targets.place)  # a matrix may be one image
         if len(seen.true) > 1 and seen.true.keys().isdisjoint(seen.predicted):
             raise Fault.UNCLEAR_CLASS(
                 f"the predicted labels ({listed(seen.predicted, 4)}) share no value with the "
