@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from functools import cache, cached_property
 
+import numpy as np
+
 from losscli.core.names import TARGETS, label_key
 from losscli.roles.evidence import MANY_ROWS, Evidence, Fit, separates
 from losscli.roles.score_sets import complete_rows, distributions, families, is_distribution
@@ -13,6 +15,7 @@ from losscli.tables.head import Column
 from losscli.tables.selection import with_usual_name
 
 MOST_COMPARED = 100
+_NEARLY_ALL = 0.9
 
 
 class TargetSearch:
@@ -80,9 +83,10 @@ class TargetSearch:
             return name.stem in stems or (is_worded and not is_score)
 
         hot = [column for column in self.serving if column.is_probability and is_label(column)]
-        if hot and self.evidence.kind.has_outputs:  # reading names a label's stray -1 or 2
+        if self.evidence.kind.has_outputs:  # reading names a stray -1 or 2, or leaves out a total
             stray = [c for c in self.serving if c.is_numeric and name_of(c.name).stem in stems]
-            hot = [column for column in self.serving if column in hot or column in stray]
+            if hot or any(np.isin(c.numbers, (0, 1)).mean() > _NEARLY_ALL for c in stray):
+                hot = [column for column in self.serving if column in hot or column in stray]
         if len(hot) < 2:
             return []
         is_one_target = self.evidence.kind.has_outputs or is_distribution(complete_rows(hot)).all()

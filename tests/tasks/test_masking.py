@@ -95,3 +95,8 @@ def test_a_mask_beside_a_matrix_is_not_passed_over():
         with pytest.raises(losscli.InputError, match="mask == 1"):
             value("mae", columns, **options)
     assert value("mae", columns, mask="none") == pytest.approx(errors.mean())
+
+
+def test_a_mask_of_labels_is_not_taken_for_them():
+    columns = {"ner_tags": [[3, 4, 5]], "pred": [[3, 5, 5]], "label_mask": [[1, 0, 1]]}
+    assert value("accuracy", columns) == 1

@@ -138,3 +138,9 @@ def test_rank_sets_whole_rows_against_the_commonest_row():
     best, _ = losscli.rank(models=models, targets=TRUE, loss="zero-one").models
     commonest = np.unique(TRUE, axis=0, return_counts=True)[1].max() / ROWS
     assert best.skill == pytest.approx(1 - metrics.zero_one_loss(TRUE, P > 0.5) / (1 - commonest))
+
+
+def test_a_total_row_does_not_hide_that_there_are_several_labels(cli):
+    rows = "".join(f"r{i},1,{i % 2},0.75,0.25\n" for i in range(12))
+    text = f"id,a_true,b_true,a_prob,b_prob\n{rows}Total,12,6,9,3\n"
+    assert cli("compute -m hamming d.csv -f value", {"d.csv": text}).json == 0.25

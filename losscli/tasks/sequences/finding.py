@@ -14,6 +14,7 @@ from losscli.roles.words import name_of
 from losscli.tables.block import Field
 from losscli.tables.head import ArrayCell, Column
 from losscli.tables.selection import undecided, with_usual_name
+from losscli.tables.tokens import is_mask
 from losscli.tables.values import number_of
 from losscli.tasks.classes.entities import is_tag, mark_entities
 from losscli.tasks.masking import marks_positions, masks_in
@@ -126,6 +127,10 @@ def _choices(query: Query, is_stated: bool) -> tuple[list[_Candidate], list[_Can
         return [], []
     free = [column for column in targets.columns if column not in worded]
     usual = with_usual_name(free, TARGETS)
+    # A `label_mask` has a target's word, but is the target only where no other list is.
+    has_other_lists = among(targets, [column for column in free if not is_mask(column)])
+    if has_other_lists:
+        free = [column for column in free if not is_mask(column) or name_of(column.name).says_truth]
     true = among(targets, usual or [c for c in free if name_of(c.name).hints_at_target])
     if not (true or usual):  # a list of words may stand beside the list of their tags
         labels = set().union(*(each.labels for each in predicted))
