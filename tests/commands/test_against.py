@@ -211,3 +211,19 @@ def test_a_subset_must_reach_every_group(cli, last, options, lost):
     outcome = cli(f"check -l zero-one p.csv t.csv --subset --max-group 1 {options}", files)
     assert outcome.code == (1 if lost else 0)
     assert (f'no row of "{lost}"' in outcome.out) == bool(lost)
+
+
+def test_a_group_whose_predictions_collapse_to_one_class_fails_mcc():
+    random = np.random.default_rng(0)
+    y, segment = random.integers(2, size=1000), np.repeat(list("abcde"), 200)
+    old = np.where(random.random(1000) < 0.85, y, 1 - y)
+    result = losscli.check(
+        predictions={"pred": np.where(segment == "a", 0, old)},
+        against={"pred": old},
+        targets={"y": y, "segment": segment},
+        loss="mcc",
+        by="segment",
+        tolerance=0.2,
+    )
+    overall, groups = result.gates
+    assert (overall.passed, [group.key for group in groups.groups]) == (True, ["a"])

@@ -213,3 +213,12 @@ def test_subtotals_of_an_earlier_shard_are_all_offered_to_be_left_out(cli, shard
     options = "--where 'store!=North total' --where 'store!=South total'"
     assert f"Try: {options}" in cli("compute -l mae s").refusal
     assert cli(f"compute -l mae s {options} -f value").json == 10
+
+
+@pytest.mark.parametrize("namesakes", [1, 40, 1500])
+def test_a_total_on_top_is_found_beside_names_that_look_like_one(namesakes):
+    data = sales(1500).drop(columns="region")
+    data.loc[data.index[-namesakes:], "store"] += " total"
+    top = pd.DataFrame({"store": ["Total"], "y": [data.y.sum()], "pred": [data.pred.sum()]})
+    result = losscli.compute(predictions=pd.concat([top, data], ignore_index=True), loss="mae")
+    assert result.value == pytest.approx((data.y - data.pred).abs().mean())

@@ -43,7 +43,8 @@ class Matthews(OfCounts):
         by_predicted = -true - covariance * (1 - predicted) / of_predicted
         scale = np.sqrt(of_true * of_predicted) * summary.in_group(summary.sums.totals[:, 1])
         slopes = np.column_stack([np.ones(len(hits)), by_true, by_predicted])
-        return np.asarray(slopes / scale[:, None])
+        is_constant = (of_predicted == 0) & (of_true > 0)  # which scores 0 on any rows
+        return np.where(is_constant[:, None], 0, slopes / scale[:, None])
 
     def _moments(self, summary: Counts) -> tuple[Floats, Floats, Floats]:
         """Return each group's covariance, and the variances of its targets and its predictions."""

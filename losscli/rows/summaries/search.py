@@ -237,7 +237,6 @@ class SummarySearch:
         """At a file's end, return the suspects that summarise the rest of it, or of the table."""
         if len(self._suspects) > _MOST_SUSPECTS:
             self._refuse_many_subtotals()
-            return {}
         in_file = [each for each in self._suspects if each.row >= self._rows_before_file]
         found = _summaries_of(in_file, self._data - self._before_file)
         if not found and self._rows_before_file:

@@ -112,16 +112,28 @@ def summaries_among(rows: Floats, are_on_top: Mask, data: ColumnTotals) -> Mask:
     One may be the sum or, on top of the file, the mean. The rest may add up to the sum together,
     as subtotals do. A mean elsewhere is data: the grade `average` lies between the other grades.
     """
+    every = data + ColumnTotals.of([rows])
     are_summaries = np.zeros(len(rows), bool)
     for number, values in enumerate(rows):
-        is_sum = (np.abs(values - data.sums) < np.abs(values - data.sums / data.counts)).any()
-        if is_sum or are_on_top[number]:
-            is_telling = (is_sum and are_on_top[number]) or _digits(values) >= _DIGITS_OF_A_SUM
-            are_summaries[number] = is_telling and summarises(values, data, Label.SURE)
+        is_on_top = bool(are_on_top[number])
+        # The other labelled rows may be data, as a company called Acme Total is.
+        others = every - ColumnTotals.of([values[None]])
+        is_of_data = _summarises_all(values, data, is_on_top)
+        is_first = is_on_top and number == 0
+        are_summaries[number] = is_of_data or _summarises_all(values, others, is_first)
     rest = rows[~are_summaries]
     if add_up_to(len(rest), rest.sum(axis=0), data):
         are_summaries[:] = True
     return are_summaries
+
+
+def _summarises_all(values: Floats, data: ColumnTotals, is_on_top: bool) -> bool:
+    """Tell whether a row is the sum of the data or, on top of the file, its mean."""
+    is_sum = bool((np.abs(values - data.sums) < np.abs(values - data.sums / data.counts)).any())
+    if not (is_sum or is_on_top):
+        return False
+    is_telling = (is_sum and is_on_top) or _digits(values) >= _DIGITS_OF_A_SUM
+    return is_telling and summarises(values, data, Label.SURE)
 
 
 @np.errstate(all="ignore")
