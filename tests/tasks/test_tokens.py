@@ -198,6 +198,12 @@ def test_a_classifiers_scores_come_before_its_tokens(cli):
     assert value == pytest.approx(-math.log(0.8 * 0.6) / 2)
 
 
+@pytest.mark.parametrize("options", ["", "--pred token_logprobs"])
+def test_tokens_beside_a_label_of_the_text_are_no_class_scores(cli, options):
+    rows = [{"label": y, "token_logprobs": [-0.25, -0.25, -2.5]} for y in (1, 0)]
+    assert cli(f"compute -l ce d.jsonl -f value {options}", {"d.jsonl": lines(*rows)}).json == 1
+
+
 @pytest.mark.parametrize(("name", "options"), [("logprobs", {}), ("lp", {"pred": "lp"})])
 def test_another_name_needs_no_option_that_vouches_for_zeros(name, options):
     def loss(*rows):

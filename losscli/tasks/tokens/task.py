@@ -216,8 +216,15 @@ def match(query: Query) -> Task | None:
     tokens = _tokens_in(column, query)
     if with_usual_name(query.evidence.targets.columns, TARGETS) and not query.options.from_:
         with suppress(InputError):
-            return task_for(query, without=FINDER)
+            other = task_for(query, without=FINDER)
+            return tokens if _takes_for_classes(other, column) else other
     return tokens
+
+
+def _takes_for_classes(other: Task, column: Column) -> bool:
+    """Tell whether another reading mistakes a text's tokens for the classes of its label."""
+    has_one_label = other.targets is not None and len(other.targets.names) == 1
+    return has_one_label and column in other.predictions.columns and _cannot_be_classes(column)
 
 
 def _column(query: Query) -> Column | None:
