@@ -13,7 +13,7 @@ import losscli
 from losscli.core.errors import Fault
 from losscli.tasks import TASKS
 
-ROWS, SECOND_SHARD = 1100, 1050  # inference sees the first 1,000
+FIRST_ROWS, SECOND_SHARD, ROWS = 100, 150, 200
 CLASSES = ["ash", "elm", "oak"]
 
 
@@ -22,6 +22,13 @@ def address():
     settings = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=1, processes=False, **settings) as cluster:
         yield cluster.scheduler_address
+
+
+@pytest.fixture(autouse=True)
+def _short_head(monkeypatch):
+    """Let inference see fewer rows than its usual 1,000, which would take most of the time."""
+    for module in ("head", "formats.json_lines"):
+        monkeypatch.setattr(f"losscli.tables.{module}.HEAD_ROWS", FIRST_ROWS)
 
 
 def numbers(random, *shape):
@@ -159,7 +166,7 @@ def test_damage_is_refused_alike_wherever_it_lies(address, layout, damage):
     random = np.random.default_rng(0)
     clean = [make_row(random) | {"id": f"r{number}"} for number in range(ROWS)]
     found = set()
-    for start, stop in ((5, 900), (1000, SECOND_SHARD), (SECOND_SHARD, ROWS)):
+    for start, stop in ((5, FIRST_ROWS - 10), (FIRST_ROWS, SECOND_SHARD), (SECOND_SHARD, ROWS)):
         rows = [dict(row) for row in clean]
         damage(rows, random.integers(start, stop), cell)
         shutil.rmtree("parts", ignore_errors=True)
