@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from losscli.core.names import label_key
@@ -10,6 +11,7 @@ from losscli.core.names import label_key
 # A decimal such as 1.0 is one word, and a minus sign may belong to the number after it.
 _WORD = re.compile(r"\d+(?:\.\d+)?|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+|\S")
 _MOST_WORDS = 24
+_REMEMBERED_NAMES = 2048  # as several rules cut each name of a wide file
 
 
 class Affix(NamedTuple):
@@ -24,15 +26,17 @@ class Affix(NamedTuple):
         return name.removeprefix(self.prefix).removesuffix(self.suffix)
 
 
-def splits(name: str) -> Iterator[tuple[Affix, str]]:
-    """Yield every way to cut a name, between words, into a stem and what surrounds it."""
-    yield Affix(), name
+@lru_cache(maxsize=_REMEMBERED_NAMES)
+def splits(name: str) -> tuple[tuple[Affix, str], ...]:
+    """Return every way to cut a name, between words, into a stem and what surrounds it."""
+    found = [(Affix(), name)]
     words = [word.span() for word in _WORD.finditer(name)]
     if len(words) <= _MOST_WORDS:
         for first, (start, _) in enumerate(words):
             for _, end in words[first:]:
                 if (start, end) != (0, len(name)):
-                    yield Affix(name[:start], name[end:]), name[start:end]
+                    found.append((Affix(name[:start], name[end:]), name[start:end]))
+    return tuple(found)
 
 
 def revealing(names: Sequence[str], labels: Collection[str]) -> list[Affix]:

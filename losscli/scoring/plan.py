@@ -98,7 +98,7 @@ class Plan:
         is_needed = not targets.numeric or self.options.ignore_label or self.options.class_weight
         return Field.text(targets.columns[0]) if is_needed else None
 
-    @property
+    @cached_property
     def index(self) -> Column | None:
         """The row labels that pandas saved in the first file, unless an id names the rows."""
         saved = (x for x in self.heads[0].columns if x.is_index or x.is_named_index)
