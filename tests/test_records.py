@@ -46,3 +46,9 @@ def test_a_record_survives_pickling_and_stays_frozen():
 
 def test_a_record_holds_nothing_but_its_fields():
     assert vars(Point(1)) == {"x": 1, "y": 0, "label": ""}
+
+
+@pytest.mark.parametrize("named", [{}, {"x": 1, "z": 2}])
+def test_a_missing_or_unknown_field_is_an_error(named):
+    with pytest.raises(TypeError):
+        Point(**named)

@@ -1,10 +1,10 @@
 """Frozen dataclasses that are quick to declare.
 
 `dataclass(frozen=True)` compiles six methods for each class, which for the classes of one run
-takes longer than a small run's work. A record compiles only its `__init__`, and shares the rest.
+takes longer than a small run's work. All records share one set of methods.
 """
 
-from dataclasses import FrozenInstanceError, dataclass, field, fields
+from dataclasses import MISSING, Field, FrozenInstanceError, dataclass, field, fields
 from typing import Any, TypeVar, dataclass_transform
 
 _Class = TypeVar("_Class", bound=type)
@@ -17,14 +17,32 @@ def record(cls: _Class) -> _Class:
     for name, method in _METHODS.items():
         if name not in vars(cls):
             setattr(cls, name, method)
-    dataclass(cls, eq=False, repr=False)
-    compared = tuple(each.name for each in fields(cls) if each.compare)
-    cls.__compared__ = compared  # type: ignore[attr-defined]
+    dataclass(cls, init=False, eq=False, repr=False)
+    cls._record_fields = fields(cls)  # type: ignore[attr-defined]
     return cls
 
 
+def _init(self: Any, /, *positional: Any, **named: Any) -> None:
+    """Set the fields, in their order. mypy checks each call against their names and types."""
+    given = dict(zip(self.__match_args__[: len(positional)], positional, strict=True), **named)
+    for each in self._record_fields:
+        self.__dict__[each.name] = given.pop(each.name) if each.name in given else _default(each)
+    if given:
+        raise TypeError(f"{type(self).__name__} has no field {next(iter(given))!r}")
+    if hasattr(self, "__post_init__"):
+        self.__post_init__()
+
+
+def _default(of: Field[Any]) -> Any:
+    if of.default is not MISSING:
+        return of.default
+    if of.default_factory is not MISSING:
+        return of.default_factory()
+    raise TypeError(f"the field {of.name!r} needs a value")
+
+
 def _values(self: Any) -> list[Any]:
-    return [getattr(self, name) for name in self.__compared__]
+    return [getattr(self, each.name) for each in self._record_fields if each.compare]
 
 
 def _equals(self: Any, other: Any) -> Any:
@@ -40,10 +58,15 @@ def _repr(self: Any) -> str:
     return f"{type(self).__qualname__}({', '.join(shown)})"
 
 
-def _set_once(self: Any, name: str, value: Any) -> None:
-    if name in self.__dict__:
-        raise FrozenInstanceError(f"cannot assign to field {name!r}")
-    self.__dict__[name] = value
+def _refuse_change(self: Any, name: str, *_: Any) -> None:
+    raise FrozenInstanceError(f"cannot change the field {name!r}")
 
 
-_METHODS = {"__eq__": _equals, "__hash__": _hash, "__repr__": _repr, "__setattr__": _set_once}
+_METHODS = {
+    "__init__": _init,
+    "__eq__": _equals,
+    "__hash__": _hash,
+    "__repr__": _repr,
+    "__setattr__": _refuse_change,
+    "__delattr__": _refuse_change,
+}
