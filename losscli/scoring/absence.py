@@ -66,6 +66,8 @@ def _repeats_targets(inputs: Inputs) -> bool:
     if predictions.shape == targets.shape:
         return _is_float32_of(predictions, targets) or _is_float32_of(targets, predictions)
     if predictions.ndim == 2 and targets.ndim == 1:
+        if predictions[0, 0] not in (0, 1):  # spares a pass over a whole vocabulary
+            return False
         return np.array_equal(predictions, targets[:, None] == np.arange(predictions.shape[1]))
     return False
 

@@ -20,15 +20,15 @@ class Levels:
         if groups.codes is not None:
             is_new[1:] |= np.diff(groups.codes[order]) != 0
             self._groups = Groups(groups.codes[order[is_new]], groups.count)
-        self._level_of_row = np.empty(len(scores), np.intp)
-        self._level_of_row[order] = is_new.cumsum() - 1
-        self._is_positive = is_positive
+        # The rows stay in this order until the end, as each shuffle of them is slow.
+        self._order, self._level_of_row = order, is_new.cumsum() - 1
+        self._is_positive = is_positive = is_positive[order]
 
         # As shares, so that a light group is not lost in the running sum of a heavy one.
-        weights = np.ones(len(scores)) if weights is None else weights
-        by_group = groups.sum(weights[:, None])[:, 0]
-        self._row_totals = groups.spread(np.where(by_group > 0, by_group, 1))
-        shares = weights / self._row_totals
+        by_group = groups.sizes(len(scores)) if weights is None else groups.sum(weights[:, None])
+        self._row_totals = groups.spread(np.where(by_group > 0, by_group, 1)[:, 0])
+        shares = (1 if weights is None else weights) / self._row_totals
+        shares = shares[order] if len(shares) > 1 else shares  # or all have one share
         self._positives = totals(self._level_of_row, shares * is_positive)
         self._negatives = totals(self._level_of_row, shares * ~is_positive)
 
@@ -65,5 +65,6 @@ class Levels:
         return self._total(values) - self._down_to(values) + values
 
     def _of_rows(self, of_positive: Floats, of_negative: Floats) -> Floats:
-        at = self._level_of_row
-        return np.where(self._is_positive, of_positive[at], of_negative[at]) / self._row_totals
+        at, influences = self._level_of_row, np.empty(len(self._order))
+        influences[self._order] = np.where(self._is_positive, of_positive[at], of_negative[at])
+        return np.divide(influences, self._row_totals, out=influences)
