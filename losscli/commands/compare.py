@@ -11,7 +11,6 @@ from losscli.commands.common import shared
 from losscli.commands.common.contrasts import (
     Contrast,
     Gap,
-    brief,
     cluster_count,
     interval_notes,
     require_direction,
@@ -23,6 +22,7 @@ from losscli.commands.common.contrasts import (
 from losscli.commands.common.parts import (
     SHOWN_GROUPS,
     Identified,
+    brief,
     brief_interval,
     group_name,
     hidden_groups,

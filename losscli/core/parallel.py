@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 # Each thread keeps a block in memory, and beyond this many they wait for the reader.
 MAX_THREADS = 8
 
-# Not a plain weak reference, which on Python 3.15 can revive a pool whose threads have ended.
+# An entry goes before its pool's threads end. On Python 3.15, a plain weak reference outlives them.
 _pools: WeakValueDictionary[threading.Thread, ThreadPoolExecutor] = WeakValueDictionary()
 
 

@@ -33,12 +33,12 @@ def _init(self: Any, /, *positional: Any, **named: Any) -> None:
         self.__post_init__()
 
 
-def _default(of: Field[Any]) -> Any:
-    if of.default is not MISSING:
-        return of.default
-    if of.default_factory is not MISSING:
-        return of.default_factory()
-    raise TypeError(f"the field {of.name!r} needs a value")
+def _default(declared: Field[Any]) -> Any:
+    if declared.default is not MISSING:
+        return declared.default
+    if declared.default_factory is not MISSING:
+        return declared.default_factory()
+    raise TypeError(f"the field {declared.name!r} needs a value")
 
 
 def _values(self: Any) -> list[Any]:
@@ -54,7 +54,8 @@ def _hash(self: Any) -> int:
 
 
 def _repr(self: Any) -> str:
-    shown = (f"{each.name}={getattr(self, each.name)!r}" for each in fields(self) if each.repr)
+    names = (each.name for each in self._record_fields if each.repr)
+    shown = (f"{name}={getattr(self, name)!r}" for name in names)
     return f"{type(self).__qualname__}({', '.join(shown)})"
 
 

@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from losscli.output.formats import IMAGE_SUFFIXES
+
 _WITHOUT_ROWS = ("value", "csv")
 _formats: ContextVar[Collection[str]] = ContextVar("formats", default=("json",))
 
@@ -25,7 +27,7 @@ def wants_json() -> bool:
 
 def wants_picture() -> bool:
     """Tell whether an image will be written, which needs a chart."""
-    return any(format in ("png", "svg") for format in _formats.get())
+    return any(f".{format}" in IMAGE_SUFFIXES for format in _formats.get())
 
 
 def wants_rows() -> bool:

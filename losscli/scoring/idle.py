@@ -6,6 +6,7 @@ from losscli.core.errors import Fault, listed
 from losscli.core.keywords import keywords_of, option_name
 from losscli.core.notes import Note, idle_option
 from losscli.scoring.plan import Plan
+from losscli.tasks.options import NO_MASK
 
 
 def idle_options(plan: Plan, aggregates: bool) -> Iterator[Note]:
@@ -22,7 +23,7 @@ def idle_options(plan: Plan, aggregates: bool) -> Iterator[Note]:
         _refuse_options_on_classes(plan)
     if options.shift and "shift" not in used:
         raise Fault.BAD_OPTION("--shift is for class scores along one sequence, as in [N, T, C].")
-    if options.mask not in (None, "none") and "mask" not in used:
+    if options.mask not in (None, NO_MASK) and "mask" not in used:
         raise Fault.BAD_OPTION(
             "--mask is for tokens, sequences of labels, and arrays of three axes or more.",
             "To choose whole rows, use --where. Of a matrix, save x[mask == 1].",

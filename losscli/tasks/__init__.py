@@ -32,6 +32,7 @@ def _numbers_named(pattern: str) -> Callable[[Column, Kind], bool]:
 
 
 def _has_log_probabilities(column: Column, kind: Kind) -> bool:
+    """Tell whether a column holds lists with nothing above 0, or speaks of log-probabilities."""
     if kind.has_classes and column.parts and not (column.numbers > 0).any():
         return True
     return any("logprob" in text.lower() for text in (column.name, *column.cells[:_FIRST_CELLS]))

@@ -11,8 +11,7 @@ from losscli.tables.head import Column, Head
 from losscli.tables.selection import select_among
 from losscli.tables.tokens import is_mask
 from losscli.tasks.matching import Query
-
-NO_MASK = "none"  # as --mask
+from losscli.tasks.options import NO_MASK
 
 _OF_PADDING = frozenset({"attention", "attn"})
 _OF_TARGETS = frozenset({"label", "labels", "target"})
@@ -46,13 +45,11 @@ def masks_in(query: Query, taken: Collection[Column]) -> list[FoundMask]:
     `taken` are the predictions and the targets. A mask such as `padding_mask`, whose 1s may mean
     the opposite, is refused unless another is known.
     """
-    heads = query.evidence.predictions.head, query.evidence.targets.head
     if query.options.mask:
-        return _stated(query.options.mask, heads, taken)
+        return _stated(query.options.mask, _heads(query), taken)
     found: dict[str, Column] = {}
-    for column in (c for head in heads for c in head.columns):
-        if _may_be_mask(column) and column not in taken:
-            found.setdefault(usual_form(column.name), column)
+    for column in _named_as_masks(query, taken):
+        found.setdefault(usual_form(column.name), column)
     if "decoder_attention_mask" in found:
         found.pop("attention_mask", None)  # the encoder's
     masks = []
@@ -84,15 +81,23 @@ def unclear_mask(column: Column, place: Place) -> InputError:
 
 def refuse_masked_outputs(query: Query, taken: Collection[Column], width: int) -> None:
     """Refuse a mask beside plain rows of `width` outputs, as every output would be scored."""
-    heads = query.evidence.predictions.head, query.evidence.targets.head
-    for column in (c for head in heads for c in head.columns):
-        if _may_be_mask(column) and column not in taken and len(column.parts or ()) == width:
+    for column in _named_as_masks(query, taken):
+        if len(column.parts or ()) == width:
             raise Fault.WRONG_SHAPE(
                 f"{column.title} may leave out some outputs, but a matrix is scored whole.",
                 "To apply it, save only the entries that it leaves in, as x[mask == 1]. To score "
                 f"without it, add --mask {NO_MASK}.",
                 Place(column.file),
             )
+
+
+def _heads(query: Query) -> tuple[Head, Head]:
+    return query.evidence.predictions.head, query.evidence.targets.head
+
+
+def _named_as_masks(query: Query, taken: Collection[Column]) -> list[Column]:
+    columns = (column for head in _heads(query) for column in head.columns)
+    return [column for column in columns if _may_be_mask(column) and column not in taken]
 
 
 def _stated(names: str, heads: Sequence[Head], taken: Collection[Column]) -> list[FoundMask]:

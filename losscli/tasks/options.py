@@ -24,6 +24,8 @@ from losscli.roles.options import RoleOptions
 from losscli.tables.values import number_of
 from losscli.tasks import FROM_CHOICES
 
+NO_MASK = "none"  # as --mask
+
 _AXIS = replace(whole(1), description="an axis other than 0", is_valid=bool)
 _LEVELS = replace(LIST, tidy=lambda levels: ",".join(comma_separated(levels)))
 _HISTORY = of_type("a path, a list, a dict, an array or a pandas object", os.PathLike, Iterable)

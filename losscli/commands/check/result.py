@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from losscli.commands.check.against import GroupChange
 from losscli.commands.check.gates import Gate
-from losscli.commands.common.contrasts import brief
 from losscli.commands.common.parts import (
     SHOWN_GROUPS,
+    brief,
     group_name,
     groups_tables,
     how_read,

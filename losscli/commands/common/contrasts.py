@@ -150,11 +150,6 @@ def _contrast(
     return Contrast(optional(a), optional(b), optional(difference), interval, optional(p), verdict)
 
 
-def brief(number: float | None) -> float | None:
-    """Round what has no more than three telling digits, as a p-value has."""
-    return None if number is None else float(f"{number:.3g}")
-
-
 def cluster_count(estimates: Iterable[Estimate]) -> int | None:
     """Return how many clusters the first interval that has any is over."""
     counts = (each.clusters[0] for each in estimates if each.clustered_by[0])

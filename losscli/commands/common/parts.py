@@ -227,11 +227,16 @@ def value_in_words(title: Cell, value: float, interval: tuple[float, float] | No
     return Text((*name, " is ", value, *with_interval, "."))
 
 
+def brief(number: float | None) -> float | None:
+    """Round what has no more than three telling digits, as a p-value has."""
+    return None if number is None else float(f"{number:.3g}")
+
+
 def brief_score(score: float | None) -> float | None:
     """Round to three digits, unless a score would then read as perfect or lose whole units."""
     if score is None:
         return None
-    rounded = float(f"{score:.3g}")
+    rounded = brief(score)
     return score if rounded == 1 or abs(score) >= 1000 else rounded
 
 

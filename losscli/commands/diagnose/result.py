@@ -5,10 +5,10 @@ from dataclasses import field, replace
 
 import numpy as np
 
-from losscli.commands.common.contrasts import brief
 from losscli.commands.common.parts import (
     Group,
     Row,
+    brief,
     brief_interval,
     brief_score,
     groups_tables,

@@ -6,9 +6,9 @@ from dataclasses import field, replace
 from itertools import groupby
 from typing import Self
 
-from losscli.commands.common.contrasts import brief
 from losscli.commands.common.parts import (
     SHOWN_GROUPS,
+    brief,
     group_name,
     how_read,
     more_groups,

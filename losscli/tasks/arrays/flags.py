@@ -11,7 +11,8 @@ from losscli.core.inputs import Mask
 from losscli.core.records import record
 from losscli.tables.block import Block, Field
 from losscli.tasks.arrays.layout import in_each_row, unpadded
-from losscli.tasks.masking import NO_MASK, RENAME, Meaning, unclear_mask
+from losscli.tasks.masking import RENAME, Meaning, unclear_mask
+from losscli.tasks.options import NO_MASK
 
 
 @record

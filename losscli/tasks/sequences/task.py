@@ -33,7 +33,8 @@ from losscli.tasks.classes.entities import (
     require_whole_entities,
 )
 from losscli.tasks.classes.labels import SeenLabels
-from losscli.tasks.masking import NO_MASK, Meaning, unclear_mask
+from losscli.tasks.masking import Meaning, unclear_mask
+from losscli.tasks.options import NO_MASK
 from losscli.tasks.sequences.lists import Lists, class_named
 
 _PADDING = frozenset({"-100", "<pad>", "[pad]"})
